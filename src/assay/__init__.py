@@ -1,0 +1,1 @@
+"""Assay runs research agents and tells you which of their results are real."""

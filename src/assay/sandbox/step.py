@@ -1,0 +1,70 @@
+"""A step and its outcome, as plain data."""
+
+import signal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Door:
+    """One server that a step without network reaches at 127.0.0.1:port. It listens on both addresses."""
+
+    port: int
+    socket: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """A shell line and all that it may touch, beyond the system's own programs and libraries.
+
+    Paths are absolute, hold no symbolic links, and are the same inside as outside.
+    Where `read`, `write` and `hide` nest, the deepest decides; at equal depth `hide` does.
+    """
+
+    command: str
+    cwd: str
+    env: Mapping[str, str] = field(default_factory=dict)
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
+    network: bool = False
+    door: Door | None = None
+    devices: bool = False  # GPUs and shared memory
+    seconds: float = 600
+    memory_mb: float | None = None  # None: nine tenths of the machine's
+    output_mb: float = 64
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a step did. Time and peak memory are measured from outside it."""
+
+    ended: Literal["exit", "timeout", "memory", "output", "stopped"]
+    code: int
+    stdout: str
+    stderr: str
+    seconds: float
+    memory_mb: float
+
+    @property
+    def ok(self) -> bool:
+        return self.ended == "exit" and self.code == 0
+
+    @property
+    def output(self) -> str:
+        return "\n".join(text.rstrip() for text in (self.stdout, self.stderr) if text.strip())
+
+    @property
+    def cause(self) -> str:
+        """How it ended, in words that quote nothing of its output."""
+        match self.ended:
+            case "timeout":
+                return f"timed out after {self.seconds:.1f} s"
+            case "memory" | "output":
+                return f"passed the limit on {self.ended}"
+            case "stopped":
+                return "was stopped"
+        if self.code - 128 in signal.valid_signals():
+            return f"was killed ({signal.strsignal(self.code - 128)})"
+        return f"exited with status {self.code}"
