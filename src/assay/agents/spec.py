@@ -1,16 +1,50 @@
 """Who does the work: the table that a task calls [proposer]."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
-from assay.config import Seconds, Section, Text, lower
+from assay.config import Seconds, Text, lower
+from assay.models.spec import PROVIDERS, ModelSpec, split_model
+
+PROVIDER_OF = {"claude": "anthropic", "codex": "openai"}
 
 
-class AgentSpec(Section):
+class AgentSpec(ModelSpec):
     command: Text | None = None
     agent: Annotated[Literal["claude", "codex"], BeforeValidator(lower)] | None = None
-    model: Text | None = None
-    base_url: Text | None = None
+    login: bool = False
     timeout: Seconds = 600
     gpu: bool = False
+
+    @model_validator(mode="after")
+    def _one_worker(self) -> Self:
+        if self.command and self.agent:
+            raise ValueError("`command` and `agent` each name who works; keep one")
+        if not (self.command or self.agent or self.model):
+            raise ValueError("say who works, with `command`, `agent` or `model`")
+        if self.login and not self.agent:
+            raise ValueError('`login` needs `agent = "claude"` or `agent = "codex"`')
+        if self.login and self.max_tokens:
+            raise ValueError("`max_tokens` cannot be enforced with `login`; remove one")
+        for key in ("price",) if self.agent else ("price", "base_url", "effort", "max_tokens"):
+            if getattr(self, key) is not None and not self.model:
+                raise ValueError(f"`{key}` needs `model`")
+        return self
+
+    @model_validator(mode="after")
+    def _known_provider(self) -> Self:
+        if self.model is None:
+            return self
+        provider, name = split_model(self.model)
+        if not name or not (provider or self.agent):
+            raise ValueError(
+                f"write `model` as PROVIDER:NAME, not {self.model!r}; the providers are "
+                f"{', '.join(PROVIDERS)}, and openai with `base_url` reaches any compatible server"
+            )
+        if self.agent and provider not in (None, own := PROVIDER_OF[self.agent]):
+            raise ValueError(
+                f'{self.agent} speaks the API of {own}: write `model = "{own}:NAME"`, '
+                "with `base_url` for another server of that API"
+            )
+        return self

@@ -1,0 +1,53 @@
+"""What an agent is given, and what it hands back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from assay.sandbox.step import Outcome, Step
+
+SUMMARY_CHARS = 200
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """`step.cwd` is a scratch copy to edit in place, and `step.command` is the agent's to fill in.
+
+    `step.env` has PATH, a fresh HOME and TMPDIR, and ASSAY_BRIEF, a file that holds `brief`.
+    """
+
+    brief: str
+    step: Step
+    files: Sequence[str]
+    may_edit: Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Work:
+    """`budget`: the wallet refused a call. `unavailable`: the provider still failed after retries."""
+
+    ended: Literal["done", "crash", "timeout", "budget", "unavailable"]
+    summary: str
+    transcript: str
+    reason: str = ""
+
+    @classmethod
+    def of(cls, outcome: Outcome, said: str, error: str = "") -> "Work":
+        """The work of a process, which described it last in `said`."""
+        if outcome.ok and not error:
+            return cls("done", last_line(said), outcome.output)
+        ended: Literal["timeout", "crash"] = "timeout" if outcome.ended == "timeout" else "crash"
+        cause = "failed" if outcome.ok else outcome.cause
+        reason = ": ".join(filter(None, (cause, last_line(error or outcome.stderr))))
+        return cls(ended, last_line(said), outcome.output, reason)
+
+
+class Agent(Protocol):
+    def work(self, assignment: Assignment) -> Work:
+        """May be called from several threads at once. Raises AssayError if no later call could succeed."""
+
+
+def last_line(text: str) -> str:
+    """Cut between words, so that no secret is cut to a piece that would escape redaction."""
+    line = text.rstrip().rpartition("\n")[2].rpartition("\r")[2].strip()
+    return line if len(line) <= SUMMARY_CHARS else line[:SUMMARY_CHARS].rpartition(" ")[0] + "…"

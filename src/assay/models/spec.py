@@ -1,0 +1,57 @@
+"""Which model to call, as a user writes it."""
+
+from typing import Annotated, Literal, NamedTuple
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from assay.config import Section, Text, lower
+
+
+class Provider(NamedTuple):
+    url: str
+    key_variable: str
+    url_variable: str
+
+
+PROVIDERS = {
+    "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL"),
+}
+
+
+def web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError('should be an http or https address, such as "http://127.0.0.1:8080/v1"')
+    if parts.username or parts.password or parts.query or parts.fragment:
+        raise ValueError("should hold no password or query; a key goes in the provider's key variable")
+    return url.rstrip("/")
+
+
+def split_model(model: str) -> tuple[str | None, str]:
+    """Provider and name. A name may hold colons of its own, as in "qwen3:8b"."""
+    provider, colon, name = model.partition(":")
+    return (provider.lower(), name.strip()) if colon and provider.lower() in PROVIDERS else (None, model)
+
+
+Dollars = Annotated[float, Field(ge=0)]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+class Price(Section):
+    """Dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class ModelSpec(Section):
+    model: Text | None = None
+    base_url: Annotated[Text, AfterValidator(web_address)] | None = None
+    effort: Annotated[Effort, BeforeValidator(lower)] | None = None
+    price: Price | None = None
+    max_tokens: Annotated[int, Field(gt=0)] | None = None
