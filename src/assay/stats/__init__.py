@@ -1,0 +1,24 @@
+"""Pure statistics: no clock, no files, no randomness."""
+
+from assay.stats.bootstrap import block_bootstrap, block_length, paired_bootstrap
+from assay.stats.sample import Sample
+from assay.stats.selection import chance_per_look, chance_per_path
+from assay.stats.sharpe import T_HURDLE, deflated_sharpe, sharpe_ratio, sharpe_t, skew_and_kurtosis
+from assay.stats.student import Estimate, mean_of, t_hurdle
+
+__all__ = [
+    "T_HURDLE",
+    "Estimate",
+    "Sample",
+    "block_bootstrap",
+    "block_length",
+    "chance_per_look",
+    "chance_per_path",
+    "deflated_sharpe",
+    "mean_of",
+    "paired_bootstrap",
+    "sharpe_ratio",
+    "sharpe_t",
+    "skew_and_kurtosis",
+    "t_hurdle",
+]
