@@ -1,0 +1,50 @@
+"""Running a step so that it sees only what it was given."""
+
+import sys
+from collections.abc import Callable
+
+from assay.errors import AssayError, BadInput
+from assay.sandbox.access import SHELL
+from assay.sandbox.bubblewrap import Bubblewrap
+from assay.sandbox.landlock import Landlock
+from assay.sandbox.runner import Launch, Running, Sandbox
+from assay.sandbox.step import Door, Outcome, Step
+
+__all__ = ["Door", "Outcome", "Running", "Sandbox", "Step", "open_sandbox"]
+
+
+class Unconfined:
+    name = "none"
+
+    def unenforced(self, door: bool) -> list[str]:
+        return [
+            "files: every step can read and change all of this user's files, private ones too",
+            "network: every step can reach it",
+            "processes: a step can signal and inspect this user's other processes, and read their keys",
+        ]
+
+    def launch(self, step: Step) -> Launch:
+        return Launch([SHELL, "-c", step.command])
+
+
+BACKENDS: dict[str, Callable[[], Bubblewrap | Landlock]] = {"bubblewrap": Bubblewrap, "landlock": Landlock}
+
+
+def open_sandbox(name: str = "auto") -> Sandbox:
+    """The named back end or, for "auto", the best that works here. Only "none" gives no isolation."""
+    if sys.platform != "linux":
+        raise AssayError("Assay runs steps on Linux only; use a Linux virtual machine or container")
+    if name == "none":
+        return Sandbox(Unconfined())
+    if name not in ("auto", *BACKENDS):
+        raise BadInput(f"there is no sandbox {name!r}; choose auto, {', '.join(BACKENDS)} or none")
+    faults = []
+    for candidate in BACKENDS if name == "auto" else [name]:
+        backend = BACKENDS[candidate]()
+        if (fault := backend.fault()) is None:
+            return Sandbox(backend)
+        faults.append(f"{candidate}: {fault}")
+    raise AssayError(
+        f"no sandbox works here ({'; '.join(faults)}). "
+        "Install bubblewrap, or run without isolation with --sandbox none."
+    )

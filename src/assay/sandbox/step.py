@@ -2,8 +2,8 @@
 
 import signal
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ class Step:
     seconds: float = 600
     memory_mb: float | None = None  # None: nine tenths of the machine's
     output_mb: float = 64
+
+    def reading(self, *paths: str) -> Self:
+        return replace(self, read=(*self.read, *paths))
 
 
 @dataclass(frozen=True)

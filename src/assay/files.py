@@ -1,0 +1,31 @@
+"""Files held in memory: what a version is made of."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+
+class File(NamedTuple):
+    content: bytes
+    executable: bool = False
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        with open(path, "rb") as file:
+            return cls(file.read(), bool(os.fstat(file.fileno()).st_mode & 0o100))
+
+    @property
+    def text(self) -> str:
+        """Lossless, so that `with_text` gives the same bytes back."""
+        return self.content.decode(errors="surrogateescape")
+
+    def with_text(self, text: str) -> Self:
+        return self._replace(content=text.encode(errors="surrogateescape"))
+
+
+Files = Mapping[str, File]
+
+
+def texts(files: Files) -> dict[str, str]:
+    return {path: file.text for path, file in files.items() if b"\0" not in file.content}

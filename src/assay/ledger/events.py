@@ -1,0 +1,175 @@
+"""The append-only table of facts. All of a job's state is derived from it."""
+
+import json
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from assay.errors import AssayError, BadInput
+from assay.ledger import lock
+from assay.secrets import Secrets
+
+STATE = ".assay"
+FORMAT = 1
+MAX_OUTPUT = 1_000_000  # characters of each output; past that, its beginning and end
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY, job INTEGER NOT NULL, at REAL NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL
+);
+CREATE INDEX events_by_kind ON events (kind, job);
+CREATE TABLE attachments (
+    event INTEGER NOT NULL REFERENCES events, name TEXT NOT NULL, zlib BLOB NOT NULL, PRIMARY KEY (event, name)
+);
+{
+    "".join(
+        f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
+        "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;"
+        for table in ("events", "attachments")
+        for verb in ("update", "delete")
+    )
+}
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Event(NamedTuple):
+    id: int
+    job: int
+    at: float
+    kind: str
+    data: dict[str, Any]
+
+
+def clip(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 4]}\n[{len(text) - limit:,} characters left out]\n{text[limit // 4 - limit :]}"
+
+
+class Ledger:
+    """A folder's ledger. Queries speak of its latest job: each fresh start in the folder is one job."""
+
+    def __init__(self, folder: Path, secrets: Secrets | None = None) -> None:
+        """With `secrets` to keep out of it, the ledger is opened for writing, by this process alone."""
+        self.state = folder / STATE
+        self._secrets = secrets
+        self._mutex = threading.RLock()
+        path = self.state / "ledger.sqlite"
+        with ExitStack() as resources:
+            if secrets is not None:
+                self.state.mkdir(exist_ok=True)
+                if (held := lock.take(self.state / "lock")) is None:
+                    raise AssayError(
+                        f"{folder}: another Assay is already running here; wait for it or stop it"
+                    )
+                resources.enter_context(held)
+                (self.state / ".gitignore").write_text("*\n")
+            elif not path.exists():
+                raise BadInput(f"{folder}: nothing has been run here; start with `assay run`")
+            self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
+            resources.callback(self._db.close)
+            self._check_format(path)
+            self.job: int = self._one("SELECT job FROM events ORDER BY id DESC LIMIT 1") or 0
+            self._resources = resources.pop_all()
+
+    def _check_format(self, path: Path) -> None:
+        found = self._one("PRAGMA user_version")
+        if found == 0 and self._secrets is None:
+            raise BadInput(f"{self.state.parent}: nothing has been run here; start with `assay run`")
+        if found == 0:
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.executescript(_SCHEMA)
+        elif found != FORMAT:
+            raise BadInput(f"{path}: has format {found}, and this Assay reads format {FORMAT}; upgrade Assay")
+
+    @property
+    def in_use(self) -> bool:
+        return lock.is_held(self.state / "lock")
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """All that is added inside is recorded, or none of it; all that is read is of one moment."""
+        with self._mutex:
+            if self._db.in_transaction:
+                yield
+                return
+            with self._db:
+                self._db.execute("BEGIN")
+                yield
+
+    def new_job(self) -> None:
+        self.job += 1
+
+    def add(
+        self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
+    ) -> Event:
+        assert self._secrets is not None, "opened for reading"
+        redact = self._secrets.redact
+        stored = redact(json.dumps(data, allow_nan=False, separators=(",", ":")))
+        row = (self.job, time.time(), kind, stored)
+        with self.together():
+            event = self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0
+            for name, content in (attach or {}).items():
+                if isinstance(content, str):
+                    content = clip(redact(content), MAX_OUTPUT).encode(errors="replace")
+                if content:
+                    packed = zlib.compress(content, 1)
+                    self._db.execute("INSERT INTO attachments VALUES (?, ?, ?)", (event, name, packed))
+        return Event(event, *row[:3], json.loads(stored))
+
+    def events(
+        self, *kinds: str, after: int = 0, every_job: bool = False, **match: object
+    ) -> Iterator[Event]:
+        """Oldest first; `match` picks those whose data has these values."""
+        where, values = self._where(kinds, after, every_job, match)
+        for *head, data in self._db.execute(f"SELECT * FROM events WHERE {where} ORDER BY id", values):
+            yield Event(*head, json.loads(data))  # type: ignore[call-arg]
+
+    def last(self, *kinds: str, after: int = 0, **match: object) -> Event | None:
+        where, values = self._where(kinds, after, False, match)
+        latest = self._one(f"SELECT max(id) FROM events WHERE {where}", *values)
+        return latest and next(self.events(*kinds, after=latest - 1))
+
+    def count(self, kind: str) -> int:
+        return int(self._one("SELECT count(*) FROM events WHERE kind = ? AND job = ?", kind, self.job))
+
+    def total(self, kind: str, field: str) -> float:
+        query = "SELECT total(json_extract(data, ?)) FROM events WHERE kind = ? AND job = ?"
+        return float(self._one(query, f"$.{field}", kind, self.job))
+
+    def attachments(self, event: int) -> dict[str, bytes]:
+        rows = self._db.execute("SELECT name, zlib FROM attachments WHERE event = ? ORDER BY rowid", (event,))
+        return {name: zlib.decompress(packed) for name, packed in rows}
+
+    def _where(
+        self, kinds: tuple[str, ...], after: int, every_job: bool, match: Mapping[str, object]
+    ) -> tuple[str, list[object]]:
+        tests = [
+            "id > ?",
+            "job >= ?" if every_job else "job = ?",
+            *["json_extract(data, ?) = ?"] * len(match),
+        ]
+        values: list[object] = [after, 0 if every_job else self.job]
+        values += [part for field, value in match.items() for part in (f"$.{field}", value)]
+        if kinds:
+            tests.append(f"kind IN ({', '.join('?' * len(kinds))})")
+        return " AND ".join(tests), [*values, *kinds]
+
+    def _one(self, query: str, *values: object) -> Any:
+        row = self._db.execute(query, values).fetchone()
+        return row and row[0]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._mutex:
+            self._resources.close()

@@ -1,0 +1,59 @@
+"""What a step may touch, as the rules that every back end enforces."""
+
+import functools
+import glob
+import os
+import stat
+from typing import Literal
+
+from assay.sandbox.step import Step
+
+Access = Literal["read", "write", "hide"]
+
+SYSTEM = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+HARDWARE = ("/sys",)
+GPUS = ("/dev/nvidia*", "/dev/dri", "/dev/kfd", "/dev/dxg")
+SHELL = "/bin/sh"
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+@functools.cache
+def gpus() -> list[str]:
+    return [device for pattern in GPUS for device in glob.glob(pattern)]
+
+
+@functools.cache
+def _system() -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The system's folders, and its secrets: what this user can read in /etc and others cannot."""
+    folders = {os.path.realpath(folder) for folder in SYSTEM if os.path.isdir(folder)}
+    entries = (path for depth in ("*", "*/*") for path in glob.glob(f"/etc/{depth}"))
+    secrets = (
+        path
+        for path in entries
+        if os.path.realpath(path) == path
+        and os.access(path, os.R_OK)
+        and not os.stat(path).st_mode & stat.S_IROTH
+    )
+    return tuple(folders), tuple(secrets)
+
+
+def rules(step: Step) -> dict[str, Access]:
+    """Each path at which access changes, parents first. All else is hidden."""
+    system, secrets = _system()
+    resolver = (os.path.realpath("/etc/resolv.conf"),) if step.network else ()
+    read = (*system, *resolver, *(HARDWARE if step.devices else ()), *step.read)
+    asked: dict[str, Access] = dict.fromkeys(read, "read")
+    asked |= dict.fromkeys(step.write, "write")
+    asked |= dict.fromkeys((*secrets, *step.hide), "hide")
+    found: dict[str, Access] = {}
+    above: list[str] = []
+    for path in sorted(asked, key=lambda path: path.split("/")):
+        while above and not within(path, above[-1]):
+            above.pop()
+        if asked[path] != (found[above[-1]] if above else "hide") and os.path.exists(path):
+            found[path] = asked[path]
+            above.append(path)
+    return found

@@ -1,0 +1,35 @@
+"""Runs inside a sandbox without network: `bridge.py PORT SOCKET COMMAND...` serves the Unix socket on
+the sandbox's own loopback, and becomes the command."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+
+
+def pump(source: socket.socket, sink: socket.socket) -> None:
+    with suppress(OSError):
+        while data := source.recv(2**16):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_WR)
+
+
+def serve(listener: socket.socket, path: str) -> None:
+    while True:
+        inside, outside = listener.accept()[0], socket.socket(socket.AF_UNIX)
+        with suppress(OSError):
+            outside.connect(path)
+        for ends in ((inside, outside), (outside, inside)):
+            threading.Thread(target=pump, args=ends, daemon=True).start()
+
+
+if __name__ == "__main__":
+    port, path, *command = sys.argv[1:]
+    listener = socket.create_server(("127.0.0.1", int(port)))
+    if not os.fork():
+        serve(listener, path)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execv(command[0], command)

@@ -1,0 +1,71 @@
+"""The bubblewrap back end: a step gets its own file system, processes and network."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from assay.sandbox import access
+from assay.sandbox.runner import MACHINE_MB, Launch
+from assay.sandbox.step import Step
+
+BRIDGE = str(Path(__file__).resolve().with_name("bridge.py"))
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+
+    def __init__(self) -> None:
+        self._program = shutil.which("bwrap")
+
+    def fault(self) -> str | None:
+        """Why it does not work on this machine, if it does not."""
+        if self._program is None:
+            return "bwrap is not installed"
+        trial = subprocess.run(
+            self.launch(Step("true", "/")).argv, capture_output=True, text=True, env={}, errors="replace"
+        )
+        return (trial.stderr.strip() or "bwrap failed") if trial.returncode else None
+
+    def unenforced(self, door: bool) -> list[str]:
+        return []
+
+    def launch(self, step: Step) -> Launch:
+        # Never uid 0 inside: some programs refuse to work as root.
+        uid, gid = os.getuid() or 1000, os.getgid() or 1000
+        room = (
+            ["--size", str(int((step.memory_mb or MACHINE_MB / 2) * 2**20))] if _sizes(self._program) else []
+        )
+        argv = [str(self._program), "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
+        argv += ["--uid", str(uid), "--gid", str(gid), "--die-with-parent", *_system_links()]
+        argv += ["--share-net"] * step.network
+        argv += ["--proc", "/proc", "--dev", "/dev", *room, "--tmpfs", "/tmp"]
+        for device in access.gpus() if step.devices else ():
+            argv += ["--dev-bind", device, device]
+        command = [access.SHELL, "-c", step.command]
+        if step.door and not step.network:
+            python = os.path.realpath(sys.executable)
+            step = step.reading(os.path.realpath(sys.base_prefix), BRIDGE, step.door.socket)
+            command = [python, "-I", "-S", BRIDGE, str(step.door.port), step.door.socket, *command]
+        for path, kind in access.rules(step).items():
+            if kind != "hide":
+                argv += ["--bind" if kind == "write" else "--ro-bind", path, path]
+            elif os.path.isdir(path):
+                argv += ["--tmpfs", path]
+            else:
+                argv += ["--ro-bind", os.devnull, path]  # mounted without device access, so it won't open
+        return Launch([*argv, "--chdir", step.cwd, "--", *command])
+
+
+@functools.cache
+def _system_links() -> list[str]:
+    links = filter(os.path.islink, access.SYSTEM)
+    return [word for link in links for word in ("--symlink", os.readlink(link), link)]
+
+
+@functools.cache
+def _sizes(program: str) -> bool:
+    """Whether it can cap a folder that lives in memory, as it can from version 0.7."""
+    return "--size" in subprocess.run([program, "--help"], capture_output=True, text=True).stdout

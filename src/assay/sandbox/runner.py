@@ -1,0 +1,134 @@
+"""Running steps: a back end says how to confine one, and a warden runs it."""
+
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, Self
+
+from assay.errors import AssayError
+from assay.sandbox.step import Outcome, Step
+
+MACHINE_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    ruleset: int | None = None  # a Landlock descriptor, which the runner closes
+    seccomp: bytes = b""
+
+
+class Backend(Protocol):
+    name: str
+
+    def unenforced(self, door: bool) -> list[str]:
+        """What this back end cannot promise here, each as "topic: consequence"."""
+
+    def launch(self, step: Step) -> Launch: ...
+
+
+class Warden:
+    """Assay's end of one `warden.py`, which runs one step at a time."""
+
+    def __init__(self) -> None:
+        self.channel, theirs = socket.socketpair()
+        argv = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py"))]
+        with theirs:
+            self.process = subprocess.Popen(
+                argv, stdin=theirs, stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
+            )
+        self.replies = self.channel.makefile("rb")
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self.channel.shutdown(socket.SHUT_RDWR)
+        self.process.wait()
+        self.replies.close()
+        self.channel.close()
+
+
+class Running:
+    def __init__(self, warden: Warden, idle: list[Warden], step: Step, launch: Launch) -> None:
+        self._warden, self._idle = warden, idle
+        self._outcome: Outcome | None = None
+        self._outputs = [os.memfd_create("stdout"), os.memfd_create("stderr")]
+        request = {
+            "argv": launch.argv,
+            "seccomp": launch.seccomp.hex(),
+            "cwd": step.cwd,
+            "env": dict(step.env),
+            "seconds": step.seconds,
+            "memory_mb": step.memory_mb or 0.9 * MACHINE_MB,
+            "output_mb": step.output_mb,
+        }
+        ruleset = [] if launch.ruleset is None else [launch.ruleset]
+        line = json.dumps(request).encode() + b"\n"
+        sent = socket.send_fds(warden.channel, [line], self._outputs + ruleset)
+        warden.channel.sendall(line[sent:])
+        for descriptor in ruleset:
+            os.close(descriptor)
+
+    def wait(self) -> Outcome:
+        """Returns once the step and all that it started have ended."""
+        if self._outcome is None:
+            with ExitStack() as files:
+                outputs = [
+                    files.enter_context(open(output, encoding="utf-8", errors="replace", newline=""))
+                    for output in self._outputs
+                ]
+                if not (reply := self._warden.replies.readline()):
+                    raise AssayError("the process that watches the steps was killed; run again to resume")
+                for output in outputs:
+                    output.seek(0)
+                stdout, stderr = (output.read() for output in outputs)
+            self._outcome = Outcome(stdout=stdout, stderr=stderr, **json.loads(reply))
+            self._idle.append(self._warden)
+        return self._outcome
+
+    def stop(self, grace: float = 0) -> Outcome:
+        """Ends the step, unless it ends by itself within `grace` seconds."""
+        if self._outcome is None and not select.select([self._warden.channel], [], [], grace)[0]:
+            self._warden.channel.sendall(b"\n")
+        return self.wait()
+
+
+class Sandbox:
+    """Runs steps under one back end, from any thread. Closing it ends those that still run."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._wardens: list[Warden] = []
+        self._idle: list[Warden] = []
+        self.name = backend.name
+
+    def unenforced(self, door: bool = False) -> list[str]:
+        return self._backend.unenforced(door)
+
+    def start(self, step: Step) -> Running:
+        launch = self._backend.launch(step)
+        try:
+            warden = self._idle.pop()
+        except IndexError:
+            self._wardens.append(warden := Warden())
+        return Running(warden, self._idle, step, launch)
+
+    def run(self, step: Step) -> Outcome:
+        return self.start(step).wait()
+
+    def close(self) -> None:
+        self._idle.clear()
+        while self._wardens:
+            self._wardens.pop().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,177 @@
+"""The process that starts steps, holds them to their limits and ends whatever they leave behind.
+
+It runs apart from Assay, on the standard library alone. So it outlives a `kill -9` for long enough to
+clean up, and it is small: a step's peak memory starts from that of the process that forked it.
+
+Requests and replies are JSON lines on the socket at descriptor 0. A request comes with descriptors for
+the step's standard output and error and, under Landlock, for its ruleset.
+"""
+
+import ctypes
+import json
+import os
+import select
+import signal
+import socket
+import struct
+import time
+from contextlib import suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+LIBC = ctypes.CDLL(None, use_errno=True)
+PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
+SECCOMP_MODE_FILTER, LANDLOCK_RESTRICT_SELF, CAPABILITY_VERSION_3 = 2, 446, 0x20080522
+MEGABYTE = 2**20
+MEMORY_CHECK_SECONDS = 0.1
+CPUS = os.sched_getaffinity(0)
+
+
+def checked(result: int) -> None:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def prctl(*arguments: int) -> None:
+    checked(LIBC.prctl(*map(ctypes.c_ulong, (*arguments, 0, 0, 0)[:5])))
+
+
+def confine(ruleset: int, seccomp: bytes) -> None:
+    prctl(PR_SET_NO_NEW_PRIVS, 1)
+    checked(LIBC.capset(struct.pack("Ii", CAPABILITY_VERSION_3, 0), bytes(24)))
+    checked(LIBC.syscall(LANDLOCK_RESTRICT_SELF, ruleset, 0))
+    code = ctypes.create_string_buffer(seccomp)
+    program = ctypes.create_string_buffer(struct.pack("HP", len(seccomp) // 8, ctypes.addressof(code)))
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
+
+
+def become(request: "dict[str, Any]", outputs: list[int], ruleset: list[int]) -> "NoReturn":
+    try:
+        os.setsid()
+        for number, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), *outputs]):
+            os.dup2(descriptor, number)
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed ours, to slow its rivals
+        for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored, signal.SIG_DFL)
+        os.chdir(request["cwd"])
+        if ruleset:
+            confine(ruleset[0], bytes.fromhex(request["seccomp"]))
+        os.closerange(3, 256)
+        os.execve(request["argv"][0], request["argv"], request["env"])
+    except Exception as error:
+        os.write(2, f"the step could not start: {error}\n".encode())
+    finally:
+        os._exit(126)
+
+
+def descendants() -> dict[int, float]:
+    """Every process below this one, with its resident megabytes."""
+    children: dict[int, list[tuple[int, float]]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", buffering=0) as stat:
+            fields = stat.read().rpartition(b")")[2].split()
+            resident = int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / MEGABYTE
+            children.setdefault(int(fields[1]), []).append((int(name), resident))
+    family = children.pop(os.getpid(), [])
+    for pid, _ in family:
+        family += children.pop(pid, [])
+    return dict(family)
+
+
+def proportional_mb(pid: int, resident: float) -> float:
+    """Forked workers share pages; this counts each page once among them."""
+    with suppress(OSError, IndexError), open(f"/proc/{pid}/smaps_rollup", "rb") as sizes:
+        return int(sizes.read().split(b"\nPss:")[1].split()[0]) / 1024
+    return resident
+
+
+def memory_mb(peak: float) -> float:
+    """The larger of `peak` and what the step holds now. The costly count runs only if it could matter."""
+    family = descendants()
+    if sum(family.values()) <= peak:
+        return peak
+    return max(peak, sum(proportional_mb(*member) for member in family.items()))
+
+
+def end_all(leader: int) -> tuple[int, float]:
+    """Kill and reap the step's processes: its exit status, and the peak megabytes of the largest."""
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+    code, peak, patience = 0, 0.0, time.monotonic() + 0.005
+    while True:
+        try:
+            pid, status, usage = os.wait4(-1, os.WNOHANG)
+        except ChildProcessError:
+            return code if code >= 0 else 128 - code, peak
+        if pid:
+            peak = max(peak, usage.ru_maxrss / 1024)
+            code = os.waitstatus_to_exitcode(status) if pid == leader else code
+            continue
+        # Most are already on their way out, and the scan of /proc is the costly part.
+        for straggler in descendants() if time.monotonic() > patience else ():
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(straggler, signal.SIGKILL)
+        signal.sigtimedwait([signal.SIGCHLD], 0.001)
+
+
+def supervise(request: "dict[str, Any]", descriptors: list[int]) -> "dict[str, Any]":
+    pipes = [os.pipe(), os.pipe()]
+    sinks = {pipe[0]: sink for pipe, sink in zip(pipes, descriptors, strict=False)}
+    began = time.monotonic()
+    if not (leader := os.fork()):
+        become(request, [pipe[1] for pipe in pipes], descriptors[2:])
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+    finished = os.pidfd_open(leader)
+    deadline, next_check = began + request["seconds"], began + MEMORY_CHECK_SECONDS
+    ended, peak, room = "", 0.0, request["output_mb"] * MEGABYTE
+    try:
+        while not ended:
+            wait = max(0, min(deadline, next_check) - time.monotonic())
+            ready = select.select([0, finished, *sinks], [], [], wait)[0]
+            now = time.monotonic()
+            room -= sum(os.write(sinks[pipe], os.read(pipe, 2**16)) for pipe in sinks if pipe in ready)
+            if now >= next_check:
+                peak = memory_mb(peak)
+                next_check = now + max(MEMORY_CHECK_SECONDS, 50 * (time.monotonic() - now))
+            reached = {
+                "output": room < 0,
+                "memory": peak > request["memory_mb"],
+                "exit": finished in ready,
+                "stopped": 0 in ready,  # Assay asked for it, or died
+                "timeout": now >= deadline,
+            }
+            ended = next((name for name in reached if reached[name]), "")
+    finally:
+        code, largest = end_all(leader)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+    for source, inlet in pipes:
+        os.close(inlet)
+        while chunk := os.read(source, 2**16):
+            os.write(sinks[source], chunk)
+    for descriptor in (finished, *sinks, *descriptors):
+        os.close(descriptor)
+    peak = max(peak, largest)
+    ended = "memory" if peak > request["memory_mb"] else ended
+    return {"ended": ended, "code": code, "seconds": now - began, "memory_mb": peak}
+
+
+def main() -> None:
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    for polite in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(polite, signal.default_int_handler)  # so that the step is ended first
+    channel = socket.socket(fileno=0)
+    line = b""
+    descriptors: list[int] = []
+    with suppress(ConnectionError, KeyboardInterrupt):
+        while (received := socket.recv_fds(channel, 2**16, 3))[0]:
+            line, descriptors = (line + received[0]).lstrip(), descriptors + received[1]
+            if b"\n" in line:  # a bare newline is a request to stop, for a step that has ended
+                channel.sendall(json.dumps(supervise(json.loads(line), descriptors)).encode() + b"\n")
+                line, descriptors = b"", []
+
+
+if __name__ == "__main__":
+    main()
