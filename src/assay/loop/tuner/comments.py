@@ -1,0 +1,93 @@
+"""The `# assay:` comments that bound or freeze a setting."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from assay.errors import BadInput
+from assay.loop.tuner.setting import Setting
+
+MARK = re.compile(r"(?:#|//)[ \t]*assay[ \t]*[:=]([^#\r\n]*)", re.IGNORECASE)
+
+_NUMBER = r"2\*\*\d{1,2}|[-+]?(?:\d[\d_]*(?:\.\d+|\.(?!\.))?|\.\d+)(?:e[-+]?\d+)?"
+_FREEZE = r"freeze|frozen|fix(?:ed)?|lock(?:ed)?|skip|ignore|off|keep|const(?:ant)?|no[- ]?tune"
+_RANGE = (
+    rf"(?:(?:range|bounds?|between|from|in|tune) ?[:=]? ?)?[\[(]? ?(?P<low>{_NUMBER}) ?"
+    rf"(?:\.{{2,3}}|to|and|[-,:\u2013\u2014\u2026]) ?(?P<high>{_NUMBER}) ?[\])]?(?: log| linear)?"
+)
+_CLAUSE = re.compile(
+    rf"(?:(?P<name>[a-z_][\w.]*)(?: ?[:=] ?| ))??(?:{_FREEZE}|{_RANGE})[.!]?(?:,? (?:\(|[-\u2013\u2014]+ )\D.*)?"
+)
+_MEND = "write `# assay: 0.001..0.1` or `# assay: freeze`"
+
+
+@dataclass(frozen=True)
+class _Rule:
+    where: str
+    name: str | None
+    bounds: tuple[float, float] | None  # None freezes
+
+
+def obey(file: str, text: str, settings: list[Setting], comment_lines: Iterable[int]) -> list[Setting]:
+    """The settings as the comments leave them. A comment on a line of its own speaks of the next one."""
+    lines = re.split(r"\r\n|\r|\n", text)
+    rules: dict[int, list[_Rule]] = defaultdict(list)
+    target = 0
+    for line in sorted(set(comment_lines)):
+        if mark := MARK.search(lines[line - 1]):
+            target = max(target, line)
+            while target < len(lines) and lines[target - 1].lstrip("\ufeff \t")[:1] in ("", "#", "/"):
+                target += 1
+            rules[target] += (_read(f"{file}, line {line}", clause) for clause in mark[1].strip("; ").split(";"))
+    under: dict[int, list[int]] = defaultdict(list)
+    for index, setting in enumerate(settings):
+        for line in rules.keys() & {*setting.heads, setting.line}:
+            under[line].append(index)
+    ruled = list(settings)
+    for line in sorted(rules):  # inner comments come later, and so win
+        for rule in rules[line]:
+            for index in _subjects(rule, {index: settings[index] for index in under[line]}):
+                ruled[index] = replace(settings[index], bounds=rule.bounds, prior=1.5 if rule.bounds else 0)
+    return [setting for setting in ruled if setting.prior]
+
+
+def _read(where: str, clause: str) -> _Rule:
+    said = _CLAUSE.fullmatch(" ".join(clause.lower().replace("\u2212", "-").split())[:200])
+    if not said:
+        raise BadInput(f"{where}: cannot read `assay: {clause.strip()[:80]}`; {_MEND}")
+    if not said["low"]:
+        return _Rule(where, said["name"], None)
+    low, high = sorted(
+        2.0 ** int(end[3:]) if "**" in end else float(end.replace("_", "")) for end in said.group("low", "high")
+    )
+    if not math.isfinite(high - low):
+        raise BadInput(f"{where}: the range `{clause.strip()[:80]}` is too wide; {_MEND}")
+    return _Rule(where, said["name"], (low, high))
+
+
+def _subjects(rule: _Rule, settings: dict[int, Setting]) -> list[int]:
+    """Which of the numbers under a comment it means."""
+    if rule.name:
+        named = re.compile(rf"(?:^|\.){re.escape(rule.name)}(?![\w])", re.IGNORECASE)
+        settings = {index: setting for index, setting in settings.items() if named.search(setting.name)}
+        if not settings:
+            raise BadInput(f"{rule.where}: no setting here is named `{rule.name}`; {_MEND}")
+    if rule.bounds is None:
+        return list(settings)
+    low, high = rule.bounds
+    likely = [index for index, setting in settings.items() if setting.prior] or list(settings)
+    inside = [index for index in likely if low <= settings[index].value <= high]
+    if not inside and len(likely) != 1:
+        raise BadInput(
+            f"{rule.where}: no number here lies in {low:g}..{high:g}, or it is a seed; "
+            "put the comment beside the setting that it bounds"
+        )
+    for setting in (settings[index] for index in inside or likely):
+        if isinstance(setting.value, int) and math.floor(high) - math.ceil(low) < (low < high):
+            raise BadInput(
+                f"{rule.where}: `{setting.name}` is a whole number, which cannot vary in {low:g}..{high:g}; "
+                f"write it as {setting.value}.0, or widen the range"
+            )
+    return inside or likely
