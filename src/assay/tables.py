@@ -1,0 +1,207 @@
+"""Reading a table that a person, an agent or a spreadsheet saved."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from assay.config import read_text
+from assay.errors import BadInput
+
+MAX_BYTES = 50_000_000
+_TITLE_LINES = 50
+_MISSING = {
+    "",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "inf",
+    "-inf",
+}
+_NUMBER = re.compile(r"([-+]?)([\d.,]*\d[.,]?)(e[-+]?\d{1,3})?(%?)", re.ASCII)
+_GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{2,3}})*[{mark}]\d{{3}}") for mark in ".,"}
+_OTHER = {".": ",", ",": "."}
+_GAP = re.compile(r"(?<=\d)[ '\u2019_](?=\d{3}(?!\d))| (?=%)|^'")
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    cells: dict[str, str]  # every column, without the space around it
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    titles: list[str]  # the lines above the header
+    columns: list[str]  # as `column_name` spells them
+    records: list[Record]
+    delimiter: str
+
+    def numbers(self, column: str, records: Sequence[Record] | None = None) -> list[float | None]:
+        """A column's numbers, in all records or in these. A cell such as `-` or `n/a` gives None."""
+        records = self.records if records is None else records
+        marks = _decimal_marks(record.cells[column] for record in records)
+        # Numbers such as 1,234 don't show their decimal mark, but those beside them may.
+        if not marks and self.delimiter == ";":
+            marks = _decimal_marks(cell for record in self.records for cell in record.cells.values())
+        return [self._number(record, column, marks) for record in records]
+
+    def _number(self, record: Record, column: str, marks: set[str]) -> float | None:
+        cell = record.cells[column]
+        if cell.lower() in _MISSING:
+            return None
+        where = f"{self.path}, line {record.line}: `{column}` is {cell[:60]!r}"
+        if parts := _parts(cell):
+            sign, digits, power, percent = parts.groups("")
+            marks = _decimal_marks([cell]) or marks
+            if len(marks) != 1 and ("," in digits or ("." in digits and (marks or self.delimiter == ";"))):
+                raise BadInput(
+                    f"{where}, which may hold a decimal mark or a thousands separator; "
+                    "save the column without separators, or with four decimals"
+                )
+            mark = next(iter(marks), ".")
+            whole, _, fraction = digits.partition(mark)
+            if _OTHER[mark] not in whole or _GROUPED[_OTHER[mark]].fullmatch(whole):
+                exponent = int(power[1:] or 0) - 2 * len(percent)
+                plain = f"{sign}{whole.replace(_OTHER[mark], '')}.{fraction}e{exponent}"
+                if (fraction.isdigit() or not fraction) and math.isfinite(value := float(plain)):
+                    return value
+        raise BadInput(f"{where}, which is not a number; write one such as 0.95, or leave the cell empty")
+
+
+def column_name(header: str) -> str:
+    """`Val BPB`, `val-bpb` and `valBpb` are all `val_bpb`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", header))
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def read_table(path: Path, required: Sequence[str], prose: str | None = None) -> Table:
+    """The table whose header has the `required` columns, separated by tabs, commas or semicolons.
+
+    If the last column is named `prose`, it is free text and may hold the separator without quotes.
+    """
+    return parse_table(path, read_text(path, MAX_BYTES), required, prose)
+
+
+def parse_table(path: Path, text: str, required: Sequence[str], prose: str | None = None) -> Table:
+    stream = io.StringIO(text)
+    titles, delimiter, columns = _header(path, stream, required)
+    body, records = stream.read(), []
+    for line, cells in _rows(path, body, delimiter, len(titles) + 2):
+        if columns[-1] == prose and any(map(str.strip, cells[len(columns) :])):
+            cells[len(columns) - 1 :] = [delimiter.join(cells[len(columns) - 1 :]).rstrip(delimiter)]
+        cells = [cell.strip() for cell in cells]
+        if any(cells[len(columns) :]):
+            raise BadInput(
+                f"{path}, line {line}: {len(cells)} cells under {len(columns)} columns; "
+                f"put quotes around a cell that holds {delimiter!r}"
+            )
+        is_header = (
+            cells and column_name(cells[0]) == columns[0] and set(required) <= set(map(column_name, cells))
+        )
+        if any(cells) and not is_header:
+            cells += [""] * (len(columns) - len(cells))
+            records.append(
+                Record(line, {name: cell for name, cell in zip(columns, cells, strict=False) if name})
+            )
+    return Table(path, titles, [name for name in columns if name], records, delimiter)
+
+
+def _header(path: Path, stream: io.StringIO, required: Sequence[str]) -> tuple[list[str], str, list[str]]:
+    titles: list[str] = []
+    delimiters = "\t;,"
+    for line in islice(stream, _TITLE_LINES):
+        line = line.rstrip("\r\n")[:10_000]
+        if stated := re.match(r'"?sep=(.)', line, re.IGNORECASE):
+            delimiters = stated[1]
+        for delimiter in delimiters:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            columns = [column_name(cell) for cell in cells]
+            while columns and not columns[-1]:
+                columns.pop()
+            if len(columns) > (len(required) == 1) and set(required) <= set(columns):
+                if twice := [name for name in columns if name and columns.count(name) > 1]:
+                    raise BadInput(
+                        f"{path}, line {len(titles) + 1}: two columns are named `{twice[0]}`; rename one"
+                    )
+                return titles, delimiter, columns
+        titles.append(line)
+    raise BadInput(
+        f"{path}: no header with {', '.join(f'`{name}`' for name in required)} in the first "
+        f"{_TITLE_LINES} lines; name the columns in a row, separated by tabs, commas or semicolons"
+    )
+
+
+def _rows(path: Path, body: str, delimiter: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
+    lines = [line + "\n" for line in (body + "\n").split("\n")]
+    if delimiter == "\t":
+        # Programs write tabs with no quoting, so there a stray quote is text and must not swallow rows.
+        lines = [
+            line if '"' not in line else _quoted(line, lines[at + 1 : at + 2])
+            for at, line in enumerate(lines)
+        ]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = first_line
+    try:
+        for cells in reader:
+            end = first_line + reader.line_num
+            if end - line > 1 and reader.line_num == len(lines):  # it ran into the empty line at the end
+                raise csv.Error("a quote is never closed")
+            if end - line > 1 and _holds_a_row(cells, delimiter):
+                raise csv.Error("a quoted cell holds a whole row")
+            yield line, cells
+            line = end
+    except csv.Error as error:
+        raise BadInput(f"{path}, line {line}: {error}; look for a stray quote there") from None
+
+
+def _holds_a_row(cells: list[str], delimiter: str) -> bool:
+    """Whether two stray quotes made one cell of several rows. In prose, a space follows a comma."""
+    gaps = re.compile(rf"{re.escape(delimiter)}(?! )")
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(len(gaps.findall(line)) >= max(len(cells) - 1, 2) for line in later_lines)
+
+
+def _quoted(line: str, following: list[str]) -> str:
+    """A line of tabs, with quotes around any cell whose own quote is only text."""
+    cells = line.rstrip("\r\n").split("\t")
+    runs_on = bool(following) and following[0].strip() != "" and following[0].count("\t") < len(cells) - 1
+    for at, cell in enumerate(map(str.strip, cells)):
+        inner = cell[1:].replace('""', "")
+        is_open = '"' not in inner and at == len(cells) - 1 and runs_on
+        if cell.startswith('"') and not is_open and not (inner.endswith('"') and inner.count('"') == 1):
+            cells[at] = '"' + cell.replace('"', '""') + '"'
+    return "\t".join(cells) + "\n"
+
+
+def _parts(cell: str) -> re.Match[str] | None:
+    plain = unicodedata.normalize("NFKC", cell[:101]).lower().replace("\u2212", "-")
+    return _NUMBER.fullmatch(_GAP.sub("", plain)) if len(cell) <= 100 else None
+
+
+def _decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that these cells use for decimals beyond doubt."""
+    found = set()
+    for parts in filter(None, map(_parts, cells)):
+        if marks := re.findall("[.,]", parts[2]):
+            last = marks[-1]
+            if marks.count(last) > 1:
+                found.add(_OTHER[last])
+            elif parts[3] or not _GROUPED[last].fullmatch(parts[2]):
+                found.add(last)
+    return found
