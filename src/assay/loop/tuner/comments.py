@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from assay.errors import BadInput
@@ -17,9 +17,8 @@ _RANGE = (
     rf"(?:(?:range|bounds?|between|from|in|tune) ?[:=]? ?)?[\[(]? ?(?P<low>{_NUMBER}) ?"
     rf"(?:\.{{2,3}}|to|and|[-,:\u2013\u2014\u2026]) ?(?P<high>{_NUMBER}) ?[\])]?(?: log| linear)?"
 )
-_CLAUSE = re.compile(
-    rf"(?:(?P<name>[a-z_][\w.]*)(?: ?[:=] ?| ))??(?:{_FREEZE}|{_RANGE})[.!]?(?:,? (?:\(|[-\u2013\u2014]+ )\D.*)?"
-)
+_CLAUSE = re.compile(rf"(?:(?P<name>[a-z_][\w.]*)(?: ?[:=] ?| ))??(?:{_FREEZE}|{_RANGE})[.!]?")
+_ASIDE = re.compile(r"(?<=\S),? (?:\(|[-\u2013\u2014]{1,2} )[A-Za-z].*")  # a reason, after the rule
 _MEND = "write `# assay: 0.001..0.1` or `# assay: freeze`"
 
 
@@ -30,17 +29,18 @@ class _Rule:
     bounds: tuple[float, float] | None  # None freezes
 
 
-def obey(file: str, text: str, settings: list[Setting], comment_lines: Iterable[int]) -> list[Setting]:
+def obey(file: str, text: str, settings: list[Setting], comments: Mapping[int, str]) -> list[Setting]:
     """The settings as the comments leave them. A comment on a line of its own speaks of the next one."""
     lines = re.split(r"\r\n|\r|\n", text)
     rules: dict[int, list[_Rule]] = defaultdict(list)
     target = 0
-    for line in sorted(set(comment_lines)):
-        if mark := MARK.search(lines[line - 1]):
+    for line in sorted(comments):
+        if mark := MARK.search(comments[line]):
             target = max(target, line)
             while target < len(lines) and lines[target - 1].lstrip("\ufeff \t")[:1] in ("", "#", "/"):
                 target += 1
-            rules[target] += (_read(f"{file}, line {line}", clause) for clause in mark[1].strip("; ").split(";"))
+            clauses = _ASIDE.sub("", mark[1]).strip("; \t").split(";")
+            rules[target] += (_read(f"{file}, line {line}", clause) for clause in clauses)
     under: dict[int, list[int]] = defaultdict(list)
     for index, setting in enumerate(settings):
         for line in rules.keys() & {*setting.heads, setting.line}:
@@ -60,7 +60,8 @@ def _read(where: str, clause: str) -> _Rule:
     if not said["low"]:
         return _Rule(where, said["name"], None)
     low, high = sorted(
-        2.0 ** int(end[3:]) if "**" in end else float(end.replace("_", "")) for end in said.group("low", "high")
+        2.0 ** int(end[3:]) if "**" in end else float(end.replace("_", ""))
+        for end in said.group("low", "high")
     )
     if not math.isfinite(high - low):
         raise BadInput(f"{where}: the range `{clause.strip()[:80]}` is too wide; {_MEND}")

@@ -36,7 +36,7 @@ class _Node:
     children: list[tuple[str | int, int, "_Node"]] = field(default_factory=list)  # key, its position, value
 
 
-def read_json(file: str, text: str) -> tuple[list[Setting], list[int]]:
+def read_json(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
     tokens, comments = _scan(text)
     bare = _TOKEN.sub(lambda token: "" if token[0].startswith("//") else token[0], text)
     try:
@@ -47,7 +47,7 @@ def read_json(file: str, text: str) -> tuple[list[Setting], list[int]]:
     return _settings(file, text, [_value(token, tokens) for token in tokens], comments)
 
 
-def read_toml(file: str, text: str) -> tuple[list[Setting], list[int]]:
+def read_toml(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
     try:
         tomllib.loads(text.removeprefix("\ufeff"))
     except ValueError as error:
@@ -63,12 +63,12 @@ def read_toml(file: str, text: str) -> tuple[list[Setting], list[int]]:
     return _settings(file, text, [root], comments)
 
 
-def _scan(text: str) -> tuple[Iterator[re.Match[str]], list[int]]:
-    """The tokens, and where the comments start."""
+def _scan(text: str) -> tuple[Iterator[re.Match[str]], list[re.Match[str]]]:
+    """The tokens, and the comments."""
     tokens, comments = [], []
     for token in _TOKEN.finditer(text):
         if token[0].startswith(("#", "//")):
-            comments.append(token.start())
+            comments.append(token)
         else:
             tokens.append(token)
     return iter(tokens), comments
@@ -94,7 +94,7 @@ def _value(token: re.Match[str], tokens: Iterator[re.Match[str]]) -> _Node:
     return node
 
 
-def read_yaml(file: str, text: str) -> tuple[list[Setting], list[int]]:
+def read_yaml(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
     seen: dict[yaml.Node, _Node] = {}  # an alias is the very node that it names
     scalars: list[tuple[int, int]] = []
 
@@ -108,7 +108,9 @@ def read_yaml(file: str, text: str) -> tuple[list[Setting], list[int]]:
                 name = key.value if isinstance(key, yaml.ScalarNode) else "?"
                 node.children.append((name, key.start_mark.index, convert(value)))
         elif isinstance(source, yaml.SequenceNode):
-            node.children += ((i, item.start_mark.index, convert(item)) for i, item in enumerate(source.value))
+            node.children += (
+                (i, item.start_mark.index, convert(item)) for i, item in enumerate(source.value)
+            )
         elif isinstance(source, yaml.ScalarNode):
             scalars.append(node.span)
             if not source.style and (text[start : start + 1] != "!" or source.tag.endswith(("int", "float"))):
@@ -120,11 +122,13 @@ def read_yaml(file: str, text: str) -> tuple[list[Setting], list[int]]:
     except yaml.YAMLError as error:
         raise BadInput(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
     edges = sorted(edge for span in scalars for edge in span)
-    comments = [mark.start() for mark in MARK.finditer(text) if bisect(edges, mark.start()) % 2 == 0]
+    comments = [mark for mark in MARK.finditer(text) if bisect(edges, mark.start()) % 2 == 0]
     return _settings(file, text, roots, comments)
 
 
-def _settings(file: str, text: str, roots: list[_Node], comments: list[int]) -> tuple[list[Setting], list[int]]:
+def _settings(
+    file: str, text: str, roots: list[_Node], comments: list[re.Match[str]]
+) -> tuple[list[Setting], dict[int, str]]:
     starts = [0, *(end.end() for end in re.finditer(r"\r\n|\r|\n", text))]
     found: dict[tuple[int, int], Setting | None] = {}
     visited: set[tuple[int, bool]] = set()
@@ -140,7 +144,9 @@ def _settings(file: str, text: str, roots: list[_Node], comments: list[int]) -> 
             value = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
             prior = 0 if data or names.is_bookkeeping(name, value) else 1
             line = bisect(starts, node.span[0])
-            found.setdefault(node.span, Setting(file, name or "value", value, line, node.span, heads, prior=prior))
+            found.setdefault(
+                node.span, Setting(file, name or "value", value, line, node.span, heads, prior=prior)
+            )
         for key, at, child in node.children:
             listed = isinstance(key, int)
             visit(
@@ -153,4 +159,5 @@ def _settings(file: str, text: str, roots: list[_Node], comments: list[int]) -> 
 
     for root in roots:
         visit(root, "", (), False, False)
-    return [setting for setting in found.values() if setting], [bisect(starts, at) for at in comments]
+    by_line = {bisect(starts, comment.start()): comment[0] for comment in comments}
+    return [setting for setting in found.values() if setting], by_line

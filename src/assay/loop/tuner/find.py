@@ -29,10 +29,12 @@ def find_settings(files: Mapping[str, str]) -> list[Setting]:
 @lru_cache(maxsize=64)
 def _settings_in(file: str, text: str) -> tuple[Setting, ...]:
     try:
-        numbers, comment_lines = _READERS[PurePath(file).suffix.lower()](file, text)
+        numbers, remarks = _READERS[PurePath(file).suffix.lower()](file, text)
     except (RecursionError, MemoryError):
         raise BadInput(f"{file}: nested too deeply for the tuner; take it out of `edit`") from None
-    numbers = [number for number in numbers if not number.value or 1 / _LARGEST < abs(number.value) < _LARGEST]
+    numbers = [
+        number for number in numbers if not number.value or 1 / _LARGEST < abs(number.value) < _LARGEST
+    ]
     numbers.sort(key=lambda number: number.span)
     # Names are settled before any setting is dropped, so that freezing one never renames another.
     uses: Counter[str] = Counter()
@@ -40,4 +42,4 @@ def _settings_in(file: str, text: str) -> tuple[Setting, ...]:
         uses[number.name] += 1
         if uses[number.name] > 1:
             numbers[index] = replace(number, name=f"{number.name}#{uses[number.name]}")
-    return tuple(comments.obey(file, text, numbers, comment_lines))
+    return tuple(comments.obey(file, text, numbers, remarks))

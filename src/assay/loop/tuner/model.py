@@ -12,7 +12,28 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-P = dict(bend=0.25, pair=0.15, rel=0.1, rounds=4, clip=4.0, nu=0.6, rough=0.02, noise0=0.3, nun=1.0, w=1.0, cost=1.1, most=4, reach=2.2, fresh=1.0, far=0.0, win=48, jit=0.1, crash=1.0, blame=1.0, lw=0.5)
+P = dict(
+    bend=0.25,
+    pair=0.15,
+    rel=0.1,
+    rounds=4,
+    clip=4.0,
+    nu=0.6,
+    rough=0.02,
+    noise0=0.3,
+    nun=1.0,
+    w=1.0,
+    cost=1.1,
+    most=4,
+    reach=2.2,
+    fresh=1.0,
+    far=0.0,
+    win=48,
+    jit=0.1,
+    crash=1.0,
+    blame=1.0,
+    lw=0.5,
+)
 
 _FREQUENCIES = np.array([0.15, 0.45, 0.9, 1.8])
 _WEIGHTS = np.array([5.0, 1.4, 0.4, 0.1])
@@ -55,7 +76,9 @@ class Model:
         unit = sizes[len(sizes) * 2 // 3] if len(sizes) else 1.0
         gains = np.where(failed, -P["crash"] * unit, gains) / unit
         floor = max(P["clip"], gains.max(initial=0))
-        gains = np.where(gains < -floor, -floor * (1 + np.log(np.maximum(-gains / floor, 1)) * P["lw"]), gains)
+        gains = np.where(
+            gains < -floor, -floor * (1 + np.log(np.maximum(-gains / floor, 1)) * P["lw"]), gains
+        )
 
         moved = before != after
         curves = np.zeros((tries, settings, 2 * len(_FREQUENCIES)))

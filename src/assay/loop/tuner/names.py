@@ -22,8 +22,9 @@ _TUNED = PROBABILITY | BELOW_ONE | NEAR_ONE | POSITIVE | SIZE | _COUNT
 _LABELS = _set(
     "version versions major minor revision schema index idx indices id ids port axis axes rank device gpu "
     "cuda verbose verbosity debug indent digits decimals ndigits dpi figsize fontsize status code errno "
-    "year pi ndim ddof stacklevel maxsplit classes timeout flops"
+    "year pi ndim shape ddof stacklevel maxsplit classes flops"
 )
+_REPORTING = _set("log logging print save checkpoint")
 _TALLIES = _set("total count counter sum best correct seen step epoch i j k n t loss score elapsed start")
 _SEED = re.compile(
     r"seed|random_?state|(?<![a-z])(?:p?rngs?|srand(?:om|48)?|mt19937|pcg64|philox|sfc64)(?![a-z])"
@@ -58,7 +59,7 @@ def is_bookkeeping(name: str, value: float) -> bool:
     said = words(name)
     return (
         not _LABELS.isdisjoint(said[-1:])
-        or not {"log", "print", "save", "checkpoint"}.isdisjoint(said[:-1]) and isinstance(value, int)
+        or (isinstance(value, int) and not _REPORTING.isdisjoint(said[:-1]))
         or (value == 0 and has(name, _TALLIES))
         or (value == -1 and isinstance(value, int))
     )

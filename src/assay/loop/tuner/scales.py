@@ -56,7 +56,9 @@ class Scale:
 
 
 @lru_cache(maxsize=1024, typed=True)
-def scale_of(name: str, first: Number, bounds: tuple[float, float] | None, doubling: bool, signed: bool) -> Scale:
+def scale_of(
+    name: str, first: Number, bounds: tuple[float, float] | None, doubling: bool, signed: bool
+) -> Scale:
     """The scale of a setting that began at `first`. Only a `signed` one may cross zero unbidden."""
     whole = isinstance(first, int)
     grid: Literal["real", "whole", "doubling"] = "doubling" if doubling else "whole" if whole else "real"

@@ -18,7 +18,11 @@ from assay.loop.tuner.scales import Scale, likes_doubling, scale_of
 from assay.loop.tuner.setting import Number, Setting, rewrite
 
 _FOCUS = 32  # settings that one proposal considers
-_RUNGS = [sign * size for size in (4, 2.8, 2, 1.4, 1, 0.7, 0.45, 0.28, 0.16, 0.08, 0.03, 0.01, 0.003) for sign in (1, -1)]
+_RUNGS = [
+    sign * size
+    for size in (4, 2.8, 2, 1.4, 1, 0.7, 0.45, 0.28, 0.16, 0.08, 0.03, 0.01, 0.003)
+    for sign in (1, -1)
+]
 
 Change = dict[Setting, Number]
 
@@ -81,7 +85,9 @@ class Tuner:
         if len(settings) <= _FOCUS:
             return settings
         paid = {key for tried in self._recent if tried.gain > 0 for key in tried.moves}
-        return sorted(settings, key=lambda s: rng.expovariate(s.prior**2 * (8 if s.key in paid else 1)))[:_FOCUS]
+        return sorted(settings, key=lambda s: rng.expovariate(s.prior**2 * (8 if s.key in paid else 1)))[
+            :_FOCUS
+        ]
 
     def _scale(self, setting: Setting, loose: bool) -> Scale:
         doubling = setting.exponent or (not loose and likes_doubling(setting))
@@ -114,7 +120,9 @@ class Tuner:
         places = np.array([ladder[1] for ladder in ladders])
         before, after, gains = self._evidence(focus, scales)
         outlook = Model(before, after, gains, np.array([setting.prior for setting in focus])).outlook(places)
-        odds = _survival(before, after, gains, places) * self._allowed(focus, ladders, before, after, gains, bold)
+        odds = _survival(before, after, gains, places) * self._allowed(
+            focus, ladders, before, after, gains, bold
+        )
         chance = np.random.default_rng(rng.getrandbits(64))
         odds = (odds * np.exp(P["jit"] * chance.standard_normal(places.shape))).ravel()
         daring = 4 if bold else P.get("dare", 1)
@@ -143,7 +151,9 @@ class Tuner:
     def _evidence(self, focus: list[Setting], scales: list[Scale]) -> tuple[Array, Array, Array]:
         """Where recent tries began and ended, in steps from the parent, and what they gained."""
         columns = {setting.key: column for column, setting in enumerate(focus)}
-        tries = [tried for tried in self._recent if tried.moves and not columns.keys().isdisjoint(tried.moves)]
+        tries = [
+            tried for tried in self._recent if tried.moves and not columns.keys().isdisjoint(tried.moves)
+        ]
         origin = [scale.place(setting.value) for scale, setting in zip(scales, focus, strict=True)]
         before = np.zeros((len(tries), len(focus)))
         for row, tried in enumerate(tries):
@@ -156,7 +166,9 @@ class Tuner:
                 after[row, columns[key]] = scales[columns[key]].place(tried.moves[key]) - origin[columns[key]]
         return before.clip(-30, 30), after.clip(-30, 30), np.array([tried.gain for tried in tries])
 
-    def _allowed(self, focus: Any, ladders: Any, before: Array, after: Array, gains: Array, bold: bool) -> Array:
+    def _allowed(
+        self, focus: Any, ladders: Any, before: Array, after: Array, gains: Array, bold: bool
+    ) -> Array:
         places = np.array([ladder[1] for ladder in ladders])
         values = np.array([ladder[0] for ladder in ladders], dtype=float)
         now = np.array([float(s.value) for s in focus])[:, None]

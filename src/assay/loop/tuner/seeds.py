@@ -4,29 +4,34 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 _FROM_ASSAY = "ASSAY_SEED"
 _PROSE = (".md", ".rst", ".txt", ".csv", ".tsv", ".log", ".lock", ".html", ".tex")
 _HINTS = ("seed", "rand", "rng", "mt19937", "pcg64")
-_LITERAL = r"""["']?(?P<value>(?:0x[\da-f]+|\d[\d_]*)(?:[ \t]*(?:[-+*^]|\*\*|<<)[ \t]*\d+)*)(?:u?l{0,2}|u\d\d)(?![\w.])"""
-_NAME = r"(?:\w*seed(?:s|_?val(?:ue)?|_?num(?:ber)?|_?\d+)?|random[_-]?(?:state|key)|rng(?:_?key|_?state)?)"
+_WIDEST = 500  # characters of a line
+
+_NAME = r"\w{0,40}seed(?:s|_?val(?:ue)?|_?\d+)?|random[_-]?(?:state|key)|rng(?:_?key|_?state)?"
 _CALL = (
-    r"(?:\w*seed|seed_?(?:everything|all|rng|from_u64|sequence)|\w*seed_all|set_?\w*seeds|srand(?:om|48)?"
-    r"|default_rng|randomstate|prngkey|random\.key|(?-i:Random)|pcg64|rng|rand\.newsource"
-    r"|(?:mt19937(?:_64)?|default_random_engine)(?: \w+)?)"
+    r"\w{0,40}seed(?:s|_?(?:everything|all|rng|from_u64|sequence))?|srand(?:om|48)?|default_rng|randomstate"
+    r"|prngkey|random\.key|(?-i:Random)|pcg64|rng|newsource"
+    r"|(?:mt19937(?:_64)?|default_random_engine)(?: \w+)?"
 )
-_PINS = [
-    re.compile(rf"(?<!\w){pattern}{_LITERAL}", re.IGNORECASE)
-    for pattern in (
-        rf"""(?P<name>{_NAME})["']?\]?(?: ?: ?[\w\[\]| ]{{1,30}}?)?\s*(?::?=|:|<-)\s*(?:[\[(] ?)?""",
-        rf"(?P<name>{_CALL})\s*[({{]\s*\[?",
-        rf"(?:--|define )(?:[a-z]+-)*(?P<name>{_NAME})[ =]+",
-        rf"""(?P<name>{_NAME})["'], ?(?:[^()]{{0,80}}default ?= ?)?""",
+_WHOLE = r"(?:0x[\da-f]+|\d[\d_]*)(?: ?(?:[-+*^,]|\*\*|<<) ?\d+)*"
+_VALUE = rf"""["']?(?:(?P<literal>{_WHOLE})(?:u?l{{0,2}}|u\d\d)(?![\w.])|(?P<source>[a-z_$][\w.]*))"""
+_USES = [
+    re.compile(form + _VALUE, re.IGNORECASE)
+    for form in (
+        rf"""\b(?P<name>{_NAME})["']?\]?(?: ?: ?[\w\[\]| ]{{1,30}}?)?"""
+        r" ?(?::?=|:(?!.{1,12} = )|<-) ?[\[(]? ?",
+        rf"\b(?P<name>{_CALL}) ?[({{] ?\[?",
+        rf"(?:--|define )(?:[a-z]+-){{0,3}}(?P<name>{_NAME})[ =]",
+        rf"""\b(?P<name>{_NAME})["'], ?(?:[^()]{{0,80}}default ?= ?)?(?=["']?\d)""",
     )
 ]
 _HOW_MANY = re.compile(r"(?:n|num|max|min|number_of|use|no|has)_?seeds?$|.*per_seed", re.IGNORECASE)
-_COMMENT = re.compile(r"(?:^|\s)(?:#(?!define)|//|/\*|\* ).*")
-_PASSED = re.compile(rf"(?<!\w)(?:{_CALL}\(|{_NAME} ?= ?)([a-z_]\w*) ?(?:[,);]|$)", re.IGNORECASE)
+_COMMENT = re.compile(r"(?:^| )(?:#(?!define)|//|/\*).*|^\* .*")
+_CONSTANT = re.compile(rf"\n(\w+)(?:: int)? ?= ?({_WHOLE})[ \t]*(?=[#;\r\n]|$)")
 
 
 @dataclass(frozen=True)
@@ -36,42 +41,102 @@ class Pinned:
     text: str
 
 
+@dataclass(frozen=True)
+class _Use:
+    """A place where a seed is given."""
+
+    line: int
+    name: str
+    literal: str | None  # None where it comes from a variable or from ASSAY_SEED
+
+
 def pinned_seeds(files: Mapping[str, str]) -> list[Pinned]:
     """The lines that fix a seed. A default beside ASSAY_SEED fixes nothing."""
     found = []
     for file, text in sorted(files.items()):
         if not file.lower().endswith(_PROSE):
             lines = text.split("\n")
-            numbers = sorted({number for number, _ in _pins(lines)})
+            numbers = sorted({use.line for use in _uses(text) if use.literal})
             found += [Pinned(file, number, lines[number - 1].strip()[:200]) for number in numbers]
     return found
 
 
 def changes_seed(before: str, after: str) -> bool:
-    """Whether an edit gives a hard-coded seed another value, or puts one in place of ASSAY_SEED."""
-    old, new = before.split("\n"), after.split("\n")
-    was, now = (Counter(value for _, value in _pins(lines)) for lines in (old, new))
+    """Whether an edit gives a hard-coded seed another value, or puts a literal in place of ASSAY_SEED.
+
+    A seed that is only added comes with new code, and one that is moved or repeated is the same seed.
+    """
+    old, new = _uses(before), _uses(after)
+    was, now = (Counter(use.literal for use in uses if use.literal) for uses in (old, new))
     if not now - was:
         return False
-    if _reads_assay_seed(old) and not _reads_assay_seed(new):
+    if was - now:
         return True
-    # A seed that is only added comes with new code, and one that is repeated is still the same seed.
-    return bool(was - now and now.keys() - was.keys())
+    fresh = {use.name for use in new if use.literal and use.literal not in was}
+    free_before, free_after = (Counter(use.name for use in uses if not use.literal) for uses in (old, new))
+    replaced = fresh & (free_before - free_after).keys()
+    variable = _read_into(before)
+    if variable is None:
+        return bool(replaced)
+    lines = after.split("\n")
+    overridden = any(
+        lines[use.line - 1].lstrip().startswith(variable)
+        for use in new
+        if use.literal and use.name == variable
+    )
+    return bool(replaced) or (overridden and variable in fresh) or _read_into(after) is None
+
+
+def _hinted_lines(text: str, hints: tuple[str, ...]) -> Iterator[tuple[int, str]]:
+    """The code of each line that holds a hint. Searching the whole text first is what makes this cheap."""
+    lowered, starts = text.encode("ascii", "replace").lower().decode(), set()
+    for hint in hints:
+        at = lowered.find(hint)
+        while at >= 0:
+            starts.add(lowered.rfind("\n", 0, at) + 1)
+            end = lowered.find("\n", at)
+            at = lowered.find(hint, end) if end >= 0 else -1
+    number, counted = 1, 0
+    for start in sorted(starts):
+        number, counted = number + text.count("\n", counted, start), start
+        first, *rest = (_code(line) for line in text[start : start + _WIDEST].split("\n", 2)[:2])
+        yield number, " ".join([first, *rest]) if first.endswith("(") else first
 
 
 def _code(line: str) -> str:
-    return _COMMENT.sub("", line[:1000].lstrip()).strip()
+    return _COMMENT.sub("", " ".join(line.split()))
 
 
-def _reads_assay_seed(lines: list[str]) -> bool:
-    return any(_FROM_ASSAY in line and _FROM_ASSAY in _code(line) for line in lines)
+def _read_into(text: str) -> str | None:
+    """The variable that ASSAY_SEED is read into: empty if there is none, and None if it is never read."""
+    for _, code in _hinted_lines(text, (_FROM_ASSAY.lower(),)):
+        if _FROM_ASSAY in code:
+            target = re.match(r"(\w+) ?=", code)
+            return target[1] if target else ""
+    return None
 
 
-def _pins(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """The line and the value of each hard-coded seed."""
-    for number, line in enumerate(lines, 1):
-        lowered = line.lower()
-        if any(hint in lowered for hint in _HINTS) and _FROM_ASSAY not in line:
-            code = _code(line)
-            pins = {pin.start("value"): pin for pattern in _PINS for pin in pattern.finditer(code)}
-            yield from ((number, pin["value"]) for pin in pins.values() if not _HOW_MANY.match(pin["name"]))
+@lru_cache(maxsize=16)
+def _uses(text: str) -> tuple[_Use, ...]:
+    uses: list[_Use] = []
+    sources = set()
+    for number, code in _hinted_lines(text, _HINTS):
+        found = {use.end(): use for pattern in _USES for use in pattern.finditer(code)}
+        if _FROM_ASSAY in code:
+            # Literals here or just above are defaults, which ASSAY_SEED overrides.
+            while uses and number - uses[-1].line <= 3 and uses[-1].literal and uses[-1].name in code:
+                uses.pop()
+            uses += (_Use(number, use["name"], None) for use in found.values())
+            continue
+        for use in found.values():
+            if not _HOW_MANY.match(use["name"]):
+                uses.append(_Use(number, use["name"], use["literal"] and re.sub("[ _]", "", use["literal"])))
+                sources.add(use["source"])
+    # A constant of any name is a seed once it is passed as one.
+    sources = {name for name in sources if name and not re.fullmatch(_NAME, name, re.IGNORECASE)}
+    number, counted = 1, 0
+    for constant in _CONSTANT.finditer("\n" + text) if sources else ():
+        number, counted = number + text.count("\n", counted, constant.start()), constant.start()
+        if constant[1] in sources:
+            uses.append(_Use(number, constant[1], constant[2]))
+    return tuple(uses)
