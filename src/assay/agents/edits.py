@@ -1,6 +1,12 @@
-"""Edits to files, and the markers that confine them."""
+"""Applying a model's edits to files, and the markers that confine every proposer's."""
 
 import re
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
+
+from assay.agents.reply import BadEdit, Edit
+
+LARGEST_FILE = 1_000_000
 
 START, END = "EVOLVE-BLOCK-START", "EVOLVE-BLOCK-END"
 # Alone on a comment line, in any language; prose that mentions a marker is not one.
@@ -32,3 +38,82 @@ def outside_markers(before: str, after: str) -> str | None:
         if was != now:
             return f"line {number} changed outside the EVOLVE-BLOCK markers"
     return None if len(old) == len(new) else "the end of the file changed, outside the EVOLVE-BLOCK markers"
+
+
+def read_source(folder: Path, name: str) -> str | None:
+    """None unless it is a text file of moderate size, reached through no link."""
+    path = folder / name
+    try:
+        if path.resolve() != path or not path.is_file() or path.stat().st_size > LARGEST_FILE:
+            return None
+        text = path.read_bytes().decode()
+    except (OSError, RuntimeError, ValueError):
+        return None
+    return None if "\0" in text else text
+
+
+def apply(edits: Sequence[Edit], folder: Path, files: Sequence[str], may_edit: Callable[[str], bool]) -> None:
+    """All of them, or BadEdit and none. This runs outside the sandbox, so it trusts no name."""
+    before = {name: text for name in files if (text := read_source(folder, name)) is not None}
+    after = dict(before)
+    name = None
+    for edit in edits:
+        name = _checked(edit.file, folder, may_edit) if edit.file else _guess(edit, after, name)
+        if name not in after and (folder / name).exists():
+            raise BadEdit(f"{name} is not one of the text files that were shown")
+        after[name] = _edited(name, after.get(name, ""), edit)
+    changed = {name: text for name, text in after.items() if text != before.get(name)}
+    for name, text in changed.items():
+        if reason := outside_markers(before.get(name, ""), text):
+            raise BadEdit(f"{name}: {reason}")
+        if any(str(parent) in after or (folder / parent).is_file() for parent in PurePosixPath(name).parents):
+            raise BadEdit(f"{name} lies under a file")
+    for name, text in changed.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode(errors="replace"))
+
+
+def _checked(name: str, folder: Path, may_edit: Callable[[str], bool]) -> str:
+    path = PurePosixPath(name)
+    plain = name.isprintable() and len(name.encode()) < 256 and not path.is_absolute()
+    if not plain or {"..", ".git"} & set(path.parts) or not may_edit(str(path)):
+        raise BadEdit(f"{name!r:.100} is not a file that may be edited")
+    if any((folder / step).is_symlink() for step in (path, *path.parents)):
+        raise BadEdit(f"{name} is reached through a link")
+    return str(path)
+
+
+def _guess(edit: Edit, texts: dict[str, str], previous: str | None) -> str:
+    """Which file an edit without a name is for."""
+    fitting = [name for name, text in texts.items() if len(texts) == 1 or _matches(edit.search, text)]
+    if previous in fitting:
+        return previous
+    if len(fitting) == 1:
+        return fitting[0]
+    if edit.search and not fitting:
+        raise BadEdit(f"no file holds the SEARCH lines that begin {edit.search.strip()[:80]!r}")
+    raise BadEdit("an edit does not say which file it is for; put the file's path on the line before it")
+
+
+def _edited(name: str, text: str, edit: Edit) -> str:
+    replacement = edit.replacement.replace("\n", "\r\n") if "\r\n" in text else edit.replacement
+    if edit.search is None or not (edit.search.strip() or text.strip()):
+        return replacement
+    if len(found := _matches(edit.search, text)) != 1:
+        fault = (
+            f"occur {len(found)} times; add lines around them"
+            if found
+            else "are not there; copy them exactly"
+        )
+        raise BadEdit(f"{name}: the SEARCH lines that begin {edit.search.strip()[:80]!r} {fault}")
+    if not found[0][0].endswith("\n"):
+        replacement = replacement.removesuffix("\n").removesuffix("\r")
+    return text[: found[0].start()] + replacement + text[found[0].end() :]
+
+
+def _matches(search: str | None, text: str) -> list[re.Match[str]]:
+    """As whole lines if there are such, else anywhere. Space at the end of a line does not count."""
+    if not search or not search.strip():
+        return []
+    lines = r"[ \t\r]*+\n".join(re.escape(line.rstrip()) for line in search.removesuffix("\n").split("\n"))
+    return list(re.finditer(rf"^{lines}[ \t\r]*+(?:\n|\Z)", text, re.M)) or list(re.finditer(lines, text))

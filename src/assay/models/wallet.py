@@ -25,12 +25,15 @@ class Wallet:
         return None if self.limit is None else max(0.0, self.limit - self.spent)
 
     def reserve(self, least: float, most: float) -> float | None:
-        """Hold `most`, or all that is left if that reaches `least`. None: calls in flight must end first."""
+        """Hold an amount in this range. None: calls in flight must end first.
+
+        Beyond `least`, one call gets at most half of what is left, because a cut call forfeits it all.
+        """
         with self._lock:
             left = math.inf if self.left is None else self.left
             if least > left:
                 raise OverBudget(f"the next call may cost ${least:.4f}, and ${left:.4f} of `usd` is left")
-            amount = min(most, left)
+            amount = min(most, max(least, left / 2))
             if amount and amount + math.fsum(self._held) > left:
                 return None
             self._held.append(amount)

@@ -1,0 +1,77 @@
+"""Claude Code, headless."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from assay.agents.program import Report, Route, Used, events, locate, reading_brief
+from assay.agents.spec import AgentSpec
+from assay.errors import BadInput
+from assay.models import Tokens
+from assay.models.spec import split_model
+from assay.sandbox import Step
+
+_ALIASES = ("default", "best", "fable", "opus", "opusplan", "sonnet", "haiku")
+_TOOLS = "Bash,Edit,Read,Write"
+
+
+class Claude:
+    login_file = ".claude/.credentials.json"
+    login_variable = "CLAUDE_CODE_OAUTH_TOKEN"
+    login_help = "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`"
+
+    def __init__(self, spec: AgentSpec) -> None:
+        if spec.effort in ("none", "minimal"):
+            raise BadInput(f'claude has no `effort` {spec.effort!r}; its lowest is "low"')
+        self._path = locate("claude", "@anthropic-ai/claude-code")
+        self._spec = spec
+        self._asked = split_model(spec.model)[1] if spec.model else None
+        # Only the program knows which model an alias stands for.
+        name = (self._asked or "default").removesuffix("[1m]")
+        self.model = None if name in _ALIASES else name
+
+    def own_login(self) -> Path:
+        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / ".credentials.json"
+
+    def prepare(self, step: Step, route: Route) -> Step:
+        # The gateway has already retried what can be, apart from a cut stream.
+        env = {
+            "ANTHROPIC_BASE_URL": route.url,
+            "ANTHROPIC_API_KEY": route.token,
+            "CLAUDE_CODE_MAX_RETRIES": "3",
+        }
+        return self._step(step, ["--bare"], env)
+
+    def prepare_login(self, step: Step, usd_left: float | None) -> Step:
+        limit = [] if usd_left is None else [f"--max-budget-usd={usd_left:.6f}"]
+        url = self._spec.base_url
+        env = {"ANTHROPIC_BASE_URL": url.removesuffix("/v1")} if url else {}
+        return self._step(step, ["--safe-mode", *limit], env)  # --bare reads no login
+
+    def _step(self, step: Step, options: list[str], env: dict[str, str]) -> Step:
+        argv = [self._path, "--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"]
+        # Root may not skip permissions, so each tool is allowed by name.
+        argv += ["--permission-mode=dontAsk", f"--tools={_TOOLS}", f"--allowedTools={_TOOLS}"]
+        argv += ["--setting-sources=user", "--strict-mcp-config", *options]
+        argv += [f"--model={self._asked}"] if self._asked else []
+        argv += [f"--effort={self._spec.effort}"] if self._spec.effort else []
+        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+        return reading_brief(step, argv, env | quiet | {"CLAUDE_CODE_TMPDIR": step.env["TMPDIR"]})
+
+    def report(self, stdout: str) -> Report:
+        results = [event for event in events(stdout) if event.get("type") == "result"]
+        if not results:
+            return Report("")
+        result = results[-1]
+        used = [_used(model, usage) for model, usage in result.get("modelUsage", {}).items()]
+        text = str(result.get("result") or "")
+        if result.get("is_error"):
+            return Report("", text or str(result.get("subtype")), used)
+        return Report(text, "", used)
+
+
+def _used(model: str, usage: dict[str, Any]) -> Used:
+    read, written = usage["cacheReadInputTokens"], usage["cacheCreationInputTokens"]
+    tokens = Tokens(usage["inputTokens"] + read + written, usage["outputTokens"], read, written)
+    # It makes up a price for a model that it does not know.
+    return Used(model, tokens, None if usage.get("costBasis") == "unknown" else usage["costUSD"])

@@ -1,0 +1,76 @@
+"""Codex, headless."""
+
+import json
+import os
+from pathlib import Path
+
+from assay.agents.program import Report, Route, Used, events, locate, reading_brief
+from assay.agents.spec import AgentSpec
+from assay.models import Tokens
+from assay.models.spec import split_model
+from assay.sandbox import Step
+
+_TOKEN_KINDS = ("input", "output", "cached_input", "cache_write_input")
+_QUIET: dict[str, object] = {
+    "check_for_update_on_startup": False,
+    "web_search": "disabled",
+    "analytics.enabled": False,
+    "features.plugins": False,
+    "features.apps": False,
+    "features.image_generation": False,
+    "features.unbounded_connection_retries": False,
+}
+
+
+class Codex:
+    login_file = ".codex/auth.json"
+    login_variable = ""
+    login_help = 'run `codex login`, with `cli_auth_credentials_store = "file"` in its config.toml'
+
+    def __init__(self, spec: AgentSpec) -> None:
+        self._path = locate("codex", "@openai/codex")
+        self._spec = spec
+        self.model = split_model(spec.model)[1] if spec.model else None
+
+    def own_login(self) -> Path:
+        return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "auth.json"
+
+    def prepare(self, step: Step, route: Route) -> Step:
+        # The gateway has already retried what can be, apart from a cut stream.
+        provider = {"base_url": f"{route.url}/v1", "env_key": "OPENAI_API_KEY", "stream_max_retries": 3}
+        return self._step(
+            step, _provider(provider | {"request_max_retries": 0}), {"OPENAI_API_KEY": route.token}
+        )
+
+    def prepare_login(self, step: Step, usd_left: float | None) -> Step:
+        url = self._spec.base_url
+        return self._step(step, _provider({"base_url": url, "requires_openai_auth": True}) if url else {}, {})
+
+    def _step(self, step: Step, settings: dict[str, object], env: dict[str, str]) -> Step:
+        settings = _QUIET | settings | {"model": self.model, "model_reasoning_effort": self._spec.effort}
+        config = Path(step.env["HOME"], ".codex", "config.toml")
+        config.parent.mkdir(exist_ok=True)
+        # These values read the same in TOML as in JSON.
+        lines = (f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in settings.items() if v is not None)
+        config.write_text("".join(lines), encoding="utf-8")
+        # Its own sandbox cannot start inside Assay's, and its commands would then fail in silence.
+        argv = [self._path, "exec", "--json", "--ephemeral", "--skip-git-repo-check"]
+        return reading_brief(step, [*argv, "--dangerously-bypass-approvals-and-sandbox", "-"], env)
+
+    def report(self, stdout: str) -> Report:
+        said, error, used = "", "", []
+        for event in events(stdout):
+            match event:
+                case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                    said = text
+                case {"type": "turn.failed", "error": {"message": str(message)}}:
+                    error = message
+                case {"type": "turn.completed", "usage": dict(usage)}:
+                    tokens = Tokens(*(usage.get(f"{kind}_tokens", 0) for kind in _TOKEN_KINDS))
+                    used.append(Used(self.model or "default", tokens))
+        return Report(said, error, used)
+
+
+def _provider(settings: dict[str, object]) -> dict[str, object]:
+    settings = {"name": "assay", "wire_api": "responses", **settings}
+    return {"model_provider": "assay", **{f"model_providers.assay.{k}": v for k, v in settings.items()}}

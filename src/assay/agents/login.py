@@ -1,0 +1,121 @@
+"""A coding agent on the user's own subscription: no gateway, and only its own word for what it used."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from assay.agents.edits import read_source
+from assay.agents.program import CodingAgent, Used
+from assay.agents.spec import PROVIDER_OF, AgentSpec
+from assay.agents.work import Assignment, Work
+from assay.errors import AssayError, BadInput
+from assay.models import Call, Wallet
+from assay.models.prices import Tariff, find_tariff, unpriced
+from assay.sandbox import Sandbox
+from assay.sandbox.toolchain import NETWORK_VARIABLES
+from assay.secrets import Secrets
+
+_DENIED = re.compile(r"\b40[13]\b|\b(log|logged|sign) ?in\b", re.I)
+_PASSING = re.compile(r"\b(429|5\d\d)\b|limit|connect|overloaded|high demand", re.I)
+# Claude Code keeps its logins to other services in the same file.
+_OTHER_LOGINS = re.compile("mcp|plugin", re.I)
+
+
+class LoginAgent:
+    def __init__(
+        self,
+        program: CodingAgent,
+        spec: AgentSpec,
+        sandbox: Sandbox,
+        wallet: Wallet,
+        secrets: Secrets,
+        record: Callable[[Call], None],
+    ) -> None:
+        self._program, self._spec, self._sandbox = program, spec, sandbox
+        self._wallet, self._secrets, self._record = wallet, secrets, record
+        variable = program.login_variable
+        self._env = {variable: os.environ[variable]} if variable and os.environ.get(variable) else {}
+        self._login: str | None = None
+        self._users_login: str | None = None
+        for token in self._env.values():
+            secrets.add(token)
+        if not self._env and not self._follow_user():
+            raise BadInput(f"{program.own_login()}: no login there; {program.login_help}")
+        # Claude Code prices its own default model; Codex does not even name it.
+        model = program.model or ("default" if spec.agent == "codex" else None)
+        if wallet.limit is not None and model and not self._tariff(model):
+            raise unpriced(model)
+
+    def work(self, assignment: Assignment) -> Work:
+        if (left := self._wallet.left) is not None and left < 1e-6:
+            return Work("budget", "", "", "nothing of `usd` is left")
+        home, name = Path(assignment.step.env["HOME"]), self._program.login_file
+        if lent := None if self._env else self._follow_user():
+            (home / name).parent.mkdir(mode=0o700, exist_ok=True)
+            (home / name).write_text(lent, encoding="utf-8")
+        step = replace(
+            assignment.step, network=True, env={**assignment.step.env, **_route_out(), **self._env}
+        )
+        outcome = self._sandbox.run(self._program.prepare_login(step, left))
+        # A renewed login voids the one before it, so later tries need it. The user's file is never written.
+        if lent and (renewed := self._learn(read_source(home, name))) not in (None, lent):
+            self._login = renewed
+        report = self._program.report(outcome.stdout)
+        for used in report.used:
+            self._charge(used, outcome.seconds)
+        work = Work.of(outcome, report.said, report.error)
+        if report.error == "error_max_budget_usd":
+            return replace(work, ended="budget", reason="the agent reached what was left of `usd`")
+        if _DENIED.search(report.error):
+            said = self._secrets.redact(report.error)
+            raise AssayError(
+                f"{self._spec.agent} could not use its login ({said}); {self._program.login_help}"
+            )
+        return replace(work, ended="unavailable") if _PASSING.search(report.error) else work
+
+    def _follow_user(self) -> str | None:
+        """The newest login: the user's own if that has changed, else the one that an agent renewed."""
+        with suppress(OSError, UnicodeError):
+            login = self._learn(self._program.own_login().read_text(encoding="utf-8"))
+            if login and login != self._users_login:
+                self._login = self._users_login = login
+        return self._login
+
+    def _learn(self, text: str | None) -> str | None:
+        """The part of a login file that the agent needs. Its tokens become secrets."""
+
+        def note(table: dict[str, object]) -> dict[str, object]:
+            for key, value in table.items():
+                if isinstance(value, str) and key.lower().endswith(("token", "key")):
+                    self._secrets.add(value)
+            return {key: value for key, value in table.items() if not _OTHER_LOGINS.search(key)}
+
+        with suppress(ValueError, RecursionError):
+            if isinstance(login := json.loads(text or "", object_hook=note), dict) and login:
+                return json.dumps(login)
+        return None
+
+    def _tariff(self, model: str) -> Tariff | None:
+        return find_tariff(model, PROVIDER_OF[str(self._spec.agent)], price=self._spec.price)
+
+    def _charge(self, used: Used, seconds: float) -> None:
+        usd = used.usd
+        if (usd is None or self._spec.price) and (tariff := self._tariff(used.model)):
+            usd = tariff.usd(used.tokens)
+        charge = max(0.0, usd or 0.0)
+        self._wallet.charge(charge)
+        effort = self._spec.effort
+        self._record(
+            Call(uuid.uuid4().hex, used.model, effort, "ok", "reported", usd, charge, used.tokens, seconds)
+        )
+        if usd is None and self._wallet.limit is not None:
+            raise unpriced(used.model)
+
+
+def _route_out() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if NETWORK_VARIABLES.fullmatch(name)}

@@ -1,0 +1,113 @@
+"""A model as an agent: it is shown the files, and replies with edits."""
+
+import asyncio
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic_ai.direct import model_request
+from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, UnexpectedModelBehavior
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse
+from pydantic_ai.models import Model
+
+from assay.agents.edits import apply, read_source
+from assay.agents.reply import BadEdit, parse
+from assay.agents.work import Assignment, Work, last_line
+from assay.models.client import connect
+from assay.models.gateway import Gateway
+from assay.models.meter import explain
+from assay.models.ticket import Unavailable
+from assay.models.wallet import OverBudget
+
+REPLIES = 3  # the first, and its repairs
+SILENCES = 3  # refusals and empty replies in a row
+SHOWN_CHARS = 1_000_000
+
+INSTRUCTIONS = """\
+You change files by replying with edits. You cannot run anything.
+Begin with one line that says what you change. Then give each edit like this:
+
+path/of/the/file
+<<<<<<< SEARCH
+lines copied exactly from the file, enough to occur only once
+=======
+the lines to put in their place
+>>>>>>> REPLACE
+
+To write a whole file instead, put its path on a line and then all of its text in a code fence.
+Where a file has EVOLVE-BLOCK-START and EVOLVE-BLOCK-END lines, change only what lies between them."""
+
+
+class ModelAgent:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+
+    def work(self, assignment: Assignment) -> Work:
+        log: list[str] = []
+        try:
+            work = Work("done", asyncio.run(self._converse(assignment, log)), "")
+        except TimeoutError:
+            work = Work("timeout", "", "", f"timed out after {assignment.step.seconds:.1f} s")
+        except OverBudget as error:
+            work = Work("budget", "", "", str(error))
+        except Unavailable as error:
+            work = Work("unavailable", "", "", str(error))
+        except BadEdit as error:
+            work = Work("crash", "", "", f"gave no edit that applies in {REPLIES} replies: {error}")
+        except AgentRunError as error:
+            cause = explain(json.dumps(error.body).encode()) if isinstance(error, ModelHTTPError) else error
+            work = Work("crash", "", "", f"the request failed: {cause}")
+        return replace(work, transcript="\n\n".join(log))
+
+    async def _converse(self, assignment: Assignment, log: list[str]) -> str:
+        folder = Path(assignment.step.cwd)
+        prompt = f"{assignment.brief}\n\n# Files that you may edit\n\n{_show(folder, assignment)}"
+        messages: list[ModelMessage] = []
+        async with connect(self._gateway) as model, asyncio.timeout(assignment.step.seconds):
+            for _ in range(REPLIES):
+                messages.append(ModelRequest.user_text_prompt(prompt, instructions=INSTRUCTIONS))
+                messages.append(response := await _ask(model, messages))
+                log.append(f"## Reply\n\n{response.text}")
+                try:
+                    if response.finish_reason == "length":
+                        raise BadEdit("the reply was cut off at the limit on its length; make a shorter one")
+                    reply = parse(response.text or "", assignment.files)
+                    apply(reply.edits, folder, assignment.files, assignment.may_edit)
+                    return last_line(reply.summary)
+                except BadEdit as error:
+                    fault = error
+                prompt = f"No file was changed, because {fault}. Send all of your edits again."
+                log.append(f"## Assay\n\n{prompt}")
+        raise fault
+
+
+async def _ask(model: Model, messages: list[ModelMessage]) -> ModelResponse:
+    """A reply that says something. Reasoning that used up the limit on length counts as one."""
+    for _ in range(SILENCES):
+        try:
+            response = await model_request(model, messages)
+        except UnexpectedModelBehavior as error:
+            cause = f"sent a reply that cannot be read ({error.message:.200})"
+            continue
+        if response.finish_reason == "content_filter":
+            cause = "refused"
+        elif (response.text or "").strip() or response.finish_reason == "length":
+            return response
+        else:
+            cause = "sent an empty reply"
+    raise Unavailable(f"the model {cause}, {SILENCES} times")
+
+
+def _show(folder: Path, assignment: Assignment) -> str:
+    shown, room = [], SHOWN_CHARS
+    for name in assignment.files:
+        text = read_source(folder, name)
+        if text is None or len(text) > room:
+            shown.append(f"{name} is not shown: it is too large, or not a text file.")
+            continue
+        room -= len(text)
+        fence = "`" + max(re.findall("``+", text), key=len, default="``")
+        body = text.removesuffix("\n")
+        shown.append(f"{name}\n{fence}\n{body}\n{fence}")
+    return "\n\n".join(shown)

@@ -1,0 +1,131 @@
+"""A program in the sandbox that calls a model through the gateway."""
+
+import json
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from assay.agents.command import with_command
+from assay.agents.work import Assignment, Work
+from assay.errors import BadInput
+from assay.models import OverBudget, Tokens
+from assay.models.ticket import Unavailable
+from assay.sandbox import Sandbox, Step
+
+if TYPE_CHECKING:
+    from assay.models.gateway import Gateway
+
+CLOSING = "Edit the files in place. End with one line that says what you changed."
+
+
+class Route(NamedTuple):
+    url: str  # the gateway's, without /v1
+    token: str
+
+
+class Used(NamedTuple):
+    model: str
+    tokens: Tokens
+    usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a program says of its own run."""
+
+    said: str
+    error: str = ""
+    used: Sequence[Used] = ()
+
+
+class Program(Protocol):
+    def prepare(self, step: Step, route: Route) -> Step: ...
+
+    def report(self, stdout: str) -> Report: ...
+
+
+class CodingAgent(Program, Protocol):
+    """A program that Assay knows by name, and that can also work on its own login."""
+
+    model: str | None  # None: the program chooses
+    login_file: str  # under a fresh home
+    login_variable: str  # one that can stand in for the file, or ""
+    login_help: str
+
+    def own_login(self) -> Path: ...
+
+    def prepare_login(self, step: Step, usd_left: float | None) -> Step: ...
+
+
+class GatewayAgent:
+    def __init__(self, program: Program, sandbox: Sandbox, gateway: "Gateway") -> None:
+        self._program, self._sandbox, self._gateway = program, sandbox, gateway
+
+    def work(self, assignment: Assignment) -> Work:
+        with self._gateway.admit() as ticket:
+            step = replace(assignment.step, door=self._gateway.door)
+            outcome = self._sandbox.run(self._program.prepare(step, Route(self._gateway.url, ticket.token)))
+        report = self._program.report(outcome.stdout)
+        work = Work.of(outcome, report.said, report.error)
+        match ticket.halt:
+            case OverBudget():
+                return replace(work, ended="budget", reason=str(ticket.halt))
+            case Unavailable():
+                return replace(work, ended="unavailable", reason=str(ticket.halt))
+            case None if ticket.trouble and work.ended != "done":
+                return replace(work, ended="unavailable", reason=ticket.trouble)
+            case None:
+                return work
+        raise ticket.halt
+
+
+@dataclass(frozen=True)
+class ShellLine:
+    """The user's own command, which finds the gateway in the variables that model libraries read."""
+
+    command: str
+    model: str
+
+    def prepare(self, step: Step, route: Route) -> Step:
+        env = {
+            "ASSAY_MODEL": self.model,
+            "ANTHROPIC_BASE_URL": route.url,
+            "ANTHROPIC_API_BASE": route.url,
+            "OPENAI_BASE_URL": f"{route.url}/v1",
+            "OPENAI_API_BASE": f"{route.url}/v1",
+            "ANTHROPIC_API_KEY": route.token,
+            "OPENAI_API_KEY": route.token,
+        }
+        return with_env(with_command(step, self.command), env)
+
+    def report(self, stdout: str) -> Report:
+        return Report(stdout)
+
+
+def locate(name: str, package: str) -> str:
+    if (path := shutil.which(name)) is None:
+        raise BadInput(f"there is no `{name}` on PATH; install it with `npm install -g {package}`")
+    return str(Path(path).absolute())
+
+
+def with_env(step: Step, env: dict[str, str]) -> Step:
+    """A proxy that the step was given must not come between it and the gateway."""
+    direct = ",".join(filter(None, ("127.0.0.1", step.env.get("NO_PROXY") or step.env.get("no_proxy"))))
+    return replace(step, env={**step.env, "NO_PROXY": direct, "no_proxy": direct, **env})
+
+
+def reading_brief(step: Step, argv: Sequence[str], env: dict[str, str]) -> Step:
+    """The brief comes on standard input, where neither its size nor its words can do harm."""
+    feed = f'{{ cat "$ASSAY_BRIEF"; printf "\\n\\n%s\\n" {shlex.quote(CLOSING)}; }}'
+    return with_env(with_command(step, f"{feed} | {shlex.join(argv)}"), env)
+
+
+def events(stdout: str) -> Iterator[dict[str, Any]]:
+    for line in stdout.split("\n"):
+        if line.startswith("{"):
+            with suppress(ValueError, RecursionError):
+                yield json.loads(line)

@@ -1,0 +1,48 @@
+"""Asking a model from the coordinator: pydantic-ai, through the gateway."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import httpx2
+from pydantic_ai.exceptions import AgentRunError
+from pydantic_ai.models import Model
+
+from assay.models.gateway import Gateway
+
+
+@asynccontextmanager
+async def connect(gateway: Gateway) -> AsyncIterator[Model]:
+    """A pydantic-ai model, for text or structured output. Any number may be open, in any thread.
+
+    Where the gateway turned a call away, its error (such as OverBudget) leaves the block.
+    """
+    with gateway.admit(whole_replies=True) as ticket:
+        # The gateway retries and limits silence, so the client does neither.
+        async with httpx2.AsyncClient(trust_env=False, timeout=None) as http:
+            try:
+                yield _model(gateway, ticket.token, http)
+            except AgentRunError:
+                if ticket.halt:
+                    raise ticket.halt from None
+                raise
+
+
+def _model(gateway: Gateway, token: str, http: httpx2.AsyncClient) -> Model:
+    """Each provider's library takes a second to import, so only the one in use is."""
+    endpoint = gateway.endpoint
+    assert endpoint.model, "only an agent's own program can choose a model"
+    if endpoint.provider == "anthropic":
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        anthropic = AsyncAnthropic(base_url=gateway.url, api_key=token, http_client=http, max_retries=0)
+        return AnthropicModel(endpoint.model, provider=AnthropicProvider(anthropic_client=anthropic))
+
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    openai = AsyncOpenAI(base_url=f"{gateway.url}/v1", api_key=token, http_client=http, max_retries=0)
+    kind = OpenAIResponsesModel if endpoint.provider == "openai" and endpoint.official else OpenAIChatModel
+    return kind(endpoint.model, provider=OpenAIProvider(openai_client=openai))

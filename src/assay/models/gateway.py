@@ -1,0 +1,158 @@
+"""The one way to a model. It holds the key, keeps the budget and records every call."""
+
+import asyncio
+import os
+import socket
+import tempfile
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any, Self
+
+from aiohttp import web
+
+from assay.errors import AssayError
+from assay.models.call import Call, Tokens
+from assay.models.endpoint import Endpoint
+from assay.models.prices import Tariff, find_tariff, unpriced
+from assay.models.relay import Relay
+from assay.models.request import APIS, Refused, Request
+from assay.models.spec import ModelSpec
+from assay.models.ticket import Ticket, Unavailable
+from assay.models.till import Quote, Till
+from assay.models.wallet import OverBudget, Wallet
+from assay.sandbox.step import Door
+from assay.secrets import Secrets
+
+LARGEST_REQUEST = 64 * 2**20
+
+
+class Gateway:
+    """Serves from a thread of its own while it is entered. Callers need a ticket from `admit`."""
+
+    door: Door
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        spec: ModelSpec,
+        wallet: Wallet,
+        secrets: Secrets,
+        record: Callable[[Call], None],
+    ) -> None:
+        self.endpoint, self._spec, self._wallet = endpoint, spec, wallet
+        self._till = Till(wallet, lambda call: record(replace(call, error=secrets.redact(call.error))))
+        self._secrets = secrets
+        self._tickets: dict[str, Ticket] = {}
+        self._calls: set[asyncio.Task[web.StreamResponse]] = set()
+        secrets.add(endpoint.key)
+        if endpoint.model:
+            self._tariff(endpoint.model)
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.door.port}"
+
+    @contextmanager
+    def admit(self, whole_replies: bool = False) -> Iterator[Ticket]:
+        ticket = Ticket(whole_replies)
+        self._tickets[ticket.token] = ticket
+        try:
+            yield ticket
+        finally:
+            del self._tickets[ticket.token]
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            # A socket's path holds about 100 bytes, which TMPDIR alone may pass.
+            short = len(tempfile.gettempdir()) < 60
+            folder = stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="assay-", dir=None if short else "/tmp")
+            )
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            self.door = Door(listener.getsockname()[1], os.path.realpath(f"{folder}/gateway"))
+            self._loop = asyncio.new_event_loop()
+            stack.callback(self._loop.close)
+            thread = threading.Thread(target=self._loop.run_forever, name="gateway", daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(self._loop.call_soon_threadsafe, self._loop.stop)
+            self._run(self._start(listener))
+            stack.callback(lambda: self._run(self._stop()))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _run(self, work: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _start(self, listener: socket.socket) -> None:
+        self._relay = Relay(self.endpoint, self._till)
+        app = web.Application(client_max_size=LARGEST_REQUEST)
+        app.router.add_post(f"/v1/{{api:{'|'.join(APIS)}}}", self._handle)
+        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.SockSite(self._runner, listener, backlog=1024).start()
+        await web.UnixSite(self._runner, self.door.socket, backlog=1024).start()
+
+    async def _stop(self) -> None:
+        await self._runner.cleanup()
+        for call in self._calls:
+            call.cancel()
+        await asyncio.gather(*self._calls, return_exceptions=True)
+        await self._relay.close()
+
+    async def _handle(self, caller: web.Request) -> web.StreamResponse:
+        bearer = caller.headers.get("Authorization", "").removeprefix("Bearer ")
+        ticket = self._tickets.get(caller.headers.get("x-api-key", "")) or self._tickets.get(bearer)
+        if ticket is None:
+            return _error(401, "Assay's gateway takes only the token that it gave out for this try")
+        if ticket.halt:
+            return self._turn_away(ticket, ticket.halt)
+        try:
+            quote = self._quote(caller, await caller.read())
+        except Refused as refusal:
+            return _error(400, str(refusal))
+        except AssayError as error:
+            return self._turn_away(ticket, error)
+        call = asyncio.create_task(self._carry(caller, ticket, quote))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        # A paid call outlives its caller, to learn what it really cost. A free one frees its server.
+        return await (asyncio.shield(call) if quote.usd(1) else call)
+
+    async def _carry(self, caller: web.Request, ticket: Ticket, quote: Quote) -> web.StreamResponse:
+        try:
+            return await self._relay.carry(caller, ticket, quote)
+        except AssayError as error:
+            return self._turn_away(ticket, error)
+        except Exception as error:  # such as a full disk; raised here, nobody would hear of it
+            return self._turn_away(ticket, AssayError(f"a model call could not be carried out: {error!r}"))
+
+    def _quote(self, caller: web.Request, raw: bytes) -> Quote:
+        request = Request(caller.match_info["api"], raw, self.endpoint.model, self._spec.effort)
+        tariff = self._tariff(request.model)
+        long_context = "context-1m" in caller.headers.get("anthropic-beta", "")
+        limit = min(filter(None, (request.output_limit, self._spec.max_tokens)), default=None)
+        return Quote(
+            request, tariff, request.worst_input(tariff, long_context) if tariff else Tokens(), limit
+        )
+
+    def _tariff(self, model: str) -> Tariff | None:
+        tariff = find_tariff(model, self.endpoint.provider, self.endpoint.url, self._spec.price)
+        if tariff is None and self._wallet.limit is not None:
+            raise unpriced(model)
+        return tariff
+
+    def _turn_away(self, ticket: Ticket, error: AssayError) -> web.Response:
+        ticket.halt = type(error)(self._secrets.redact(str(error)))
+        return _error({OverBudget: 402, Unavailable: 424}.get(type(error), 403), str(ticket.halt))
+
+
+def _error(status: int, message: str) -> web.Response:
+    """In a form that clients of all three APIs read, and that tells them not to ask again."""
+    body = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+    return web.json_response(body, status=status, headers={"x-should-retry": "false"})
