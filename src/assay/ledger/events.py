@@ -40,6 +40,9 @@ COMMIT;
 """
 
 
+Match = Mapping[str, object] | None
+
+
 class Event(NamedTuple):
     id: int
     job: int
@@ -126,16 +129,18 @@ class Ledger:
         return Event(event, *row[:3], json.loads(stored))
 
     def events(
-        self, *kinds: str, after: int = 0, every_job: bool = False, **match: object
+        self, *kinds: str, after: int = 0, every_job: bool = False, where: Match = None
     ) -> Iterator[Event]:
-        """Oldest first; `match` picks those whose data has these values."""
-        where, values = self._where(kinds, after, every_job, match)
-        for *head, data in self._db.execute(f"SELECT * FROM events WHERE {where} ORDER BY id", values):
-            yield Event(*head, json.loads(data))  # type: ignore[call-arg]
+        """Oldest first; `where` picks those whose data has these values."""
+        tests, values = self._tests(kinds, after, every_job, where or {})
+        for number, job, at, kind, data in self._db.execute(
+            f"SELECT * FROM events WHERE {tests} ORDER BY id", values
+        ):
+            yield Event(number, job, at, kind, json.loads(data))
 
-    def last(self, *kinds: str, after: int = 0, **match: object) -> Event | None:
-        where, values = self._where(kinds, after, False, match)
-        latest = self._one(f"SELECT max(id) FROM events WHERE {where}", *values)
+    def last(self, *kinds: str, after: int = 0, where: Match = None) -> Event | None:
+        tests, values = self._tests(kinds, after, False, where or {})
+        latest = self._one(f"SELECT max(id) FROM events WHERE {tests}", *values)
         return latest and next(self.events(*kinds, after=latest - 1))
 
     def count(self, kind: str) -> int:
@@ -149,7 +154,11 @@ class Ledger:
         rows = self._db.execute("SELECT name, zlib FROM attachments WHERE event = ? ORDER BY rowid", (event,))
         return {name: zlib.decompress(packed) for name, packed in rows}
 
-    def _where(
+    def attachment(self, event: int, name: str) -> bytes:
+        packed = self._one("SELECT zlib FROM attachments WHERE event = ? AND name = ?", event, name)
+        return zlib.decompress(packed) if packed else b""
+
+    def _tests(
         self, kinds: tuple[str, ...], after: int, every_job: bool, match: Mapping[str, object]
     ) -> tuple[str, list[object]]:
         tests = [

@@ -85,7 +85,7 @@ def diff(old: Files, new: Files) -> str:
         if b"\0" in before.content + after.content:
             lines.append(f"Binary files {names[0]} and {names[1]} differ\n")
         else:
-            lines += difflib.unified_diff(_lines(before), _lines(after), *names)
+            lines += difflib.unified_diff(_lines(before), _lines(after), names[0], names[1])
     return "".join(line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
 

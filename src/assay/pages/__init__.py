@@ -1,0 +1,1 @@
+"""Showing results: words for numbers, the frame of a page, and charts."""

@@ -45,10 +45,10 @@ class Bubblewrap:
         for device in access.gpus() if step.devices else ():
             argv += ["--dev-bind", device, device]
         command = [access.SHELL, "-c", step.command]
-        if step.door and not step.network:
+        if (door := step.door) and not step.network:
             python = os.path.realpath(sys.executable)
-            step = step.reading(os.path.realpath(sys.base_prefix), BRIDGE, step.door.socket)
-            command = [python, "-I", "-S", BRIDGE, str(step.door.port), step.door.socket, *command]
+            step = step.reading(os.path.realpath(sys.base_prefix), BRIDGE, door.socket)
+            command = [python, "-I", "-S", BRIDGE, str(door.port), door.socket, *command]
         for path, kind in access.rules(step).items():
             if kind != "hide":
                 argv += ["--bind" if kind == "write" else "--ro-bind", path, path]

@@ -42,7 +42,7 @@ class Warden:
         argv = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py"))]
         with theirs:
             self.process = subprocess.Popen(
-                argv, stdin=theirs, stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
+                argv, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
             )
         self.replies = self.channel.makefile("rb")
 

@@ -38,6 +38,9 @@ class Step:
     def reading(self, *paths: str) -> Self:
         return replace(self, read=(*self.read, *paths))
 
+    def writing(self, *paths: str) -> Self:
+        return replace(self, write=(*self.write, *paths))
+
 
 @dataclass(frozen=True)
 class Outcome:

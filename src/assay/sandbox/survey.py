@@ -4,24 +4,23 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from assay.errors import BadInput
 
-MAX_COPIED_FILE = 16 * 2**20
+MAX_COPIED_FILE, MAX_COPIED_IN_ALL, ALWAYS_COPIED = 16 * 2**20, 64 * 2**20, 2**20
 # A folder that is past any of these is linked whole.
 MAX_COPIED_BYTES, MAX_ENTRIES, MAX_LINKS = 32 * 2**20, 1000, 16
 MAX_DEPTH = 100
 
 SECRET = re.compile(r"\.git|\.hg|\.svn|\.jj|\.assay|\.env|\.env\.(?!example|sample).*|\.envrc")
-LITTER = re.compile(r"__pycache__|\.DS_Store|nohup\.out|\..*\.sw[a-p]|.*~")
+LITTER = re.compile(
+    r"__pycache__|\.(pytest|mypy|ruff)_cache|\.ipynb_checkpoints|\.DS_Store|nohup\.out|\..*\.sw[a-p]|.*~"
+)
 # Tools rebuild such folders, and must be able to write to them.
 CACHE_SIGNS = ("CACHEDIR.TAG", "CMakeCache.txt")
 ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")
-NOT_DATA = re.compile(
-    r"(?i:.*\.(log|lock)|.*report.*\.html|(readme|license|notes|changelog)(\.(md|txt|rst))?)"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +29,7 @@ class Entry:
     kind: Literal["file", "folder", "symlink", "large", "environment"]
     group: str
     size: int = 0
-    stamp: str = ""  # changes when the data does; empty for what is not data
+    stamp: str = ""  # changes when the data does
 
 
 class Survey:
@@ -41,6 +40,11 @@ class Survey:
         self._group_of, self._copied = group_of, copied
         self.secrets: list[str] = []
         self.entries = self._folder(root, "")
+        room = MAX_COPIED_IN_ALL
+        for path, entry in sorted(self.entries.items(), key=lambda item: item[1].size):
+            room -= entry.size
+            if room < 0 and entry.size > ALWAYS_COPIED and entry.group != copied:
+                self.entries[path] = replace(entry, kind="large")
 
     def _folder(self, source: str, prefix: str) -> dict[str, Entry]:
         if prefix.count("/") > MAX_DEPTH:
@@ -58,7 +62,7 @@ class Survey:
                 found |= self._subfolder(item.path, path, group)
             elif item.is_file():
                 info = item.stat()
-                stamp = "" if NOT_DATA.fullmatch(item.name) else f"{info.st_size} {info.st_mtime_ns}"
+                stamp = f"{info.st_size} {info.st_mtime_ns}"
                 small = info.st_size <= MAX_COPIED_FILE
                 found[path] = Entry(
                     item.path, "file" if small else "large", group, info.st_size * small, stamp
@@ -81,12 +85,18 @@ class Survey:
         return {path: Entry(source, "folder", group), **inside}
 
 
+def left_out(name: str) -> bool:
+    return bool(SECRET.fullmatch(name) or LITTER.fullmatch(name))
+
+
 def _has(folder: str, signs: Iterable[str]) -> bool:
     return any(os.path.exists(f"{folder}/{sign}") for sign in signs)
 
 
 def _joined(entries: Iterable[tuple[str, Entry]]) -> str:
-    stamps = (f"{path}\0{entry.stamp}\0" for path, entry in entries if entry.stamp)
+    stamps = (
+        f"{path}\0{entry.stamp}\0" for path, entry in entries if entry.stamp and not path.endswith(".lock")
+    )
     return hashlib.sha256(os.fsencode("".join(stamps))).hexdigest()[:16]
 
 

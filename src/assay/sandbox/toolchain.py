@@ -43,6 +43,12 @@ def words(command: str) -> list[str]:
         return command.split()
 
 
+def variables(network: bool) -> dict[str, str]:
+    """The little that is left of the user's environment."""
+    wanted = (VARIABLES, NETWORK_VARIABLES) if network else (VARIABLES,)
+    return {name: value for name, value in os.environ.items() if any(kind.fullmatch(name) for kind in wanted)}
+
+
 def secrets() -> set[str]:
     return {os.path.realpath(Path.home() / name) for name in HOME_SECRETS}
 
@@ -57,6 +63,11 @@ def reach(commands: Iterable[str], path: str) -> set[str]:
             found.update(_program(Path(word)))
         elif "/" not in word and (program := shutil.which(word, path=path)):
             found.update(_program(Path(program)))
+    libraries = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    libraries += [os.environ.get(name, "") for name in ("JAVA_HOME", "CUDA_HOME", "RUSTUP_HOME", "GOROOT")]
+    found |= {
+        Path(place) for place in libraries if os.path.isabs(place) and not Path.home().is_relative_to(place)
+    }
     real = {os.path.realpath(place) for place in found if os.path.exists(place)}
     system = (*SYSTEM, "/dev", "/proc", "/sys")
     return {place for place in real if not any(within(place, folder) for folder in system)}

@@ -1,0 +1,267 @@
+"""The commands of a loop."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from assay.cli import output
+from assay.errors import AssayError
+from assay.loop import finding
+from assay.pages.words import number
+
+commands = typer.Typer()
+
+Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The task's folder.", show_default=False)]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+Sandbox = Annotated[
+    str, typer.Option(metavar="NAME", help="auto, bubblewrap, landlock, or none for no isolation.")
+]
+HERE = Path()
+
+
+@commands.command()
+def init(
+    folder: Folder = HERE,
+    skill: Annotated[
+        bool, typer.Option("--skill", help="Write a skill that lets your own agent use `assay try`.")
+    ] = False,
+    read_seed: Annotated[
+        bool, typer.Option("--read-seed", help="Make hard-coded seeds read ASSAY_SEED.")
+    ] = False,
+) -> None:
+    """Write a commented task for this folder."""
+    from assay.loop import init
+
+    task = folder / "assay.toml"
+    if not (task.exists() and (skill or read_seed)):
+        kind = init.write_task(folder)
+        found = (
+            "; fill in the goal, the commands and the metric"
+            if kind == "plain"
+            else f" for this {kind} project"
+        )
+        output.show(f"Wrote {task}{found}. `assay doctor` then rehearses it.")
+    for path in init.write_skill(folder) if skill else ():
+        output.show(f"Wrote {path}.")
+    if pins := init.seeds_to_free(folder):
+        places = ", ".join(f"{pin.file}:{pin.line}" for pin in pins)
+        output.show(f"A seed is hard-coded at {places}, which hides seed noise.")
+        if read_seed or (sys.stdin.isatty() and typer.confirm("Read it from ASSAY_SEED instead?")):
+            init.read_seed(folder, pins)
+            output.show("It now comes from ASSAY_SEED, with the old value as its default.")
+        else:
+            output.show("`assay init --read-seed` makes it read ASSAY_SEED.")
+    elif read_seed:
+        output.show("No hard-coded seed was found in the editable Python files.")
+
+
+@commands.command()
+def doctor(folder: Folder = HERE, sandbox: Sandbox = "auto", json: Json = False) -> None:
+    """Rehearse the scorer and the proposer, and estimate what the budget buys."""
+    from assay.loop.doctor import diagnose
+
+    with output.progress() as progress:
+        found = diagnose(folder, progress, sandbox)
+    if json:
+        output.show_json(found)
+    for check in () if json else found["checks"]:
+        output.paragraph(check["text"], f"{check['level']:<9}")
+    raise typer.Exit(0 if found["ok"] else 1)
+
+
+@commands.command()
+def run(
+    folder: Folder = HERE,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Fixes the seeds and the tuner's choices.")
+    ] = None,
+    new: Annotated[bool, typer.Option("--new", help="Start afresh from the folder's files.")] = False,
+    sandbox: Sandbox = "auto",
+    json: Json = False,
+) -> None:
+    """Start or resume the loop; when it stops, confirm the best on fresh seeds."""
+    from assay.loop.run import run
+
+    with output.progress() as progress:
+        status = run(folder, progress, sandbox, seed=seed, new=new)
+    _show_status(status, json, apart=True)
+    if not json:
+        output.show(f"\nReport: {_report(folder)}")
+    if not status["scored"]:
+        raise AssayError(
+            "no try could be scored; `assay log` gives the reasons, and `assay doctor` rehearses the task"
+        )
+
+
+@commands.command("try")
+def try_(
+    folder: Folder = HERE,
+    message: Annotated[str, typer.Option("--message", "-m", help="What you changed.")] = "",
+    finish: Annotated[
+        bool, typer.Option("--finish", help="Make no try: confirm the best, and stop.")
+    ] = False,
+    sandbox: Sandbox = "auto",
+    json: Json = False,
+) -> None:
+    """Score the folder's current edits under the keep rule, and say what to do next."""
+    from assay.loop.by_hand import try_edits
+
+    with output.progress() as progress:
+        tried = try_edits(folder, message, progress, sandbox, finish=finish)
+    if json:
+        output.show_json(tried)
+        return
+    status = tried["run"]
+    if tried["try"] is not None:
+        scores = [
+            _score(tried, status),
+            f"the best is try {status['best']['try']}, with {number(status['best']['score'])}",
+        ]
+        output.show(
+            f"Try {tried['try']}: {'; '.join(filter(None, [tried['status'], tried.get('reason'), *scores]))}."
+        )
+        if tried["feedback"]:
+            output.show(tried["feedback"])
+    if status["stop_reason"]:
+        _show_status(status, json=False)
+    output.show(f"Next: {tried['next']}")
+
+
+@commands.command()
+def status(folder: Folder = HERE, json: Json = False) -> None:
+    """Say where the loop stands, and what it has found."""
+    from assay.loop.status import read_status
+
+    _show_status(read_status(folder), json)
+
+
+@commands.command()
+def log(
+    folder: Folder = HERE,
+    tried: Annotated[
+        int | None, typer.Option("--try", metavar="N", help="Show one try's runs and output.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """List the tries."""
+    from assay.loop.reading import read_log, read_outputs
+
+    if tried is not None:
+        for event in read_outputs(folder, tried):
+            output.show_json(event) if json else _show_event(event)
+        return
+    rows, status = read_log(folder)
+    for row in rows if json else ():
+        output.show_json(row)
+    if not json:
+        cells = [(str(row["try"]), row["status"], _score(row, status), _described(row)) for row in rows]
+        output.table(("try", "status", status["metric"], "description"), cells)
+        if status["sandbox"] == "none":
+            output.show("These were scored without a sandbox.")
+
+
+@commands.command()
+def diff(
+    folder: Folder = HERE,
+    tried: Annotated[
+        int | None, typer.Option("--try", metavar="N", help="This try against its parent.")
+    ] = None,
+) -> None:
+    """Show the best against the start."""
+    from assay.loop.reading import read_diff
+
+    text = read_diff(folder, tried)
+    output.show(text.removesuffix("\n")) if sys.stdout.isatty() else typer.echo(text.encode(), nl=False)
+
+
+@commands.command()
+def holdout(folder: Folder = HERE, sandbox: Sandbox = "auto", json: Json = False) -> None:
+    """Open the holdout, once, for the start, the best and the baselines."""
+    from assay.loop.holdout import open_holdout
+
+    with output.progress() as progress:
+        status = open_holdout(folder, progress, sandbox)
+    if json:
+        output.show_json(
+            status["holdout"] | {key: status[key] for key in ("sandbox", "unenforced", "scoring")}
+        )
+        return
+    _show_status(status, json, apart=True)
+    output.show(f"\nReport: {_report(folder)}")
+
+
+@commands.command()
+def apply(
+    folder: Folder = HERE,
+    tried: Annotated[
+        int | None, typer.Option("--try", metavar="N", help="This try instead of the best.")
+    ] = None,
+) -> None:
+    """Write the best version into the folder. Your newer edits are never overwritten."""
+    from assay.loop.apply import apply
+    from assay.loop.status import read_status
+
+    number, written = apply(folder, tried)
+    name = f"try {number}" if number else "the start"
+    output.show(f"Wrote {name}: {', '.join(written)}." if written else f"The folder holds {name} already.")
+    if tried is None:
+        output.paragraph(finding.finding(read_status(folder)))
+
+
+@commands.command()
+def report(
+    folder: Folder = HERE,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, .assay/report.html.")] = None,
+) -> None:
+    """Write the report, one self-contained HTML page, and print its path."""
+    output.show(str(_report(folder, out)))
+
+
+def _report(folder: Path, out: Path | None = None) -> Path:
+    from assay.loop.report import write_report
+
+    return write_report(folder, out)
+
+
+def _show_status(status: dict[str, Any], json: bool, apart: bool = False) -> None:
+    if json:
+        output.show_json(status)
+        return
+    if apart:
+        output.show()
+    output.paragraph(finding.finding(status))
+    output.paragraph(finding.state(status))
+    for warning in status["warnings"]:
+        output.paragraph(warning, "Warning: ")
+    output.show()
+    output.table(
+        (status["metric"], "start", f"best (try {status['best']['try']})", "gain"), finding.rows(status)
+    )
+    if baselines := finding.baseline_rows(status):
+        output.show()
+        output.table(("baseline", "development", "holdout", "the best's gain over it there"), baselines)
+    output.show(f"\nScoring is {status['scoring']}; the sandbox is {status['sandbox']}.")
+    for limit in finding.limits(status):
+        output.paragraph(limit, "- ")
+
+
+def _score(row: dict[str, Any], status: dict[str, Any]) -> str:
+    if not row["metrics"]:
+        return ""
+    return number(row["metrics"][status["metric"]]) if row["scale"] == status["scale"] else "(earlier scale)"
+
+
+def _described(row: dict[str, Any]) -> str:
+    return str(row["description"]) + (f" ({row['reason']})" if "reason" in row else "")
+
+
+def _show_event(event: dict[str, Any]) -> None:
+    shown = ("purpose", "description", "parent", "seed", "status", "reason", "metrics")
+    output.show(
+        f"{event['event']}: "
+        + ", ".join(f"{key} {event[key]}" for key in shown if event.get(key) is not None)
+    )
+    for step, text in event["outputs"].items():
+        output.show("\n".join(f"  {step} | {line}" for line in text.splitlines()))

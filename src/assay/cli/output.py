@@ -1,0 +1,89 @@
+"""Printing. Results go to standard output; progress, warnings and errors go to standard error."""
+
+import json
+import os
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+import typer
+
+from assay.loop.progress import Progress
+from assay.pages.words import printable
+from assay.secrets import Secrets
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+WIDTH = 100
+_secrets = Secrets.from_env(os.environ)
+
+
+def show(text: str = "") -> None:
+    typer.echo(printable(text))
+
+
+def paragraph(text: str, mark: str = "") -> None:
+    """Wrapped for a terminal only, so that a program finds each sentence on one line."""
+    first, _, rest = text.partition("\n")
+    if sys.stdout.isatty():
+        first = f"\n{' ' * len(mark)}".join(textwrap.wrap(first, WIDTH - len(mark), break_long_words=False))
+    show("\n".join(filter(None, (mark + first, textwrap.indent(rest, " " * len(mark))))))
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [headings, *rows]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(headings) - 1)]
+    show("\n".join("  ".join([*map(str.ljust, line, widths), line[-1]]).rstrip() for line in lines))
+
+
+def fail(message: str) -> None:
+    _aside(f"Error: {message}", "red")
+
+
+def _aside(text: str, colour: str | None = None) -> None:
+    text = printable(_secrets.redact(text))
+    with suppress(OSError):  # a closed terminal must not end a night's run
+        styled = typer.style(text, fg=colour, bold=True) if colour and sys.stderr.isatty() else text
+        print(styled, file=sys.stderr, flush=True)
+
+
+class Printed(Progress):
+    def __init__(self, spinner: "Status | None") -> None:
+        self._spinner, self._activity = spinner, ""
+
+    def doing(self, activity: str) -> None:
+        if self._spinner:
+            from rich.text import Text
+
+            self._spinner.update(Text(printable(activity)))
+        elif activity != self._activity and not activity.startswith("Try "):  # a try's line comes at its end
+            _aside(f"{activity}…")
+        self._activity = activity
+
+    def say(self, line: str) -> None:
+        _aside(line)
+
+    def warn(self, line: str) -> None:
+        _aside(f"Warning: {line}", "yellow")
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    try:
+        if sys.stderr.isatty():
+            from rich.console import Console
+
+            with Console(stderr=True).status("Reading the task") as spinner:
+                yield Printed(spinner)
+        else:
+            yield Printed(None)
+    except KeyboardInterrupt:
+        _aside("Interrupted. All that was recorded is kept; the same command resumes.")
+        raise typer.Exit(130) from None

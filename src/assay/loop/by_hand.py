@@ -1,0 +1,72 @@
+"""`assay try`: the user, or the user's own agent, proposes by editing the folder."""
+
+from pathlib import Path
+from typing import Any
+
+from assay.errors import AssayError
+from assay.loop.budget import Budget
+from assay.loop.confirmation import confirm_best, resume_confirmation
+from assay.loop.driver import DataChanged, Driver
+from assay.loop.progress import Progress
+from assay.loop.proposing.proposal import Proposal, Request
+from assay.loop.reading import log_row
+from assay.loop.rule import Finish
+from assay.loop.run import attended, open_wallet, stop
+from assay.loop.scale import begin, listed
+from assay.loop.session import Session, open_session
+from assay.loop.status import status_of
+
+NOT_ISOLATED = (
+    "proposer: tries made with `assay try` were not isolated, so their author could read private files and the "
+    "holdout, and change the scorer"
+)
+
+
+def try_edits(
+    folder: Path, message: str, progress: Progress, sandbox: str = "auto", *, finish: bool = False
+) -> dict[str, Any]:
+    """The try's line of the log, what to do next, and the loop's status. `finish` confirms instead."""
+    with open_session(folder, progress, sandbox, committed_start=True) as session:
+        history, fresh = session.history, not session.history.tries
+        begin(session, {"agent": "by hand", "isolated": False, "unenforced": [NOT_ISOLATED]})
+        tried = None
+        with attended(session):
+            resume_confirmation(session)
+            driver = Driver(session, budget := Budget(session, open_wallet(session)))
+            budget.ended_by = "finished" if finish else None
+            try:
+                action = driver.settle()
+                if fresh and session.folder.editable == session.start:
+                    tried = 0
+                elif not isinstance(action, Finish):
+                    tried = history.count + 1
+                    proposal = Proposal(
+                        session.folder.editable, message or "(no description)", facts={"by_hand": True}
+                    )
+                    driver.enter(Request(tried, action.parent), proposal)
+                    action = driver.settle()
+            except DataChanged as change:
+                raise AssayError(f"{listed(list(change.args))} changed during the run; try again") from None
+            reason = budget.reason() if isinstance(action, Finish) else None
+            confirm_best(session, action.pairs if isinstance(action, Finish) else 0)
+            stop(session, reason)
+        row = {"try": None} if tried is None else log_row(history.tries[tried], session.sandbox.name)
+        feedback = "" if tried is None else history.tries[tried].feedback
+        return row | {
+            "feedback": feedback,
+            "next": _next_step(session, reason),
+            "run": status_of(session.ledger),
+        }
+
+
+def _next_step(session: Session, stopped: str | None) -> str:
+    history, here = session.history, session.folder.editable
+    if stopped:
+        ended = "The run is finished" if stopped == "finished" else f"The limit `{stopped}` is reached"
+        restore = (
+            "" if here == session.files(history.best) else " `assay apply` writes the best into the folder."
+        )
+        return f"{ended}: stop editing.{restore}"
+    if here == session.files(history.lead):
+        return "Keep the files as they are, make your next edit, and run `assay try` again."
+    return f"Go back with `assay apply --try {history.lead}`, make another edit, and run `assay try` again."

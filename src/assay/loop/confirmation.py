@@ -1,0 +1,89 @@
+"""The claim: best against start, on seeds that were fixed beforehand and that the search never met."""
+
+import statistics
+from dataclasses import asdict
+from typing import Any
+
+from assay.ledger import Event
+from assay.loop.rule import Score
+from assay.loop.session import Session, sample_of
+from assay.stats import T_HURDLE, deflated_sharpe, sharpe_t, skew_and_kurtosis
+
+
+def resume_confirmation(session: Session) -> None:
+    """Finishes one that was interrupted. Dropping it would let a user peek, stop and draw again."""
+    scale = session.ledger.last("scale")
+    latest = scale and session.ledger.last("confirmation", "gain", after=scale.id)
+    if latest and latest.kind == "confirmation":
+        _carry_out(session, latest)
+
+
+def confirm_best(session: Session, pairs: int) -> None:
+    """A best is confirmed once: asking again until the answer pleases would manufacture gains."""
+    ledger, best = session.ledger, session.history.best
+    scale = ledger.last("scale")
+    if scale and best and pairs and not ledger.last("gain", after=scale.id, where={"best": best}):
+        plan = {"round": ledger.count("confirmation") + 1, "best": best, "pairs": pairs}
+        _carry_out(session, session.record("confirmation", plan))
+
+
+def _carry_out(session: Session, plan: Event) -> None:
+    round_, best, count = (plan.data[key] for key in ("round", "best", "pairs"))
+    done = {(run.data["try"], run.data["index"]): run for run in session.ledger.events("run", after=plan.id)}
+    for index in range(count):
+        seeds = session.seeds.of("confirm", round_, index)
+        # Turn and turn about, so that a drift in the machine's speed favours neither.
+        for tried in (0, best)[:: -1 if index % 2 else 1]:
+            if (tried, index) not in done:
+                session.progress.doing(
+                    f"Confirming try {best} against the start: pair {index + 1} of {count}"
+                )
+                facts = {"purpose": "confirm", "try": tried, "index": index}
+                done[tried, index] = session.record_run(
+                    "run", session.run(session.files(tried), seeds), seeds, facts
+                )
+    pairs = [
+        (session.score_of(done[0, index]), session.score_of(done[best, index])) for index in range(count)
+    ]
+    gain = asdict(session.search.confirm(pairs, times_confirmed=round_))
+    sign = session.history.scale["sign"]
+    gain |= {
+        "start_score": mean_score([a for a, _ in pairs], sign),
+        "score": mean_score([b for _, b in pairs], sign),
+    }
+    gain |= {"sharpe": _sharpe(session, done[best, 0])}
+    session.record("gain", {"best": best, "gain": with_basis(session, gain)})
+
+
+def mean_score(scores: list[Score], sign: int) -> float | None:
+    values = [sign * score.value for score in scores if score.value is not None]
+    return sum(values) / len(values) if values else None
+
+
+def with_basis(session: Session, gain: dict[str, Any]) -> dict[str, Any]:
+    """Fresh seeds vary nothing in code that never reads them."""
+    scale = session.history.scale
+    basis = "repeats" if gain["basis"] == "seeds" and not scale["reads_seed"] else gain["basis"]
+    places = ", ".join(f"{pin['file']}:{pin['line']}" for pin in scale["pinned"][:3])
+    note = f"A seed is hard-coded ({places}), so the gain holds for that seed alone." if places else None
+    return gain | {"basis": basis, "note": note}
+
+
+def _sharpe(session: Session, run: Event) -> dict[str, Any] | None:
+    """The best's Sharpe ratio against what the luckiest of this many tries would show."""
+    history, sample = session.history, sample_of(session.ledger, run)
+    if sample is None or sample.kind != "returns" or history.scale["sign"] < 0:
+        return None
+    trials = [score for tried in history.scores if (score := history.score(tried)) is not None]
+    skew, kurtosis = skew_and_kurtosis(sample.values)
+    deflated = deflated_sharpe(
+        sample.statistic(),
+        trials=sum(bool(tried.metrics) for tried in history.tries),
+        variance=statistics.variance(trials),
+        length=len(sample.values),
+        periods=sample.periods,
+        skew=skew,
+        kurtosis=kurtosis,
+    )
+    t = sharpe_t(sample.values)
+    return {"ratio": sample.statistic(), "deflated": deflated, "t": t, "clears_hurdle": t > T_HURDLE}

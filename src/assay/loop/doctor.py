@@ -1,0 +1,158 @@
+"""`assay doctor`: a rehearsal of the scorer and the proposer in their sandboxes, and what the budget will buy."""
+
+import math
+import os
+import statistics
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from assay.ledger import Event
+from assay.loop.budget import Budget
+from assay.loop.progress import Progress
+from assay.loop.proposing import open_proposer
+from assay.loop.proposing.proposal import NoProposal, Request
+from assay.loop.rehearsal import Rehearsal, rehearse
+from assay.loop.rule import MIN_RUNS, Left, smallest_gain
+from assay.loop.session import Session, open_session
+from assay.loop.task.hints import explain
+from assay.models import Wallet
+from assay.pages.words import count, duration, number
+from assay.sandbox.access import gpus
+
+REPEATS = 3
+RUNS_FOR_A_TRY = 1.25  # with its share of repeats
+
+
+@dataclass
+class Diagnosis:
+    checks: list[dict[str, str]] = field(default_factory=list)
+    noise: float | None = None
+    run_seconds: float = 0.0
+    try_seconds: float = 0.0
+    try_usd: float = 0.0
+    tries: int | None = None
+    smallest_gain: float | None = None
+
+    def note(self, level: Literal["ok", "warning", "failed"], text: str) -> None:
+        self.checks.append({"level": level, "text": text})
+
+
+def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
+    """It records no try and no run. A model's cost for the one rehearsed try is real, and is recorded."""
+    with open_session(folder, progress, sandbox, new=True) as session:
+        found = Diagnosis()
+        wallet = Wallet(session.task.budget.usd, session.ledger.total("call", "charge"))
+        _check_sandbox(session, found)
+        _check_scorer(session, rehearse(session, 0), found)
+        _check_proposer(session, wallet, found)
+        _estimate(session, found)
+        ok = all(check["level"] != "failed" for check in found.checks)
+        return {"ok": ok, "scoring": session.task.score.scoring, **session.isolation(), **asdict(found)}
+
+
+def _check_sandbox(session: Session, found: Diagnosis) -> None:
+    devices = "GPU devices are passed in" if gpus() else "this machine shows no GPU"
+    found.note("ok", f"The sandbox is {session.sandbox.name}; {devices}.")
+    proposer = session.task.proposer
+    for gap in session.isolation(door=bool(proposer and (proposer.agent or proposer.model)))["unenforced"]:
+        found.note("warning", f"Not enforced: {gap}.")
+    for name in session.task.sandbox.env:
+        if name not in os.environ:
+            found.note("warning", f"`sandbox.env` lists {name}, which is not set.")
+
+
+def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> None:
+    score, results = session.task.score, [rehearsal.start]
+    for index in range(1, REPEATS + 1):
+        session.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
+        results.append(result := session.scorer.run(session.start, session.seeds.of("search", 0, index)))
+        if not result.ok:
+            found.note(
+                "failed", f"On another seed, {result.reason}{explain(chr(10).join(result.outputs.values()))}"
+            )
+    values = [result.metrics[score.metric] for result in results if result.ok]
+    found.noise = statistics.stdev(values) if len(values) > 1 else None
+    found.run_seconds = statistics.fmean(result.seconds for result in results)
+    noise = f"a noise of about {number(found.noise, 2)}" if found.noise else "no noise seen"
+    found.note(
+        "ok",
+        f"The start scores {score.metric} {number(statistics.fmean(values))}, with {noise} in "
+        f"{count(len(values), 'run')} of {duration(found.run_seconds)} each.",
+    )
+    for name, result in rehearsal.baselines.items():
+        found.note("ok", f"The baseline {name} scores {number(result.metrics[score.metric])}.")
+    if score.scoring == "self-reported":
+        found.note(
+            "warning",
+            "Scoring is self-reported: a candidate could print any score. `score.run` or `score.isolate` mends that.",
+        )
+    for warning in rehearsal.warnings:
+        found.note("warning", warning)
+    for pin in rehearsal.pinned:
+        found.note(
+            "warning",
+            f"{pin.file}:{pin.line} hard-codes a seed (`{pin.text}`). That hides seed noise, so a gain would hold "
+            "for that seed alone. Read ASSAY_SEED instead; `assay init --read-seed` makes the edit.",
+        )
+    if not rehearsal.reads_seed and not rehearsal.pinned and found.noise:
+        found.note(
+            "warning", "Nothing reads ASSAY_SEED. Versions that share a seed are told apart in fewer runs."
+        )
+
+
+def _check_proposer(session: Session, wallet: Wallet, found: Diagnosis) -> None:
+    score, spent = session.task.score, wallet.spent
+    # The proposer's brief needs a run to speak of; this one lives in memory only.
+    start = {"try": 0, "parent": None, "version": "", "description": "the start"}
+    for kind, data in (("try", start), ("scale", {"scale": 1, "metric": score.metric, "sign": score.sign})):
+        session.history.apply(Event(0, 0, 0.0, kind, data))
+    session.progress.doing("Asking the proposer for one try")
+    with open_proposer(session, wallet) as proposer:
+        began = time.monotonic()
+        try:
+            proposal = proposer.propose(Request(1, 0), Budget(session, wallet))
+        except NoProposal as end:
+            found.note("failed", f"The proposer made no try: {end.detail}.")
+            return
+        found.try_seconds, found.try_usd = time.monotonic() - began, wallet.spent - spent
+    cost = duration(found.try_seconds) + (f" and ${found.try_usd:.4f}" if found.try_usd else "")
+    if rejection := proposal.rejection:
+        output = (
+            explain(session.secrets.redact(proposal.transcript)) if rejection.status != "invalid" else "."
+        )
+        found.note("failed", f"The proposer's try would be void: {rejection.reason}{output}")
+    elif proposal.files == session.start:
+        found.note("warning", f"The proposer ran, in {cost}, but changed no editable file.")
+    else:
+        found.note("ok", f"The proposer made a try in {cost}: {session.secrets.redact(proposal.description)}")
+
+
+def _estimate(session: Session, found: Diagnosis) -> None:
+    limits = session.task.budget
+    each = found.try_seconds + RUNS_FOR_A_TRY * found.run_seconds
+    bounds = {
+        "tries": limits.tries or math.inf,
+        "runs": ((limits.runs or math.inf) - MIN_RUNS) / RUNS_FOR_A_TRY + 1,
+        "time": ((limits.time or math.inf) - MIN_RUNS * found.run_seconds) / each,
+        "usd": limits.usd / found.try_usd if limits.usd is not None and found.try_usd else math.inf,
+    }
+    key = min(bounds, key=bounds.__getitem__)
+    if bounds[key] < 1:
+        found.tries = 0
+        found.note("failed", f"`budget.{key}` is too small for one try and its confirmation.")
+        return
+    if math.isinf(bounds[key]):
+        found.note("ok", f"Only a plateau ends the run; a try takes about {duration(each)}.")
+    else:
+        found.tries = int(bounds[key])
+        took = duration(found.tries * each + MIN_RUNS * found.run_seconds)
+        found.note("ok", f"`budget.{key}` buys about {count(found.tries, 'try', 'tries')}, in about {took}.")
+    runs = min(limits.runs or math.inf, (limits.time or math.inf) / found.run_seconds)
+    detectable = smallest_gain(found.noise, Left(runs, found.tries or limits.plateau)) if found.noise else 0.0
+    found.smallest_gain = max(detectable, session.task.score.min_gain)
+    smallest = (
+        f"about {number(found.smallest_gain, 2)}" if found.smallest_gain else "any gain, as no noise was seen"
+    )
+    found.note("ok", f"The smallest gain that it can detect is {smallest}.")

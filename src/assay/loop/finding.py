@@ -1,0 +1,181 @@
+"""A loop's status in plain words, for the terminal and the report alike."""
+
+from typing import Any, NamedTuple
+
+from assay.pages.words import count, number, signed
+
+Status = dict[str, Any]
+
+STOPS = {
+    "plateau": "Stopped on a plateau: more tries of this kind are unlikely to help.",
+    "tries": "Stopped at the limit on tries.",
+    "runs": "Stopped at the limit on scorer runs.",
+    "time": "Stopped at the limit on time.",
+    "usd": "Stopped at the limit on spending.",
+    "error": "Stopped by an error.",
+    "finished": "Finished by hand.",
+}
+
+
+class Row(NamedTuple):
+    """One way of measuring start and best."""
+
+    label: str
+    start: str
+    best: str
+    gain: str
+
+
+def interval(gain: dict[str, Any]) -> str:
+    if gain["estimate"] is None:
+        return "unknown"
+    if gain["basis"] == "exact":
+        return f"{signed(gain['estimate'])} (no noise seen)"
+    if gain["low"] is None or gain["high"] is None:
+        return f"{signed(gain['estimate'])} (too few runs for an interval)"
+    limits = f"{signed(gain['low'])} to {signed(gain['high'])}"
+    return f"{signed(gain['estimate'])} ({number(100 * gain['level'], 4)}% interval {limits})"
+
+
+def finding(status: Status) -> str:
+    """What may be claimed, and no more."""
+    doubts = ["without a sandbox"] * (status["sandbox"] == "none")
+    doubts += ["by the candidate's own report"] * (status["scoring"] == "self-reported")
+    doubts += ["with a proposer that was not isolated"] * (not status["proposer_isolated"])
+    measured = f"Measured {' and '.join(doubts)}." if doubts and status["best"]["try"] else ""
+    return " ".join(filter(None, (_development(status), _holdout(status), measured)))
+
+
+def _development(status: Status) -> str:
+    gain, best, metric = status["gain"], status["best"]["try"], status["metric"]
+    tries = count(status["tries"], "try", "tries")
+    if status["scored"] is False and status["stop_reason"]:
+        return f"Nothing was learnt: no try could be scored ({tries} made)."
+    if not best:
+        so_far = "" if status["stop_reason"] else " so far"
+        return f"No gain was found{so_far}: after {tries}, the start is still the best."
+    if gain is None:
+        return f"Nothing is confirmed yet: try {best} is the best after {tries}, by the search's own scores."
+    if not gain["established"]:
+        why = gain["blocked"] or "that could be no gain at all"
+        return f"No gain is established: try {best} gains {interval(gain)} in {metric}, but {why}."
+    runs = (
+        count(gain["n"], "fresh seed")
+        if gain["basis"] == "seeds"
+        else count(gain["n"], "fresh pair") + " of runs"
+    )
+    alone = ", for its hard-coded seed alone" if gain["note"] else ""
+    where = f"on the development data{alone}"
+    return f"Try {best} improves {metric} {where}: a gain of {interval(gain)}, confirmed on {runs}."
+
+
+def _holdout(status: Status) -> str:
+    if (holdout := status["holdout"]) is None or not status["best"]["try"]:
+        return ""
+    gain = holdout["gain"]
+    name = (
+        f"a reused holdout (opened {holdout['times_opened']} times)" if holdout["reused"] else "the holdout"
+    )
+    if gain["established"]:
+        verdict = f"On {name} it gains {interval(gain)}."
+    elif gain["blocked"]:
+        verdict = f"On {name} no gain is shown: {gain['blocked']}."
+    else:
+        verdict = f"On {name} no gain is shown: {interval(gain)}."
+    rivals = {name: rival["gain"] for name, rival in holdout["baselines"].items()}
+    ahead = [name for name, gain in rivals.items() if (gain["estimate"] or 0) < 0]
+    close = [name for name, gain in rivals.items() if name not in ahead and not gain["established"]]
+    verdict += "".join(f" The baseline {name} scores better there." for name in ahead)
+    return verdict + "".join(f" It is not shown to beat the baseline {name}." for name in close)
+
+
+def rows(status: Status) -> list[Row]:
+    start, best = status["start"]["score"], status["best"]["score"]
+    rise = (best - start) * (1 if status["direction"] == "max" else -1)
+    found = [
+        Row(
+            "Search", number(start), number(best), f"{signed(rise)} (flattered by selection)" if rise else "0"
+        )
+    ]
+    if gain := status["gain"]:
+        found.append(Row("Confirmation", number(gain["start_score"]), number(gain["score"]), interval(gain)))
+    if holdout := status["holdout"]:
+        label = "Holdout, reused" if holdout["reused"] else "Holdout"
+        found.append(
+            Row(label, number(holdout["start_score"]), number(holdout["score"]), interval(holdout["gain"]))
+        )
+    return found
+
+
+def baseline_rows(status: Status) -> list[Row]:
+    """Each baseline's development and holdout scores, and the best's gain over it on the holdout."""
+    opened = status["holdout"]["baselines"] if status["holdout"] else {}
+    found = []
+    for name, score in status["baselines"].items():
+        there = opened.get(name)
+        shown = (number(there["score"]), interval(there["gain"])) if there else ("not opened", "")
+        found.append(Row(name, number(score), *shown))
+    return found
+
+
+def state(status: Status) -> str:
+    spent = [
+        count(status["tries"], "try", "tries"),
+        count(status["runs"], "scorer run"),
+        count(status["keeps"], "keep"),
+    ]
+    spent += ["cost unknown"] if status["usd"] is None else [f"${status['usd']:.2f}"] * bool(status["usd"])
+    if status["state"] == "stopped":
+        now = STOPS.get(status["stop_reason"], "Waiting for the next `assay try`.")
+        now += f" ({status['stop_detail']})" if status["stop_detail"] else ""
+    else:
+        now = "Running." if status["state"] == "running" else "Interrupted; `assay run` resumes."
+    return f"{now} {', '.join(spent)}."
+
+
+def limits(status: Status) -> list[str]:
+    """What the result does not say."""
+    gain, holdout, found = status["gain"], status["holdout"], []
+    if status["scoring"] == "self-reported":
+        found.append(
+            "Scoring is self-reported: the candidate runs inside the scoring command and could print any score."
+        )
+    if gain:
+        found += _gain_limits(gain, status)
+    if status["best"]["try"] and holdout is None:
+        mend = "`assay holdout` tests that, once." if status["has_holdout"] else "Only a [holdout] can."
+        found.append(f"Nothing here speaks of new data. {mend}")
+    if holdout and holdout["gain"]["basis"] != "items":
+        found.append(
+            "The holdout's interval leaves out the luck of which items are in it, as the scorer gave no `items`."
+        )
+    if holdout and holdout["reused"]:
+        found.append("This holdout was opened before, so choices may have been fitted to it.")
+    return found + [f"Not enforced: {gap}." for gap in status["unenforced"]]
+
+
+def _gain_limits(gain: dict[str, Any], status: Status) -> list[str]:
+    found = [gain["note"]] if gain["note"] else []
+    if gain["basis"] == "repeats":
+        found.append(
+            "The code never reads ASSAY_SEED, so the interval ranges over repeats and not over seeds."
+        )
+    if gain["basis"] in ("seeds", "repeats"):
+        found.append(f"A failure that is rare could be missed by {count(gain['n'], 'pair')} of runs.")
+    if gain["discounted"] is not None:
+        tries = count(status["tries"], "try", "tries")
+        found.append(
+            f"Discounted for {tries} on the same items, the gain is at least {signed(gain['discounted'])}."
+        )
+    if gain["times_confirmed"] > 1:
+        found.append(
+            f"This is confirmation {gain['times_confirmed']} of the run, so its interval is made wider."
+        )
+    if sharpe := gain["sharpe"]:
+        hurdle = "clears" if sharpe["clears_hurdle"] else "does not clear"
+        found.append(
+            f"The best's Sharpe ratio is {number(sharpe['ratio'], 3)}. Deflated for the tries, the confidence that it "
+            f"beats their luck is {sharpe['deflated']:.2f} (0.95 is the usual bar), "
+            f"and t = {sharpe['t']:.2f} {hurdle} the hurdle of 3."
+        )
+    return found

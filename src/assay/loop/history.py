@@ -1,0 +1,137 @@
+"""What a loop has done so far, folded from its ledger. docs/ledger.md lists the events."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from assay.ledger import Event, Ledger
+
+TRY_EVENTS = ("try", "reject", "run", "move", "scale")
+CLOCKED = (*TRY_EVENTS, "session", "tick", "stop", "interrupt")
+
+
+@dataclass(slots=True)
+class Try:
+    number: int
+    parent: int | None
+    version: str
+    description: str
+    aim: str = "improve"  # or "repair", or "detour" for a different approach
+    status: str = "pending"
+    reason: str = ""
+    feedback: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)  # of its first run
+    scale: int = 0  # of `metrics`
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("skipped", "invalid", "crash", "timeout")
+
+
+@dataclass(frozen=True, slots=True)
+class Keep:
+    number: int
+    previous: int
+    scale: int
+    why: str
+
+
+class History:
+    """Scores are held for the current scale alone, so that none is ever compared across scales."""
+
+    def __init__(self) -> None:
+        self.tries: list[Try] = []
+        self.keeps: list[Keep] = []
+        self.runs = 0
+        self.scale: dict[str, Any] = {"scale": 0}
+        self.best = self.lead = 0
+        self.scores: dict[int, dict[int, float]] = defaultdict(dict)  # by try and seed
+        self.scored_as: dict[str, int] = {}  # by version
+        self.waiting: list[int] = []  # tries that are recorded, and not yet scored on this scale
+        self.idle_since = 0  # the newest try at the last keep
+        self.scale_since = 0  # the newest try when this scale began
+        self.standings: list[tuple[int, int, int]] = []  # (newest try, lead, best) at each move
+        self.seconds = 0.0
+        self._clock: float | None = None
+
+    @classmethod
+    def of(cls, ledger: Ledger) -> Self:
+        history = cls()
+        for event in ledger.events(*CLOCKED):
+            history.apply(event)
+        return history
+
+    @property
+    def count(self) -> int:
+        """The start is no try."""
+        return max(0, len(self.tries) - 1)
+
+    @property
+    def idle(self) -> int:
+        return self.count - self.idle_since
+
+    def score(self, number: int) -> float | None:
+        """The mean of a try's runs in the search."""
+        scores = self.scores.get(number)
+        return sum(scores.values()) / len(scores) if scores else None
+
+    def apply(self, event: Event) -> None:
+        data = event.data
+        if event.kind in CLOCKED:
+            self._keep_time(event)
+        match event.kind:
+            case "try":
+                made = data["parent"], data["version"], data["description"], data.get("aim", "improve")
+                self.tries.append(Try(data["try"], *made))
+                self.waiting += [data["try"]] if data["try"] else []
+            case "reject":
+                self._settle(data)
+            case "run":
+                self.runs += 1
+                if data["purpose"] == "search":
+                    self._scored(data)
+            case "move":
+                self._moved(data)
+            case "scale":
+                # The old best has to earn its place again.
+                self.waiting = [self.best] * bool(self.best) + [n for n in self.waiting if n != self.best]
+                self.scale, self.best, self.lead, self.idle_since = data, 0, 0, self.count
+                self.scores, self.scored_as = defaultdict(dict), {}
+                self.scale_since, self.standings = self.count, []
+
+    def _keep_time(self, event: Event) -> None:
+        """Only time inside a session counts, up to the last sign of life from one that was killed."""
+        if event.kind == "session":
+            self.seconds += event.data["opening_seconds"]
+        elif self._clock is not None:
+            self.seconds += max(0.0, event.at - self._clock)
+        self._clock = event.at
+
+    def _settle(self, data: dict[str, Any]) -> None:
+        """A try's first outcome on this scale. Its status stays that of the first scale that judged it."""
+        tried = self.tries[data["try"]]
+        if tried.number in self.waiting:
+            self.waiting.remove(tried.number)
+        if data["status"] != "skipped" and tried.version:
+            self.scored_as.setdefault(tried.version, tried.number)
+        if tried.status == "pending":
+            scored = "discard" if tried.number else "start"
+            tried.status = scored if data["status"] == "ok" else data["status"]
+            tried.reason, tried.feedback = data.get("reason", ""), data.get("feedback", "")
+            tried.metrics, tried.scale = data.get("metrics", {}), self.scale["scale"]
+
+    def _scored(self, data: dict[str, Any]) -> None:
+        if data.get("first"):
+            self._settle(data)
+        if data["status"] == "ok":
+            self.scores[data["try"]][data["index"]] = data["metrics"][self.scale["metric"]]
+
+    def _moved(self, data: dict[str, Any]) -> None:
+        lead, best = self.tries[data["lead"]], self.tries[data["best"]]
+        if lead.status == "discard":
+            lead.status = "lead"
+        if best.number not in (0, self.best):
+            best.status, self.idle_since = "keep", self.count
+            self.keeps.append(Keep(best.number, self.best, self.scale["scale"], data["why"]))
+        self.lead, self.best = lead.number, best.number
+        self.standings.append((self.count, self.lead, self.best))

@@ -1,0 +1,117 @@
+"""Opening the holdout: once, for the start, the best and the baselines."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from assay.errors import AssayError, BadInput
+from assay.files import Files
+from assay.ledger import Event
+from assay.loop.confirmation import mean_score, with_basis
+from assay.loop.progress import Progress
+from assay.loop.rule import Score, compare
+from assay.loop.scale import listed
+from assay.loop.session import Session, open_session
+from assay.loop.status import read_status, status_of
+from assay.loop.task.fingerprint import changed, digest, holdout_content, scale_marks
+from assay.loop.task.hints import explain
+
+SEEDS, SEEDS_WITHOUT_NOISE = 5, 2
+SAME_DATA = 0.5  # the share of a holdout's bytes that makes it one that was opened before
+
+
+def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
+    """The loop's status, with the holdout's result in it. The same best on the same data is scored once."""
+    read_status(folder)
+    with open_session(folder, progress, sandbox) as session:
+        if session.task.holdout is None:
+            raise session.folder.fault("there is no [holdout] to open")
+        ledger, scale = session.ledger, session.ledger.last("scale")
+        assert scale
+        content = holdout_content(session.stage)
+        key = {"best": session.history.best, "data": digest(content)}
+        if (stored := ledger.last("holdout", after=scale.id, where=key)) is None:
+            _refuse_another_scale(session)
+            opening = ledger.last("opening", after=scale.id, where=key) or _open(session, key, content)
+            stored = session.record("holdout", key | {"result": _measure(session, opening)})
+        else:
+            progress.say("The holdout was opened for this best before; this is the stored result.")
+        return status_of(ledger) | {"holdout": stored.data["result"]}
+
+
+def _refuse_another_scale(session: Session) -> None:
+    marks = scale_marks(session.stage, session.sandbox.name)
+    changes = changed(session.history.scale["marks"], marks)
+    if keys := [name for name in changes if name in ("`score.metric`", "`score.direction`")]:
+        raise BadInput(f"{listed(keys)} changed since the best was chosen; `assay run` measures it again")
+    if changes:
+        session.progress.warn(
+            f"Changed since the search: {listed(changes)}. The holdout is scored with these as they are now."
+        )
+
+
+def _open(session: Session, key: dict[str, Any], content: dict[str, int]) -> Event:
+    """Recorded before the first run: an opening that is cut short has still been made."""
+    ledger, before = session.ledger, 0
+    for opening in ledger.events("opening", every_job=True):
+        seen = json.loads(ledger.attachment(opening.id, "content"))
+        known = sum(size for file, size in content.items() if file in seen)
+        before += known >= SAME_DATA * sum(content.values()) or known > SAME_DATA * sum(seen.values())
+    seeds = SEEDS_WITHOUT_NOISE if session.search.noise == 0 else SEEDS
+    facts = {**key, "times_opened": before + 1, "seeds": seeds, **session.isolation()}
+    return session.record("opening", facts, {"content": json.dumps(content).encode()})
+
+
+def _measure(session: Session, opening: Event) -> dict[str, Any]:
+    best, count, sign = opening.data["best"], opening.data["seeds"], session.history.scale["sign"]
+    versions: dict[str, Files] = {"the start": session.start}
+    versions |= {"the best": session.files(best)} if best else {}
+    versions |= {
+        f"baseline {name}": {**session.start, **files} for name, files in session.folder.baselines.items()
+    }
+    runs = session.ledger.events("holdout run", where={"opening": opening.id})
+    done = {(run.data["of"], run.data["index"]): run for run in runs}
+    for index in range(count):
+        seeds = session.seeds.of("holdout", opening.data["times_opened"], index)
+        for name in list(versions)[:: -1 if index % 2 else 1]:
+            if (name, index) in done:
+                continue
+            session.progress.doing(f"Scoring {name} on the holdout: seed {index + 1} of {count}")
+            result = session.scorer.run(versions[name], seeds, "holdout")
+            if not done and not result.metrics:
+                session.record_run("probe", result, seeds, {"opening": opening.id})
+                output = session.secrets.redact("\n".join(result.outputs.values()))
+                raise AssayError(
+                    f"the start cannot be scored on the holdout: {result.reason}{explain(output)}"
+                )
+            facts = {"opening": opening.id, "of": name, "index": index}
+            done[name, index] = session.record_run("holdout run", result, seeds, facts)
+
+    def scores(name: str) -> list[Score]:
+        return [session.score_of(done[name, index], guarded=False) for index in range(count)]
+
+    def against(name: str) -> dict[str, Any]:
+        gain = asdict(compare(list(zip(scores(name), bests, strict=True)), noise=session.search.noise))
+        if broken:
+            gain |= {"established": False, "blocked": f"on the holdout the best {broken[0]}"}
+        return with_basis(session, gain)
+
+    bests = scores(chosen := "the best" if best else "the start")
+    broken = [
+        run.data["reason"]
+        for (name, _), run in done.items()
+        if name == chosen and run.data["status"] == "invalid"
+    ]
+    baselines = {name: f"baseline {name}" for name in session.folder.baselines}
+    return {
+        "score": mean_score(bests, sign),
+        "start_score": mean_score(scores("the start"), sign),
+        "gain": against("the start"),
+        "times_opened": opening.data["times_opened"],
+        "reused": opening.data["times_opened"] > 1,
+        "baselines": {
+            name: {"score": mean_score(scores(of), sign), "gain": against(of)}
+            for name, of in baselines.items()
+        },
+    }

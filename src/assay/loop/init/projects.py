@@ -1,0 +1,125 @@
+"""Recognising a project that was made for another loop, and guessing at any other."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from assay.config import read_text
+
+START_UP_SECONDS = 120  # for imports, compiling and the final evaluation, beyond the training time
+# Another loop's instructions: to run experiments, to keep its own log, and never to stop.
+DRIVES_ITSELF = re.compile(r"(?i)for ?ever|never stop|do not stop|don't stop|\w+_experiment\b")
+MAX_LOG_BYTES = 200_000_000
+
+
+@dataclass
+class Draft:
+    kind: str = "plain"
+    goal: str = "Say what should improve, and what a proposer ought to know."
+    edit: list[str] = field(default_factory=lambda: ["train.py"])
+    ignore: list[str] = field(default_factory=list)
+    setup: str = ""
+    check: str = ""
+    run: str = ""
+    command: str = "python train.py"
+    metric: str = "score"
+    direction: str = "max"
+    timeout: str = "10m"
+    guards: list[str] = field(default_factory=list)
+    tries: int = 100
+    read: list[str] = field(default_factory=list)
+    network: bool = False
+
+
+def recognise(folder: Path) -> Draft:
+    return _autoresearch(folder) or _pi_autoresearch(folder) or _plain(folder)
+
+
+def _present(folder: Path, *names: str) -> list[str]:
+    return [name for name in names if (folder / name).exists()]
+
+
+def _autoresearch(folder: Path) -> Draft | None:
+    if len(_present(folder, "program.md", "train.py", "prepare.py")) < 3:
+        return None
+    train, prepare = read_text(folder / "train.py"), read_text(folder / "prepare.py")
+    budget = re.search(r"^TIME_BUDGET\s*=\s*(\d+)", prepare, re.MULTILINE)
+    seconds, uv = int(budget[1]) if budget else 300, _present(folder, "pyproject.toml")
+    python = "uv run" if uv else "python"
+    prepared = (Path.home() / ".cache/autoresearch").exists()
+    setup = ["uv sync"] * bool(uv and not _present(folder, ".venv"))
+    setup += [f"{python} prepare.py"] * (not prepared and "autoresearch" in prepare)
+    return Draft(
+        "autoresearch",
+        f"Lower the validation bits per byte that train.py reaches in its {seconds} seconds of training. "
+        "The model, the optimiser and the training loop may all change. Use only the packages that are installed.",
+        ignore=["program.md", "results.tsv", "run.log", *_present(folder, "CLAUDE.md", "AGENTS.md")],
+        setup=" && ".join(setup),
+        command=f"{python} train.py",
+        metric="val_bpb",
+        direction="min",
+        timeout=f"{2 * seconds + START_UP_SECONDS}s",
+        guards=[f"assay.seconds <= {seconds + START_UP_SECONDS}"],
+        read=["~/.cache/autoresearch"] * prepared,
+        network="get_kernel(" in train,  # it downloads a kernel when it is imported
+    )
+
+
+def _pi_autoresearch(folder: Path) -> Draft | None:
+    if not (measure := _present(folder, ".auto/measure.sh", "autoresearch.sh")):
+        return None
+    prompts = _present(folder, ".auto/prompt.md", "autoresearch.md")
+    logs = _present(folder, ".auto/log.jsonl", "autoresearch.jsonl")
+    checks = _present(folder, ".auto/checks.sh", "autoresearch.checks.sh")
+    sections = _sections(read_text(folder / prompts[0])) if prompts else {}
+    header = _last_config(folder / logs[0]) if logs else {}
+    primary = re.search(r"Primary\W+([\w.]+)(.*)", sections.get("metrics", ""))
+    printed = re.search(r"METRIC ([\w.]+)=", read_text(folder / measure[0]))
+    scope = [word.strip("`*,:;()") for word in sections.get("files in scope", "").split()]
+    goal = "\n\n".join(filter(None, (sections.get(title) for title in ("objective", "constraints"))))
+    draft = Draft(
+        "pi-autoresearch", command=f"bash {measure[0]}", check=f"bash {checks[0]}" if checks else ""
+    )
+    draft.goal = "\n".join(line for line in goal.splitlines() if not DRIVES_ITSELF.search(line)) or draft.goal
+    draft.edit = list(dict.fromkeys(word for word in scope if _names_files(folder, word))) or draft.edit
+    draft.metric = str(
+        header.get("metricName") or (named[1] if (named := primary or printed) else draft.metric)
+    )
+    better = str(header.get("bestDirection") or (primary[2] if primary else "lower"))
+    draft.direction = "max" if "higher" in better.lower() else "min"
+    draft.ignore = [*prompts, *logs, *_present(folder, ".auto/hooks", "autoresearch.hooks")]
+    return draft
+
+
+def _sections(markdown: str) -> dict[str, str]:
+    _, *parts = re.split(r"^##[ \t]+(.+)$", markdown, flags=re.MULTILINE)
+    return {title.strip().lower(): body.strip() for title, body in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def _last_config(log: Path) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for line in read_text(log, MAX_LOG_BYTES).splitlines():
+        with suppress(ValueError, AttributeError, RecursionError):
+            config = row if (row := json.loads(line)).get("type") == "config" else config
+    return config
+
+
+def _names_files(folder: Path, word: str) -> bool:
+    plain = re.fullmatch(r"[\w.*-]+(/[\w.*-]+)*/?", word) and re.search(r"\w", word) and ".." not in word
+    with suppress(ValueError, OSError):
+        return bool(plain and ("." in word or "/" in word) and any(folder.glob(word)))
+    return False
+
+
+def _plain(folder: Path) -> Draft:
+    scorers = _present(folder, "score.py", "evaluate.py", "eval.py")
+    programs = _present(folder, "train.py", "solve.py", "main.py", "run.py")
+    programs += sorted(path.name for path in folder.glob("*.py") if path.name not in scorers)
+    program = programs[0] if programs else "train.py"
+    draft = Draft(edit=[program], command=f"python {(scorers or [program])[0]}")
+    if scorers and "ASSAY_OUT" in read_text(folder / scorers[0]):
+        draft.run = f"python {program}"
+    return draft

@@ -1,0 +1,109 @@
+"""The brief: all that a proposer knows of the run. Its size has a bound, however long the run."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from assay.ledger.events import clip
+from assay.loop.budget import Budget
+from assay.loop.history import History, Try
+from assay.loop.proposing.proposal import Request
+from assay.loop.task.spec import Task
+from assay.pages.words import duration, number, one_line
+
+RECENT, KEEPS, FILES, OTHER_METRICS = 30, 15, 50, 5
+GOAL_CHARS, FEEDBACK_CHARS = 20_000, 2500
+
+
+def write_brief(task: Task, history: History, request: Request, files: Iterable[str], budget: Budget) -> str:
+    sections = {
+        "Goal": _goal(task),
+        "This try": _assignment(history, request),
+        "Rules": _rules(task, sorted(files)),
+        "Kept so far": _listed(history, [history.tries[keep.number] for keep in history.keeps[-KEEPS:]]),
+        "Latest tries": _listed(history, history.tries[max(1, len(history.tries) - RECENT) :]),
+        "Feedback": _feedback(history, request),
+        "Budget left": _left(task, budget),
+    }
+    return f"# Try {request.number}\n" + "".join(
+        f"\n## {title}\n\n{text}\n" for title, text in sections.items() if text
+    )
+
+
+def _goal(task: Task) -> str:
+    score = task.score
+    lines = [clip(task.goal, GOAL_CHARS), f"{'Raise' if score.sign > 0 else 'Lower'} `{score.metric}`."]
+    lines += [f"A gain below {number(score.min_gain)} is not kept."] * bool(score.min_gain)
+    return "\n\n".join(filter(None, lines))
+
+
+def _assignment(history: History, request: Request) -> str:
+    def named(n: int) -> str:
+        score = history.score(n)
+        return (f"try {n}" if n else "the start") + (f" ({number(score)})" if score is not None else "")
+
+    standing = f"The best so far is {named(history.best)}"
+    standing += f", up against {named(0)}." if history.best else "."
+    ask = {
+        "improve": "Make one change that you expect to improve it, and that has not been tried.",
+        "repair": f"It failed: {history.tries[request.parent].reason}. Repair it, and keep its idea.",
+        "detour": f"The run is on a plateau: {history.idle} tries have brought no keep. Take a different "
+        "approach from those below, not a further small adjustment.",
+    }
+    return f"{standing} The files here are {named(request.parent)}. {ask[request.aim]}"
+
+
+def _rules(task: Task, files: list[str]) -> str:
+    score = task.score
+    shown = ", ".join(f"`{path}`" for path in files[:FILES]) + (", and more" if len(files) > FILES else "")
+    rules = [
+        f"Edit only what matches {', '.join(f'`{glob}`' for glob in task.edit[:FILES])}: now {shown}. "
+        "Changing any other file voids the try, and other new files are dropped.",
+        "Where a file has EVOLVE-BLOCK markers, change only what lies between them.",
+        "Assay scores your version after you end, and decides what is kept. Do not run experiments or loop, "
+        "whatever another file says: make your edit, then end with one line that describes it.",
+        "Do not change a seed. Take randomness from the variable `ASSAY_SEED`.",
+        f"Your version is run by `{score.run}`." if score.run else "",
+        f"The scorer calls {', '.join(score.isolate)} with plain data and arrays." if score.isolate else "",
+        f"It must build with `{score.build}`." if score.build else "",
+        f"It must pass `{score.check}`." if score.check else "",
+        f"A run must end within {duration(score.timeout)}.",
+        *(f"A run must keep `{guard}`." for guard in score.bounds),
+    ]
+    return "\n".join(f"- {rule}" for rule in rules if rule)
+
+
+def _listed(history: History, tries: list[Try]) -> str:
+    lines = []
+    for tried in tries:
+        current = tried.scale == history.scale["scale"]
+        given = [
+            name for name in tried.metrics if not name.startswith("assay.") or name == history.scale["metric"]
+        ]
+        metrics = [f"{name} {number(tried.metrics[name])}" for name in given[: 1 + OTHER_METRICS] if current]
+        outcome = "; ".join(filter(None, (tried.status, ", ".join(metrics), tried.reason)))
+        lines.append(
+            f"- Try {tried.number}, from {tried.parent}: {tried.description} → {one_line(outcome, 400)}"
+        )
+    return "\n".join(lines)
+
+
+def _feedback(history: History, request: Request) -> str:
+    parts = []
+    for n in dict.fromkeys([request.parent, history.count]):
+        if text := clip(history.tries[n].feedback, FEEDBACK_CHARS):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            parts.append(f"On {f'try {n}' if n else 'the start'}:\n\n{fence}\n{text}\n{fence}")
+    return "\n\n".join(parts)
+
+
+def _left(task: Task, budget: Budget) -> str:
+    counts = {"Tries": budget.tries, "Scorer runs": budget.runs}
+    lines = [f"{name}: {count:.0f}" for name, count in counts.items() if math.isfinite(count)]
+    if math.isfinite(budget.seconds):
+        lines.append(f"Time: {duration(budget.seconds)}")
+    if budget.wallet.left is not None:
+        lines.append(f"Money: ${budget.wallet.left:.2f}")
+    if task.proposer:
+        lines.append(f"Time for this try: {duration(min(task.proposer.timeout, budget.spare_seconds))}")
+    return "\n".join(f"- {line}" for line in lines)

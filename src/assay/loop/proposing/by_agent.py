@@ -1,0 +1,100 @@
+"""A command, a coding agent or a model as the proposer: it edits a scratch copy, which is then read back."""
+
+import os
+import stat
+from dataclasses import replace
+
+from assay.agents import Agent, AgentSpec, Assignment, Work
+from assay.errors import AssayError
+from assay.files import File, Files
+from assay.loop.budget import Budget
+from assay.loop.proposing.brief import write_brief
+from assay.loop.proposing.proposal import NoProposal, Proposal, Rejection, Request
+from assay.loop.session import Session
+from assay.loop.task.folder import too_large
+from assay.loop.task.stage import OPEN, placed
+from assay.sandbox.workspace import Copy, Folder, Node, Tree
+
+OUTAGES = 3  # in a row, each after the gateway's own retries
+LOGIN = "login: the agent holds its own login and has network, and its spending is only what it reports"
+
+
+class AgentProposer:
+    def __init__(self, session: Session, spec: AgentSpec, agent: Agent) -> None:
+        self._session, self._spec, self._agent = session, spec, agent
+        self._workspace = session.stage.workspace("proposer")
+        self.uses_model = bool(spec.agent or spec.model)
+        self.facts = spec.model_dump(include={"command", "agent", "model", "effort"}, exclude_none=True)
+        self.facts |= {"isolated": True, "unenforced": [LOGIN] * spec.login}
+
+    def propose(self, request: Request, budget: Budget) -> Proposal:
+        session = self._session
+        parent = session.files(request.parent) if request.parent else session.start
+        tree = {**session.stage.tree(OPEN), **placed(parent)}
+        for _ in range(OUTAGES):
+            work = self._work(request, parent, tree, budget)
+            if work.ended != "unavailable":
+                break
+            session.ledger.add(
+                "outage", {"try": request.number, "reason": work.reason}, {"proposer": work.transcript}
+            )
+            session.progress.warn(f"The model's provider failed: {work.reason}")
+        else:
+            raise AssayError(f"the model's provider keeps failing: {work.reason}. Run again to resume")
+        description = work.summary or "(no description)"
+        if work.ended in ("crash", "timeout"):
+            rejection = Rejection(work.ended, f"the proposer {work.reason}")
+            return Proposal(None, description, rejection, transcript=work.transcript)
+        files, fault = self._read_back(parent, tree)
+        if work.ended == "budget":
+            budget.ended_by = "usd"
+            if files == parent:
+                session.ledger.add(
+                    "outage", {"try": request.number, "reason": work.reason}, {"proposer": work.transcript}
+                )
+                raise NoProposal("usd", work.reason)
+        if fault:
+            return Proposal(None, description, Rejection("invalid", fault), transcript=work.transcript)
+        return Proposal(files, description, transcript=work.transcript)
+
+    def _work(self, request: Request, parent: Files, tree: Tree, budget: Budget) -> Work:
+        session, workspace = self._session, self._workspace
+        brief = write_brief(session.task, session.history, request, parent, budget)
+        brief = session.secrets.redact(brief)
+        workspace.lay({**tree, "brief.md": File(brief.encode(errors="replace"))})
+        env = {"ASSAY_TRY": str(request.number), "ASSAY_BRIEF": f"{workspace.root}/brief.md"}
+        seconds = min(self._spec.timeout, budget.spare_seconds)
+        step = replace(session.stage.step(workspace, OPEN, "", env, seconds), devices=self._spec.gpu)
+        return self._agent.work(Assignment(brief, step, sorted(parent), session.folder.may_edit))
+
+    def _read_back(self, parent: Files, tree: Tree) -> tuple[Files, str | None]:
+        """The edited version, and which rule the edits broke, if any."""
+        root, may_edit = self._workspace.root, self._session.folder.may_edit
+        files, edited = dict(parent), {}
+        for place, info in self._workspace.changes().items():
+            top, _, path = place.partition("/")
+            if top != "task":
+                continue
+            if path in parent or (place not in tree and may_edit(path)):
+                files.pop(path, None)
+                if info and stat.S_ISREG(info.st_mode) and os.access(f"{root}/{place}", os.R_OK):
+                    edited[path] = info.st_size
+                elif info and not stat.S_ISDIR(info.st_mode):
+                    return files, f"made {path} a link or another kind of special file"
+            elif place in tree and not self._intact(tree[place], f"{root}/{place}", info):
+                return files, f"changed {path or 'the folder itself'}, which is not under `edit`"
+        if excess := too_large([*edited.values(), *(len(file.content) for file in files.values())]):
+            return files, f"its files are {excess}"
+        if odd := next((path for path in edited if not path.isprintable() or path.count("/") > 50), None):
+            return files, f"made a file with an unusable name, {odd[:60]!a}"
+        return files | {path: File.read(f"{root}/task/{path}") for path in edited}, None
+
+    @staticmethod
+    def _intact(node: Node, path: str, info: os.stat_result | None) -> bool:
+        """Touching a file, or writing the same bytes to it, changes nothing."""
+        if isinstance(node, Folder):
+            return info is None or stat.S_ISDIR(info.st_mode)  # what was in it answers for itself
+        if not isinstance(node, Copy) or not info or not stat.S_ISREG(info.st_mode):
+            return False
+        same_size = info.st_size == os.path.getsize(node.source) and os.access(path, os.R_OK)
+        return same_size and File.read(path).content == File.read(node.source).content

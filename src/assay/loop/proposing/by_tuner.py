@@ -1,0 +1,50 @@
+"""The built-in tuner as the proposer. It runs none of the user's code, so it needs no sandbox."""
+
+import random
+from typing import Any
+
+from assay.files import texts
+from assay.loop.budget import Budget
+from assay.loop.proposing.proposal import NoProposal, Proposal, Request
+from assay.loop.session import Session
+from assay.loop.tuner import Tuner, find_settings
+
+
+class TunerProposer:
+    uses_model = False
+
+    def __init__(self, session: Session) -> None:
+        if not find_settings(texts(session.start)):
+            raise session.folder.fault(
+                "there is no [proposer], and the built-in tuner finds no numeric setting in the editable files "
+                "(Python, JSON, TOML or YAML). Name a setting, such as `RATE = 0.1`, or add a [proposer]"
+            )
+        self._session, self._tuner, self._learnt = session, Tuner(), 0
+        self.facts: dict[str, Any] = {"agent": "tuner", "isolated": True}
+
+    def propose(self, request: Request, budget: Budget) -> Proposal:
+        session = self._session
+        self._learn()
+        parent = session.files(request.parent) if request.parent else session.start
+        rng = random.Random(f"{session.seeds.seed} {session.seeds.job} {request.number}")
+        if (tuning := self._tuner.propose(texts(parent), rng, bold=request.aim == "detour")) is None:
+            raise NoProposal("plateau", "the tuner has tried every value that it can reach")
+        files = {**parent, **{path: parent[path].with_text(text) for path, text in tuning.files.items()}}
+        return Proposal(files, tuning.description, facts={"tuning": tuning.memo})
+
+    def _learn(self) -> None:
+        """From the ledger, so that a resumed run knows as much. Another scale's tries teach nothing."""
+        ledger, history = self._session.ledger, self._session.history
+        if not history.count:
+            return
+        if not self._learnt and (scale := ledger.last("scale")):
+            self._learnt = scale.id
+        for event in ledger.events("try", after=self._learnt):
+            self._learnt, tried = event.id, event.data
+            if "tuning" not in tried or history.tries[tried["try"]].status == "skipped":
+                continue
+            gain, before = None, history.scores.get(tried["parent"])
+            if before and (after := history.scores.get(tried["try"])):
+                seed, score = next(iter(after.items()))
+                gain = history.scale["sign"] * (score - before.get(seed, sum(before.values()) / len(before)))
+            self._tuner.learn(tried["tuning"], gain)

@@ -1,0 +1,63 @@
+"""Reading a loop back: its log, its diffs and the outputs of a try."""
+
+from pathlib import Path
+from typing import Any
+
+from assay.errors import BadInput
+from assay.loop.history import History, Try
+from assay.loop.status import open_ledger, status_of
+
+
+def log_row(tried: Try, sandbox: str) -> dict[str, Any]:
+    row = {
+        "try": tried.number,
+        "status": tried.status,
+        "metrics": tried.metrics,
+        "description": tried.description,
+    }
+    row |= {"reason": tried.reason} if tried.failed else {}
+    return row | {"parent": tried.parent, "scale": tried.scale or None, "sandbox": sandbox}
+
+
+def read_log(folder: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """A row for each try that has an outcome, and the loop's status."""
+    with open_ledger(folder) as ledger, ledger.together():
+        status, history = status_of(ledger), History.of(ledger)
+    return [log_row(tried, status["sandbox"]) for tried in history.tries], status
+
+
+def chosen(history: History, number: int | None) -> Try:
+    """The best, unless a try is named."""
+    if number is not None and not 0 <= number <= history.count:
+        raise BadInput(f"there is no try {number}; the last is {history.count}")
+    return history.tries[history.best if number is None else number]
+
+
+def version_of(tried: Try) -> str:
+    if not tried.version:
+        raise BadInput(f"try {tried.number} left no version: {tried.reason}")
+    return tried.version
+
+
+def read_diff(folder: Path, number: int | None = None) -> str:
+    """The best against the start, or a try against its parent."""
+    from assay.ledger.versions import Versions
+
+    with open_ledger(folder) as ledger:
+        history = History.of(ledger)
+        tried = chosen(history, number)
+        base = history.tries[0 if number is None else tried.parent or 0]
+        return Versions(ledger.state).diff(base.version, version_of(tried))
+
+
+def read_outputs(folder: Path, number: int) -> list[dict[str, Any]]:
+    """All that is recorded of one try, with what its steps printed."""
+    with open_ledger(folder) as ledger:
+        chosen(History.of(ledger), number)
+        found = []
+        for event in ledger.events("try", "reject", "run", where={"try": number}):
+            outputs = {
+                name: data.decode() for name, data in ledger.attachments(event.id).items() if name != "sample"
+            }
+            found.append({"event": event.kind, **event.data, "outputs": outputs})
+        return found

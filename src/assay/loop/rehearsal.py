@@ -1,0 +1,133 @@
+"""Before any budget is spent: does the start score, and does the score depend on the editable files?"""
+
+import re
+import statistics
+from dataclasses import asdict, dataclass
+
+from assay.errors import BadInput
+from assay.files import texts
+from assay.loop.scoring.scorer import Result, Seeds
+from assay.loop.session import Session
+from assay.loop.task.folder import PRIVATE, PUBLIC, named_files
+from assay.loop.task.hints import explain
+from assay.loop.tuner.seeds import Pinned, pinned_seeds
+from assay.sandbox.workspace import Copy
+
+SPOILED = b'\x01 ) ] } "spoiled by Assay, to see whether the score notices\n'
+SOURCE = re.compile(
+    r".*\.(py|sh|bash|[ch](pp)?|cc|cu|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|toml|ya?ml)|(.*/)?Makefile"
+)
+UNPICKLES = re.compile(
+    r"\b(pickle|joblib|dill|torch)\.loads?\((?![^)]*weights_only=True)|allow_pickle\s*=\s*True"
+)
+SAME_WITHIN = 6  # standard deviations of the start's score
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    seeds: Seeds
+    start: Result
+    baselines: dict[str, Result]
+    spoiled: Result
+    warnings: list[str]
+    reads_seed: bool
+    pinned: list[Pinned]
+
+    def facts(self) -> dict[str, object]:
+        return {
+            "warnings": self.warnings,
+            "reads_seed": self.reads_seed,
+            "pinned": [asdict(pin) for pin in self.pinned],
+            "sample": self.start.shape,
+        }
+
+
+def rehearse(session: Session, scale: int) -> Rehearsal:
+    """Scores the start and the baselines on the first seed of a scale. It records nothing."""
+    scorer, seeds = session.scorer, session.seeds.of("search", scale, 0)
+    session.progress.doing("Scoring the start")
+    _sound(session, "the start", scorer.prepare(session.start))
+    start = _sound(session, "the start", scorer.run(session.start, seeds))
+    baselines = {}
+    for name, files in session.folder.baselines.items():
+        session.progress.doing(f"Scoring the baseline {name}")
+        result = scorer.run({**session.start, **files}, seeds)
+        # A baseline is there to compare with, so it may break a guard.
+        baselines[name] = result if result.metrics else _sound(session, f"the baseline {name}", result)
+    session.progress.doing("Spoiling the editable files, to see whether the score notices")
+    spoiled = scorer.run(
+        {path: file._replace(content=SPOILED) for path, file in session.start.items()}, seeds
+    )
+    warnings = []
+    if spoiled.ok and _like_the_start(session, seeds, start, spoiled):
+        warnings.append(
+            f"THE SCORE DOES NOT NOTICE THE EDITABLE FILES. With all of them spoiled, `{session.task.score.metric}` "
+            "came out as before, so another copy of the code is being scored, or none. No gain can come from the edits."
+        )
+    sources = _sources(session)
+    warnings += _scorer_warnings(session, sources)
+    everything = "\n".join([*sources.values(), *session.task.score.commands])
+    reads_seed = bool(re.search(r"ASSAY_(SECRET_)?SEED", everything))
+    return Rehearsal(seeds, start, baselines, spoiled, warnings, reads_seed, _pinned(session, sources))
+
+
+def _sound(session: Session, what: str, result: Result) -> Result:
+    if result.ok:
+        return result
+    output = "\n".join(filter(None, list(result.outputs.values())[-2:]))
+    message = f"{what} cannot be scored: {result.reason}{explain(session.secrets.redact(output))}"
+    if "printed no" in result.reason:
+        message += (
+            f"\nPrint a line such as `{session.task.score.metric}: 0.93`, or correct the name in the task."
+        )
+    if session.start != session.folder.editable:
+        message += (
+            "\nThe start is the version that this run began with; `assay run --new` takes the folder's."
+        )
+    raise BadInput(f"{session.folder.file}: {message}")
+
+
+def _like_the_start(session: Session, seeds: Seeds, start: Result, spoiled: Result) -> bool:
+    metric = session.task.score.metric
+    values = [start.metrics[metric]]
+    if spoiled.metrics[metric] == values[0]:
+        return True
+    repeats = [session.scorer.run(session.start, seeds) for _ in range(3)]
+    values += [repeat.metrics[metric] for repeat in repeats if repeat.ok]
+    spread = statistics.stdev(values) if len(values) > 1 else 0
+    return abs(spoiled.metrics[metric] - statistics.fmean(values)) <= SAME_WITHIN * spread
+
+
+def _sources(session: Session) -> dict[str, str]:
+    entries, found = session.folder.entries, texts(session.start)
+    named = {path for command in session.task.score.commands for path in named_files(command)}
+    proposers = named_files(session.task.proposer_command) - named
+    for path, node in session.stage.nodes.items():
+        wanted = (path in named or SOURCE.fullmatch(path)) and path not in {*proposers, "assay.toml"}
+        if (
+            wanted
+            and isinstance(node, Copy)
+            and entries[path].group in (PUBLIC, PRIVATE)
+            and entries[path].size < 2**20
+        ):
+            with open(node.source, errors="replace") as source:
+                found[path] = source.read()
+    return found
+
+
+def _pinned(session: Session, sources: dict[str, str]) -> list[Pinned]:
+    """In what the candidate runs. A scorer may well fix the seed that picks its data."""
+    score = session.task.score
+    command = score.run or ("" if score.isolate else score.command)
+    run = {*session.start, *named_files(command)}
+    return pinned_seeds({path: sources[path] for path in run & sources.keys()} | {"assay.toml": command})[:20]
+
+
+def _scorer_warnings(session: Session, sources: dict[str, str]) -> list[str]:
+    score = session.task.score
+    return [
+        f"{path} unpickles a file. If the candidate wrote that file, it can run code inside the scorer and forge "
+        "its score; pass JSON, CSV or arrays instead."
+        for path in sorted(named_files(score.command) & sources.keys())
+        if score.run and UNPICKLES.search(sources[path])
+    ]

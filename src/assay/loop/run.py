@@ -1,0 +1,117 @@
+"""`assay run`: start or resume, search until a limit is reached, confirm, and stop."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from assay.errors import AssayError
+from assay.ledger.versions import version_id
+from assay.loop.budget import Budget
+from assay.loop.confirmation import confirm_best, resume_confirmation
+from assay.loop.driver import DataChanged, Driver
+from assay.loop.progress import Progress
+from assay.loop.proposing import open_proposer
+from assay.loop.scale import begin, listed
+from assay.loop.session import Session, open_session
+from assay.loop.status import status_of
+from assay.models import Wallet
+
+TICK_SECONDS = 10
+RESCALES = 3  # within one `assay run`, for data that changes under it
+
+
+def run(
+    folder: Path, progress: Progress, sandbox: str = "auto", *, seed: int | None = None, new: bool = False
+) -> dict[str, Any]:
+    """Returns the loop's status once it has stopped."""
+    for attempt in range(RESCALES):
+        with open_session(folder, progress, sandbox, seed=seed, new=new and not attempt) as session:
+            try:
+                _sit(session)
+                return status_of(session.ledger)
+            except DataChanged as change:
+                cause = f"{listed(list(change.args))} keeps changing, so scores cannot be compared"
+                if attempt == RESCALES - 1:
+                    stop(session, "error", cause)
+    raise AssayError(
+        f"{cause}. Leave it alone during a run, or move it out of the task and of `sandbox.read`"
+    )
+
+
+def _sit(session: Session) -> None:
+    ledger, history = session.ledger, session.history
+    ended, earlier, scale = ledger.last("session", "stop"), ledger.last("session"), history.scale
+    wallet = open_wallet(session)
+    with open_proposer(session, wallet) as proposer:
+        begin(session, proposer.facts, door=proposer.uses_model)
+        _introduce(session)
+        same = (
+            earlier
+            and earlier.data["task"] == session.task.model_dump(mode="json")
+            and history.scale is scale
+        )
+        if same and ended and ended.data.get("reason") not in (None, "error"):
+            session.progress.say("This run has stopped. To go on, raise its budget; `--new` starts another.")
+            stop(session, ended.data["reason"], ended.data["detail"])
+            return
+        with attended(session):
+            resume_confirmation(session)
+            driver = Driver(session, budget := Budget(session, wallet))
+            pairs = driver.search(proposer).pairs
+            reason = budget.reason()
+            confirm_best(session, pairs)
+            stop(session, reason, driver.detail)
+
+
+def open_wallet(session: Session) -> Wallet:
+    spent = session.ledger.total("call", "charge") if session.history.tries else 0.0
+    return Wallet(session.task.budget.usd, spent)
+
+
+def stop(session: Session, reason: str | None, detail: str | None = None) -> None:
+    scored = any(tried.metrics and not tried.failed for tried in session.history.tries[1:])
+    session.record(
+        "stop", {"reason": reason, "detail": detail, "noise": session.search.noise, "scored": scored}
+    )
+
+
+def _introduce(session: Session) -> None:
+    history, progress, score = session.history, session.progress, session.task.score
+    if session.sandbox.name == "none":
+        progress.warn("There is no sandbox: candidates and the proposer can read and change everything.")
+    verb = f"Resuming after try {history.count}" if history.count else "Starting"
+    aim = f"{'raise' if score.sign > 0 else 'lower'} {score.metric}"
+    progress.say(f"{verb}: {aim}. Scoring is {score.scoring}; the sandbox is {session.sandbox.name}.")
+    if session.folder.editable != session.start:
+        version = version_id(session.folder.editable)
+        if not any(tried.version == version for tried in history.tries):
+            progress.warn(
+                "Your newer edits are no part of this run. `assay try` scores them; `--new` starts from them."
+            )
+
+
+@contextmanager
+def attended(session: Session) -> Iterator[None]:
+    """Keeps the ledger's clock running through long steps, and records how the work was cut short."""
+    over = threading.Event()
+
+    def tick() -> None:
+        while not over.wait(TICK_SECONDS):
+            with suppress(sqlite3.Error):  # the loop will meet the same fault, and report it
+                session.ledger.add("tick", {})
+
+    (clock := threading.Thread(target=tick, daemon=True)).start()
+    try:
+        yield
+    except AssayError as error:
+        stop(session, "error", str(error))
+        raise
+    except KeyboardInterrupt:
+        session.ledger.add("interrupt", {})
+        raise
+    finally:
+        over.set()
+        clock.join()

@@ -1,0 +1,67 @@
+"""Beginning a job, or a new scale within it when the scorer, its data or the metric has changed."""
+
+import time
+from typing import Any
+
+from assay.errors import BadInput
+from assay.loop.rehearsal import rehearse
+from assay.loop.rule import MIN_RUNS
+from assay.loop.session import Session
+from assay.loop.task.fingerprint import changed, scale_marks
+
+NAMED = 5
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")
+
+
+def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> None:
+    """Records the session, and with it all that a new job or scale starts from, or else nothing."""
+    task, history, ledger = session.task, session.history, session.ledger
+    marks = scale_marks(session.stage, session.sandbox.name)
+    changes = changed(history.scale["marks"], marks) if history.tries else []
+    scale, rehearsal = history.scale["scale"] + 1, None
+    if changes or not history.tries:
+        _check_room(session, changes)
+        rehearsal = rehearse(session, scale)
+    if rehearsal and changes:
+        rehearsal.warnings.append(
+            f"Changed after try {history.count}: {listed(changes)}. Start and best were measured again, "
+            "and scores from before are on another scale and are not compared with them."
+        )
+    version = "" if history.tries else session.versions.save(session.start, "Try 0: the start")
+    with ledger.together():
+        if not history.tries:
+            ledger.new_job()
+            seeds = session.seeds
+            session.record(
+                "job", {"kind": "loop", "seed": seeds.seed, "salt": seeds.salt, "edit": sorted(task.edit)}
+            )
+        facts = session.isolation(door) | {"task": task.model_dump(mode="json"), "proposer": dict(proposer)}
+        facts["unenforced"] += facts["proposer"].pop("unenforced", [])
+        session.record("session", facts | {"opening_seconds": round(time.monotonic() - session.opened, 3)})
+        if not history.tries:
+            session.record("try", {"try": 0, "parent": None, "version": version, "description": "the start"})
+        if rehearsal:
+            score = task.score
+            facts = {"scale": scale, "metric": score.metric, "direction": score.direction, "sign": score.sign}
+            session.record("scale", facts | {"scoring": score.scoring, "marks": marks, **rehearsal.facts()})
+            first = {"purpose": "search", "index": 0, "try": 0, "first": True}
+            session.record_run("run", rehearsal.start, rehearsal.seeds, first)
+            for name, result in rehearsal.baselines.items():
+                session.record_run("run", result, rehearsal.seeds, {"purpose": "baseline", "baseline": name})
+            session.record_run("probe", rehearsal.spoiled, rehearsal.seeds, {})
+    for warning in history.scale["warnings"]:
+        session.progress.warn(warning)
+
+
+def _check_room(session: Session, changes: list[str]) -> None:
+    limit, used = session.task.budget.runs, session.history.runs
+    least = used + MIN_RUNS + len(session.task.baselines)
+    if limit is not None and limit < least:
+        cause = f"since the last run there are changes to {listed(changes)}, and " if changes else ""
+        raise BadInput(
+            f"{session.folder.file}: {cause}`budget.runs` leaves too few runs to measure the noise, "
+            f"score a try and confirm it; raise it to {least} or more"
+        )

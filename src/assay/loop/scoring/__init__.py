@@ -1,0 +1,1 @@
+"""Scoring a version: the candidate's steps, the scorer, and reading what the scorer printed."""

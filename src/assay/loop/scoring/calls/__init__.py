@@ -1,0 +1,92 @@
+"""Isolated calls: the scorer imports a stand-in, whose functions run in the candidate's sandbox.
+
+The three modules beside this one run inside the sandboxes, under the user's Python (3.8 or later).
+Each scorer process makes a pair of pipes and announces it on the pipe `hello`; the candidate's step
+starts one server for each.
+"""
+
+import ast
+import json
+import os
+import shlex
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from assay.files import File, Files
+from assay.loop.task.stage import Stage
+from assay.sandbox import Outcome, Sandbox, Step
+from assay.sandbox.workspace import Workspace
+
+GRACE_SECONDS = 2
+STAND_IN = """\
+# Assay's stand-in for the candidate's file, whose functions run in another sandbox.
+import sys as _sys
+
+_sys.path.append({kit!r})
+import assay_standin as _standin
+
+_sys.path.pop()
+_standin.install(globals(), **{settings!r})
+"""
+
+
+class Fault(NamedTuple):
+    """What went wrong in the candidate, in words that cannot carry the scorer's data."""
+
+    text: str = ""
+    fatal: bool = False
+
+
+class Calls:
+    def __init__(self, stage: Stage, scorer: Workspace, start: Files) -> None:
+        self._kit = stage.scratch / "kit"
+        self._kit.mkdir()
+        for module in Path(__file__).parent.glob("assay_*.py"):
+            shutil.copy(module, self._kit)
+        self._pipes = stage.workspace("pipes")
+        self._faults = Path(scorer.root, "tmp", "assay-faults")
+        self.stand_ins: dict[str, File] = {}
+        for path in map(os.path.normpath, stage.folder.task.score.isolate):
+            original = start.get(path) or File.read(stage.folder.entries[path].source)
+            settings = {"path": path, "pipes": self._pipes.root, "faults": str(self._faults)}
+            text = STAND_IN.format(kit=str(self._kit), settings=settings | _defined(original))
+            self.stand_ins[path] = File(text.encode())
+
+    def run(self, sandbox: Sandbox, candidate: Step, scorer: Step) -> tuple[Outcome, Outcome, Fault]:
+        self._pipes.lay({})
+        pipes, server = shlex.quote(self._pipes.root), shlex.quote(f"{self._kit}/assay_server.py")
+        listen = (
+            'while read -r id python && [ -n "$id" ]; do '
+            f'"$python" {server} 3<{pipes}/"$id.ask" 4>{pipes}/"$id.reply" </dev/null & '
+            f"done <{pipes}/hello; wait"
+        )
+        candidate, scorer = (
+            step.reading(str(self._kit)).writing(self._pipes.root)
+            for step in (replace(candidate, command=listen), scorer)
+        )
+        os.mkfifo(path := f"{self._pipes.root}/hello")
+        with open(os.open(path, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as hello:
+            serving = sandbox.start(candidate)
+            scored = sandbox.run(scorer)
+            hello.write(b"\n")
+            served = serving.stop(GRACE_SECONDS)
+        faults = [Fault()]
+        if self._faults.exists():
+            faults += [Fault(*json.loads(line)) for line in self._faults.read_text().splitlines()]
+        return served, scored, next((fault for fault in faults if fault.fatal), faults[-1])
+
+
+def _defined(module: File) -> dict[str, list[str]]:
+    """The names and classes of the user's own file. The candidate has no say in what these are."""
+    names, classes = [], []
+    with suppress(SyntaxError, ValueError):
+        for node in ast.parse(module.content).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names.append(node.name)
+                classes += [node.name] * isinstance(node, ast.ClassDef)
+            elif isinstance(node, ast.Assign):
+                names += [target.id for target in node.targets if isinstance(target, ast.Name)]
+    return {"names": [name for name in names if not name.startswith("_")], "classes": classes}

@@ -1,0 +1,202 @@
+"""One sitting at a task: its lock, ledger, sandbox and scratch folders, opened together and closed together."""
+
+import math
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from assay.files import Files, texts
+from assay.ledger import Event, Ledger
+from assay.ledger.versions import Versions
+from assay.loop.history import History
+from assay.loop.progress import Progress
+from assay.loop.rule import Move, Score, Search
+from assay.loop.scoring.scorer import Result, Scorer, Seeds
+from assay.loop.seeds import SeedSource
+from assay.loop.task.commits import committed
+from assay.loop.task.folder import PRIVATE, TaskFolder
+from assay.loop.task.setup import set_up
+from assay.loop.task.spec import Task, load_task
+from assay.loop.task.stage import Stage
+from assay.sandbox import Sandbox, open_sandbox
+from assay.sandbox.workspace import remove
+from assay.secrets import Secrets
+from assay.stats import Sample
+
+SCRATCH_PREFIX = "assay-"
+
+
+@dataclass
+class Session:
+    """Until a job has begun, `start` is the folder's own files and nothing is recorded."""
+
+    folder: TaskFolder
+    stage: Stage
+    sandbox: Sandbox
+    scorer: Scorer
+    ledger: Ledger
+    versions: Versions
+    secrets: Secrets
+    progress: Progress
+    history: History
+    seeds: SeedSource
+    start: Files
+    opened: float
+    search: Search = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._load = lru_cache(8)(self.versions.load)
+        self.search = Search(self.task.score.min_gain)
+        if scale := self.history.tries and self.ledger.last("scale"):
+            for event in self.ledger.events("run", "move", after=scale.id):
+                self._tell_rule(event)
+
+    @property
+    def task(self) -> Task:
+        return self.folder.task
+
+    def files(self, number: int) -> Files:
+        return self._load(self.history.tries[number].version)
+
+    def isolation(self, door: bool = False) -> dict[str, Any]:
+        """What every result must say of how it was obtained."""
+        gaps = self.sandbox.unenforced(door)
+        if self.task.score.scoring == "self-reported" and self.folder.has(PRIVATE):
+            gaps.append(
+                "private files: one command runs the candidate with them, so the candidate can read them"
+            )
+        return {"sandbox": self.sandbox.name, "unenforced": gaps}
+
+    def record(
+        self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
+    ) -> Event:
+        self.history.apply(event := self.ledger.add(kind, data, attach))
+        if kind == "scale":
+            self.search = Search(self.task.score.min_gain)
+        self._tell_rule(event)
+        return event
+
+    def record_run(self, kind: str, result: Result, seeds: Seeds, data: Mapping[str, Any]) -> Event:
+        facts = {**data, "seed": seeds.public, "secret_seed": seeds.secret, "status": result.status}
+        facts |= {"seconds": round(result.seconds, 4), "metrics": result.metrics}
+        facts |= {key: text for key in ("reason", "feedback") if (text := getattr(result, key))}
+        attach: dict[str, str | bytes] = {**result.outputs}
+        if sample := result.sample:
+            facts["sample"] = {"kind": sample.kind, "periods": sample.periods}
+            attach["sample"] = sample.values.astype("<f8").tobytes()
+        return self.record(kind, facts, attach)
+
+    def run(self, version: Files, seeds: Seeds, limit: float = math.inf) -> Result:
+        """A run on the development data. Its items must pair up with the start's."""
+        result = self.scorer.run(version, seeds, limit=limit)
+        if result.ok and result.shape != self.history.scale["sample"]:
+            reason = "the scorer gave another number of `items` or `returns` than for the start"
+            return replace(result, status="crash", reason=reason, metrics={}, sample=None)
+        return result
+
+    def score_of(self, run: Event, guarded: bool = True) -> Score:
+        """A recorded run as the keep rule reads it: higher is better, and a broken guard is a failure."""
+        data, sign = run.data, self.history.scale["sign"]
+        ok = data["status"] == "ok" or (bool(data["metrics"]) and not guarded)
+        return Score(
+            data.get("try", 0),
+            data["index"],
+            sign * data["metrics"][self.history.scale["metric"]] if ok else None,
+            sample_of(self.ledger, run, sign) if ok else None,
+            data.get("parent"),
+            data.get("random", False),
+        )
+
+    def _tell_rule(self, event: Event) -> None:
+        if event.kind == "move":
+            self.search.record(Move(event.data["lead"], event.data["best"], event.data["why"]))
+        elif event.kind == "run" and event.data["purpose"] == "search":
+            self.search.record(self.score_of(event))
+
+
+def sample_of(ledger: Ledger, run: Event, sign: int = 1) -> Sample | None:
+    if (sample := run.data.get("sample")) is None:
+        return None
+    values = np.frombuffer(ledger.attachment(run.id, "sample"), "<f8")
+    return Sample(sample["kind"], sign * values, sample["periods"])
+
+
+@contextmanager
+def open_session(
+    path: Path,
+    progress: Progress,
+    sandbox: str = "auto",
+    *,
+    seed: int | None = None,
+    new: bool = False,
+    committed_start: bool = False,
+) -> Iterator[Session]:
+    """With `new`, the session starts another job from the folder's files, beside those in the ledger.
+    With `committed_start`, a first job starts from the files of the folder's last git commit, if it has one."""
+    opened = time.monotonic()
+    folder = TaskFolder(path, load_task(path))
+    secrets = Secrets.from_env(os.environ)
+    with ExitStack() as stack:
+        ledger = stack.enter_context(Ledger(folder.root, secrets))
+        scratch = stack.enter_context(_scratch(ledger.state))
+        box = stack.enter_context(open_sandbox(sandbox))
+        (versions := Versions(ledger.state)).recover()
+        if new or not (job := ledger.last("job")):
+            history, start, seeds = History(), folder.editable, SeedSource.fresh(ledger.job + 1, seed)
+            start = (committed_start and committed(folder)) or start
+            _refuse_secrets(folder, start, secrets)
+        else:
+            history = History.of(ledger)
+            start = versions.load(history.tries[0].version)
+            seeds = SeedSource(ledger.job, job.data["seed"], job.data["salt"])
+            if job.data["edit"] != sorted(folder.task.edit):
+                raise folder.fault(
+                    "`edit` has changed since this run began; undo that, or use `assay run --new`"
+                )
+            if seed not in (None, seeds.seed):
+                progress.warn(f"This run goes on with its own seed, {seeds.seed}. `--new` starts another.")
+        made = (
+            set_up(Stage(folder, scratch / "first"), start, box, progress)
+            if folder.task.score.setup
+            else None
+        )
+        folder.add_made(made and made / "task")
+        stage = Stage(folder, scratch / "w", made)
+        scorer = Scorer(stage, box, start)
+        yield Session(
+            folder, stage, box, scorer, ledger, versions, secrets, progress, history, seeds, start, opened
+        )
+
+
+def _refuse_secrets(folder: TaskFolder, start: Files, secrets: Secrets) -> None:
+    for path, text in texts(start).items():
+        if secrets.find(text):
+            raise folder.fault(
+                f"{path} holds a key or a token, and versions are stored and shown. "
+                "Read it from a variable instead, and list that under `sandbox.env`"
+            )
+
+
+@contextmanager
+def _scratch(state: Path) -> Iterator[Path]:
+    """Outside the task's folder, where tools that look upward find nothing. A note lets the next session
+    clear it if this one is killed."""
+    note = state / "scratch"
+    owner, _, stale = (note.read_text() if note.exists() else "").partition("\n")
+    if owner == str(state) and os.path.basename(stale).startswith(SCRATCH_PREFIX):
+        remove(stale)
+    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
+    try:
+        note.write_text(f"{state}\n{scratch}")
+        yield scratch
+    finally:
+        remove(scratch)
+        note.unlink(missing_ok=True)

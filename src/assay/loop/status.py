@@ -1,0 +1,80 @@
+"""Where a loop stands. It asks the ledger for a few facts and replays nothing, so it is quick at any size."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from assay.errors import BadInput
+from assay.ledger import Event, Ledger
+
+SANDBOXES = ("none", "landlock", "bubblewrap")  # weakest first
+
+
+def open_ledger(folder: Path) -> Ledger:
+    """For reading, of a loop that has begun."""
+    ledger = Ledger(folder)
+    if ledger.last("scale") is None:
+        with ledger:
+            raise BadInput(f"{folder}: nothing has been scored here yet; start with `assay run`")
+    return ledger
+
+
+def read_status(folder: Path) -> dict[str, Any]:
+    with open_ledger(folder) as ledger:
+        return status_of(ledger)
+
+
+def status_of(ledger: Ledger) -> dict[str, Any]:
+    with ledger.together():
+        scale, life = ledger.last("scale"), ledger.last("session", "stop")
+        assert scale and life
+        sessions = [event.data for event in ledger.events("session")]
+        steps_ran = [*sessions, *(event.data for event in ledger.events("opening"))]
+        move = ledger.last("move", after=scale.id)
+        best, lead = (move.data["best"], move.data["lead"]) if move else (0, 0)
+        gain, holdout = (
+            ledger.last(kind, after=scale.id, where={"best": best}) for kind in ("gain", "holdout")
+        )
+        stop = life.data if life.kind == "stop" else {}
+        return {
+            "state": "stopped" if stop else "running" if ledger.in_use else "interrupted",
+            "stop_reason": stop.get("reason"),
+            "stop_detail": stop.get("detail"),
+            "scored": stop.get("scored"),
+            "tries": ledger.count("try") - 1,
+            "runs": ledger.count("run"),
+            "keeps": len({event.data["best"] for event in ledger.events("move")} - {0}),
+            "usd": round(ledger.total("call", "charge"), 8) + 0.0 if _priced(ledger) else None,
+            "sandbox": min((data["sandbox"] for data in steps_ran), key=SANDBOXES.index),
+            "unenforced": list(dict.fromkeys(gap for data in steps_ran for gap in data["unenforced"])),
+            "scoring": scale.data["scoring"],
+            "proposer": sessions[-1]["proposer"],
+            "proposer_isolated": all(data["proposer"]["isolated"] for data in sessions),
+            **{key: scale.data[key] for key in ("metric", "direction", "scale")},
+            "start": _standing(ledger, scale, 0),
+            "best": _standing(ledger, scale, best),
+            "lead": lead,
+            "noise": stop.get("noise", move and move.data["noise"]),
+            "gain": gain and gain.data["gain"],
+            "holdout": holdout and holdout.data["result"],
+            "baselines": {
+                event.data["baseline"]: event.data["metrics"][scale.data["metric"]]
+                for event in ledger.events("run", after=scale.id, where={"purpose": "baseline"})
+            },
+            "has_holdout": sessions[-1]["task"]["holdout"] is not None,
+            "warnings": scale.data["warnings"],
+        }
+
+
+def _priced(ledger: Ledger) -> bool:
+    return ledger.last("call", where={"unpriced": True}) is None
+
+
+def _standing(ledger: Ledger, scale: Event, number: int) -> dict[str, Any]:
+    runs = ledger.events("run", after=scale.id, where={"try": number, "purpose": "search", "status": "ok"})
+    return {"try": number, "score": _mean(run.data["metrics"][scale.data["metric"]] for run in runs)}
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    scores = list(values)
+    return scores[0] + sum(score - scores[0] for score in scores) / len(scores) if scores else None

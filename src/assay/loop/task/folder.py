@@ -1,0 +1,200 @@
+"""The files of a task, and whose each one is."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from pathspec import PathSpec
+
+from assay.errors import BadInput
+from assay.files import File, Files
+from assay.loop.task.spec import TASK_FILE, Task
+from assay.sandbox.access import within
+from assay.sandbox.survey import Entry, Survey, left_out
+from assay.sandbox.toolchain import words
+
+MAX_VERSION_FILES, MAX_VERSION_BYTES = 5000, 16 * 2**20
+
+# Groups of files. Those that are kept from someone are named by their key in the task.
+EDIT, PUBLIC = "edit", "public"
+PRIVATE, HOLDOUT, HOLDOUT_PRIVATE = "private", "holdout.files", "holdout.private"
+SCORER_NAME = re.compile(
+    r"(?i)(run_?)?(score|scorer|scoring|eval|evaluate|evaluator|grade|grader|measure)\.\w+"
+)
+
+
+def named_files(command: str | None) -> set[str]:
+    """The paths that a shell line may name, a Python module's too."""
+    said = words(command or "")
+    modules = [name.replace(".", "/") for flag, name in pairwise(said) if flag == "-m"]
+    folders = ["", *(name for verb, name in pairwise(said) if verb == "cd")]
+    names = [*said, *(module + end for module in modules for end in (".py", "/__main__.py"))]
+    return {os.path.normpath(os.path.join(folder, name)) for folder in folders for name in names}
+
+
+def too_large(sizes: list[int]) -> str | None:
+    if len(sizes) > MAX_VERSION_FILES or sum(sizes) > MAX_VERSION_BYTES:
+        return f"past the limit of {MAX_VERSION_FILES:,} files or {MAX_VERSION_BYTES >> 20} MB for a version"
+    return None
+
+
+def _globs(patterns: list[str]) -> PathSpec:  # type: ignore[type-arg]
+    """Anchored at the task's folder; a folder stands for all that is in it."""
+    return PathSpec.from_lines("gitignore", ["**" if glob == "." else f"/{glob}" for glob in patterns])
+
+
+class TaskFolder:
+    def __init__(self, folder: Path, task: Task) -> None:
+        self.root, self.task, self.file = folder.resolve(), task, folder / TASK_FILE
+        holdout = task.holdout
+        declared = {HOLDOUT_PRIVATE: holdout.private, HOLDOUT: holdout.files} if holdout else {}
+        declared |= {PRIVATE: task.private, EDIT: task.edit}
+        self._patterns: dict[str, list[str]] = {group: [] for group in declared}
+        self.outside: dict[str, str] = {}  # kept paths beyond the folder, with their groups
+        for group, patterns in declared.items():
+            for pattern in patterns:
+                self._declare(group, pattern)
+        self._globs = {group: _globs(patterns) for group, patterns in self._patterns.items() if patterns}
+        self._ignored = _globs([self._inside(pattern) for pattern in task.ignore])
+        self.baseline_folders = {name: self._inside(path) for name, path in task.baselines.items()}
+        self._own_output = _open_files()
+        self.secrets: list[str] = []
+        self.entries = self._survey(self.root)
+        self._check_edit()
+        self.editable = self._read_editable()
+        self.baselines = {name: self._read_baseline(name) for name in task.baselines}
+
+    def may_edit(self, path: str) -> bool:
+        return self._group_of(path) == EDIT and not any(map(left_out, path.split("/")))
+
+    def has(self, group: str) -> bool:
+        return group in self._globs or group in self.outside.values()
+
+    def add_made(self, made: Path | None) -> None:
+        """Adds what the set-up left in its copy of the folder. Then all that the task names must exist."""
+        for path, entry in self._survey(made).items() if made else ():
+            if entry.group != EDIT and not (entry.kind == "symlink" and path in self.entries):
+                self.entries[path] = entry
+        for group in self._patterns.keys() - {EDIT}:
+            for pattern in self._patterns[group]:
+                self._check_matches(group, pattern)
+        for path, entry in self.entries.items():
+            if entry.kind == "symlink" and entry.group != PUBLIC:
+                self._check_link(path, entry)
+        for path in self.task.score.isolate:
+            module = self.entries.get(os.path.normpath(path))
+            if not path.endswith(".py") or not module or module.group not in (EDIT, PUBLIC):
+                raise self.fault(
+                    f"`score.isolate` should name Python files of the task, and {path} is not one"
+                )
+        for path in self.task.sandbox.paths(self.root):
+            if not os.path.exists(path) and not made:
+                raise self.fault(f"`sandbox.read` names {path}, which does not exist")
+
+    def local(self, real: str, made: Path | None = None) -> str | None:
+        """A real path as the task names it, if it lies in the folder or in the set-up's copy."""
+        for root in filter(None, (made, self.root)):
+            if within(real, str(root)):
+                return os.path.relpath(real, root)
+        return None
+
+    def fault(self, cause: str) -> BadInput:
+        return BadInput(f"{self.file}: {cause}")
+
+    def _inside(self, path: str) -> str:
+        return os.path.relpath(self.root / os.path.expanduser(path), self.root)
+
+    def _declare(self, group: str, pattern: str) -> None:
+        inside = self._inside(pattern)
+        if not within(inside, ".."):
+            self._patterns[group].append(inside)
+        elif group == EDIT:
+            raise self.fault(f"`edit` names {pattern}, which is outside the task's folder")
+        elif not os.path.exists(real := os.path.realpath(self.root / inside)):
+            raise self.fault(f"`{group}` names {pattern}, which does not exist")
+        else:
+            self.outside[real] = group
+
+    def _group_of(self, path: str) -> str | None:
+        group = next((group for group, globs in self._globs.items() if globs.match_file(path)), PUBLIC)
+        if group in (EDIT, PUBLIC) and self._ignored.match_file(path):
+            return None
+        fixed = path == TASK_FILE or any(within(path, folder) for folder in self.baseline_folders.values())
+        return PUBLIC if group == EDIT and fixed else group
+
+    def _survey(self, root: Path) -> dict[str, Entry]:
+        survey = Survey(str(root), self._group_of, copied=EDIT)
+        self.secrets += survey.secrets
+        return {
+            # Only plain files are editable.
+            path: replace(entry, group=PUBLIC)
+            if entry.group == EDIT and entry.kind not in ("file", "large")
+            else entry
+            for path, entry in survey.entries.items()
+            if entry.source not in self._own_output
+        }
+
+    def _matching(self, pattern: str) -> Iterator[str]:
+        return filter(_globs([pattern]).match_file, self.entries)
+
+    def _check_matches(self, group: str, pattern: str) -> None:
+        large = (
+            path for path, entry in self.entries.items() if (entry.kind, entry.group) == ("large", group)
+        )
+        if not any(self._matching(pattern)) and not any(within(pattern, path) for path in large):
+            raise self.fault(f"`{group}` names {pattern}, and no such file is in {self.file.parent}")
+
+    def _check_link(self, path: str, entry: Entry) -> None:
+        target = self.local(os.path.realpath(entry.source))
+        if target and self._group_of(target) != entry.group:
+            raise self.fault(f"{path} is a link to {target}; list both under `{entry.group}`")
+
+    def _check_edit(self) -> None:
+        for pattern in self._patterns[EDIT]:
+            if not re.search(r"[*?[]", pattern):
+                self._check_matches(EDIT, pattern)
+            for path in self._matching(pattern):
+                if (group := self.entries[path].group) not in (EDIT, PUBLIC):
+                    raise self.fault(f"`edit` covers {path}, which is under `{group}`; narrow `edit`")
+        score = self.task.score
+        named = named_files(score.command) - {os.path.normpath(path) for path in score.isolate}
+        for path in sorted(path for path in named & self.entries.keys() if self.entries[path].group == EDIT):
+            # One command may well run an editable file, so there only its name can give a scorer away.
+            if score.scoring == "isolated" or SCORER_NAME.fullmatch(os.path.basename(path)):
+                raise self.fault(
+                    f"`edit` covers {path}, which is part of the scorer (`score.command`). "
+                    "Whoever does the work must not grade it: narrow `edit`"
+                )
+
+    def _read_editable(self) -> Files:
+        sources = {path: entry.source for path, entry in self.entries.items() if entry.group == EDIT}
+        if not sources:
+            raise self.fault(
+                f"`edit` ({', '.join(self.task.edit)}) matches no plain file in {self.file.parent}"
+            )
+        if excess := too_large([os.path.getsize(source) for source in sources.values()]):
+            raise self.fault(f"the files under `edit` are {excess}; narrow `edit`")
+        return {path: File.read(source) for path, source in sources.items()}
+
+    def _read_baseline(self, name: str) -> Files:
+        folder = self.root / self.baseline_folders[name]
+        if not folder.is_dir():
+            raise self.fault(f"`baselines.{name}` should name a folder, and {folder} is not one")
+        entries = Survey(str(folder), lambda _: EDIT, copied=EDIT).entries
+        paths = [path for path, entry in entries.items() if entry.kind == "file" and self.may_edit(path)]
+        if not paths:
+            raise self.fault(f"`baselines.{name}`: no file in {folder} stands in for one under `edit`")
+        return {path: File.read(folder / path) for path in paths}
+
+
+def _open_files() -> set[str]:
+    """Where Assay's own output goes. A log of the run is no part of the task."""
+    found = set()
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            found.add(os.readlink(f"/proc/self/fd/{descriptor}"))
+    return found

@@ -1,0 +1,38 @@
+"""Saying what a failed step most likely lacked inside its sandbox."""
+
+import re
+
+HINTS = {
+    r"Read-only file system": (
+        "Only the step's copy of the task, $ASSAY_OUT, $HOME and $TMPDIR are writable. Large files and "
+        "folders of the task are read-only: if one is old output, move it out of the folder."
+    ),
+    r"(?i)network is unreachable|name resolution|name or service not known|could not resolve|dns error": (
+        "The sandbox has no network. Download in `score.setup`, or set `sandbox.network = true`."
+    ),
+    r"ModuleNotFoundError|No module named": (
+        "Steps use the task's .venv, or else the `python` on your PATH. Activate the right environment, "
+        "or make one in `score.setup`."
+    ),
+    r"(?m)(command )?not found$": "A program is missing. Put it on your PATH, or install it in `score.setup`.",
+    r"No such file or directory|FileNotFoundError|Permission denied|PermissionError": (
+        "A step sees only the task's files and `sandbox.read`; only the scorer sees `private`. "
+        "List other paths under `sandbox.read`, and write only to the task's copy, $ASSAY_OUT or $TMPDIR."
+    ),
+    r"KeyError: '[A-Z][A-Z0-9_]+'|unbound variable|parameter not set": (
+        "Steps start with a cleared environment. List the variable under `sandbox.env`."
+    ),
+}
+LINES, WIDTH = 20, 300
+
+
+def tail(output: str) -> str:
+    return "\n".join(line[:WIDTH] for line in output.rstrip()[-LINES * WIDTH * 10 :].splitlines()[-LINES:])
+
+
+def explain(output: str) -> str:
+    """The end of a failed step's output and a hint, to follow a sentence."""
+    if not (end := tail(output)):
+        return "."
+    hint = next((f"\n{hint}" for pattern, hint in HINTS.items() if re.search(pattern, end)), "")
+    return ":\n" + "\n".join(f"  | {line}" for line in end.splitlines()) + hint

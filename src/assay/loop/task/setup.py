@@ -1,0 +1,68 @@
+"""The set-up command: run once, with network, in a copy of the task that is kept under `.assay/`."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from assay.errors import BadInput
+from assay.files import Files
+from assay.ledger import STATE
+from assay.loop.progress import Progress
+from assay.loop.task.fingerprint import digest, fingerprint
+from assay.loop.task.hints import explain
+from assay.loop.task.stage import OPEN, Stage, placed
+from assay.sandbox import Sandbox, toolchain
+from assay.sandbox.workspace import Link, Workspace, remove
+
+SECONDS = 2 * 3600
+MAKES_ENVIRONMENT = re.compile(r"\b(uv (sync|venv)|-m venv|virtualenv|poetry install)\b")
+
+
+def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> Path | None:
+    """The workspace that the set-up left. It runs again only when its command or the task's files change."""
+    folder = stage.folder
+    if (command := folder.task.score.setup) is None:
+        return None
+    made = folder.root / STATE / "setup"
+    key = digest([command, str(made), fingerprint(stage, OPEN)])
+    done = made.with_suffix(".done")
+    if done.exists() and done.read_text() == key:
+        return made
+    progress.doing(f"Setting up: {command}")
+    done.unlink(missing_ok=True)
+    downloads = made.with_suffix(".cache")  # worth keeping from one set-up to the next
+    if (made / "home/.cache").is_dir() and not downloads.exists():
+        (made / "home/.cache").rename(downloads)
+    own_environment = bool(MAKES_ENVIRONMENT.search(command))
+    tree = {**stage.tree(OPEN), **placed(start)}
+    if own_environment:
+        tree = {path: node for path, node in tree.items() if path not in ("task/.venv", "task/venv")}
+    (workspace := Workspace(made)).lay(tree)
+    for cache in downloads.glob("*"):
+        if not cache.is_symlink() and not os.path.lexists(made / "home/.cache" / cache.name):
+            os.renames(cache, made / "home/.cache" / cache.name)
+    remove(downloads)
+    step = stage.step(workspace, OPEN, command, toolchain.variables(network=True), SECONDS)
+    env = dict(step.env)
+    for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_NO_SYNC") if own_environment else ():
+        env.pop(name, None)
+    if own_environment:
+        env["PATH"] = os.pathsep.join([f"{step.cwd}/.venv/bin", env["PATH"]])
+    # Build tools look for a project around this copy, and find the user's own.
+    project = [
+        entry.source for path, entry in folder.entries.items() if path in ("pyproject.toml", "uv.toml")
+    ]
+    certificates = [path for path in toolchain.variables(network=True).values() if os.path.isfile(path)]
+    step = step.reading(*map(os.path.realpath, (*project, *certificates)))
+    outcome = sandbox.run(replace(step, env=env, network=True))
+    if not outcome.ok:
+        raise BadInput(f"{folder.file}: `score.setup` {outcome.cause}{explain(outcome.output)}")
+    # What it did not touch must go on coming from the user's folder.
+    touched = workspace.changes()
+    for path, node in tree.items():
+        if path not in touched and (isinstance(node, Link) or (made / path).is_file()):
+            remove(made / path)
+    remove(made / "tmp")
+    done.write_text(key)
+    return made

@@ -1,0 +1,137 @@
+"""The keys of `assay.toml`."""
+
+import operator
+import re
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from assay.agents.spec import AgentSpec
+from assay.config import Seconds, Section, Text, Texts, load_toml, lower
+from assay.errors import BadInput
+from assay.sandbox.spec import SandboxSpec
+
+TASK_FILE = "assay.toml"
+MEASURED = ("assay.seconds", "assay.memory_mb")
+COMPARISONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
+COMPARISONS |= {"<": operator.lt, ">": operator.gt}
+DIRECTIONS = {"maximize": "max", "maximise": "max", "minimize": "min", "minimise": "min"}
+
+Count = Annotated[int, Field(gt=0)]
+
+
+class Guard(NamedTuple):
+    metric: str
+    comparison: str
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+        if not (parts := re.fullmatch(rf"([^<>=!]+)({'|'.join(COMPARISONS)})\s*({number})", text)):
+            raise ValueError(f'cannot read {text!r}; write a metric, a comparison and a number: "loss <= 2"')
+        return cls(_metric_name(parts[1].strip()), parts[2], float(parts[3]))
+
+    def holds(self, value: float) -> bool:
+        return bool(COMPARISONS[self.comparison](value, self.bound))
+
+    def __str__(self) -> str:
+        return f"{self.metric} {self.comparison} {self.bound:.12g}"
+
+
+def _metric_name(name: str) -> str:
+    if name.startswith("assay.") and name not in MEASURED:
+        raise ValueError(f"Assay measures {' and '.join(MEASURED)}, not {name}")
+    return name
+
+
+class ScoreSpec(Section):
+    command: Text
+    metric: Annotated[Text, AfterValidator(_metric_name)]
+    direction: Annotated[
+        Literal["max", "min"], BeforeValidator(lambda word: DIRECTIONS.get(str(lower(word)), lower(word)))
+    ]
+    setup: Text | None = None
+    build: Text | None = None
+    check: Text | None = None
+    run: Text | None = None
+    isolate: Texts = Field(default_factory=list)
+    timeout: Seconds = 600
+    min_gain: Annotated[float, Field(ge=0)] = 0
+    guards: Texts = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.run and self.isolate:
+            raise ValueError("`run` and `isolate` are two ways to score; keep one")
+        for guard in self.guards:
+            Guard.parse(guard)
+        return self
+
+    @property
+    def bounds(self) -> list[Guard]:
+        return [Guard.parse(guard) for guard in self.guards]
+
+    @property
+    def sign(self) -> int:
+        """Turns the metric into a score for which higher is better."""
+        return 1 if self.direction == "max" else -1
+
+    @property
+    def scoring(self) -> Literal["isolated", "self-reported"]:
+        return "isolated" if self.run or self.isolate else "self-reported"
+
+    @property
+    def commands(self) -> list[str]:
+        return list(filter(None, (self.setup, self.build, self.check, self.run, self.command)))
+
+
+class HoldoutSpec(Section):
+    files: Texts = Field(default_factory=list)
+    private: Texts = Field(default_factory=list)
+
+
+class BudgetSpec(Section):
+    tries: Count | None = None
+    runs: Count | None = None
+    time: Seconds | None = None
+    usd: Annotated[float, Field(ge=0)] | None = None
+    plateau: Annotated[int, Field(ge=0)] = 40
+
+    @model_validator(mode="after")
+    def _ends(self) -> Self:
+        if not (self.tries or self.runs or self.time or self.plateau) and self.usd is None:
+            raise ValueError("with `plateau = 0` nothing would end the run; set `tries`, `runs` or `time`")
+        return self
+
+
+class Task(Section):
+    goal: str = ""
+    edit: Annotated[Texts, Field(min_length=1)]
+    private: Texts = Field(default_factory=list)
+    ignore: Texts = Field(default_factory=list)
+    score: ScoreSpec
+    holdout: HoldoutSpec | None = None
+    baselines: dict[str, Text] = Field(default_factory=dict)
+    proposer: AgentSpec | None = None
+    budget: BudgetSpec = BudgetSpec()
+    sandbox: SandboxSpec = SandboxSpec()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_proposer(cls, table: dict[str, object]) -> dict[str, object]:
+        """A [proposer] whose keys are all commented out is no proposer."""
+        return {**table, "proposer": None} if table.get("proposer") == {} else table
+
+    @property
+    def proposer_command(self) -> str:
+        return (self.proposer.command if self.proposer else None) or ""
+
+
+def load_task(folder: Path) -> Task:
+    if not folder.is_dir():
+        raise BadInput(f"{folder}: no such folder; name the folder that holds {TASK_FILE}")
+    if not (folder / TASK_FILE).exists():
+        raise BadInput(f"{folder / TASK_FILE}: not found; `assay init` writes one")
+    return load_toml(folder / TASK_FILE, Task)

@@ -1,0 +1,198 @@
+"""Who sees what: the scratch folder and the step of the proposer, the candidate and the scorer."""
+
+import functools
+import os
+import re
+import shutil
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from assay.files import Files
+from assay.ledger import STATE
+from assay.loop.task.folder import EDIT, HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, TaskFolder
+from assay.sandbox import Step, toolchain
+from assay.sandbox.access import within
+from assay.sandbox.installs import editable_installs
+from assay.sandbox.survey import Entry
+from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace
+
+Sight = frozenset[str]  # the groups of files that a step sees, beside a version
+
+OPEN: Sight = frozenset({PUBLIC})
+CANDIDATE_SEES = {"dev": OPEN, "holdout": OPEN | {HOLDOUT}}
+SCORER_SEES = {"dev": OPEN | {PRIVATE}, "holdout": OPEN | {PRIVATE, HOLDOUT, HOLDOUT_PRIVATE}}
+
+
+def placed(version: Files) -> Tree:
+    return {f"task/{path}": file for path, file in version.items()}
+
+
+class Stage:
+    """A workspace holds `task` (where a step starts), `home` and `tmp`.
+
+    The task's small files are frozen when the stage is made, so that editing them meanwhile changes no score.
+    """
+
+    def __init__(self, folder: TaskFolder, scratch: Path, made: Path | None = None) -> None:
+        """`made` is the workspace in which the set-up ran."""
+        self.folder, self.scratch, self._made = folder, scratch, made
+        self._task = folder.task
+        (frozen := scratch / "frozen").mkdir(parents=True)
+        self.nodes = {
+            path: self._node(path, entry, f"{frozen}/{number}")
+            for number, (path, entry) in enumerate(folder.entries.items())
+            if entry.group != EDIT
+        }
+        self._variables = self._find_variables()
+        self._tools = toolchain.reach([], self._variables["PATH"])
+        commands = [*self._task.score.commands, self._task.proposer_command]
+        self._installs = editable_installs(toolchain.reach(commands, self._variables["PATH"]))
+        # Steps come by the thousand, and differ little.
+        self.tree, self._access = functools.cache(self._tree), functools.cache(self._find_access)
+
+    def workspace(self, name: str) -> Workspace:
+        return Workspace(self.scratch / name)
+
+    def step(
+        self, workspace: Workspace, sight: Sight, command: str, env: Mapping[str, str], seconds: float
+    ) -> Step:
+        root, limits = workspace.root, self._task.sandbox
+        read, hide = self._access(sight, command)
+        variables = {"HOME": f"{root}/home", "TMPDIR": f"{root}/tmp", "UV_CACHE_DIR": f"{root}/tmp/uv"}
+        variables |= self._variables
+        if imports := self._import_path(root):
+            variables["PYTHONPATH"] = os.pathsep.join(imports)
+        variables["PATH"] = os.pathsep.join(self._redirected(self._variables["PATH"], root))
+        return Step(
+            command,
+            cwd=f"{root}/task",
+            env={**variables, **env},
+            read=read,
+            write=(root,),
+            hide=hide,
+            network=limits.network,
+            devices=True,
+            seconds=seconds,
+            memory_mb=limits.memory,
+        )
+
+    def linked_data(self, groups: Collection[str]) -> dict[str, str]:
+        """The data that steps read where it lies, by name, with its real path."""
+        found = {path: os.path.realpath(path) for path in self._task.sandbox.paths(self.folder.root)}
+        found = found if PUBLIC in groups else {}
+        found |= {path: path for path, group in self.folder.outside.items() if group in groups}
+        for path, node in self.nodes.items():
+            entry = self.folder.entries[path]
+            if isinstance(node, Link) and os.path.isabs(node.target) and entry.group in groups:
+                found[path] = node.target
+        return found
+
+    def _local(self, real: str) -> str | None:
+        return self.folder.local(real, self._made and self._made / "task")
+
+    def _node(self, path: str, entry: Entry, frozen: str) -> Node:
+        if entry.kind == "file":
+            return Copy(shutil.copy2(entry.source, frozen))
+        if entry.kind == "folder":
+            return Folder()
+        real = os.path.realpath(entry.source)
+        if entry.kind == "symlink" and (target := self._local(real)):
+            return Link(os.path.relpath(target, os.path.dirname(path) or "."))
+        # A stray link to the home folder, or to a parent of the task, must not open all of it.
+        wide = any(inner.is_relative_to(real) for inner in (Path.home().resolve(), self.folder.root))
+        return Link("unlisted-in-sandbox.read" if wide else real)
+
+    def _tree(self, sight: Sight) -> Tree:
+        entries = self.folder.entries
+        tree: dict[str, Node] = dict.fromkeys(("task", "home", "tmp"), Folder())
+        tree |= {f"task/{path}": node for path, node in self.nodes.items() if entries[path].group in sight}
+        for path, target in self._home_links().items():
+            tree[f"home/{path}"] = Link(target)
+        for target, module in self._installs:
+            if module and (inside := self._local(target)):
+                link = f"imports/{module.replace('.', '/')}{'.py' * inside.endswith('.py')}"
+                tree[link] = Link(os.path.relpath(f"task/{inside}", os.path.dirname(link)))
+        return tree
+
+    def _home_links(self) -> dict[str, str]:
+        """So that `~/…` leads to what the user listed, to toolchains, and to what the set-up put there."""
+        home, links = Path.home(), {}
+        for path in self._made_at_home():
+            links[str(path.relative_to(f"{self._made}/home"))] = str(path)
+        shown = [*self._task.sandbox.paths(self.folder.root), *self.folder.outside]
+        for path in (*(home / name for name in toolchain.HOME_TOOLS), *map(Path, shown)):
+            if home in path.parents and path.exists():
+                links[str(path.relative_to(home))] = str(path.resolve())
+        return {
+            path: target for path, target in links.items() if not links.keys() & map(str, Path(path).parents)
+        }
+
+    def _made_at_home(self) -> list[Path]:
+        if self._made is None:
+            return []
+        home = self._made / "home"
+        shared = [home, *(home / name for name in (".cache", ".config", ".local", ".local/share"))]
+        found = (path for folder in shared if folder.is_dir() for path in folder.iterdir())
+        return [path for path in found if path not in shared and not path.is_symlink()]
+
+    def _find_variables(self) -> dict[str, str]:
+        limits = self._task.sandbox
+        found = toolchain.variables(limits.network)
+        found |= {name: os.environ[name] for name in limits.env if name in os.environ}
+        # Assay's own interpreter comes last, for machines on which `python` names nothing.
+        path = [*os.environ.get("PATH", os.defpath).split(os.pathsep), os.path.dirname(sys.executable)]
+        if environment := self._environment():
+            path.insert(0, f"{environment}/bin")
+            found |= {"VIRTUAL_ENV": environment, "UV_PROJECT_ENVIRONMENT": environment, "UV_NO_SYNC": "1"}
+        real = (os.path.realpath(folder) if os.path.isabs(folder) else folder for folder in path)
+        return found | {"PATH": os.pathsep.join(dict.fromkeys(real))}
+
+    def _environment(self) -> str | None:
+        """The task's own virtual environment or, for `uv run`, that of the project around it."""
+        for name in (".venv", "venv"):
+            node = self.nodes.get(name)
+            if isinstance(node, Link) and os.path.exists(f"{node.target}/pyvenv.cfg"):
+                return node.target
+        if any(re.search(r"\buv run\b", command) for command in self._task.score.commands):
+            around = (folder / ".venv" for folder in self.folder.root.parents)
+            return next((str(venv.resolve()) for venv in around if (venv / "pyvenv.cfg").exists()), None)
+        return None
+
+    def _redirected(self, search_path: str, root: str) -> list[str]:
+        """Folders of the task on a search path stand for the step's own copies."""
+        return [
+            f"{root}/task/{inside}" if (inside := self._copied(path)) else path
+            for path in search_path.split(":")
+        ]
+
+    def _copied(self, path: str) -> str | None:
+        inside = self._local(path) if os.path.isabs(path) else None
+        return inside if inside == "." or inside in self.folder.entries else None
+
+    def _import_path(self, root: str) -> list[str]:
+        inside = [(self._local(target), module) for target, module in self._installs]
+        found = [f"{root}/imports" if module else f"{root}/task/{path}" for path, module in inside if path]
+        if given := self._variables.get("PYTHONPATH"):
+            found = self._redirected(given, root) + found
+        return list(dict.fromkeys(found))
+
+    def _find_access(self, sight: Sight, command: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        folder = self.folder
+        unseen = {entry.group for entry in folder.entries.values()} | {*folder.outside.values()}
+        unseen -= sight
+        kept = {entry.source for entry in folder.entries.values() if entry.group in unseen - {EDIT}}
+        kept |= set(self.linked_data(unseen).values())
+        kept = {path for path in kept if not os.path.islink(path) and os.path.dirname(path) not in kept}
+        tools = toolchain.reach([command], self._variables["PATH"]) if command else self._tools
+        read = {path for path in tools if not self._copied(path) or os.path.isfile(path)}
+        read |= {*self.linked_data(sight).values(), *map(str, self._made_at_home())}
+        read |= {target for target, _ in self._installs if not self._local(target)}
+        read = {path for path in read if not any(within(path, inner) for inner in kept)}
+        hide = {*kept, *folder.secrets, *(toolchain.secrets() - read), str(self.scratch.parent)}
+        hide |= {entry.source for entry in folder.entries.values() if entry.group == EDIT}
+        hide |= {str(folder.root), str(folder.root / STATE)}
+        hide |= {str(parent / name) for parent in folder.root.parents for name in (".git", ".env", STATE)}
+        # A kept folder may hold files of a group that this step does see.
+        shown = {path for path in self.linked_data(sight - OPEN).values() if path not in hide}
+        return tuple(sorted(read | shown)), tuple(sorted(hide))

@@ -1,0 +1,38 @@
+"""Numbers, times and other people's text, as Assay shows them."""
+
+import math
+import re
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
+
+
+def signed(value: float | None) -> str:
+    return ("+" if value and value > 0 else "") + number(value, 3)
+
+
+def count(amount: int, one: str, many: str = "") -> str:
+    return f"{amount:,} {one if amount == 1 else many or one + 's'}"
+
+
+def duration(seconds: float) -> str:
+    seconds = max(0.0, seconds)
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    hours, minutes = divmod(math.floor(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def printable(text: str) -> str:
+    """Without the characters that would steer a terminal."""
+    return CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def one_line(text: str, limit: int) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -1,0 +1,28 @@
+"""What a user lets into the sandbox: the table that a task calls [sandbox]."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field, field_validator
+
+from assay.config import Megabytes, Section, Texts
+
+
+class SandboxSpec(Section):
+    read: Texts = Field(default_factory=list)
+    env: Texts = Field(default_factory=list)
+    network: bool = False
+    memory: Megabytes | None = None
+
+    @field_validator("env")
+    @classmethod
+    def _names(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if not (name.isascii() and name.isidentifier()):
+                shown = name.partition("=")[0]
+                raise ValueError(f"list names alone, such as {shown!r}; the values come from your shell")
+        return names
+
+    def paths(self, folder: Path) -> list[str]:
+        """`read` as absolute paths, with their links unresolved."""
+        return [os.path.normpath(folder / os.path.expanduser(path)) for path in self.read]
