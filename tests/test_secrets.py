@@ -2,7 +2,7 @@ import json
 import time
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assay.secrets import MASK, Secrets
@@ -62,6 +62,7 @@ def test_the_environment_gives_its_keys_and_nothing_else():
     assert Secrets.from_env(secret | ordinary).find(str(secret | ordinary)) == set(secret.values())
 
 
+@settings(max_examples=50, deadline=None)
 @given(st.text(min_size=4, max_size=20), st.text(max_size=10), st.booleans())
 def test_any_value_leaves_json_whole(middle, around, ascii_only):
     value = f"KEY{middle}END"

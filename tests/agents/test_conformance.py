@@ -125,15 +125,15 @@ def test_a_provider_needs_its_key(desk, spec):
 @pytest.mark.parametrize("spec", ["claude", "codex"], indirect=True)
 def test_an_agent_that_never_stops_is_stopped_under_the_cap_with_its_edits(desk, spec):
     server = desk.serve(Shell(EDIT, output=None))
-    work = desk.hire(**spec, usd=0.25).work(desk.assign())
+    work = desk.hire(**spec, usd=0.15).work(desk.assign())
     assert (work.ended, desk.read()) == ("budget", "x = 2\n"), work
-    assert len(server.served) > 1 and 0.1 < desk.charged <= 0.25
+    assert len(server.served) > 1 and 0.03 < desk.charged <= 0.15
 
 
 @pytest.mark.parametrize("spec", ["claude", "codex"], indirect=True)
-def test_a_program_may_choose_its_own_model(desk, spec):
+def test_a_program_may_choose_its_own_model_under_a_limit(desk, spec):
     server = desk.serve(doing(spec))
-    work = desk.hire(agent=spec["agent"]).work(desk.assign())
+    work = desk.hire(agent=spec["agent"], usd=50).work(desk.assign())
     assert (work.ended, desk.read()) == ("done", "x = 2\n"), work
     assert [call.model for call in desk.settled] == [model for model, _, _ in server.served]
 

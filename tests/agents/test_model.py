@@ -3,6 +3,8 @@ from dataclasses import replace
 import pytest
 from model_server import Fail, Say
 
+from assay.models.spec import PROVIDERS
+
 MODELS = ["openai:gpt-6.1-sol", "anthropic:claude-sonnet-5-5"]
 GOOD = Say("Set x to 2\nx.py\n```python\nx = 2\n```")
 
@@ -14,6 +16,14 @@ def test_an_edit_that_does_not_apply_is_repaired(desk):
     assert (work.ended, desk.read()) == ("done", "x = 2\n")
     assert "are not there" in server.seen[1].text and "cut off" in server.seen[2].text
     assert "x = 7" in work.transcript
+
+
+def test_openais_own_address_is_asked_through_responses(desk, monkeypatch):
+    server = desk.serve(GOOD)
+    monkeypatch.setitem(PROVIDERS, "openai", PROVIDERS["openai"]._replace(url=f"{server.url}/v1"))
+    work = desk.hire(model=MODELS[0], effort="low", usd=5).work(desk.assign())
+    assert (work.ended, desk.read(), desk.charged) == ("done", "x = 2\n", pytest.approx(server.usd))
+    assert (server.seen[0].api, server.seen[0].body["reasoning"]["effort"]) == ("responses", "low")
 
 
 def test_repairs_are_bounded(desk):

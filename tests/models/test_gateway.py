@@ -258,8 +258,10 @@ from assay.secrets import Secrets
 
 spec = ModelSpec(model=sys.argv[1])
 record = lambda call: print(call.charge, flush=True)
-with Gateway(Endpoint.of(spec, os.environ), spec, Wallet(1), Secrets(), record) as gate, gate.admit() as ticket:
-    urllib.request.urlopen(urllib.request.Request(gate.url + "/v1/responses", b"{}", {"x-api-key": ticket.token}))
+gateway = Gateway(Endpoint.of(spec, os.environ), spec, Wallet(1), Secrets(), record)
+with gateway, gateway.admit() as ticket:
+    request = urllib.request.Request(gateway.url + "/v1/responses", b"{}", {"x-api-key": ticket.token})
+    urllib.request.urlopen(request)
 """
 
 

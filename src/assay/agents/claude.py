@@ -11,7 +11,8 @@ from assay.models import Tokens
 from assay.models.spec import split_model
 from assay.sandbox import Step
 
-_ALIASES = ("default", "best", "fable", "opus", "opusplan", "sonnet", "haiku")
+_FAMILIES = ("fable", "opus", "sonnet", "haiku")
+_ALIASES = ("default", "best", "opusplan", *_FAMILIES)
 _TOOLS = "Bash,Edit,Read,Write"
 
 
@@ -29,6 +30,8 @@ class Claude:
         # Only the program knows which model an alias stands for.
         name = (self._asked or "default").removesuffix("[1m]")
         self.model = None if name in _ALIASES else name
+        if spec.price and not self.model:
+            raise BadInput(f"`price` needs a model's full name, and {name!r} is an alias")
 
     def own_login(self) -> Path:
         return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / ".credentials.json"
@@ -40,7 +43,7 @@ class Claude:
             "ANTHROPIC_API_KEY": route.token,
             "CLAUDE_CODE_MAX_RETRIES": "3",
         }
-        return self._step(step, ["--bare"], env)
+        return self._step(step, ["--bare"], env | (_priced_aliases() if route.capped else {}))
 
     def prepare_login(self, step: Step, usd_left: float | None) -> Step:
         limit = [] if usd_left is None else [f"--max-budget-usd={usd_left:.6f}"]
@@ -68,6 +71,14 @@ class Claude:
         if result.get("is_error"):
             return Report("", text or str(result.get("subtype")), used)
         return Report(text, "", used)
+
+
+def _priced_aliases() -> dict[str, str]:
+    """Claude Code often learns of a new model before the price list does."""
+    from assay.models.prices import newest_listed
+
+    models = {family.upper(): newest_listed(f"claude-{family}", "anthropic") for family in _FAMILIES}
+    return {f"ANTHROPIC_DEFAULT_{family}_MODEL": model for family, model in models.items() if model}
 
 
 def _used(model: str, usage: dict[str, Any]) -> Used:

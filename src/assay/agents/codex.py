@@ -37,14 +37,12 @@ class Codex:
 
     def prepare(self, step: Step, route: Route) -> Step:
         # The gateway has already retried what can be, apart from a cut stream.
-        provider = {"base_url": f"{route.url}/v1", "env_key": "OPENAI_API_KEY", "stream_max_retries": 3}
-        return self._step(
-            step, _provider(provider | {"request_max_retries": 0}), {"OPENAI_API_KEY": route.token}
-        )
+        provider = _provider(f"{route.url}/v1", env_key="OPENAI_API_KEY", request_max_retries=0)
+        return self._step(step, provider, {"OPENAI_API_KEY": route.token})
 
     def prepare_login(self, step: Step, usd_left: float | None) -> Step:
         url = self._spec.base_url
-        return self._step(step, _provider({"base_url": url, "requires_openai_auth": True}) if url else {}, {})
+        return self._step(step, _provider(url, requires_openai_auth=True) if url else {}, {})
 
     def _step(self, step: Step, settings: dict[str, object], env: dict[str, str]) -> Step:
         settings = _QUIET | settings | {"model": self.model, "model_reasoning_effort": self._spec.effort}
@@ -71,6 +69,6 @@ class Codex:
         return Report(said, error, used)
 
 
-def _provider(settings: dict[str, object]) -> dict[str, object]:
-    settings = {"name": "assay", "wire_api": "responses", **settings}
+def _provider(url: str, **settings: object) -> dict[str, object]:
+    settings |= {"name": "assay", "base_url": url, "wire_api": "responses", "stream_max_retries": 2}
     return {"model_provider": "assay", **{f"model_providers.assay.{k}": v for k, v in settings.items()}}

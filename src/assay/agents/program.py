@@ -25,6 +25,7 @@ CLOSING = "Edit the files in place. End with one line that says what you changed
 class Route(NamedTuple):
     url: str  # the gateway's, without /v1
     token: str
+    capped: bool  # if so, only a model with a price is served
 
 
 class Used(NamedTuple):
@@ -67,8 +68,9 @@ class GatewayAgent:
 
     def work(self, assignment: Assignment) -> Work:
         with self._gateway.admit() as ticket:
-            step = replace(assignment.step, door=self._gateway.door)
-            outcome = self._sandbox.run(self._program.prepare(step, Route(self._gateway.url, ticket.token)))
+            route = Route(self._gateway.url, ticket.token, self._gateway.capped)
+            step = self._program.prepare(replace(assignment.step, door=self._gateway.door), route)
+            outcome = self._sandbox.run(step)
         report = self._program.report(outcome.stdout)
         work = Work.of(outcome, report.said, report.error)
         match ticket.halt:

@@ -54,6 +54,10 @@ class Gateway:
     def url(self) -> str:
         return f"http://127.0.0.1:{self.door.port}"
 
+    @property
+    def capped(self) -> bool:
+        return self._wallet.limit is not None
+
     @contextmanager
     def admit(self, whole_replies: bool = False) -> Iterator[Ticket]:
         ticket = Ticket(whole_replies)
@@ -143,7 +147,7 @@ class Gateway:
 
     def _tariff(self, model: str) -> Tariff | None:
         tariff = find_tariff(model, self.endpoint.provider, self.endpoint.url, self._spec.price)
-        if tariff is None and self._wallet.limit is not None:
+        if tariff is None and self.capped:
             raise unpriced(model)
         return tariff
 

@@ -1,11 +1,13 @@
 """What tokens cost: the user's price, else the one that genai-prices lists, else none."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 
 from genai_prices import Usage, calc_price
+from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelPrice
 
 from assay.errors import BadInput
@@ -48,8 +50,15 @@ def find_tariff(
     return Tariff(listed.model.get_prices(datetime.now(UTC)), listed.model.context_window or LARGEST_WINDOW)
 
 
+def newest_listed(family: str, provider: str) -> str | None:
+    """Among the models named as the family and a version, such as claude-opus-4-5."""
+    names = (model.id for model in get_snapshot().find_provider(None, provider, None).models)
+    versions = {name: match[1] for name in names if (match := re.fullmatch(rf"{family}-(\d+(-\d)?)", name))}
+    return max(versions, key=lambda name: float(versions[name].replace("-", ".")), default=None)
+
+
 def unpriced(model: str) -> BadInput:
     return BadInput(
         f"the price of {model!r} is not known, so the `usd` limit could not hold; set `model` to another, "
-        "or set it to this one and add its dollars for a million tokens, as `price = { input = 3, output = 15 }`"
+        "or to this one with its dollars for a million tokens, as in `price = { input = 3, output = 15 }`"
     )
