@@ -125,9 +125,9 @@ def test_a_provider_needs_its_key(desk, spec):
 @pytest.mark.parametrize("spec", ["claude", "codex"], indirect=True)
 def test_an_agent_that_never_stops_is_stopped_under_the_cap_with_its_edits(desk, spec):
     server = desk.serve(Shell(EDIT, output=None))
-    work = desk.hire(**spec, usd=0.15).work(desk.assign())
+    work = desk.hire(**spec, usd=0.25).work(desk.assign())
     assert (work.ended, desk.read()) == ("budget", "x = 2\n"), work
-    assert len(server.served) > 1 and 0.03 < desk.charged <= 0.15
+    assert len(server.served) > 1 and 0.1 < desk.charged <= 0.25
 
 
 @pytest.mark.parametrize("spec", ["claude", "codex"], indirect=True)
