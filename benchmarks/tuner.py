@@ -27,16 +27,18 @@ class World:
     noise: float  # of one gain, as a share of the possible gain
 
 
-def _offsets(rng: random.Random, settings: int, matter: int) -> tuple[Values, Callable[[Values], list[float]]]:
+def _offsets(
+    rng: random.Random, settings: int, matter: int, far: float = 1.3
+) -> tuple[Values, Callable[[Values], list[float]]]:
     """A start, and how far the settings that matter are from their best, in natural logarithms."""
     start = {f"V{i}": rng.choice([0.001, 0.02, 0.3, 1.0, 5.0, 40.0]) for i in range(settings)}
-    best = {name: start[name] * math.exp(rng.gauss(0, 1.3)) for name in rng.sample(list(start), matter)}
+    best = {name: start[name] * math.exp(rng.gauss(0, far)) for name in rng.sample(list(start), matter)}
     return start, lambda values: [math.log(max(values[name] / best[name], 1e-4)) for name in best]
 
 
-def bowl(settings: int, matter: int, noise: float) -> Callable[[random.Random], World]:
+def bowl(settings: int, matter: int, noise: float, far: float = 1.3) -> Callable[[random.Random], World]:
     def make(rng: random.Random) -> World:
-        start, offsets = _offsets(rng, settings, matter)
+        start, offsets = _offsets(rng, settings, matter, far)
         weights = [math.exp(rng.gauss(0, 0.8)) for _ in range(matter)]
         return World(start, lambda v: sum(w * x * x for w, x in zip(weights, offsets(v), strict=True)), noise)
 
@@ -69,7 +71,9 @@ def cliffs(rng: random.Random) -> World:
 def ripples(rng: random.Random) -> World:
     """Local optima on the way, and a score that levels off far from the best."""
     start, offsets = _offsets(rng, 8, 4)
-    return World(start, lambda v: sum(math.log1p(x * x) + 0.3 * math.sin(3 * x) ** 2 for x in offsets(v)), 0.02)
+    return World(
+        start, lambda v: sum(math.log1p(x * x) + 0.3 * math.sin(3 * x) ** 2 for x in offsets(v)), 0.02
+    )
 
 
 def shifted(rng: random.Random) -> World:
@@ -79,7 +83,7 @@ def shifted(rng: random.Random) -> World:
 
 
 def training(rng: random.Random) -> World:
-    """Like a network: the best rate rises with batch size, a high one diverges, a large model runs out of time."""
+    """The best rate depends on batch size and momentum, a high one diverges, and a large model times out."""
     start = {"LR": 0.001, "BATCH_SIZE": 32, "HIDDEN": 64, "DEPTH": 2, "DROPOUT": 0.3, "MOMENTUM": 0.9}
     start |= {"WEIGHT_DECAY": 0.01, "EPS": 1e-08, "WARMUP_STEPS": 100, "CLIP": 1.0, "INIT_STD": 0.02, "K": 5}
     rate, dropout = rng.gauss(1.2, 0.8), rng.uniform(0.02, 0.2)
@@ -106,6 +110,8 @@ WORLDS = {
     "ripples, 4 of 8 matter, noise 2%": ripples,
     "shifted, 5 settings, noise 1%": shifted,
     "training, 6 of 12 matter, noise 2%": training,
+    "near bowl, 4 of 8 matter, noise 5%": bowl(8, 4, 0.05, far=0.25),
+    "far bowl, 4 of 8 matter, noise 1%": bowl(8, 4, 0.01, far=4),
 }
 
 
@@ -173,7 +179,9 @@ def climb(world: World, method: type, rng: random.Random, tries: int) -> list[fl
 
 
 def measure(name: str, method: type, seeds: range, checkpoints: tuple[int, ...] = CHECKPOINTS) -> list[float]:
-    climbs = [climb(WORLDS[name](random.Random(s)), method, random.Random(-s), max(checkpoints)) for s in seeds]
+    climbs = [
+        climb(WORLDS[name](random.Random(s)), method, random.Random(-s), max(checkpoints)) for s in seeds
+    ]
     return [statistics.mean(shares[tries - 1] for shares in climbs) for tries in checkpoints]
 
 
@@ -199,7 +207,11 @@ def main() -> None:
         cells = (" / ".join(f"{share:.0%}" for share in measure(name, m, seeds)) for m in METHODS.values())
         print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
     for name in list(WORLDS)[0:3]:
-        print("{}: {:.1f} ms a try at try 100, {:.1f} ms at try 10,000".format(name, *milliseconds(name, 10_000)))
+        print(
+            "{}: {:.1f} ms a try at try 100, {:.1f} ms at try 10,000".format(
+                name, *milliseconds(name, 10_000)
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -52,9 +52,8 @@ CASES = {
 }
 
 if __name__ == "__main__":
-    print(
-        "| tries | logs with an estimate | estimate / truth, median | 10th to 90th percentile |\n|---|---|---|---|"
-    )
+    print("| tries | has an estimate | estimate / truth, median | 10th to 90th percentile |")
+    print("|---" * 4 + "|")
     for name, case in CASES.items():
         found = estimates(1000, *case)
         low, *_, high = statistics.quantiles(found, n=10)

@@ -55,7 +55,7 @@ def test_python_settings(text, expected):
         "hits = 1\nbest = 1e9\nfor x in xs:\n  hits += 1\n  best = min(best, x)",
         "COLUMN = 3\ny = x[COLUMN] + x[0] * 2\nx.sum(axis=1)\nsoftmax(x, dim=1)\nprint(round(y, ndigits=3))",
         "plt.plot(x, alpha=0.5)\nTABLE = [" + "0.5, " * 20 + "]\ntext = 'LR = 0.1'  # K = 3",
-        "SEED = 1\nseeds = [1, 2]\ndataSeed = 3\nsplit(random_state=0)\ncfg = {'seed': {'data': 1}}",
+        "SEED = 1\nseeds = [1, 2]\ndataSeed = 3\nsplit(random_state=0, test_size=0.2)\ncfg = {'seed': {'data': 1}}",
         "torch.manual_seed(42)\nr = np.random.default_rng(seed=1)",
         "k = jax.random.PRNGKey(0)\nrandom.Random(x=4)",
         "S = 42\nT = S + 1\nnp.random.seed(T)\nU = 5\nsplit(random_state=U)\nV = 6\njax.random.key(V)",

@@ -49,7 +49,8 @@ def obey(file: str, text: str, settings: list[Setting], comments: Mapping[int, s
     for line in sorted(rules):  # inner comments come later, and so win
         for rule in rules[line]:
             for index in _subjects(rule, {index: settings[index] for index in under[line]}):
-                ruled[index] = replace(settings[index], bounds=rule.bounds, prior=1.5 if rule.bounds else 0)
+                bounds = rule.bounds and _fitted(rule.where, settings[index], *rule.bounds)
+                ruled[index] = replace(settings[index], bounds=bounds, prior=1.2 if bounds else 0)
     return [setting for setting in ruled if setting.prior]
 
 
@@ -85,10 +86,20 @@ def _subjects(rule: _Rule, settings: dict[int, Setting]) -> list[int]:
             f"{rule.where}: no number here lies in {low:g}..{high:g}, or it is a seed; "
             "put the comment beside the setting that it bounds"
         )
-    for setting in (settings[index] for index in inside or likely):
-        if isinstance(setting.value, int) and math.floor(high) - math.ceil(low) < (low < high):
-            raise BadInput(
-                f"{rule.where}: `{setting.name}` is a whole number, which cannot vary in {low:g}..{high:g}; "
-                f"write it as {setting.value}.0, or widen the range"
-            )
     return inside or likely
+
+
+def _fitted(where: str, setting: Setting, low: float, high: float) -> tuple[float, float]:
+    """The range, checked against the values that the setting can take."""
+    if setting.exponent and 0 <= low <= math.log2(setting.value) <= high < min(64, setting.value):
+        return 2.0 ** math.ceil(low), 2.0 ** math.floor(high)  # `2**19  # assay: 17..21`
+    if setting.exponent and (high < 1 or 2 ** math.floor(math.log2(high)) < low):
+        raise BadInput(
+            f"{where}: `{setting.name}` is a power of two, and none lies in {low:g}..{high:g}; widen it"
+        )
+    if isinstance(setting.value, int) and math.floor(high) - math.ceil(low) < (low < high):
+        raise BadInput(
+            f"{where}: `{setting.name}` is a whole number, which cannot vary in {low:g}..{high:g}; "
+            f"write it as {setting.value}.0, or widen the range"
+        )
+    return low, high

@@ -1,8 +1,9 @@
-"""A cheap guess at what a change of settings would gain, from the gains of recent tries.
+"""A cheap guess at what a move would gain, from the gains of recent tries.
 
-The score is a Gaussian process: a smooth curve for each setting, plus products of pairs. Tries measure only
-differences of it. Each curve has its own size, fitted with the noise by MacKay's fixed-point updates, so the
-settings that do nothing fade out. Places are in steps from the parent, which is the origin.
+The score is taken to be a sum of smooth curves, one for each setting: a Gaussian process of which a try
+measures one difference. Each curve has its own size, fitted with the noise by MacKay's fixed-point updates,
+so settings that do nothing fade out. Places are counted in steps from the parent, which lies at 0.
+The constants were chosen with benchmarks/tuner.py.
 """
 
 from dataclasses import dataclass
@@ -12,128 +13,107 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-P = dict(
-    bend=0.25,
-    pair=0.15,
-    rel=0.1,
-    rounds=4,
-    clip=4.0,
-    nu=0.6,
-    rough=0.02,
-    noise0=0.3,
-    nun=1.0,
-    w=1.0,
-    cost=1.1,
-    most=4,
-    reach=2.2,
-    fresh=1.0,
-    far=0.0,
-    win=48,
-    jit=0.1,
-    crash=1.0,
-    blame=1.0,
-    lw=0.5,
-)
-
 _FREQUENCIES = np.array([0.15, 0.45, 0.9, 1.8])
-_WEIGHTS = np.array([5.0, 1.4, 0.4, 0.1])
-
-
-def _curves(places: Array) -> Array:
-    angles = places[..., None] * _FREQUENCIES
-    weights = _WEIGHTS * np.array([1, 1, P["w"], P["w"] ** 2])
-    return np.concatenate([np.sin(angles) * weights, (np.cos(angles) - 1) * weights], axis=-1)
-
-
-def _bend(places: Array) -> Array:
-    """Before any evidence, a long step is more likely to lose than to gain."""
-    return -P["bend"] * (np.sqrt(4 + places**2) - 2) * 4
+_AMPLITUDES = np.array([8.0, 1.4, 0.8, 0.4])
+_BEND = 3.4
+_SIZE, _SIZE_WEIGHT = 1.3, 0.5  # a curve's size before any evidence, and how many tries that belief is worth
+_NOISE = 0.3  # likewise, worth one try
+_MISFIT = 0.25  # the share of a gain that the curves need not explain, so that far tries don't blur near ones
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """One row a try, one column a setting. A setting that did not move is at 0 in both."""
+
+    before: Array
+    after: Array
+    gains: Array  # NaN where the try failed
+
+    def survival(self, places: Array) -> Array:
+        """The chance that each move runs. A failure is blamed on its moves beyond all that has worked."""
+        failed = np.isnan(self.gains)
+        worked = np.concatenate([self.before, self.after[~failed]])
+        low, high = worked.min(axis=0, initial=0), worked.max(axis=0, initial=0)
+        chances = np.ones(places.shape)
+        for ends in self.after[failed]:
+            suspects = np.flatnonzero((ends < low) | (ends > high))
+            for column in suspects:
+                edge = high[column] if ends[column] > 0 else low[column]
+                way = ((places[column] - edge) / (ends[column] - edge)).clip(0, 1)
+                chances[column] *= 1 - 0.98 * way / len(suspects)
+        return chances
+
+    def longest_paid(self) -> Array:
+        """For each setting, its longest move in a try that gained."""
+        longest: Array = np.abs(self.after - self.before)[self.gains > 0].max(axis=0, initial=0)
+        return longest
+
+
 class Outlook:
-    """What is believed about a list of single moves."""
+    """The mean and variance of the gain from each move. `places` has a row of moves for each setting."""
 
-    mean: Array
-    variance: Array
-    _explained: Array
-    _pairs: Array
-    _settings: NDArray[np.intp]
-    _places: Array
+    def __init__(self, evidence: Evidence, priors: Array, places: Array) -> None:
+        moved = evidence.before != evidence.after
+        curves = np.zeros((*moved.shape, 2 * len(_FREQUENCIES)))
+        curves[moved] = _waves(evidence.after[moved]) - _waves(evidence.before[moved])
+        curves = curves.transpose(1, 0, 2)
+        sizes, inverse, pulls = _fit(evidence, curves @ curves.transpose(0, 2, 1), _SIZE * priors**2)
+        waves, sizes = _waves(places), sizes[:, None]
+        self._links = (waves * sizes[..., None]) @ curves.transpose(0, 2, 1)
+        self._weights = self._links @ inverse
+        self.mean: Array = self._links @ pulls + _bend(places) * np.sqrt(sizes)
+        self.variance: Array = sizes * (waves**2).sum(axis=2) - (self._weights * self._links).sum(axis=2)
 
-    def beside(self, move: int) -> tuple[Array, Array]:
-        """What each move adds to the mean and to the variance through being made with this one."""
-        together = self._pairs[self._settings[move], self._settings] * self._places[move] * self._places
-        return together, -2 * (self._explained[move] @ self._explained.T)
-
-
-class Model:
-    def __init__(self, before: Array, after: Array, gains: Array, priors: Array) -> None:
-        """One row a try, one column a setting. A try that failed has the gain NaN."""
-        tries, settings = before.shape
-        failed = np.isnan(gains)
-        sizes = np.sort(np.abs(gains[~failed & (gains != 0)]))
-        unit = sizes[len(sizes) * 2 // 3] if len(sizes) else 1.0
-        gains = np.where(failed, -P["crash"] * unit, gains) / unit
-        floor = max(P["clip"], gains.max(initial=0))
-        gains = np.where(
-            gains < -floor, -floor * (1 + np.log(np.maximum(-gains / floor, 1)) * P["lw"]), gains
-        )
-
-        moved = before != after
-        curves = np.zeros((tries, settings, 2 * len(_FREQUENCIES)))
-        curves[moved] = _curves(after[moved]) - _curves(before[moved])
-        flat = curves.reshape(tries, settings * curves.shape[2])
-        bends, steps, middles = _bend(after) - _bend(before), after - before, (after + before) / 2
-        misfit = (P["rel"] * gains) ** 2 + failed
-        sizes, noise = priors**2 * P["fresh"], P["noise0"] ** 2
-        for fitting in range(int(P["rounds"]), -1, -1):
-            roots = np.sqrt(sizes)
-            # A product of two settings changes by step * middle + middle * step.
-            step, middle = steps * roots, middles * roots * P["pair"] ** 2
-            cross = step @ middles.T
-            pairs = (step @ steps.T) * (middle @ middles.T) + cross * cross.T * P["pair"] ** 2
-            weighted = (curves * sizes[:, None]).reshape(flat.shape)
-            errors = noise + misfit + P["rough"] * (steps**2 * (1 + P["far"] * middles**2)) @ sizes
-            inverse = np.linalg.inv(weighted @ flat.T + pairs + np.diag(errors))
-            pulls = inverse @ (gains - bends @ roots)
-            if not fitting:
-                break
-            fitted = sizes**2 * ((pulls @ flat) ** 2).reshape(settings, -1).sum(axis=1)
-            known = ((inverse @ flat) * weighted).sum(axis=0).reshape(settings, -1).sum(axis=1)
-            typical = np.exp((known @ np.log(sizes) + 1e-9) / (known.sum() + 1)) if P.get("adapt") else 1
-            sizes = (fitted + P["nu"] * np.sqrt(sizes * priors**2 * P["fresh"] * typical)) / (known + P["nu"])
-            noise = (noise**2 * (pulls @ pulls) + P["nun"] * np.sqrt(noise) * P["noise0"]) / (
-                noise * np.trace(inverse) + P["nun"]
-            )
-        self._sizes, self._curves, self._pulls, self._inverse = sizes, curves, pulls, inverse
-        half = (step * pulls[:, None]).T @ middle
-        self._pairs = half + half.T
-        self._own = step * middle
-
-    def outlook(self, places: Array) -> Outlook:
-        """`places` has a row for each setting: where that setting might go."""
-        settings, rungs = places.shape
-        curves = _curves(places)
-        links = (curves * self._sizes[:, None, None]) @ self._curves.transpose(1, 2, 0)
-        links += places[..., None] ** 2 * self._own.T[:, None, :]
-        links = links.reshape(settings * rungs, len(self._pulls))
-        prior = self._sizes[:, None] * (
-            (curves**2).sum(axis=-1) + (P["pair"] * places**2) ** 2 / 2 + P["rough"] * places**2
-        )
-        explained = links @ np.linalg.cholesky(self._inverse)
-        return Outlook(
-            links @ self._pulls + (_bend(places) * np.sqrt(self._sizes)[:, None]).ravel(),
-            np.maximum(prior.ravel() - np.einsum("ij,ij->i", explained, explained), 1e-18),
-            explained,
-            self._pairs,
-            np.repeat(np.arange(settings), rungs),
-            places.ravel(),
-        )
+    def covariance(self, setting: int, move: int) -> Array:
+        """Between this move and each move of another setting."""
+        shared: Array = self._links @ self._weights[setting, move]
+        return -shared
 
 
 def expected_gain(mean: Array, variance: Array) -> Array:
     """The mean of max(0, gain), with a logistic law standing in for the normal one."""
-    spread = 0.58 * np.sqrt(np.maximum(variance, 1e-18))
+    spread = 0.5 * np.sqrt(np.maximum(variance, 1e-18))
     gain: Array = spread * np.logaddexp(0, mean / spread)
     return gain
+
+
+def _fit(evidence: Evidence, likeness: Array, usual: Array) -> tuple[Array, Array, Array]:
+    """Each curve's size, the inverse covariance of the tries, and how hard each try pulls on the curves."""
+    gains = _tamed(evidence.gains)
+    misfit = (_MISFIT * gains) ** 2 + np.isnan(evidence.gains)
+    bends = _bend(evidence.after) - _bend(evidence.before)
+
+    def solve(sizes: Array, noise: float) -> tuple[Array, Array]:
+        inverse = np.linalg.inv(np.einsum("s,sij->ij", sizes, likeness) + np.diag(noise + misfit))
+        return inverse, inverse @ (gains - bends @ np.sqrt(sizes))
+
+    sizes, noise = usual, _NOISE**2
+    for _ in range(_ROUNDS):
+        inverse, pulls = solve(sizes, noise)
+        fitted = sizes**2 * np.abs(likeness @ pulls @ pulls)
+        known = sizes * np.einsum("sij,ij->s", likeness, inverse)
+        sizes = (fitted + _SIZE_WEIGHT * np.sqrt(sizes * usual)) / (known + _SIZE_WEIGHT)
+        noise = (noise**2 * (pulls @ pulls) + _NOISE * np.sqrt(noise)) / (noise * np.trace(inverse) + 1)
+    return sizes, *solve(sizes, noise)
+
+
+def _tamed(gains: Array) -> Array:
+    """Gains in units of a typical one. A failure is a typical loss, and a disaster only a large one."""
+    magnitudes = np.sort(np.abs(gains[np.abs(gains) > 0]))
+    unit = magnitudes[len(magnitudes) * 2 // 3] if len(magnitudes) else 1.0
+    with np.errstate(over="ignore"):
+        gains = np.nan_to_num(gains / unit, nan=-1).clip(-1e6, 100)
+    floor = gains.max(initial=4)
+    return np.where(gains < -floor, -floor * (1 + np.log(np.maximum(-gains / floor, 1)) / 2), gains)
+
+
+def _waves(places: Array) -> Array:
+    angles = places[..., None] * _FREQUENCIES
+    return np.concatenate([np.sin(angles) * _AMPLITUDES, (np.cos(angles) - 1) * _AMPLITUDES], axis=-1)
+
+
+def _bend(places: Array) -> Array:
+    """Before any evidence, a long step is more likely to lose than to gain."""
+    bend: Array = _BEND * (2 - np.sqrt(4 + places**2))
+    return bend

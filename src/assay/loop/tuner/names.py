@@ -25,6 +25,7 @@ _LABELS = _set(
     "year pi ndim shape ddof stacklevel maxsplit classes flops"
 )
 _REPORTING = _set("log logging print save checkpoint")
+_MEASURING = _set("test eval val valid validation")  # `test_size` changes the yardstick, not the model
 _TALLIES = _set("total count counter sum best correct seen step epoch i j k n t loss score elapsed start")
 _SEED = re.compile(
     r"seed|random_?state|(?<![a-z])(?:p?rngs?|srand(?:om|48)?|mt19937|pcg64|philox|sfc64)(?![a-z])"
@@ -60,6 +61,7 @@ def is_bookkeeping(name: str, value: float) -> bool:
     return (
         not _LABELS.isdisjoint(said[-1:])
         or (isinstance(value, int) and not _REPORTING.isdisjoint(said[:-1]))
+        or not _MEASURING.isdisjoint(said[:-1])
         or (value == 0 and has(name, _TALLIES))
         or (value == -1 and isinstance(value, int))
     )

@@ -13,16 +13,15 @@ from typing import Any
 import numpy as np
 
 from assay.loop.tuner.find import find_settings
-from assay.loop.tuner.model import Array, Model, P, expected_gain
+from assay.loop.tuner.model import Array, Evidence, Outlook, expected_gain
 from assay.loop.tuner.scales import Scale, likes_doubling, scale_of
 from assay.loop.tuner.setting import Number, Setting, rewrite
 
+_MEMORY = 48  # tries that the model sees, which keeps its cost flat and lets it forget what no longer holds
 _FOCUS = 32  # settings that one proposal considers
-_RUNGS = [
-    sign * size
-    for size in (4, 2.8, 2, 1.4, 1, 0.7, 0.45, 0.28, 0.16, 0.08, 0.03, 0.01, 0.003)
-    for sign in (1, -1)
-]
+_REACH = 1.5  # the longest step, until a long one has paid
+_SIZES = (5.5, 4, 2.8, 2, 1.35, 1, 0.7, 0.45, 0.28, 0.16, 0.08, 0.03, 0.01, 0.003)
+_RUNGS = [sign * size for size in _SIZES for sign in (1, -1)]
 
 Change = dict[Setting, Number]
 
@@ -36,8 +35,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class _Try:
-    before: Mapping[str, Number]
-    moves: Mapping[str, Number]
+    moves: Mapping[str, Sequence[Number]]  # for each setting, from and to
     gain: float  # NaN when it failed
 
 
@@ -45,7 +43,7 @@ class Tuner:
     """Proposes new values for a version's settings. To resume, give a new one every memo again."""
 
     def __init__(self) -> None:
-        self._recent: deque[_Try] = deque(maxlen=int(P["win"]))
+        self._recent: deque[_Try] = deque(maxlen=_MEMORY)
         self._seen: set[str] = set()
         self._first: dict[str, Number] = {}
         self._unsigned: set[str] = set()  # these failed on crossing zero
@@ -53,13 +51,13 @@ class Tuner:
     def learn(self, memo: Mapping[str, Any], gain: float | None) -> None:
         """`gain` is over the parent, higher when better, and None for a crash, time-out or failed guard."""
         self._seen.update(memo.get("seen", ()))
-        before, moves = memo.get("from", {}), memo.get("to", {})
-        failed = gain is None or not math.isfinite(gain)
-        for key, value in moves.items():
-            first = self._first.setdefault(key, before[key])
-            if failed and (value * first <= 0 if first else value < 0):
+        moves = memo.get("moves", {})
+        gain = gain if gain is not None and math.isfinite(gain) else math.nan
+        for key, (old, new) in moves.items():
+            first = self._first.setdefault(key, old)
+            if math.isnan(gain) and (new * first <= 0 if first else new < 0):
                 self._unsigned.add(key)
-        self._recent.append(_Try(before, moves, math.nan if failed or gain is None else gain))
+        self._recent.append(_Try(moves, gain))
 
     def propose(self, files: Mapping[str, str], rng: random.Random, bold: bool = False) -> Tuning | None:
         """A combination never met before, or None when there is none. `bold` takes longer steps."""
@@ -72,12 +70,9 @@ class Tuner:
         for change in self._ideas(settings, focus, rng, bold):
             change = {setting: value for setting, value in change.items() if value != setting.value}
             if (child := _fingerprint(settings, change)) not in self._seen:
-                self._seen.add(child)
-                memo = {
-                    "from": {setting.key: setting.value for setting in (*focus, *change)},
-                    "to": {setting.key: value for setting, value in change.items()},
-                    "seen": [parent, child],
-                }
+                self._seen.add(child)  # it may be in flight when the next is asked for
+                moves = {setting.key: [setting.value, value] for setting, value in change.items()}
+                memo = {"moves": moves, "seen": [parent, child]}
                 return Tuning(rewrite(files, change), _describe(change, settings), memo)
         return None
 
@@ -106,8 +101,13 @@ class Tuner:
         yield from self._promising(focus, rng, bold)
         for attempt in range(200):
             chosen = rng.sample(focus, rng.randint(1, min(len(focus), 2 + attempt // 10)))
-            size = 1 + attempt / 10
-            yield {s: self._scale(s, attempt > 8).step(s.value, size * rng.gauss(0, 1) ** 3) for s in chosen}
+            spread = 1.03**attempt
+            yield {
+                setting: self._scale(setting, loose=bold or attempt > 20).step(
+                    setting.value, rng.choice((-spread, spread)) * rng.uniform(0.02, 1.2) ** 2
+                )
+                for setting in chosen
+            }
         # Chance finds nothing new, so there are few combinations: go through them.
         enough = len(self._seen) + 1
         choices = [_every_value(self._scale(setting, True), setting.value, enough) for setting in settings]
@@ -115,85 +115,55 @@ class Tuner:
             yield dict(zip(settings, values, strict=True))
 
     def _promising(self, focus: list[Setting], rng: random.Random, bold: bool) -> Iterator[Change]:
-        scales = [self._scale(setting, bold) for setting in focus]
-        ladders = [_ladder(scale, setting.value) for scale, setting in zip(scales, focus, strict=True)]
-        places = np.array([ladder[1] for ladder in ladders])
-        before, after, gains = self._evidence(focus, scales)
-        outlook = Model(before, after, gains, np.array([setting.prior for setting in focus])).outlook(places)
-        odds = _survival(before, after, gains, places) * self._allowed(
-            focus, ladders, before, after, gains, bold
-        )
-        chance = np.random.default_rng(rng.getrandbits(64))
-        odds = (odds * np.exp(P["jit"] * chance.standard_normal(places.shape))).ravel()
-        daring = 4 if bold else P.get("dare", 1)
-
-        alone = expected_gain(outlook.mean, daring * outlook.variance) * odds
-        for move in np.argsort(-alone)[:6].tolist():
-            if not alone[move]:
-                return
-            change: Change = {}
-            mean, variance, free = outlook.mean.copy(), outlook.variance.copy(), odds.copy()
-            total_mean = total_variance = worth = 0.0
-            for _ in range(int(P["most"])):
-                row, rung = divmod(move, len(_RUNGS))
-                change[focus[row]] = ladders[row][0][rung]
-                total_mean, total_variance = total_mean + mean[move], total_variance + variance[move]
-                worth = float(expected_gain(np.array(total_mean), np.array(daring * total_variance)))
-                free[row * len(_RUNGS) : (row + 1) * len(_RUNGS)] = 0
-                more_mean, more_variance = outlook.beside(move)
-                mean, variance = mean + more_mean, variance + more_variance
-                joint = expected_gain(total_mean + mean, daring * (total_variance + variance)) * free
-                move = int(joint.argmax())
-                if joint[move] <= worth * P["cost"]:
+        """The moves with the most expected gain, each joined by others while they add to it."""
+        scales = [self._scale(setting, loose=bold) for setting in focus]
+        values, distances = zip(*map(_ladder, scales, (setting.value for setting in focus)), strict=True)
+        places, evidence = np.array(distances), self._evidence(focus, scales)
+        outlook = Outlook(evidence, np.array([setting.prior for setting in focus]), places)
+        reach = np.maximum(_REACH, 1.5 * evidence.longest_paid()) * (2 if bold else 1)
+        weights = evidence.survival(places) * self._allowed(focus, np.array(values, float), places, reach)
+        weights *= np.random.default_rng(rng.getrandbits(64)).lognormal(0, 0.1, places.shape)
+        daring = 6 if bold else 1
+        alone = expected_gain(outlook.mean, daring * outlook.variance) * weights
+        for best in np.argsort(-alone, axis=None)[:8].tolist():
+            row, rung = divmod(best, len(_RUNGS))
+            worth, change, free = alone[row, rung], {}, weights.copy()
+            mean, variance = outlook.mean, outlook.variance
+            for _ in range(3 if bold else 2):
+                if not free[row, rung]:
                     break
+                change[focus[row]], free[row] = values[row][rung], 0
+                # From here on, `mean` and `variance` are of the change so far with one more move.
+                mean = mean[row, rung] + outlook.mean
+                variance = variance[row, rung] + outlook.variance + 2 * outlook.covariance(row, rung)
+                joined = expected_gain(mean, daring * variance) * free
+                row, rung = divmod(int(joined.argmax()), len(_RUNGS))
+                if joined[row, rung] <= 1.1 * worth:
+                    break
+                worth = joined[row, rung]
             yield change
 
-    def _evidence(self, focus: list[Setting], scales: list[Scale]) -> tuple[Array, Array, Array]:
-        """Where recent tries began and ended, in steps from the parent, and what they gained."""
+    def _evidence(self, focus: list[Setting], scales: list[Scale]) -> Evidence:
         columns = {setting.key: column for column, setting in enumerate(focus)}
-        tries = [
-            tried for tried in self._recent if tried.moves and not columns.keys().isdisjoint(tried.moves)
-        ]
-        origin = [scale.place(setting.value) for scale, setting in zip(scales, focus, strict=True)]
-        before = np.zeros((len(tries), len(focus)))
+        origins = [scale.place(setting.value) for scale, setting in zip(scales, focus, strict=True)]
+        tries = [tried for tried in self._recent if not columns.keys().isdisjoint(tried.moves)]
+        before, after = np.zeros((2, len(tries), len(focus)))
         for row, tried in enumerate(tries):
-            for column, (key, setting) in enumerate(zip(columns, focus, strict=True)):
-                if (value := tried.before.get(key, setting.value)) != setting.value:
-                    before[row, column] = scales[column].place(value) - origin[column]
-        after = before.copy()
-        for row, tried in enumerate(tries):
-            for key in tried.moves.keys() & columns.keys():
-                after[row, columns[key]] = scales[columns[key]].place(tried.moves[key]) - origin[columns[key]]
-        return before.clip(-30, 30), after.clip(-30, 30), np.array([tried.gain for tried in tries])
+            for key, (old, new) in tried.moves.items():
+                if (column := columns.get(key)) is not None:
+                    before[row, column] = scales[column].place(old) - origins[column]
+                    after[row, column] = scales[column].place(new) - origins[column]
+        return Evidence(before, after, np.array([tried.gain for tried in tries]))
 
-    def _allowed(
-        self, focus: Any, ladders: Any, before: Array, after: Array, gains: Array, bold: bool
-    ) -> Array:
-        places = np.array([ladder[1] for ladder in ladders])
-        values = np.array([ladder[0] for ladder in ladders], dtype=float)
-        now = np.array([float(s.value) for s in focus])[:, None]
-        first = np.array([float(self._first.get(s.key, s.value)) for s in focus])[:, None]
-        free = np.array([bool(s.bounds) for s in focus])[:, None]
-        paid = np.where((gains > 0)[:, None], np.abs(after - before), 0).max(axis=0, initial=0)
-        reach = np.maximum(P["reach"], 1.5 * paid)[:, None] * (2 if bold else 1)
-        crossing = (values * now < 0) & (now * first > 0.3 * first**2) & ~free
-        allowed: Array = (places != 0) & (np.abs(places) <= reach) & ~crossing
+    def _allowed(self, focus: list[Setting], values: Array, places: Array, reach: Array) -> Array:
+        """The moves within reach, or else the nearest. A sign flips only once gains have led towards zero."""
+        lengths = np.where(places == 0, np.inf, np.abs(places))
+        allowed: Array = (places != 0) & (lengths <= np.maximum(reach, lengths.min(axis=1))[:, None])
+        for row, setting in enumerate(focus):
+            first = self._first.get(setting.key, setting.value)
+            if not setting.bounds and setting.value * first > 0.3 * first**2:
+                allowed[row] *= values[row] * first >= 0
         return allowed
-
-
-def _survival(before: Array, after: Array, gains: Array, places: Array) -> Array:
-    """The chance that each move runs at all. A failure is blamed on its moves that went where none has worked."""
-    failed = np.isnan(gains)
-    odds = np.ones(places.shape)
-    worked = np.concatenate([before, after[~failed]])
-    low, high = worked.min(axis=0, initial=0), worked.max(axis=0, initial=0)
-    for ends in after[failed]:
-        suspects = np.flatnonzero((ends < low) | (ends > high))
-        for column in suspects:
-            edge = high[column] if ends[column] > 0 else low[column]
-            way = ((places[column] - edge) / (ends[column] - edge)).clip(0, 1)
-            odds[column] *= 1 - 0.98 * way / len(suspects) ** P["blame"]
-    return odds
 
 
 @lru_cache(maxsize=1024, typed=True)
