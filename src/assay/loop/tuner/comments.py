@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from assay.errors import BadInput
 from assay.loop.tuner.setting import Setting
@@ -24,7 +24,7 @@ _MEND = "write `# assay: 0.001..0.1` or `# assay: freeze`"
 
 @dataclass(frozen=True)
 class _Rule:
-    where: str
+    where: str = field(compare=False)
     name: str | None
     bounds: tuple[float, float] | None  # None freezes
 
@@ -47,7 +47,7 @@ def obey(file: str, text: str, settings: list[Setting], comments: Mapping[int, s
             under[line].append(index)
     ruled = list(settings)
     for line in sorted(rules):  # inner comments come later, and so win
-        for rule in rules[line]:
+        for rule in dict.fromkeys(rules[line]):
             for index in _subjects(rule, {index: settings[index] for index in under[line]}):
                 bounds = rule.bounds and _fitted(rule.where, settings[index], *rule.bounds)
                 ruled[index] = replace(settings[index], bounds=bounds, prior=1.2 if bounds else 0)

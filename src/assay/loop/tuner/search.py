@@ -20,6 +20,7 @@ from assay.loop.tuner.setting import Number, Setting, rewrite
 _MEMORY = 48  # tries that the model sees, which keeps its cost flat and lets it forget what no longer holds
 _FOCUS = 32  # settings that one proposal considers
 _REACH = 1.5  # the longest step, until a long one has paid
+_HORIZON = 12  # steps
 _SIZES = (5.5, 4, 2.8, 2, 1.35, 1, 0.7, 0.45, 0.28, 0.16, 0.08, 0.03, 0.01, 0.003)
 _RUNGS = [sign * size for size in _SIZES for sign in (1, -1)]
 
@@ -122,22 +123,24 @@ class Tuner:
         outlook = Outlook(evidence, np.array([setting.prior for setting in focus]), places)
         reach = np.maximum(_REACH, 1.5 * evidence.longest_paid()) * (2 if bold else 1)
         weights = evidence.survival(places) * self._allowed(focus, np.array(values, float), places, reach)
-        weights *= np.random.default_rng(rng.getrandbits(64)).lognormal(0, 0.1, places.shape)
+        whim = np.random.default_rng(rng.getrandbits(64)).lognormal(0, 0.1, places.shape)
         daring = 6 if bold else 1
         alone = expected_gain(outlook.mean, daring * outlook.variance) * weights
-        for best in np.argsort(-alone, axis=None)[:8].tolist():
+        for best in np.argsort(-alone * whim, axis=None)[:8].tolist():
             row, rung = divmod(best, len(_RUNGS))
             worth, change, free = alone[row, rung], {}, weights.copy()
             mean, variance = outlook.mean, outlook.variance
             for _ in range(3 if bold else 2):
                 if not free[row, rung]:
                     break
-                change[focus[row]], free[row] = values[row][rung], 0
+                change[focus[row]] = values[row][rung]
+                free *= weights[row, rung]
+                free[row] = 0
                 # From here on, `mean` and `variance` are of the change so far with one more move.
                 mean = mean[row, rung] + outlook.mean
                 variance = variance[row, rung] + outlook.variance + 2 * outlook.covariance(row, rung)
                 joined = expected_gain(mean, daring * variance) * free
-                row, rung = divmod(int(joined.argmax()), len(_RUNGS))
+                row, rung = divmod(int((joined * whim).argmax()), len(_RUNGS))
                 if joined[row, rung] <= 1.1 * worth:
                     break
                 worth = joined[row, rung]
@@ -153,7 +156,9 @@ class Tuner:
                 if (column := columns.get(key)) is not None:
                     before[row, column] = scales[column].place(old) - origins[column]
                     after[row, column] = scales[column].place(new) - origins[column]
-        return Evidence(before, after, np.array([tried.gain for tried in tries]))
+        # A try far from here says little, and one across a zero that is now closed would say nonsense.
+        near = np.maximum(np.abs(before), np.abs(after)).max(axis=1) <= _HORIZON
+        return Evidence(before[near], after[near], np.array([tried.gain for tried in tries])[near])
 
     def _allowed(self, focus: list[Setting], values: Array, places: Array, reach: Array) -> Array:
         """The moves within reach, or else the nearest. A sign flips only once gains have led towards zero."""
