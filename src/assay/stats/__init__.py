@@ -3,8 +3,15 @@
 from assay.stats.bootstrap import block_bootstrap, block_length, paired_bootstrap
 from assay.stats.sample import Sample
 from assay.stats.selection import chance_per_look, chance_per_path
-from assay.stats.sharpe import T_HURDLE, deflated_sharpe, sharpe_ratio, sharpe_t, skew_and_kurtosis
-from assay.stats.student import Estimate, mean_of, t_hurdle
+from assay.stats.sharpe import (
+    T_HURDLE,
+    deflated_sharpe,
+    expected_maximum,
+    sharpe_ratio,
+    sharpe_t,
+    skew_and_kurtosis,
+)
+from assay.stats.student import Estimate, grain, mean_of, t_hurdle
 
 __all__ = [
     "T_HURDLE",
@@ -15,6 +22,8 @@ __all__ = [
     "chance_per_look",
     "chance_per_path",
     "deflated_sharpe",
+    "expected_maximum",
+    "grain",
     "mean_of",
     "paired_bootstrap",
     "sharpe_ratio",

@@ -2,16 +2,25 @@
 
 import math
 
+from scipy.special import ndtr, ndtri
+
 
 def chance_per_path(chance: float, tries: int, steps: int) -> float:
-    """The share of `chance` due to a version that was built from `steps` chosen tries out of `tries`.
+    """The level at which to test a version built from `steps` of `tries` tries, to err with `chance` in all.
 
-    A union bound over the ways to choose them, as in the Ladder (Blum and Hardt 2015); one step gives
-    Bonferroni's bound. Assumes that the data shaped the version only through which tries were built on.
+    The milder of two bounds. One shares `chance` among the ways to choose the steps, as in the Ladder (Blum
+    and Hardt 2015); for one step it is Bonferroni's. The other takes each try to add its own normal piece of
+    luck, so that the z of a path is at most the length of the vector of the luckiest pieces. Both assume
+    that the data shaped the version only through which tries were built on.
     """
-    steps = min(steps, (tries + 1) // 2)  # a longer path must not come cheaper
-    log_paths = math.lgamma(tries + 1) - math.lgamma(steps + 1) - math.lgamma(tries - steps + 1)
-    return chance * math.exp(-log_paths)
+    if steps < 1 or tries < 2:
+        return chance
+    chosen = min(steps, (tries + 1) // 2)  # a longer path must not come cheaper
+    log_paths = math.lgamma(tries + 1) - math.lgamma(chosen + 1) - math.lgamma(tries - chosen + 1)
+    cut = -float(ndtri(min(steps / tries, 0.5)))
+    squares = min(steps, tries / 2) + tries * cut * math.exp(-cut * cut / 2) / math.sqrt(2 * math.pi)
+    hurdle = math.sqrt(squares) - float(ndtri(chance)) * math.sqrt(0.5)  # the spread of a chi variable
+    return min(chance, max(chance * math.exp(-log_paths), float(ndtr(-hurdle))))
 
 
 def chance_per_look(chance: float, look: int) -> float:

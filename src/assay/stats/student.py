@@ -39,3 +39,16 @@ def mean_of(values: Sequence[float]) -> Estimate:
     mean = math.fsum(values) / count
     spread = math.hypot(*(value - mean for value in values))
     return Estimate(mean, spread / math.sqrt(count * max(count - 1, 1)), count - 1)
+
+
+def grain(values: Sequence[float]) -> float:
+    """The largest step that all the values lie whole multiples of apart, by Euclid's algorithm.
+
+    It is next to nothing for unrounded values, and 0 when all are equal.
+    """
+    dust, step = 1e-9 * max(map(abs, values)), 0.0
+    for value in values:
+        rest = abs(value - values[0])
+        while rest > dust:
+            step, rest = rest, abs(math.remainder(step, rest))
+    return step

@@ -1,8 +1,9 @@
 """The keep rule and the confirmation, as pure functions of recorded facts. See docs/keep-rule.md."""
 
+from assay.loop.rule.budget import MIN_RUNS, smallest_gain
 from assay.loop.rule.facts import Finish, Left, Measure, Move, Propose, Score
 from assay.loop.rule.gain import Gain, compare, confirm
-from assay.loop.rule.search import MIN_RUNS, Search, smallest_gain
+from assay.loop.rule.search import Search
 
 __all__ = [
     "MIN_RUNS",

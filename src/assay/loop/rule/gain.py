@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from assay.loop.rule.facts import Score, difference
-from assay.stats import Estimate, chance_per_look, chance_per_path, mean_of, paired_bootstrap
+from assay.stats import Estimate, chance_per_look, chance_per_path, grain, mean_of, paired_bootstrap
 
 CHANCE = 0.025  # of overshooting on either side of a 95% interval
 Pairs = Sequence[tuple[Score, Score]]  # (start, best) on each fresh seed
@@ -17,9 +17,9 @@ class Gain:
     estimate: float | None
     low: float | None
     high: float | None
-    established: bool
+    established: bool  # low is above 0, and nothing blocks the claim
     basis: Literal["seeds", "items", "exact"]  # what the interval ranges over
-    n: int  # the pairs of runs that gave a score
+    n: int  # the pairs in which both runs gave a score
     times_confirmed: int
     level: float
     discounted: float | None = None  # a lower limit over new items, allowing for all tries
@@ -27,70 +27,83 @@ class Gain:
 
 
 def confirm(pairs: Pairs, *, times_confirmed: int, tries: int, noise: float | None, steps: int = 1) -> Gain:
-    """The gain on the data that the search used. `Search.confirm` fills in all but `times_confirmed`.
+    """The gain on the data that the search used. Prefer `Search.confirm`, which knows `steps`.
 
     `times_confirmed` includes this confirmation, and `steps` counts the tries that the best is built from.
     """
     chance = chance_per_look(CHANCE, times_confirmed)
-    gain, seeds, items = _measure(pairs, chance, noise)
+    # One pair cannot show that a scorer has no noise.
+    gain = _gain_over_seeds(pairs, chance, noise if len(pairs) > 1 else None)
     gain = replace(gain, times_confirmed=times_confirmed)
-    if seeds is None or items is None:
-        return _judged(gain)
-    share = chance_per_path(chance, max(tries, steps), steps)
-    discounted = seeds.value - math.hypot(items.margin(share), seeds.margin(chance) if seeds.error else 0)
-    gain = replace(gain, discounted=discounted)
-    if gain.basis == "exact":
-        gain = replace(gain, basis="items", low=discounted, high=seeds.value + items.margin(chance))
-    elif discounted <= 0 and gain.low is not None and gain.low > 0 and not gain.blocked:
-        gain = replace(gain, blocked="the tries could have gained this much by fitting these items")
+    items, estimate, low = _over_items(pairs), gain.estimate, gain.low
+    if items and estimate is not None and low is not None:
+        by_luck = items.margin(chance_per_path(chance, tries, steps))
+        discounted = estimate - math.hypot(by_luck, estimate - low)
+        gain = replace(gain, discounted=discounted)
+        if gain.basis == "exact":
+            gain = replace(gain, basis="items", low=discounted, high=estimate + items.margin(chance))
+        elif discounted <= 0 < low and not gain.blocked:
+            gain = replace(gain, blocked="this many tries could gain as much by fitting these items")
     return _judged(gain)
 
 
 def compare(pairs: Pairs, *, noise: float | None = None) -> Gain:
-    """The gain on data seen once, such as the holdout. With samples, it ranges over items and seeds."""
-    gain, seeds, items = _measure(pairs, CHANCE, noise)
-    if seeds is not None and items is not None:
-        # With one pair, the scatter of the items is all that shows of the seed.
-        margin = items.widened(seeds).margin(CHANCE)
-        gain = replace(gain, basis="items", low=seeds.value - margin, high=seeds.value + margin)
+    """The gain on data seen once, such as the holdout. With samples, it ranges over items and seeds.
+
+    One pair is enough with samples, or if the search saw no `noise`.
+    """
+    gain, items = _gain_over_seeds(pairs, CHANCE, noise), _over_items(pairs)
+    if items and gain.estimate is not None:
+        margin = items.widened(over_seeds(_values(pairs), noise)).margin(CHANCE)
+        gain = replace(gain, basis="items", low=gain.estimate - margin, high=gain.estimate + margin)
     return _judged(gain)
 
 
-def _measure(
-    pairs: Pairs, chance: float, noise: float | None
-) -> tuple[Gain, Estimate | None, Estimate | None]:
-    """The gain over seeds alone, with its estimates over seeds and over items where there are any."""
-    values = [(a.value, b.value) for a, b in pairs if a.value is not None and b.value is not None]
+def over_seeds(values: Sequence[tuple[float, float]], noise: float | None) -> Estimate:
+    """The mean gap within the pairs, with its error.
+
+    Gaps between rounded scores often agree by chance. So where the scorer is known to vary, the error is
+    at least what one gap would give by being off by the scores' grain, or by the noise if that is less.
+    """
+    gaps = mean_of([difference(after, before) for before, after in values])
+    noise = max(noise or 0.0, _wobble(values))
+    step = grain([value for pair in values for value in pair]) or noise
+    return replace(gaps, error=max(gaps.error, min(step, noise) / len(values)))
+
+
+def _values(pairs: Pairs) -> list[tuple[float, float]]:
+    return [(a.value, b.value) for a, b in pairs if a.value is not None and b.value is not None]
+
+
+def _wobble(values: Sequence[tuple[float, float]]) -> float:
+    """The widest range of one version's scores."""
+    return max(difference(max(side), min(side)) for side in zip(*values, strict=True))
+
+
+def _gain_over_seeds(pairs: Pairs, chance: float, noise: float | None) -> Gain:
+    values = _values(pairs)
     failed = sum(score.value is None for pair in pairs for score in pair)
     blocked = f"{failed} of the {2 * len(pairs)} runs failed" if failed else None
     gain = Gain(None, None, None, False, "seeds", len(values), 1, 1 - 2 * chance, blocked=blocked)
     if not values:
-        return gain, None, None
-    gaps = [difference(best, start) for start, best in values]
-    seeds = mean_of(gaps)
-    wobble = max(abs(difference(v, side[0])) for side in zip(*values, strict=True) for v in side)
-    exact = not wobble and (noise == 0 or (noise is None and len(values) > 1))
-    if exact:
-        seeds = Estimate(gaps[0], 0.0, seeds.df)
-    elif not any(difference(gap, gaps[0]) for gap in gaps) and len(values) > 1:
-        # Gaps that agree, from a scorer that is known to vary, are most likely rounded.
-        seeds = replace(seeds, error=(noise or wobble) / len(values))
-    margin = 0.0 if exact else seeds.margin(chance)
-    basis: Literal["exact", "seeds"] = "exact" if exact else "seeds"
-    gain = replace(
-        gain, estimate=seeds.value, low=seeds.value - margin, high=seeds.value + margin, basis=basis
-    )
-    samples = [
-        (a.sample, b.sample) for a, b in pairs if a.sample and b.sample and None not in (a.value, b.value)
-    ]
+        return gain
+    gap = over_seeds(values, noise)
+    exact = not noise and not _wobble(values) and (noise == 0 or len(values) > 1)
+    margin = 0.0 if exact else gap.margin(chance)
+    gain = replace(gain, estimate=gap.value, low=gap.value - margin, high=gap.value + margin)
+    return replace(gain, basis="exact") if exact else gain
+
+
+def _over_items(pairs: Pairs) -> Estimate | None:
+    scored = [(a.sample, b.sample) for a, b in pairs if a.value is not None and b.value is not None]
+    samples = [(before, after) for before, after in scored if before and after]
     items = paired_bootstrap(samples) if samples else None
-    return gain, seeds, items if items and items.df else None
+    return items if items and items.df else None
 
 
 def _judged(gain: Gain) -> Gain:
     """Say whether the gain is established, and write an unbounded limit as unknown."""
-    low, high, discounted = (
-        x if x is not None and math.isfinite(x) else None for x in (gain.low, gain.high, gain.discounted)
-    )
+    limits = (gain.low, gain.high, gain.discounted)
+    low, high, discounted = (x if x is not None and math.isfinite(x) else None for x in limits)
     established = low is not None and low > 0 and not gain.blocked
     return replace(gain, low=low, high=high, discounted=discounted, established=established)

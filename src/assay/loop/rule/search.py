@@ -1,126 +1,151 @@
 """The keep rule: a lead that moves on a hint, and a best that moves on evidence."""
 
-import math
-from dataclasses import dataclass, field
-
+from assay.loop.rule.budget import START_RUNS, pairs_to_confirm, pairs_to_reserve, runs_to_settle
+from assay.loop.rule.evidence import Gaps, holds_over_items, holds_over_seeds
 from assay.loop.rule.facts import Finish, Left, Measure, Move, Propose, Score, difference
-from assay.loop.rule.gain import CHANCE, Gain, Pairs, confirm
-from assay.stats import t_hurdle
+from assay.loop.rule.gain import Gain, Pairs, confirm
+from assay.loop.rule.standing import Standing
 
-MIN_RUNS = 12
-
-
-@dataclass
-class Version:
-    number: int
-    steps: int = 0
-    scores: dict[int, float] = field(default_factory=dict)
-    failures: int = 0
-    suspect: bool = False
-
-    @property
-    def last(self) -> float:
-        return next(reversed(self.scores.values()))
+STUCK = 20  # tries that miss the lead before the search moves to a fresh seed
+OVERDUE = 40  # tries that a lead and its heirs may go unchecked
+STRIKING, PROMISING = 5.0, 1.0  # the z of a lead that is checked at once: always, and with runs to spare
+EARLY_CHECKS, LAST_CHECKS = 3, 8  # the most pairs for one lead: with runs to spare, and at the end
+QUIET_REPEATS = 8  # agreeing repeats after which even a gain of one step is taken on trust
+ON_TRUST = 8  # keeps in a row that may stand on one run each
 
 
 class Search:
+    """Decides what to do next. Its state comes from `record` alone, so replaying the facts rebuilds it."""
+
     def __init__(self, min_gain: float = 0.0) -> None:
         self.min_gain = min_gain
-        self._start = self._best = self._lead = self._new = Version(0)
-        self._seed, self._tries, self._idle = -1, 0, 0
-        self._squares, self._df = 0.0, 0
+        self._now = Standing()
 
     @property
     def best(self) -> int:
-        return self._best.number
+        return self._now.best.number
 
     @property
     def lead(self) -> int:
-        return self._lead.number
+        return self._now.lead.number
 
     @property
     def noise(self) -> float | None:
-        return math.sqrt(self._squares / self._df) if self._df else None
+        """The standard deviation of one score: 0 while all repeats agree, None before there is a repeat."""
+        return self._now.noise.sd if self._now.noise.repeats else None
 
     def score_of(self, number: int) -> float:
-        scores = self._held()[number].scores
-        return sum(scores.values()) / len(scores) if scores else math.nan
+        """The mean score of the start, the lead or the best; NaN while it has none."""
+        if version := self._now.find(number):
+            return version.mean
+        raise KeyError(f"the search no longer holds try {number}")
 
     def reserve(self) -> int:
-        return 8
-
-    def confirm(self, pairs: Pairs, *, times_confirmed: int) -> Gain:
-        steps = self._best.steps
-        return confirm(
-            pairs, times_confirmed=times_confirmed, tries=self._tries, noise=self.noise, steps=steps
-        )
-
-    def _held(self) -> dict[int, Version]:
-        return {v.number: v for v in (self._new, self._start, self._best, self._lead)}
+        """The runs needed, from now, to settle the lead and confirm the best."""
+        now = self._now
+        return self._to_settle() + 2 * pairs_to_reserve(now.runs, noisy=self.noise != 0)
 
     def record(self, fact: Score | Move) -> None:
-        held = self._held()
         if isinstance(fact, Move):
-            if fact.best != self.best or fact.lead == fact.best:
-                self._idle = 0
-            self._best, self._lead = held[fact.best], held[fact.lead]
-            self._new = self._lead
-            return
-        self._seed = max(self._seed, fact.seed)
-        if fact.number not in held:
-            held[fact.number] = self._new = Version(
-                fact.number, self._lead.steps + 1, suspect=fact.adds_randomness
-            )
-            self._tries, self._idle = self._tries + 1, self._idle + 1
-        version = held[fact.number]
-        if fact.value is None:
-            version.failures += 1
-            return
-        if count := len(version.scores):
-            self._squares += difference(fact.value, self.score_of(fact.number)) ** 2 * count / (count + 1)
-            self._df += 1
-        version.scores[fact.seed] = fact.value
+            self._now.move(fact)
+        else:
+            self._now.score(fact)
 
     def next(self, left: Left) -> Propose | Measure | Move | Finish:
-        best, lead, new, seed = self._best, self._lead, self._new, self._seed
-        if not self._tries and len(best.scores) < 3 and best.failures < 3 and left.runs >= 1:
-            return Measure(0, seed + 1)
-        if not best.scores:
+        now = self._now
+        if now.start.scored < START_RUNS and now.start.failures < START_RUNS and left.runs >= 1:
+            return Measure(0, now.fresh_seed)
+        if not now.start.scored:
             return Finish(0)
-        if new is not lead and new.scores and difference(new.last, lead.last) > 0:
-            return Move(new.number, self.best, "scored above the lead")
-        ending = left.tries < 1 or left.runs < 9
-        if lead is not best:
-            noise, fresh = (self.noise or 0.0) * math.sqrt(2), list(lead.scores)[1:]
-            gaps = [lead.scores[s] - best.scores[s] for s in fresh if s in best.scores]
-            if lead.failures:
-                return Move(self.best, self.best, "failed on a repeat")
-            if (
-                not fresh
-                and not lead.suspect
-                and lead.last - best.last > max(self.min_gain, t_hurdle(self._df, 0.006) * noise)
-            ):
-                return Move(self.lead, self.lead, "clear of the noise")
-            if gaps and sum(gaps) > max(
-                self.min_gain * len(gaps), t_hurdle(self._df, 0.04) * noise * math.sqrt(len(gaps))
-            ):
-                return Move(self.lead, self.lead, "held on fresh seeds")
-            if ending or fresh or lead.suspect or self._idle >= 20:
-                if (
-                    len(gaps) < len(fresh)
-                    and seed not in best.scores
-                    and best.failures < 3
-                    and left.runs >= 1
-                ):
-                    return Measure(self.best, seed)
-                if left.runs < 8 or len(fresh) >= 4 or sum(gaps) < 0:
-                    return Move(self.best, self.best, "not clear of the noise")
-                return Measure(self.lead, seed + 1)
-        if ending:
-            return Finish(int(min(left.runs / 2, 6 if self.noise else 2)) if self.best else 0)
-        return Propose(self.lead, seed)
+        if move := self._forced_move():
+            return move
 
+        noisy = self.noise != 0
+        room = left.runs - 2 * pairs_to_reserve(now.runs, noisy=noisy)
+        ending = left.tries < 1 or room < self._to_settle() + 1
+        action: Measure | Move | None
+        if now.lead is now.best:
+            action = self._check_best(room, ending)
+        elif now.noise.seen:
+            action = self._settle_noisy(left, room, ending)
+        else:
+            action = self._settle_quiet(room, ending)
+        if action:
+            return action
+        if not ending:
+            return Propose(self.lead, now.lead.seed)
+        return Finish(0 if now.best is now.start else pairs_to_confirm(left.runs, noisy=noisy))
 
-def smallest_gain(noise: float, left: Left) -> float:
-    pairs = 6 if left.runs > left.tries + 20 else 3
-    return (t_hurdle(pairs - 1, CHANCE) + t_hurdle(pairs - 1, 0.2)) * noise * math.sqrt(2 / pairs)
+    def confirm(self, pairs: Pairs, *, times_confirmed: int, tries: int = 0) -> Gain:
+        """The gain of the best over the start. Give `tries` if more were made on this data than it saw."""
+        now, noise = self._now, self.noise
+        if noise == 0:  # agreeing pairs are not exact unless they agree with the search too
+            runs = [run for pair in pairs for run in zip(pair, (now.start, now.best), strict=True)]
+            noise = max((abs(difference(s.value, v.mean)) for s, v in runs if s.value is not None), default=0)
+        tries = max(tries, now.tries)
+        return confirm(pairs, times_confirmed=times_confirmed, tries=tries, noise=noise, steps=now.best.steps)
+
+    def _to_settle(self) -> int:
+        now = self._now
+        if not now.noise.seen:
+            return 2 if now.lead.suspect and now.lead is not now.best else 1
+        return 0 if now.lead is now.best else runs_to_settle(now.runs, now.dry)
+
+    def _forced_move(self) -> Move | None:
+        now = self._now
+        if now.challenger:
+            return Move(now.challenger.number, self.best, "outscored the lead, allowing for luck")
+        if now.best.fallback and (now.best.varies or now.best.failures):
+            return Move(self.lead, now.best.fallback.number, f"try {self.best} did not repeat its score")
+        if now.lead is not now.best and now.lead.failures:
+            return self._drop("failed on a repeat")
+        return None
+
+    def _check_best(self, room: float, ending: bool) -> Measure | None:
+        """Back a keep that stands on one run, or leave a seed on which the best may have been lucky."""
+        now = self._now
+        stuck = now.idle >= STUCK
+        if now.best.fallback:
+            due = ending or stuck or now.noise.seen or now.best.on_trust >= ON_TRUST
+        else:
+            due = stuck and now.noise.seen and not ending
+        return Measure(self.best, now.fresh_seed) if due and room >= 1 else None
+
+    def _settle_quiet(self, room: float, ending: bool) -> Measure | Move | None:
+        """With no noise seen, a higher score is a keep, unless there is a reason to repeat it first."""
+        now = self._now
+        gain = difference(now.lead.latest, now.best.latest)
+        if gain <= 0 or gain < self.min_gain or not holds_over_items(now, last=ending):
+            return self._drop("gained too little") if ending or gain <= 0 else None
+        # A rounded score that repeats well may still flip by one step.
+        one_step = gain < 1.5 * now.noise.step and now.noise.repeats < QUIET_REPEATS
+        if now.lead.runs >= (3 if now.lead.suspect else 2 if one_step else 1):
+            return self._keep("better, and no noise seen")
+        return Measure(self.lead, now.fresh_seed) if room >= 1 else self._drop("no runs left to check it")
+
+    def _settle_noisy(self, left: Left, room: float, ending: bool) -> Measure | Move | None:
+        now = self._now
+        if now.lead.seed not in now.best.scores and room >= 1:
+            return Measure(self.best, now.lead.seed)
+        gaps = Gaps.between(now.best, now.lead, now.noise)
+        last = ending and (room < 2 or now.lead.runs > LAST_CHECKS)
+        holds = gaps.mean >= self.min_gain and holds_over_seeds(now, gaps, last=last)
+        if holds and holds_over_items(now, last=last):
+            return self._keep("clear of the noise")
+        if last or (len(gaps.pairs) > 1 and gaps.mean <= 0):
+            return self._drop("not clear of the noise")
+        spare = room - self._to_settle() >= left.tries + 2
+        if now.lead.runs > 1:
+            due = spare and 0 < now.checks < EARLY_CHECKS
+        elif spare:
+            due = gaps.z > PROMISING
+        else:  # a first keep that only lacks a better measure of the noise, or a doubt about the lead
+            due = gaps.z > STRIKING and (now.best is now.start or now.lead.suspect)
+        due = due or ending or now.idle >= STUCK or now.unchecked > OVERDUE
+        return Measure(self.lead, now.fresh_seed) if due and room >= 2 else None
+
+    def _keep(self, why: str) -> Move:
+        return Move(self.lead, self.lead, why)
+
+    def _drop(self, why: str) -> Move:
+        return Move(self.best, self.best, why)

@@ -1,0 +1,138 @@
+"""Compare Assay's keep rule with its rivals, at equal budgets, in worlds whose truth is known."""
+
+import argparse
+import functools
+import itertools
+import math
+import random
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from keep_players import RULES, Game
+from keep_worlds import FIXED_DATA, MAIN, VARIANTS, Recorded, World
+
+from assay.loop.rule import Left
+
+SUITES = {"main": MAIN, "variants": VARIANTS, "fixed-data": FIXED_DATA}
+STAGES = (0.25, 0.5, 0.75)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Means over the searches. A share of nothing is NaN."""
+
+    gain: float  # true, of the final best over the start
+    stages: tuple[float, ...]  # the same, part of the way through the budget
+    runs: float
+    keeps: float
+    false_keeps: float  # of the keeps: no truly better than the best before
+    claims: float
+    false_claims: float  # of the searches: a gain claimed where there is none
+    confirmed: float
+    coverage: float  # of the confirmed searches
+    power: float  # of the searches that gained five standard deviations of one score: claimed
+
+
+def tally(game: Game) -> dict[str, float]:
+    world = game.world
+    truths = [world.truth(world.start)] + [world.truth(version) for _, version in game.keeps]
+    gain = truths[-1] - truths[0]
+    large = gain > 5 * world.spread(world.start)
+    low, high = game.interval or (math.nan, math.nan)
+    reached = {stage: sum(spent <= stage for spent, _ in game.keeps) for stage in STAGES}
+    return {
+        "gain": gain,
+        **{f"gain at {stage}": truths[count] - truths[0] for stage, count in reached.items()},
+        "runs": game.runs,
+        "keeps": len(game.keeps),
+        "false keeps": sum(after <= before for before, after in itertools.pairwise(truths)),
+        "claims": game.claimed,
+        "false claims": game.claimed and gain <= 0,
+        "confirmed": game.interval is not None,
+        "covered": low - 1e-9 <= gain <= high + 1e-9,
+        "large": large,
+        "large claimed": large and game.claimed,
+    }
+
+
+def measure(
+    make: Callable[[random.Random], World], rule: str, budget: Left, repeats: int, seed: int = 0
+) -> Result:
+    total: Counter[str] = Counter()
+    for repeat in range(repeats):
+        game = Game(make(random.Random(f"{seed}/{repeat}")), budget)
+        RULES[rule](game)
+        total.update(tally(game))
+
+    def share(part: str, whole: str) -> float:
+        return total[part] / total[whole] if total[whole] else math.nan
+
+    return Result(
+        gain=total["gain"] / repeats,
+        stages=tuple(total[f"gain at {stage}"] / repeats for stage in STAGES),
+        runs=total["runs"] / repeats,
+        keeps=total["keeps"] / repeats,
+        false_keeps=share("false keeps", "keeps"),
+        claims=total["claims"] / repeats,
+        false_claims=total["false claims"] / repeats,
+        confirmed=total["confirmed"] / repeats,
+        coverage=share("covered", "confirmed"),
+        power=share("large claimed", "large"),
+    )
+
+
+def percent(share: float, digits: int = 1) -> str:
+    return "-" if math.isnan(share) else f"{share:.{digits}%}"
+
+
+def columns(result: Result, greedy: Result) -> dict[str, str]:
+    unit = greedy.gain if greedy.gain > 1e-9 else math.nan
+    return {
+        "runs": f"{result.runs:.0f}",
+        "gain / greedy's": percent(result.gain / unit),
+        "at ¼, ½, ¾": " ".join(percent(gain / unit, 0) for gain in result.stages),
+        "keeps": f"{result.keeps:.2f}",
+        "false keeps": percent(result.false_keeps),
+        "claims": percent(result.claims),
+        "false claims": percent(result.false_claims),
+        "coverage": percent(result.coverage),
+        "power": percent(result.power),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=4000, help="searches a row")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--suite", choices=SUITES, default="main")
+    parser.add_argument("--worlds", nargs="+", choices=MAIN | VARIANTS | FIXED_DATA, metavar="NAME")
+    parser.add_argument("--table", type=Path, help="a CSV of recorded runs: settings, seed, loss")
+    parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
+    parser.add_argument("--runs", type=int, nargs="+", default=[100, 500], help="budgets of scorer runs")
+    parser.add_argument("--tries", type=int, nargs="+", help="budgets of tries instead, with unlimited runs")
+    args = parser.parse_args()
+
+    worlds = SUITES[args.suite]
+    if args.worlds:
+        worlds = {name: (MAIN | VARIANTS | FIXED_DATA)[name] for name in args.worlds}
+    if args.table:
+        worlds = {args.table.stem: functools.partial(Recorded, path=args.table)}
+    budgets = {f"{runs} runs": Left(runs, math.inf) for runs in args.runs}
+    if args.tries:
+        budgets = {f"{tries} tries": Left(math.inf, tries) for tries in args.tries}
+
+    header = None
+    for (label, budget), (name, make) in itertools.product(budgets.items(), worlds.items()):
+        greedy = measure(make, "greedy", budget, args.repeats, args.seed)
+        for rule in args.rules:
+            result = greedy if rule == "greedy" else measure(make, rule, budget, args.repeats, args.seed)
+            row = {"world": name, "budget": label, "rule": rule, **columns(result, greedy)}
+            if header is None:
+                print(header := f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+            print(f"| {' | '.join(row.values())} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

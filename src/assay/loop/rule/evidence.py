@@ -1,0 +1,77 @@
+"""Whether the lead is better than the best: over seeds, and over items."""
+
+import math
+from dataclasses import dataclass
+
+from assay.loop.rule.gain import over_seeds
+from assay.loop.rule.noise import Noise
+from assay.loop.rule.standing import Standing
+from assay.loop.rule.version import Version
+from assay.stats import Estimate, chance_per_path, paired_bootstrap, t_hurdle
+
+
+@dataclass(frozen=True)
+class Chances:
+    """The one-sided levels of the tests. They are nominal: the lead's first score was picked for being high."""
+
+    unchecked: float
+    checked: float
+    last: float  # at the end, when to wait for more evidence is to lose the lead
+
+
+# Until the first keep, it may be that no edit helps at all.
+FIRST_KEEP = Chances(unchecked=0.002, checked=0.005, last=0.04)
+LATER_KEEPS = Chances(unchecked=0.005, checked=0.03, last=0.1)
+ITEMS_OVER_BEST, ITEMS_AT_LAST = 0.01, 0.1
+ITEMS_OVER_START = 0.3  # shared among all the paths that the search could have taken
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The lead less the best, on the seeds that both were scored on."""
+
+    pairs: list[tuple[float, float]]
+    mean: float
+    z: float  # in standard errors, by the pooled noise
+
+    @classmethod
+    def between(cls, best: Version, lead: Version, noise: Noise) -> "Gaps":
+        shared = [
+            (best.scores[seed].value, s.value) for seed, s in lead.scores.items() if seed in best.scores
+        ]
+        pairs = [(old, new) for old, new in shared if old is not None and new is not None]
+        mean = sum(new - old for old, new in pairs) / max(len(pairs), 1)
+        return cls(pairs, mean, mean / noise.sd * math.sqrt(len(pairs) / 2))
+
+
+def holds_over_seeds(standing: Standing, gaps: Gaps, *, last: bool) -> bool:
+    """Two t-tests, of which one must pass: by the noise of all recent repeats, and by these gaps alone.
+
+    The first needs few runs. The second sees how much of the noise a shared seed cancels.
+    """
+    noise, suspect = standing.noise, standing.lead.suspect
+    chances = FIRST_KEEP if standing.best is standing.start else LATER_KEEPS
+    if len(gaps.pairs) < 2:
+        chance = chances.last if last and chances is LATER_KEEPS else chances.unchecked
+        return not suspect and gaps.z > t_hurdle(noise.df, chance)
+    chance = chances.last if last else chances.checked
+    own = over_seeds(gaps.pairs, noise.sd)
+    noisier = suspect and own.error * math.sqrt(len(gaps.pairs) / 2) > 1.5 * noise.sd
+    return (gaps.z > t_hurdle(noise.df, chance) and not noisier) or own.value > own.margin(chance / 2)
+
+
+def holds_over_items(standing: Standing, *, last: bool) -> bool:
+    """Whether the lead beats the best on resampled items, and the start by more than the tries explain."""
+    lead = standing.lead
+    step = _over_items(standing.best, lead)
+    if not step or step.value <= step.margin(ITEMS_AT_LAST if last else ITEMS_OVER_BEST):
+        return not step
+    whole = _over_items(standing.start, lead) or step
+    return whole.value > whole.margin(chance_per_path(ITEMS_OVER_START, standing.tries, lead.steps))
+
+
+def _over_items(before: Version, after: Version) -> Estimate | None:
+    old, new = ([score.sample for score in v.scores.values() if score.sample] for v in (before, after))
+    pairs = list(zip(reversed(old), reversed(new), strict=False))
+    estimate = paired_bootstrap(pairs) if pairs else None
+    return estimate if estimate and estimate.df else None

@@ -1,0 +1,110 @@
+"""Where a search stands: all that the recorded facts add up to."""
+
+from assay.loop.rule.facts import Move, Score, difference
+from assay.loop.rule.noise import Noise
+from assay.loop.rule.version import Version
+from assay.stats import paired_bootstrap
+
+TRIES_HELD = 16
+EASING = 0.06  # how far the bar falls with each try that misses it, as a share of the lead's possible luck
+ITEM_BAR = 0.5  # the standard errors over items by which a try must beat the lead
+
+
+class Standing:
+    def __init__(self) -> None:
+        self.start = self.best = self.lead = Version(0)
+        self.challenger: Version | None = None  # a try that cleared the bar, and does not lead yet
+        self.noise = Noise()
+        self.fresh_seed = 0
+        self.runs = self.tries = 0
+        self.checks = 0  # repeats of the lead since the last try
+        self._led_at = self._checked_at = self._kept_at = 0  # counted in tries
+        self._recent: dict[int, Version] = {}
+
+    @property
+    def idle(self) -> int:
+        """Tries since the lead changed or was scored again."""
+        return self.tries - self._led_at
+
+    @property
+    def unchecked(self) -> int:
+        """Tries since the lead was the best or was scored again."""
+        return self.tries - self._checked_at
+
+    @property
+    def dry(self) -> int:
+        """Tries since the last keep."""
+        return self.tries - self._kept_at
+
+    def find(self, number: int | None) -> Version | None:
+        for version in (self.lead, self.best, self.start, self.best.fallback, self.challenger):
+            if version and version.number == number:
+                return version
+        return None if number is None else self._recent.get(number)
+
+    def move(self, move: Move) -> None:
+        lead, best = self.find(move.lead), self.find(move.best)
+        if not lead or not best:
+            raise ValueError(f"{move} names a try that the search does not hold")
+        if best is not self.best and best is not self.best.fallback:
+            self._kept_at = self.tries
+            if best.runs == 1 and not self.noise.seen:
+                best.fallback = self.best
+        elif best is not self.best:
+            self.best.fallback = None
+        if lead is best:
+            self._checked_at = self.tries
+        if lead is not self.lead:
+            self._led_at, self.checks = self.tries, 0
+        self.lead, self.best, self.challenger = lead, best, None
+
+    def score(self, score: Score) -> None:
+        self.runs += 1
+        self.fresh_seed = max(self.fresh_seed, score.seed + 1)
+        if score.parent is not None:
+            self._add_try(score)
+        elif version := self.find(score.number):
+            self._add_repeat(version, score)
+
+    def _add_try(self, score: Score) -> None:
+        parent = self.find(score.parent) or self.lead
+        suspect = score.adds_randomness or (parent.suspect and parent is not self.best)
+        # Noise that the best does not share was brought by an edit, and so it may be again.
+        suspect |= self.noise.seen and self.best.scored > 1 and not self.best.varies
+        version = self._recent[score.number] = Version(score.number, parent.steps + 1, suspect)
+        if len(self._recent) > TRIES_HELD:
+            del self._recent[next(iter(self._recent))]
+        version.add(score)
+        outdone = self.challenger and self.challenger.latest >= version.latest
+        if score.value is not None and self._clears_bar(score, score.value) and not outdone:
+            self.challenger = version
+        self.tries += 1
+        self.checks = 0
+
+    def _clears_bar(self, score: Score, value: float) -> bool:
+        lead = self.lead
+        if not lead.scored:
+            return True
+        rival = lead.scores.get(score.seed) or lead.scores.get(lead.seed)
+        gap = difference(value, lead.latest if not rival or rival.value is None else rival.value)
+        self.noise.add_edit(gap)
+        if gap > 0 and score.sample and rival and rival.sample:
+            return gap > ITEM_BAR * paired_bootstrap([(rival.sample, score.sample)]).error
+        if gap >= 0 or lead.runs > 1 or score.sample:
+            return gap > 0
+        # The lead was picked for its score, and the longer that stands, the more of it is likely to be luck.
+        return -gap < min(EASING * self.idle, 1) * self.noise.luck
+
+    def _add_repeat(self, version: Version, score: Score) -> None:
+        if score.value is not None and version.scored and score.seed not in version.scores:
+            gap = difference(score.value, version.mean)
+            if gap and version is not self.start and not self.noise.seen:
+                version.suspect = self.lead.suspect = True
+            self.noise.add_repeat(gap, version.scored)
+            version.varies |= gap != 0
+            if not version.varies and not version.failures:
+                version.fallback = None
+        version.add(score)
+        if version is self.lead:
+            self._led_at = self._checked_at = self.tries
+            self.checks += 1
