@@ -19,11 +19,10 @@ class Chances:
     last: float  # at the end, when to wait for more evidence is to lose the lead
 
 
-# Until the first keep, it may be that no edit helps at all.
-FIRST_KEEP = Chances(unchecked=0.002, checked=0.005, last=0.04)
-LATER_KEEPS = Chances(unchecked=0.005, checked=0.03, last=0.1)
-ITEMS_OVER_BEST, ITEMS_AT_LAST = 0.01, 0.1
-ITEMS_OVER_START = 0.3  # shared among all the paths that the search could have taken
+STRICT = Chances(unchecked=0.002, checked=0.005, last=0.04)
+MILD = Chances(unchecked=0.005, checked=0.03, last=0.1)
+ITEMS_OVER_BEST, ITEMS_OVER_BEST_LAST = 0.01, 0.1
+ITEMS_OVER_START, ITEMS_OVER_START_LAST = 0.025, 0.3  # shared among all paths that the search could take
 
 
 @dataclass(frozen=True)
@@ -44,17 +43,19 @@ class Gaps:
         return cls(pairs, mean, mean / noise.sd * math.sqrt(len(pairs) / 2))
 
 
-def holds_over_seeds(standing: Standing, gaps: Gaps, *, last: bool) -> bool:
+def holds_over_seeds(standing: Standing, gaps: Gaps, *, last: bool, spare: bool) -> bool:
     """Two t-tests, of which one must pass: by the noise of all recent repeats, and by these gaps alone.
 
     The first needs few runs. The second sees how much of the noise a shared seed cancels.
     """
     noise, suspect = standing.noise, standing.lead.suspect
-    chances = FIRST_KEEP if standing.best is standing.start else LATER_KEEPS
+    first = standing.best is standing.start  # so far, it may be that no edit helps at all
+    chances = STRICT if first or spare else MILD
+    looks = 1 + standing.tries // 100 if first else 1
     if len(gaps.pairs) < 2:
-        chance = chances.last if last and chances is LATER_KEEPS else chances.unchecked
+        chance = chances.last if last and not first else chances.unchecked / looks
         return not suspect and gaps.z > t_hurdle(noise.df, chance)
-    chance = chances.last if last else chances.checked
+    chance = chances.last if last else chances.checked / looks
     own = over_seeds(gaps.pairs, noise.sd)
     noisier = suspect and own.error * math.sqrt(len(gaps.pairs) / 2) > 1.5 * noise.sd
     return (gaps.z > t_hurdle(noise.df, chance) and not noisier) or own.value > own.margin(chance / 2)
@@ -64,10 +65,12 @@ def holds_over_items(standing: Standing, *, last: bool) -> bool:
     """Whether the lead beats the best on resampled items, and the start by more than the tries explain."""
     lead = standing.lead
     step = _over_items(standing.best, lead)
-    if not step or step.value <= step.margin(ITEMS_AT_LAST if last else ITEMS_OVER_BEST):
+    if not step or step.value <= step.margin(ITEMS_OVER_BEST_LAST if last else ITEMS_OVER_BEST):
         return not step
     whole = _over_items(standing.start, lead) or step
-    return whole.value > whole.margin(chance_per_path(ITEMS_OVER_START, standing.tries, lead.steps))
+    return whole.value > whole.margin(
+        chance_per_path(ITEMS_OVER_START_LAST if last else ITEMS_OVER_START, standing.tries, lead.steps)
+    )
 
 
 def _over_items(before: Version, after: Version) -> Estimate | None:

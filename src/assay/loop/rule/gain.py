@@ -9,6 +9,7 @@ from assay.loop.rule.facts import Score, difference
 from assay.stats import Estimate, chance_per_look, chance_per_path, grain, mean_of, paired_bootstrap
 
 CHANCE = 0.025  # of overshooting on either side of a 95% interval
+SKEW_ALLOWANCE = 0.6  # gaps between real runs are skewed: a plain t interval misses 7% of the time, not 5%
 Pairs = Sequence[tuple[Score, Score]]  # (start, best) on each fresh seed
 
 
@@ -89,7 +90,7 @@ def _gain_over_seeds(pairs: Pairs, chance: float, noise: float | None) -> Gain:
         return gain
     gap = over_seeds(values, noise)
     exact = not noise and not _wobble(values) and (noise == 0 or len(values) > 1)
-    margin = 0.0 if exact else gap.margin(chance)
+    margin = 0.0 if exact else gap.margin(SKEW_ALLOWANCE * chance)
     gain = replace(gain, estimate=gap.value, low=gap.value - margin, high=gap.value + margin)
     return replace(gain, basis="exact") if exact else gain
 

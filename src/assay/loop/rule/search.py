@@ -129,12 +129,12 @@ class Search:
             return Measure(self.best, now.lead.seed)
         gaps = Gaps.between(now.best, now.lead, now.noise)
         last = ending and (room < 2 or now.lead.runs > LAST_CHECKS)
-        holds = gaps.mean >= self.min_gain and holds_over_seeds(now, gaps, last=last)
+        spare = room - self._to_settle() >= left.tries + 2
+        holds = gaps.mean >= self.min_gain and holds_over_seeds(now, gaps, last=last, spare=spare)
         if holds and holds_over_items(now, last=last):
             return self._keep("clear of the noise")
         if last or (len(gaps.pairs) > 1 and gaps.mean <= 0):
             return self._drop("not clear of the noise")
-        spare = room - self._to_settle() >= left.tries + 2
         if now.lead.runs > 1:
             due = spare and 0 < now.checks < EARLY_CHECKS
         elif spare:

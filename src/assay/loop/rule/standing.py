@@ -7,7 +7,7 @@ from assay.stats import paired_bootstrap
 
 TRIES_HELD = 16
 EASING = 0.06  # how far the bar falls with each try that misses it, as a share of the lead's possible luck
-ITEM_BAR = 0.5  # the standard errors over items by which a try must beat the lead
+ITEM_BAR = 1.0  # the standard errors over items by which a try must beat the lead
 
 
 class Standing:
@@ -70,7 +70,7 @@ class Standing:
         parent = self.find(score.parent) or self.lead
         suspect = score.adds_randomness or (parent.suspect and parent is not self.best)
         # Noise that the best does not share was brought by an edit, and so it may be again.
-        suspect |= self.noise.seen and self.best.scored > 1 and not self.best.varies
+        suspect |= self.noise.seen and self.best.scored > 2 and not self.best.varies
         version = self._recent[score.number] = Version(score.number, parent.steps + 1, suspect)
         if len(self._recent) > TRIES_HELD:
             del self._recent[next(iter(self._recent))]
@@ -100,8 +100,9 @@ class Standing:
             gap = difference(score.value, version.mean)
             if gap and version is not self.start and not self.noise.seen:
                 version.suspect = self.lead.suspect = True
-            self.noise.add_repeat(gap, version.scored)
             version.varies |= gap != 0
+            if version.varies or not self.noise.seen:  # a quiet version says nothing of a noisy one
+                self.noise.add_repeat(gap, version.scored)
             if not version.varies and not version.failures:
                 version.fallback = None
         version.add(score)
