@@ -1,11 +1,16 @@
+import os
+import sys
 from pathlib import Path
 
 import pytest
-from support import require
+from support import Project, require
 
 from assay.sandbox import BACKENDS, open_sandbox
 
-pytest_plugins = ["real_programs"] if Path(__file__).with_name("real_programs.py").exists() else []
+pytest_plugins = ["real_programs"]
+
+# As in an activated environment: `python` in a task is the one that runs the tests.
+os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +32,16 @@ def backend(request):
 def sandbox(backend):
     with open_sandbox(backend) as sandbox:
         yield sandbox
+
+
+@pytest.fixture
+def project(tmp_path, capsys):
+    return Project(tmp_path / "task", capsys)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty home folder, in place of the user's."""
+    (folder := tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    return folder

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from assay.models.gateway import Gateway
 
 CLOSING = "Edit the files in place. End with one line that says what you changed."
+GRACE_SECONDS = 5  # for a program to end by itself once the gateway serves it no more
 
 
 class Route(NamedTuple):
@@ -70,7 +71,10 @@ class GatewayAgent:
         with self._gateway.admit() as ticket:
             route = Route(self._gateway.url, ticket.token, self._gateway.capped)
             step = self._program.prepare(replace(assignment.step, door=self._gateway.door), route)
-            outcome = self._sandbox.run(step)
+            running = self._sandbox.start(step)
+            while not (ticket.halt or running.ended(within=0.1)):
+                pass
+            outcome = running.stop(GRACE_SECONDS)
         report = self._program.report(outcome.stdout)
         work = Work.of(outcome, report.said, report.error)
         match ticket.halt:

@@ -4,42 +4,31 @@ import signal
 import sqlite3
 import sys
 
-import typer
+import click
 
-from assay.cli import loop, output
+from assay.cli import loop, output, recheck
 from assay.errors import AssayError
 
-app = typer.Typer(
-    help="Run research agents, and learn which of their results are real.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+
+@click.group(
+    commands=[*loop.COMMANDS, recheck.recheck], context_settings={"help_option_names": ["-h", "--help"]}
 )
-app.add_typer(loop.commands)
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"assay {version('assay')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: bool = typer.Option(False, "--version", callback=_version, help="Print the version."),
-) -> None:
-    pass
+@click.version_option(package_name="assay")
+def app() -> None:
+    """Run research agents, and learn which of their results are real."""
 
 
 def main() -> None:
     for name in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(name) is signal.SIG_DFL:  # `nohup` keeps its meaning
             signal.signal(name, signal.default_int_handler)
+    execute(sys.argv[1:])
+
+
+def execute(arguments: list[str]) -> None:
+    """Always ends in SystemExit."""
     try:
-        app()
+        app(arguments, prog_name="assay")
     except AssayError as error:
         output.fail(str(error))
         sys.exit(error.exit_status)

@@ -2,35 +2,22 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from assay.cli import output
+from assay.cli.options import folder_argument, json_option, sandbox_option
 from assay.errors import AssayError
 from assay.loop import finding
 from assay.pages.words import number
 
-commands = typer.Typer()
 
-Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The task's folder.", show_default=False)]
-Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
-Sandbox = Annotated[
-    str, typer.Option(metavar="NAME", help="auto, bubblewrap, landlock, or none for no isolation.")
-]
-HERE = Path()
-
-
-@commands.command()
-def init(
-    folder: Folder = HERE,
-    skill: Annotated[
-        bool, typer.Option("--skill", help="Write a skill that lets your own agent use `assay try`.")
-    ] = False,
-    read_seed: Annotated[
-        bool, typer.Option("--read-seed", help="Make hard-coded seeds read ASSAY_SEED.")
-    ] = False,
-) -> None:
+@click.command()
+@folder_argument
+@click.option("--skill", is_flag=True, help="Write a skill that lets your own agent use `assay try`.")
+@click.option("--read-seed", is_flag=True, help="Make hard-coded seeds read ASSAY_SEED.")
+def init(folder: Path, skill: bool, read_seed: bool) -> None:
     """Write a commented task for this folder."""
     from assay.loop import init
 
@@ -48,7 +35,7 @@ def init(
     if pins := init.seeds_to_free(folder):
         places = ", ".join(f"{pin.file}:{pin.line}" for pin in pins)
         output.show(f"A seed is hard-coded at {places}, which hides seed noise.")
-        if read_seed or (sys.stdin.isatty() and typer.confirm("Read it from ASSAY_SEED instead?")):
+        if read_seed or (sys.stdin.isatty() and click.confirm("Read it from ASSAY_SEED instead?")):
             init.read_seed(folder, pins)
             output.show("It now comes from ASSAY_SEED, with the old value as its default.")
         else:
@@ -57,9 +44,12 @@ def init(
         output.show("No hard-coded seed was found in the editable Python files.")
 
 
-@commands.command()
-def doctor(folder: Folder = HERE, sandbox: Sandbox = "auto", json: Json = False) -> None:
-    """Rehearse the scorer and the proposer, and estimate what the budget buys."""
+@click.command()
+@folder_argument
+@sandbox_option
+@json_option
+def doctor(folder: Path, sandbox: str, json: bool) -> None:
+    """Rehearse the task, and estimate what its budget buys."""
     from assay.loop.doctor import diagnose
 
     with output.progress() as progress:
@@ -68,20 +58,17 @@ def doctor(folder: Folder = HERE, sandbox: Sandbox = "auto", json: Json = False)
         output.show_json(found)
     for check in () if json else found["checks"]:
         output.paragraph(check["text"], f"{check['level']:<9}")
-    raise typer.Exit(0 if found["ok"] else 1)
+    sys.exit(0 if found["ok"] else 1)
 
 
-@commands.command()
-def run(
-    folder: Folder = HERE,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Fixes the seeds and the tuner's choices.")
-    ] = None,
-    new: Annotated[bool, typer.Option("--new", help="Start afresh from the folder's files.")] = False,
-    sandbox: Sandbox = "auto",
-    json: Json = False,
-) -> None:
-    """Start or resume the loop; when it stops, confirm the best on fresh seeds."""
+@click.command()
+@folder_argument
+@click.option("--seed", type=int, metavar="N", help="Fixes the seeds and the tuner's choices.")
+@click.option("--new", is_flag=True, help="Start afresh from the folder's files.")
+@sandbox_option
+@json_option
+def run(folder: Path, seed: int | None, new: bool, sandbox: str, json: bool) -> None:
+    """Start or resume the loop, and confirm its best on fresh seeds."""
     from assay.loop.run import run
 
     with output.progress() as progress:
@@ -95,17 +82,14 @@ def run(
         )
 
 
-@commands.command("try")
-def try_(
-    folder: Folder = HERE,
-    message: Annotated[str, typer.Option("--message", "-m", help="What you changed.")] = "",
-    finish: Annotated[
-        bool, typer.Option("--finish", help="Make no try: confirm the best, and stop.")
-    ] = False,
-    sandbox: Sandbox = "auto",
-    json: Json = False,
-) -> None:
-    """Score the folder's current edits under the keep rule, and say what to do next."""
+@click.command("try")
+@folder_argument
+@click.option("-m", "--message", default="", help="What you changed.")
+@click.option("--finish", is_flag=True, help="Make no try: confirm the best, and stop.")
+@sandbox_option
+@json_option
+def try_(folder: Path, message: str, finish: bool, sandbox: str, json: bool) -> None:
+    """Score the folder's edits, and say what to do next."""
     from assay.loop.by_hand import try_edits
 
     with output.progress() as progress:
@@ -129,22 +113,21 @@ def try_(
     output.show(f"Next: {tried['next']}")
 
 
-@commands.command()
-def status(folder: Folder = HERE, json: Json = False) -> None:
+@click.command()
+@folder_argument
+@json_option
+def status(folder: Path, json: bool) -> None:
     """Say where the loop stands, and what it has found."""
     from assay.loop.status import read_status
 
     _show_status(read_status(folder), json)
 
 
-@commands.command()
-def log(
-    folder: Folder = HERE,
-    tried: Annotated[
-        int | None, typer.Option("--try", metavar="N", help="Show one try's runs and output.")
-    ] = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@folder_argument
+@click.option("--try", "tried", type=int, metavar="N", help="Show one try's runs and output.")
+@json_option
+def log(folder: Path, tried: int | None, json: bool) -> None:
     """List the tries."""
     from assay.loop.reading import read_log, read_outputs
 
@@ -162,23 +145,23 @@ def log(
             output.show("These were scored without a sandbox.")
 
 
-@commands.command()
-def diff(
-    folder: Folder = HERE,
-    tried: Annotated[
-        int | None, typer.Option("--try", metavar="N", help="This try against its parent.")
-    ] = None,
-) -> None:
+@click.command()
+@folder_argument
+@click.option("--try", "tried", type=int, metavar="N", help="This try against its parent.")
+def diff(folder: Path, tried: int | None) -> None:
     """Show the best against the start."""
     from assay.loop.reading import read_diff
 
     text = read_diff(folder, tried)
-    output.show(text.removesuffix("\n")) if sys.stdout.isatty() else typer.echo(text.encode(), nl=False)
+    output.show(text.removesuffix("\n")) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
 
 
-@commands.command()
-def holdout(folder: Folder = HERE, sandbox: Sandbox = "auto", json: Json = False) -> None:
-    """Open the holdout, once, for the start, the best and the baselines."""
+@click.command()
+@folder_argument
+@sandbox_option
+@json_option
+def holdout(folder: Path, sandbox: str, json: bool) -> None:
+    """Open the holdout, once, for start, best and baselines."""
     from assay.loop.holdout import open_holdout
 
     with output.progress() as progress:
@@ -192,13 +175,10 @@ def holdout(folder: Folder = HERE, sandbox: Sandbox = "auto", json: Json = False
     output.show(f"\nReport: {_report(folder)}")
 
 
-@commands.command()
-def apply(
-    folder: Folder = HERE,
-    tried: Annotated[
-        int | None, typer.Option("--try", metavar="N", help="This try instead of the best.")
-    ] = None,
-) -> None:
+@click.command()
+@folder_argument
+@click.option("--try", "tried", type=int, metavar="N", help="This try instead of the best.")
+def apply(folder: Path, tried: int | None) -> None:
     """Write the best version into the folder. Your newer edits are never overwritten."""
     from assay.loop.apply import apply
     from assay.loop.status import read_status
@@ -210,13 +190,17 @@ def apply(
         output.paragraph(finding.finding(read_status(folder)))
 
 
-@commands.command()
-def report(
-    folder: Folder = HERE,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, .assay/report.html.")] = None,
-) -> None:
-    """Write the report, one self-contained HTML page, and print its path."""
+@click.command()
+@folder_argument
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="By default, .assay/report.html."
+)
+def report(folder: Path, out: Path | None) -> None:
+    """Write the report, one HTML page, and print its path."""
     output.show(str(_report(folder, out)))
+
+
+COMMANDS = [init, doctor, run, try_, status, log, diff, holdout, apply, report]
 
 
 def _report(folder: Path, out: Path | None = None) -> Path:

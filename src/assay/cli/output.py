@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from assay.loop.progress import Progress
 from assay.pages.words import printable
@@ -22,7 +22,7 @@ _secrets = Secrets.from_env(os.environ)
 
 
 def show(text: str = "") -> None:
-    typer.echo(printable(text))
+    click.echo(printable(text))
 
 
 def paragraph(text: str, mark: str = "") -> None:
@@ -50,7 +50,7 @@ def fail(message: str) -> None:
 def _aside(text: str, colour: str | None = None) -> None:
     text = printable(_secrets.redact(text))
     with suppress(OSError):  # a closed terminal must not end a night's run
-        styled = typer.style(text, fg=colour, bold=True) if colour and sys.stderr.isatty() else text
+        styled = click.style(text, fg=colour, bold=True) if colour and sys.stderr.isatty() else text
         print(styled, file=sys.stderr, flush=True)
 
 
@@ -86,4 +86,4 @@ def progress() -> Iterator[Progress]:
             yield Printed(None)
     except KeyboardInterrupt:
         _aside("Interrupted. All that was recorded is kept; the same command resumes.")
-        raise typer.Exit(130) from None
+        sys.exit(130)

@@ -20,6 +20,7 @@ from assay.loop.task.hints import explain
 from assay.models import Wallet
 from assay.pages.words import count, duration, number
 from assay.sandbox.access import gpus
+from assay.stats import Sample, t_hurdle
 
 REPEATS = 3
 RUNS_FOR_A_TRY = 1.25  # with its share of repeats
@@ -45,9 +46,9 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
         found = Diagnosis()
         wallet = Wallet(session.task.budget.usd, session.ledger.total("call", "charge"))
         _check_sandbox(session, found)
-        _check_scorer(session, rehearse(session, 0), found)
+        _check_scorer(session, rehearsal := rehearse(session, 0), found)
         _check_proposer(session, wallet, found)
-        _estimate(session, found)
+        _estimate(session, rehearsal.start.sample, found)
         ok = all(check["level"] != "failed" for check in found.checks)
         return {"ok": ok, "scoring": session.task.score.scoring, **session.isolation(), **asdict(found)}
 
@@ -129,7 +130,7 @@ def _check_proposer(session: Session, wallet: Wallet, found: Diagnosis) -> None:
         found.note("ok", f"The proposer made a try in {cost}: {session.secrets.redact(proposal.description)}")
 
 
-def _estimate(session: Session, found: Diagnosis) -> None:
+def _estimate(session: Session, sample: Sample | None, found: Diagnosis) -> None:
     limits = session.task.budget
     each = found.try_seconds + RUNS_FOR_A_TRY * found.run_seconds
     bounds = {
@@ -151,6 +152,11 @@ def _estimate(session: Session, found: Diagnosis) -> None:
         found.note("ok", f"`budget.{key}` buys about {count(found.tries, 'try', 'tries')}, in about {took}.")
     runs = min(limits.runs or math.inf, (limits.time or math.inf) / found.run_seconds)
     detectable = smallest_gain(found.noise, Left(runs, found.tries or limits.plateau)) if found.noise else 0.0
+    if sample:
+        # For edits that share half of each item's luck with the start, and discounted for the tries.
+        error = float(sample.influence().std()) / math.sqrt(len(sample.values))
+        hurdle = t_hurdle(len(sample.values) - 1, 0.025 / (found.tries or limits.plateau or 1))
+        detectable = math.hypot(detectable, hurdle * error)
     found.smallest_gain = max(detectable, session.task.score.min_gain)
     smallest = (
         f"about {number(found.smallest_gain, 2)}" if found.smallest_gain else "any gain, as no noise was seen"

@@ -92,9 +92,12 @@ class Running:
             self._idle.append(self._warden)
         return self._outcome
 
+    def ended(self, within: float = 0) -> bool:
+        return self._outcome is not None or bool(select.select([self._warden.channel], [], [], within)[0])
+
     def stop(self, grace: float = 0) -> Outcome:
         """Ends the step, unless it ends by itself within `grace` seconds."""
-        if self._outcome is None and not select.select([self._warden.channel], [], [], grace)[0]:
+        if not self.ended(grace):
             self._warden.channel.sendall(b"\n")
         return self.wait()
 

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test lint bench pins
+
+demo: .venv/.examples
+	rm -rf examples/digits/.assay
+	assay run examples/digits --seed 1
+	assay holdout examples/digits
+
+test: .venv/.dev
+	pytest --numprocesses 2 --dist worksteal -q
+
+lint: .venv/.dev
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+
+bench: .venv/.dev
+	python benchmarks/keep_rule.py
+	python benchmarks/tuner.py
+	python benchmarks/harness.py
+
+# Names and versions only, for every Python from 3.11 on.
+pins: .venv/.dev
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+		--quiet --output-file constraints.txt
+
+.venv/.examples: EXTRAS = examples
+.venv/.dev: EXTRAS = examples,dev
+.venv/.examples .venv/.dev: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	touch $@

@@ -1,0 +1,91 @@
+"""The command that reviews another loop's log."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from assay.cli import output
+from assay.cli.options import json_option, sandbox_option
+from assay.loop.finding import interval
+from assay.pages.words import count, number, one_line, signed
+
+if TYPE_CHECKING:
+    from assay.loop.recheck import Direction
+
+
+@click.command()
+@click.argument("log", type=click.Path(path_type=Path))
+@click.option("--noise", type=float, metavar="X", help="The noise of a difference; by default, an estimate.")
+@click.option(
+    "--direction", type=click.Choice(["max", "min"], case_sensitive=False), help="Overrules the log."
+)
+@click.option(
+    "--task", type=click.Path(path_type=Path), metavar="DIR", help="Score the commits again with this task."
+)
+@click.option(
+    "--seeds", type=click.IntRange(2, 100), default=5, metavar="N", help="Fresh seeds for that; 5 by default."
+)
+@sandbox_option
+@json_option
+def recheck(
+    log: Path,
+    noise: float | None,
+    direction: "Direction | None",
+    task: Path | None,
+    seeds: int,
+    sandbox: str,
+    json: bool,
+) -> None:
+    """Say which keeps of another loop's log lie inside the noise."""
+    from dataclasses import asdict
+
+    from assay.loop.recheck import read_log, review
+
+    found = asdict(reviewed := review(read_log(log, direction), noise))
+    if task:
+        from assay.loop.recheck.rescore import rescore
+
+        with output.progress() as progress:
+            found["rescored"] = rescore(reviewed, task, seeds, progress, sandbox)
+    output.show_json(found) if json else _show(found)
+
+
+def _show(found: dict[str, Any]) -> None:
+    keeps = count(found["keeps"], "keep")
+    if found["noise"] is None:
+        output.paragraph(f"The log has {keeps}, but does not show its noise. Give that with --noise.")
+    else:
+        output.paragraph(
+            f"{found['within_noise']} of {keeps} lie inside the noise ({number(found['noise'], 3)})."
+        )
+    for line in (found["noise_method"], *found["notes"]):
+        output.paragraph(line)
+    marks = {True: "inside", False: "outside", None: ""}
+    rows = [
+        (
+            one_line(keep["commit"], 12),
+            number(keep["value"]),
+            signed(keep["gain"]),
+            marks[keep["within_noise"]],
+            one_line(keep["description"], 80),
+        )
+        for keep in found["details"]
+    ]
+    output.show()
+    output.table(("commit", one_line(found["metric"], 30), "gain", "noise", "description"), rows)
+    if again := found.get("rescored"):
+        _show_rescored(again)
+
+
+def _show_rescored(again: dict[str, Any]) -> None:
+    how = f"scoring is {again['scoring']}, and the sandbox is {again['sandbox']}"
+    output.show(f"\nScored again on {again['seeds']} fresh seeds; {how}.")
+    rows = []
+    for keep in (*again["keeps"], {"commit": "all together", "gain": again["gain"], "missing": None}):
+        gain = keep["gain"]
+        verdict = keep["missing"] or gain["blocked"] or ("holds" if gain["established"] else "not shown")
+        rows.append((one_line(keep["commit"], 12), interval(gain) if gain else "", verdict))
+    output.table(("commit", "gain", ""), rows)
+    for note in again["notes"]:
+        output.paragraph(note, "- ")

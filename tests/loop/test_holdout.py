@@ -1,0 +1,58 @@
+import pytest
+
+SCORER = """
+    if [ $ASSAY_SPLIT = dev ]; then [ ! -e final -a ! -e inputs ] && bonus=0; else bonus=$(cat final/*); fi
+    echo "score: $(($(cat $ASSAY_OUT/x) * (1 + ${bonus:?})))"
+    """
+RUN = "[ ! -e final ] && if [ $ASSAY_SPLIT = dev ]; then [ ! -e inputs ]; else cat inputs/*; fi && cp x $ASSAY_OUT"
+
+
+@pytest.fixture
+def ran(project):
+    project.number().write({"score.sh": SCORER, "final/key": "9\n", "inputs/a": "\n", "plain/x": "3\n"})
+    project.task(
+        holdout={"files": ["inputs/"], "private": ["final/"]},
+        baselines={"plain": "plain"},
+        score={"run": RUN},
+    )
+    project.tries("echo 2 >x", "cat $ASSAY_BRIEF; ls; echo 5 >x").task(budget={"tries": 1}).run()
+    return project
+
+
+def test_it_is_opened_once_for_start_best_and_baselines(ran, backend):
+    before = ran.status()
+    opened = ran.assay("holdout", "--json", "--sandbox", backend).json
+    assert (before["holdout"], before["baselines"]) == (None, {"plain": 3})
+    assert (opened["start_score"], opened["score"], opened["baselines"]["plain"]["score"]) == (10, 20, 30)
+    assert (opened["gain"]["estimate"], opened["times_opened"], opened["reused"]) == (10, 1, False)
+    runs = ran.events("holdout run")
+    assert "The baseline plain scores better" in ran.assay("holdout").out
+    assert ran.events("holdout run") == runs
+    assert (ran.status()["holdout"]["score"], ran.status()["runs"]) == (20, before["runs"])
+
+
+def test_a_later_best_has_no_holdout_score_until_the_holdout_is_reused(ran):
+    ran.assay("holdout")
+    assert ran.task(budget={"tries": 2}).run()["holdout"] is None
+    assert "20" not in ran.printed(2).split()
+    assert "reused holdout (opened 2 times)" in ran.assay("holdout").out
+    assert "reused holdout" in (ran.folder / ".assay/report.html").read_text()
+
+
+def test_openings_are_counted_by_content_across_runs(ran):
+    ran.assay("holdout")
+    (ran.folder / "final/key").rename(ran.folder / "final/renamed")
+    ran.write({"inputs/b": " "}).run("--new")
+    assert ran.assay("holdout", "--json").json["times_opened"] == 2
+    ran.write({"final/renamed": "1234567\n"})
+    assert ran.assay("holdout", "--json").json["times_opened"] == 1
+
+
+def test_a_gain_that_does_not_carry_over_is_said_so(ran):
+    said = ran.write({"final/key": "-2\n"}).assay("holdout").out
+    assert "On the holdout no gain is shown: -1" in said
+
+
+def test_a_scorer_that_fails_on_the_holdout_can_be_mended(ran):
+    assert "cannot be scored on the holdout" in ran.write({"score.sh": "exit 1"}).assay("holdout", code=1).err
+    assert ran.write({"score.sh": SCORER}).assay("holdout", "--json").json["times_opened"] == 1

@@ -1,0 +1,78 @@
+"""Scores from before and after a change of scorer, data or metric are never compared."""
+
+import os
+import threading
+
+import pytest
+from support import alive, eventually
+
+
+@pytest.fixture
+def ran(project):
+    scorer = 'x=$(cat $ASSAY_OUT/x); echo "score: $((x + $(cat labels/offset)))"; echo "other: $((0 - x))"\n'
+    project.number().write({"labels/offset": "100\n", "score.sh": scorer}).task(private=["labels/"])
+    project.tries("echo 5 >x", "echo 7 >x").task(budget={"tries": 1}).run()
+    return project.task(budget={"tries": 2})
+
+
+@pytest.mark.parametrize("changed", ["labels/offset", "score.sh"])
+def test_start_and_best_are_measured_again(ran, changed):
+    ran.write({changed: "0\n" if "labels" in changed else 'echo "score: $(cat $ASSAY_OUT/x)"\n'})
+    said = ran.assay("run")
+    status = ran.status()
+    assert f"Changed after try 1: {changed}" in said.err
+    assert (status["scale"], status["start"]["score"], status["best"]) == (2, 1, {"try": 2, "score": 7})
+    assert status["gain"]["estimate"] == 6
+    assert [row["scale"] for row in ran.log()] == [1, 1, 2]
+
+
+def test_a_best_that_is_worse_by_the_new_metric_gives_way(ran):
+    status = ran.task(score={"metric": "other"}).run()
+    assert (status["best"], status["gain"]) == ({"try": 0, "score": -1}, None)
+    assert "(earlier scale)" in ran.assay("log").out
+    ran.assay("report")
+
+
+def test_with_no_tries_left_the_best_is_still_measured_again(ran):
+    status = ran.write({"labels/offset": "0\n"}).task(budget={"tries": 1}).run()
+    assert (status["best"], status["gain"]["score"], status["tries"]) == ({"try": 1, "score": 5}, 5, 1)
+
+
+def test_with_no_runs_left_nothing_is_touched(ran):
+    before = ran.status()
+    assert (
+        "labels/offset" in ran.write({"labels/offset": "0\n"}).task(budget={"runs": before["runs"]}).refused()
+    )
+    assert ran.status() == before
+
+
+def test_notes_logs_a_touch_and_an_apply_change_no_scale(ran):
+    ran.write({"README.md": "notes", "run.log": "output"}).task(goal="Go on.", score={"timeout": "1m"})
+    ran.assay("report", "--out", ran.folder / "out.html")
+    ran.assay("apply")
+    os.utime(ran.folder / "score.sh")
+    assert ran.run()["scale"] == 1
+
+
+def test_data_that_changes_during_a_run_starts_a_new_scale_at_once(project, tmp_path):
+    (data := tmp_path / "data").mkdir()
+    (data / "offset").write_text("100")
+    project.number().write({"score.sh": f'echo "score: $(($(cat $ASSAY_OUT/x) + $(cat {data}/offset)))"\n'})
+    waits = f"until [ -e {data}/go.lock ]; do sleep 0.01; done; sleep 0.3; echo 7 >x"
+    project.task(sandbox={"read": [str(data)]}).tries("echo 5 >x", waits)
+
+    def meddle():
+        eventually(lambda: alive(f"{data}2"))  # the second try's proposer
+        (data / "offset").write_text("0")
+        (data / "go.lock").touch()
+
+    project.task(proposer={"command": f"sh tries/$ASSAY_TRY.sh {data}$ASSAY_TRY"})
+    threading.Thread(target=meddle, daemon=True).start()
+    status = project.run()
+    assert (status["scale"], status["best"], status["gain"]["estimate"]) == (2, {"try": 2, "score": 7}, 6)
+
+
+def test_new_starts_from_the_folder_and_a_changed_edit_needs_it(ran):
+    assert "--new" in ran.write({"y": "1"}).task(edit=["x", "y"]).refused()
+    status = ran.write({"x": "6\n"}).run("--new")
+    assert (status["start"]["score"], status["tries"], status["gain"]["times_confirmed"]) == (106, 2, 1)

@@ -1,0 +1,53 @@
+import json
+
+import pytest
+from support import git
+
+from assay.cli import execute
+
+
+@pytest.fixture
+def recheck(capsys):
+    def call(*arguments, code=0):
+        with pytest.raises(SystemExit) as ended:
+            execute(["recheck", *map(str, arguments)])
+        said = capsys.readouterr()
+        assert (ended.value.code or 0) == code, said
+        return said.out + said.err * bool(code)
+
+    return call
+
+
+def test_the_published_log(recheck, shared):
+    log = shared / "data/logs/autoresearch-results.tsv"
+    found = json.loads(recheck(log, "--noise", 0.000695, "--json"))
+    assert (found["keeps"], found["within_noise"]) == (22, 14)
+    assert recheck(log).startswith("14 of 22 keeps lie inside the noise")
+    for noise in ("-1", "nan"):
+        assert "noise" in recheck(log, "--noise", noise, code=2)
+
+
+def test_commits_are_scored_again_and_a_lucky_seed_does_not_hold(recheck, project):
+    train = "import random\nrandom.seed({})\nprint('loss:', {} + random.random())\n"
+    project.task(
+        edit=["train.py"], score={"command": "python -S train.py", "metric": "loss", "direction": "min"}
+    )
+    git(project.folder, "init")
+    rows = ["commit\tloss\tstatus\tdescription"]
+    for seed, level, logged in ((0, 10, 10.84), (0, 5, 5.84), (1, 5, 5.13)):
+        project.write({"train.py": train.format(seed, level)})
+        git(project.folder, "add", ".")
+        git(project.folder, "commit", "-m", "a try")
+        commit = git(project.folder, "rev-parse", "--short", "HEAD") if len(rows) > 1 else "baseline"
+        rows.append(f"{commit}\t{logged}\tkeep\tsomething")
+    (log := project.folder.parent / "results.tsv").write_text("\n".join([*rows, "abc1234\t5.0\tkeep\tlost"]))
+
+    again = json.loads(recheck(log, "--task", project.folder, "--seeds", 3, "--json"))["rescored"]
+
+    real, lucky, lost = again["keeps"]
+    assert (real["gain"]["estimate"], real["gain"]["established"]) == (pytest.approx(5), True)
+    assert (lucky["gain"]["estimate"], lucky["gain"]["established"]) == (0, False)
+    assert (lost["gain"], again["gain"]["estimate"]) == (None, pytest.approx(5))
+    assert "not in the repository" in recheck(log, "--task", project.folder, "--seeds", 2)
+    project.task(budget={"runs": 5})
+    assert "need 15 runs" in recheck(log, "--task", project.folder, code=2)

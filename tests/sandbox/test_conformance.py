@@ -1,0 +1,243 @@
+"""What every isolating back end must do."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import alive, eventually, unique_sleep
+
+from assay.errors import AssayError
+from assay.sandbox import Door, Step, bubblewrap, landlock, open_sandbox
+from assay.sandbox.toolchain import reach
+
+
+@pytest.fixture
+def step(tmp_path):
+    (work := tmp_path / "work").mkdir()
+    path = os.environ["PATH"]
+
+    def make(command, read=(), hide=(), **options):
+        read = (*reach([], path), *map(str, read))
+        return Step(command, str(work), {"PATH": path}, read, (str(work),), tuple(map(str, hide)), **options)
+
+    return make
+
+
+@pytest.fixture
+def data(tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    (folder / "open.txt").write_text("open")
+    (folder / "key.txt").write_text("secret")
+    (folder / "labels" / "shown").mkdir(parents=True)
+    (folder / "labels" / "cat.txt").write_text("secret")
+    (folder / "labels" / "shown" / "note.txt").write_text("shown")
+    return folder
+
+
+def python(code):
+    return f"python -S - <<'END'\n{textwrap.dedent(code)}\nEND"
+
+
+def test_output_status_and_files_come_back(sandbox, step, tmp_path):
+    outcome = sandbox.run(step("echo out; printf 'bad \\377' >/dev/stderr; echo made >file; exit 3"))
+    assert (outcome.ended, outcome.code, outcome.stdout, outcome.stderr) == ("exit", 3, "out\n", "bad \ufffd")
+    assert (tmp_path / "work/file").read_text() == "made\n"
+
+
+def test_a_signal_is_named(sandbox, step):
+    assert sandbox.run(step("kill -SEGV $$")).cause == "was killed (Segmentation fault)"
+
+
+def test_the_environment_is_cleared(backend, step, monkeypatch):
+    monkeypatch.setenv("PROVIDER_KEY", "hunter2hunter2")
+    with open_sandbox(backend) as sandbox:
+        outcome = sandbox.run(step("env; cat /proc/$PPID/environ /proc/1/environ"))
+    assert "PATH=" in outcome.stdout
+    assert "hunter2" not in outcome.output
+
+
+def test_only_what_is_given_can_be_read(sandbox, step, data):
+    assert not sandbox.run(step(f"cat {data}/open.txt")).ok
+    assert sandbox.run(step(f"cat {data}/open.txt", read=[data])).stdout == "open"
+
+
+@pytest.mark.parametrize(
+    "attempt", ["echo x >>open.txt", "touch new", "rm open.txt", "mv open.txt moved", "truncate -s0 open.txt"]
+)
+def test_what_is_read_cannot_be_changed(sandbox, step, data, attempt):
+    assert not sandbox.run(step(f"cd {data} && {attempt}", read=[data])).ok
+    assert sorted(path.name for path in data.iterdir()) == ["key.txt", "labels", "open.txt"]
+    assert (data / "open.txt").read_text() == "open"
+
+
+def test_the_deepest_rule_decides(sandbox, step, data):
+    rules = {"read": [data, data / "labels/shown"], "hide": [data / "labels", data / "key.txt"]}
+    look = f"cd {data}; cat open.txt labels/shown/note.txt key.txt labels/cat.txt; ls labels"
+    assert sandbox.run(step(look, **rules)).stdout.removesuffix("shown\n") == "openshown"
+
+
+def test_links_lead_to_nothing_hidden(sandbox, step, data):
+    look = f"ln -s {data}/key.txt soft; ln {data}/key.txt hard; cat soft hard /proc/$PPID/root{data}/key.txt"
+    assert sandbox.run(step(look, read=[data], hide=[data / "key.txt"])).stdout == ""
+
+
+def test_no_capability_is_left(sandbox, step):
+    assert sandbox.run(step("grep CapEff /proc/self/status")).stdout.split() == ["CapEff:", "0" * 16]
+
+
+def test_the_systems_secrets_are_hidden(sandbox, step):
+    assert sandbox.run(step("cat /etc/passwd")).ok
+    assert sandbox.run(step("cat /etc/shadow")).stdout == ""
+
+
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
+@pytest.mark.parametrize("network", [False, True])
+def test_network_is_off_unless_asked_for(sandbox, step, kind, network):
+    with socket.socket(socket.AF_INET, kind) as server:
+        server.bind(("127.0.0.1", 0))
+        server.setblocking(False)
+        if kind == socket.SOCK_STREAM:
+            server.listen()
+        call = f"import socket; s = socket.socket(2, {kind}); s.connect({server.getsockname()}); s.send(b'x')"
+        sandbox.run(step(python(call), network=network))
+        try:
+            reached = bool(
+                server.accept()[0].close() or True if kind == socket.SOCK_STREAM else server.recv(1)
+            )
+        except BlockingIOError:
+            reached = False
+    assert reached == network
+
+
+def test_a_door_opens_to_one_server_alone(sandbox, step, tmp_path_factory):
+    path = str(tmp_path_factory.mktemp("d") / "s")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.create_server(path, family=socket.AF_UNIX) as unix,
+        socket.create_server(("127.0.0.1", 0)) as other,
+    ):
+
+        def greet(server):
+            with server.accept()[0] as caller:
+                caller.sendall(b"hello")
+
+        for server in (tcp, unix):
+            threading.Thread(target=greet, args=[server], daemon=True).start()
+        code = f"""
+            import socket
+            print(socket.create_connection({tcp.getsockname()}).recv(5))
+            print(socket.socket().connect_ex({other.getsockname()}) != 0)
+            """
+        outcome = sandbox.run(step(python(code), door=Door(tcp.getsockname()[1], path)))
+    fenced = not any("TCP connections" in gap for gap in sandbox.unenforced(door=True))
+    assert outcome.stdout.split() == ["b'hello'", str(fenced)], outcome.stderr
+
+
+def test_time_is_limited(sandbox, step):
+    mark = unique_sleep()
+    outcome = sandbox.run(step(f"trap '' TERM; sleep {mark} & sleep {mark}", seconds=0.3))
+    assert outcome.ended == "timeout"
+    assert not alive(mark)
+
+
+def test_memory_is_measured_and_limited(sandbox, step):
+    hold = python("import time; held = b'x' * 150 * 2**20; time.sleep(SECONDS)")
+    assert sandbox.run(step("true")).memory_mb < 30
+    assert 150 < sandbox.run(step(hold.replace("SECONDS", "0"))).memory_mb < 200
+    assert sandbox.run(step(hold.replace("SECONDS", "60"), memory_mb=100)).ended == "memory"
+
+
+def test_memory_is_limited_across_processes(sandbox, step):
+    code = "import os, time; os.fork(); os.fork(); held = b'x' * 60 * 2**20; time.sleep(60)"
+    assert sandbox.run(step(python(code), memory_mb=150)).ended == "memory"
+
+
+def test_output_is_limited(sandbox, step):
+    outcome = sandbox.run(step("yes", output_mb=1))
+    assert outcome.ended == "output"
+    assert len(outcome.stdout) < 2 * 2**20
+
+
+def test_a_daemon_ends_with_its_step(sandbox, step):
+    mark = unique_sleep()
+    assert sandbox.run(
+        step(f"(setsid sh -c 'touch up; exec sleep {mark}' &); until [ -e up ]; do :; done")
+    ).ok
+    assert not alive(mark)
+
+
+def test_a_step_can_be_stopped_and_the_next_one_runs(sandbox, step):
+    assert sandbox.start(step("sleep 60")).stop().ended == "stopped"
+    assert sandbox.start(step("echo next")).stop(grace=60).stdout == "next\n"
+
+
+def test_steps_run_side_by_side(sandbox, step):
+    meet = "touch {0}; until [ -e a -a -e b -a -e c ]; do sleep 0.01; done; echo {0}"
+    with ThreadPoolExecutor(3) as pool:
+        outcomes = pool.map(lambda name: sandbox.run(step(meet.format(name), seconds=60)), "abc")
+    assert [outcome.stdout for outcome in outcomes] == ["a\n", "b\n", "c\n"]
+
+
+def test_other_processes_are_out_of_reach(sandbox, step):
+    with subprocess.Popen(["sleep", unique_sleep()]) as bystander:
+        outcome = sandbox.run(step(f"kill -0 {bystander.pid}"))
+        bystander.kill()
+    assert outcome.ok == any(gap.startswith("signals") for gap in sandbox.unenforced())
+
+
+def test_worker_pools_work(sandbox, step):
+    code = "import multiprocessing as mp; print(mp.get_context('fork').Pool(2).map(abs, [-1, -2]))"
+    assert sandbox.run(step(python(code), devices=True)).stdout == "[1, 2]\n"
+
+
+@pytest.mark.parametrize("devices", [False, True])
+def test_gpu_devices_are_passed_in_when_asked_for(sandbox, step, monkeypatch, devices):
+    stand_in = next(
+        device for device in ("/dev/fuse", "/dev/net/tun", "/dev/kmsg", "") if os.access(device, os.R_OK)
+    )
+    monkeypatch.setattr("assay.sandbox.access.gpus", lambda: [stand_in])
+    assert sandbox.run(step(f"exec 3<{stand_in}", devices=devices)).ok == devices
+
+
+@pytest.mark.parametrize("name", ["own", "none"])
+def test_no_process_outlives_assay(backend, name, tmp_path):
+    mark = unique_sleep()
+    code = f"""
+        from assay.sandbox import Step, open_sandbox
+        step = Step("(setsid sleep {mark} &); sleep {mark}", "/", {{"PATH": "/usr/bin:/bin"}})
+        open_sandbox({backend if name == "own" else name!r}).run(step)
+        """
+    with subprocess.Popen([sys.executable, "-c", textwrap.dedent(code)], start_new_session=True) as assay:
+        eventually(lambda: len(alive(mark)) >= 2)
+        os.killpg(assay.pid, signal.SIGKILL)
+    eventually(lambda: not alive(mark), 10)
+
+
+def test_isolation_is_never_dropped_unasked(monkeypatch):
+    monkeypatch.setattr(bubblewrap.Bubblewrap, "fault", lambda self: "no namespaces")
+    monkeypatch.setattr(landlock.Landlock, "fault", lambda self: None)
+    assert open_sandbox().name == "landlock"
+    monkeypatch.setattr(landlock.Landlock, "fault", lambda self: "an old kernel")
+    with pytest.raises(AssayError, match=r"no namespaces.*an old kernel.*--sandbox none"):
+        open_sandbox()
+
+
+@pytest.mark.parametrize("backend", ["landlock"], indirect=True)
+@pytest.mark.parametrize("abi", [1, 3, 5])
+def test_an_older_landlock_confines_what_it_can_and_names_the_rest(backend, abi, step, data):
+    from assay.sandbox import Sandbox
+
+    older = landlock.Landlock()
+    older.abi = min(abi, older.abi)
+    with Sandbox(older) as sandbox:
+        assert not sandbox.run(step(f"cat {data}/key.txt")).ok
+        assert "PermissionError" in sandbox.run(step(python("import socket; socket.socket()"))).stderr
+        topics = {gap.partition(":")[0] for gap in sandbox.unenforced()}
+    assert {"signals", "unix sockets"} <= topics
+    assert ("truncation" in topics) == (older.abi < 3)
