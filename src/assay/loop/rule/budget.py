@@ -2,8 +2,10 @@
 
 import math
 
+from scipy.special import nctdtrinc
+
 from assay.loop.rule.facts import Left
-from assay.loop.rule.gain import CHANCE
+from assay.loop.rule.gain import CHANCE, SKEW_ALLOWANCE
 from assay.stats import t_hurdle
 
 START_RUNS = 3
@@ -34,4 +36,5 @@ def smallest_gain(noise: float, left: Left) -> float:
         return math.inf
     spare = left.runs - left.tries - START_RUNS if math.isfinite(left.tries) else 0
     pairs = max(pairs_to_reserve(left.runs, noisy=True), pairs_to_confirm(spare / 2, noisy=True))
-    return (t_hurdle(pairs - 1, CHANCE) + t_hurdle(pairs - 1, 0.2)) * noise * math.sqrt(2 / pairs)
+    hurdle = t_hurdle(pairs - 1, SKEW_ALLOWANCE * CHANCE)
+    return float(nctdtrinc(pairs - 1, 0.2, hurdle)) * noise * math.sqrt(2 / pairs)

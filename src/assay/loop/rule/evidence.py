@@ -74,7 +74,6 @@ def holds_over_items(standing: Standing, *, last: bool) -> bool:
 
 
 def _over_items(before: Version, after: Version) -> Estimate | None:
-    old, new = ([score.sample for score in v.scores.values() if score.sample] for v in (before, after))
-    pairs = list(zip(reversed(old), reversed(new), strict=False))
+    pairs = list(zip(before.samples(), after.samples(), strict=False))
     estimate = paired_bootstrap(pairs) if pairs else None
     return estimate if estimate and estimate.df else None

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from assay.loop.rule.facts import Score
+from assay.stats import Sample
 
 SEEDS_HELD = 12
 
@@ -30,6 +31,10 @@ class Version:
     def on_trust(self) -> int:
         """How many keeps in a row, up to this one, no repeat has backed."""
         return self.fallback.on_trust + 1 if self.fallback else 0
+
+    def samples(self) -> list[Sample]:
+        """Of the runs that gave a score, newest first."""
+        return [s.sample for s in reversed(self.scores.values()) if s.sample and s.value is not None]
 
     def add(self, score: Score) -> None:
         self.runs += 1
