@@ -94,7 +94,8 @@ def test_large_and_ignored_data_is_read_where_it_lies(project, backend, home, tm
         weights.truncate(5 * 2**30)
     git(project.folder, "init")
     parts = "$(cat x) + $(cat ~/.cache/data/bonus) + $(cat mounted) + $(ls images | wc -l)"
-    run = f"! cat {home}/dia* && head -c1 weights && [ $(du -sk . | cut -f1) -lt 999 ] && echo $(({parts})) >$ASSAY_OUT/x"
+    uncopied = "head -c1 weights && [ $(du -sk . | cut -f1) -lt 999 ]"
+    run = f"! cat {home}/dia* && {uncopied} && echo $(({parts})) >$ASSAY_OUT/x"
     project.task(score={"run": run}, sandbox={"read": ["~/.cache/data"]}).tries("echo 2 >x")
     assert project.run("--sandbox", backend)["best"]["score"] == 1132
     assert ".assay" not in git(project.folder, "status", "--porcelain")
@@ -168,8 +169,10 @@ def test_a_noisy_score_that_ignores_the_edits_is_called_out(project):
     assert any("DOES NOT NOTICE" in project.assay("doctor").out for _ in range(3))
 
 
-@pytest.mark.parametrize("example", ["digits", "pairs"])
+@pytest.mark.parametrize("example", ["digits", "pairs", "trading"])
 def test_the_examples_are_sound(project, example):
+    if example == "trading":
+        require(os.environ.get("CI"), "its set-up downloads a package, so it runs in CI alone")
     shutil.copytree(
         ROOT / "examples" / example, project.folder, dirs_exist_ok=True, ignore=lambda *_: [".assay"]
     )

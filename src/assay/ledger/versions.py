@@ -16,6 +16,7 @@ from assay.files import File, Files
 
 BRANCH = Ref(b"refs/heads/tries")
 AUTHOR = b"Assay <assay@localhost>"
+RECENT = 6  # versions held in memory
 PLAIN, EXECUTABLE = 0o100644, 0o100755
 
 
@@ -36,6 +37,7 @@ class Versions:
         self._path = state / "versions.git"
         self._repo = Repo(self._path) if self._path.exists() else self._create()
         self._repo.object_store.fsync_object_files = True  # on disk before the ledger names them
+        self._recent: dict[str, Files] = {}
 
     def _create(self) -> Repo:
         draft = self._path.with_suffix(".new")
@@ -61,9 +63,19 @@ class Versions:
         for item in (*(objects[name] for name in objects), commit):
             self._repo.object_store.add_object(item)
         self._repo.refs[BRANCH] = commit.id
+        self._remember(tree.decode(), files)
         return tree.decode()
 
-    def load(self, version: str) -> dict[str, File]:
+    def load(self, version: str) -> Files:
+        return self._remember(version, self._recent.pop(version, None) or self._read(version))
+
+    def _remember(self, version: str, files: Files) -> Files:
+        self._recent[version] = files
+        if len(self._recent) > RECENT:
+            del self._recent[next(iter(self._recent))]
+        return files
+
+    def _read(self, version: str) -> Files:
         store = self._repo.object_store
         return {
             os.fsdecode(path): File(store[blob].as_raw_string(), mode == EXECUTABLE)

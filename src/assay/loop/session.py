@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +52,6 @@ class Session:
     search: Search = field(init=False)
 
     def __post_init__(self) -> None:
-        self._load = lru_cache(8)(self.versions.load)
         self.search = Search(self.task.score.min_gain)
         if scale := self.history.tries and self.ledger.last("scale"):
             for event in self.ledger.events("run", "move", after=scale.id):
@@ -64,7 +62,7 @@ class Session:
         return self.folder.task
 
     def files(self, number: int) -> Files:
-        return self._load(self.history.tries[number].version)
+        return self.versions.load(self.history.tries[number].version)
 
     def isolation(self, door: bool = False) -> dict[str, Any]:
         """What every result must say of how it was obtained."""

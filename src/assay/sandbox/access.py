@@ -36,6 +36,7 @@ def _system() -> tuple[tuple[str, ...], tuple[str, ...]]:
         if os.path.realpath(path) == path
         and os.access(path, os.R_OK)
         and not os.stat(path).st_mode & stat.S_IROTH
+        and (os.listdir(path) if os.path.isdir(path) else os.path.getsize(path))  # each rule costs time
     )
     return tuple(folders), tuple(secrets)
 

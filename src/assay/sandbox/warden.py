@@ -19,7 +19,7 @@ from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
@@ -27,6 +27,8 @@ SECCOMP_MODE_FILTER, LANDLOCK_RESTRICT_SELF, CAPABILITY_VERSION_3 = 2, 446, 0x20
 MEGABYTE = 2**20
 MEMORY_CHECK_SECONDS = 0.1
 CPUS = os.sched_getaffinity(0)
+NOTHING = os.open(os.devnull, os.O_RDONLY)
+IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and so by its children unless they are reset
 
 
 def checked(result: int) -> None:
@@ -47,20 +49,28 @@ def confine(ruleset: int, seccomp: bytes) -> None:
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
 
 
-def become(request: "dict[str, Any]", outputs: list[int], ruleset: list[int]) -> "NoReturn":
+def spawn(request: "dict[str, Any]", outputs: list[int], ruleset: list[int]) -> int:
+    """Starts the step in a session of its own. Only Landlock needs the slower `fork`."""
+    os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed these, to slow its rivals
+    argv, env, streams = request["argv"], request["env"], list(enumerate([NOTHING, *outputs]))
+    if not ruleset:
+        with suppress(OSError, ValueError):  # the fork below meets the same fault, and reports it as output
+            os.chdir(request["cwd"])
+            moves = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in streams]
+            return os.posix_spawn(argv[0], argv, env, file_actions=moves, setsid=True, setsigdef=IGNORED)
+    if leader := os.fork():
+        return leader
     try:
         os.setsid()
-        for number, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), *outputs]):
+        for number, descriptor in streams:
             os.dup2(descriptor, number)
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-        os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed ours, to slow its rivals
-        for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        for ignored in IGNORED:
             signal.signal(ignored, signal.SIG_DFL)
         os.chdir(request["cwd"])
         if ruleset:
             confine(ruleset[0], bytes.fromhex(request["seccomp"]))
-        os.closerange(3, 256)
-        os.execve(request["argv"][0], request["argv"], request["env"])
+        os.execve(argv[0], argv, env)
     except Exception as error:
         os.write(2, f"the step could not start: {error}\n".encode())
     finally:
@@ -120,9 +130,10 @@ def end_all(leader: int) -> tuple[int, float]:
 def supervise(request: "dict[str, Any]", descriptors: list[int]) -> "dict[str, Any]":
     pipes = [os.pipe(), os.pipe()]
     sinks = {pipe[0]: sink for pipe, sink in zip(pipes, descriptors, strict=False)}
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
     began = time.monotonic()
-    if not (leader := os.fork()):
-        become(request, [pipe[1] for pipe in pipes], descriptors[2:])
+    leader = spawn(request, [pipe[1] for pipe in pipes], descriptors[2:])
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     finished = os.pidfd_open(leader)
     deadline, next_check = began + request["seconds"], began + MEMORY_CHECK_SECONDS
