@@ -1,0 +1,56 @@
+"""Making sure that a judge has read all of a prompt. Some servers cut a long one and say nothing."""
+
+import re
+from dataclasses import dataclass
+
+from assay.errors import BadInput
+
+ASSUMED = 4096  # Ollama's default, for a server whose context nobody has stated
+SHORTEST_CUT = 4096  # bytes; a shorter prompt fits in any server's context
+
+_PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d_]{1,16}(?:['\u2019]\w{1,2})?|\d{1,3}")
+_REFUSAL = re.compile(r"context[ _](length|size|window)|too long|too many tokens|maximum model length", re.I)
+
+
+class TooLong(BadInput):
+    """What a judge must read does not fit in its context."""
+
+
+def fewest_tokens(text: str) -> int:
+    """Tokenizers split at least at every word, and at every third digit."""
+    return _PIECE.subn("", text)[1]
+
+
+@dataclass(frozen=True)
+class Context:
+    judge: str
+    tokens: int
+    assumed: bool = False
+
+    def check_prompt(self, prompt: str) -> None:
+        if (needed := fewest_tokens(prompt)) >= self.tokens:
+            raise self._past(f"the prompt holds at least {needed:,} tokens")
+
+    def check_usage(self, prompt: str, read: int, written: int) -> None:
+        """The server's own counts show a cut. `read` is 0 if it gave none."""
+        size = len(prompt.encode())
+        if read + written >= self.tokens:
+            raise self._past(f"the prompt and the reply took {read + written:,} tokens")
+        if not read and size / 2 >= self.tokens:
+            raise self._past(f"the server counts no tokens, and the prompt may hold {size // 2:,}")
+        if size > SHORTEST_CUT and 0 < read < (sent := fewest_tokens(prompt)):
+            raise TooLong(
+                f"judge {self.judge}: the server read {read:,} tokens of at least {sent:,}, so it cut the "
+                "prompt; give the server a longer context, or shorten the document or the evidence"
+            )
+
+    def check_refusal(self, status: int, message: str) -> None:
+        if status == 413 or _REFUSAL.search(message):
+            raise TooLong(f"judge {self.judge}: {message}; shorten the document or the evidence")
+
+    def _past(self, cause: str) -> TooLong:
+        known = "is taken to be" if self.assumed else "is"
+        return TooLong(
+            f"judge {self.judge}: {cause}, and its context {known} {self.tokens:,}; shorten the document "
+            "or the evidence, or set the judge's `context` to what its server really holds"
+        )

@@ -1,0 +1,102 @@
+"""One model as a judge. Each question is a fresh conversation, so it knows nothing of any other."""
+
+import asyncio
+import json
+import secrets
+
+from pydantic import ValidationError
+from pydantic_ai.direct import model_request
+from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, UnexpectedModelBehavior
+from pydantic_ai.messages import ModelRequest, ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+
+from assay.errors import AssayError
+from assay.judges.context import ASSUMED, Context
+from assay.judges.question import A, Exhibits, Question, Reply, present
+from assay.judges.spec import JudgeSpec
+from assay.models.client import connect
+from assay.models.gateway import Gateway
+from assay.models.meter import explain
+from assay.models.prices import LARGEST_WINDOW, find_tariff
+from assay.pages.words import duration, one_line
+
+ATTEMPTS = 3
+
+
+class Judge:
+    def __init__(self, spec: JudgeSpec, gateway: Gateway) -> None:
+        self.spec, self._gateway = spec, gateway
+        endpoint = gateway.endpoint
+        listed = find_tariff(endpoint.model or "", endpoint.provider, endpoint.url)
+        hosted = endpoint.official or listed is not None
+        window = listed.window if listed else LARGEST_WINDOW if hosted else ASSUMED
+        self._context = Context(spec.called, spec.context or window, not (spec.context or hosted))
+        self.at_once = 8 if hosted else 2  # a small server queues, and the wait counts as time
+        self._mark = secrets.token_hex(4)  # kept between questions, so that a provider can cache evidence
+
+    def check(self, question: Question[A], exhibits: Exhibits) -> None:
+        """Raises TooLong, at no cost, for what plainly does not fit."""
+        self._context.check_prompt("\n".join(self._prompt(question, exhibits)))
+
+    async def ask(self, question: Question[A], exhibits: Exhibits, seconds: float) -> Reply[A]:
+        try:
+            self.check(question, exhibits)
+            try:
+                async with connect(self._gateway) as model, asyncio.timeout(seconds):
+                    return await self._insist(model, question, exhibits)
+            except ModelHTTPError as error:
+                cause = explain(json.dumps(error.body).encode())
+                self._context.check_refusal(error.status_code, cause)
+                return Reply(failure=f"the request was refused: {cause}")
+        except TimeoutError:
+            return Reply(failure=f"no answer in {duration(seconds)}")
+        except AgentRunError as error:
+            return Reply(failure=f"the request failed: {one_line(error.message, 200)}")
+        except AssayError as error:
+            return Reply(failure=str(error), halt=error)
+
+    async def _insist(self, model: Model, question: Question[A], exhibits: Exhibits) -> Reply[A]:
+        instructions, material = self._prompt(question, exhibits)
+        request = ModelRequest.user_text_prompt(material, instructions=instructions)
+        for _ in range(ATTEMPTS):
+            try:
+                response = await model_request(
+                    model, [request], model_request_parameters=_held_to(question, model)
+                )
+            except UnexpectedModelBehavior:
+                fault = "the reply could not be read"
+                continue
+            usage = response.usage
+            self._context.check_usage(f"{instructions}\n{material}", usage.input_tokens, usage.output_tokens)
+            try:
+                return Reply(question.read(response.text or ""))
+            except ValidationError as error:
+                fault = _fault(response, error)
+        return Reply(failure=f"{fault}, at the last of {ATTEMPTS} attempts")
+
+    def _prompt(self, question: Question[A], exhibits: Exhibits) -> tuple[str, str]:
+        # A judge may let the mark slip in an answer that the writer then reads.
+        while any(self._mark in text.lower() for _, text in exhibits):
+            self._mark = secrets.token_hex(4)
+        mark = self._mark
+        return question.frame(mark), present(exhibits, mark)
+
+
+def _held_to(question: Question[A], model: Model) -> ModelRequestParameters:
+    """Where the model's API can enforce the schema, it does."""
+    if not model.profile.get("supports_json_schema_output"):
+        return ModelRequestParameters()
+    shape = OutputObjectDefinition(question.schema, question.answer.__name__, strict=True)
+    return ModelRequestParameters(output_mode="native", output_object=shape)
+
+
+def _fault(response: ModelResponse, error: ValidationError) -> str:
+    if response.finish_reason == "length":
+        return "the reply was cut off at the limit on its length"
+    if response.finish_reason == "content_filter":
+        return "the judge refused"
+    first = error.errors()[0]
+    if not first["loc"]:
+        return "the reply was not a JSON object"
+    return one_line(f"`{'.'.join(map(str, first['loc']))}` in the reply: {first['msg']}", 200)

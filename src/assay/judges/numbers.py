@@ -1,0 +1,94 @@
+"""The numbers that a rewrite brings in. No model is asked."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+_UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_UNITS += " sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_SMALL = {word: value for value, word in enumerate(_UNITS.split())}
+_SMALL |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+_LARGE = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_LARGE |= {"trillion": 10**12}
+_SUFFIXES = {"k": 10**3, "K": 10**3, "M": 10**6, "mn": 10**6, "B": 10**9, "bn": 10**9}
+_MONEY_SUFFIXES = {"m": 10**6, "b": 10**9}  # elsewhere, metres or minutes
+
+_SCALE = rf"(?i:{'|'.join(_LARGE)})\b"
+_WORD = rf"(?i:{'|'.join([*_SMALL, *_LARGE])})\b"
+_NUMBER = re.compile(
+    rf"""(?P<minus>(?<![^\s(=:|*])-)?(?P<money>[$€£])?
+    (?: (?<![\w.])(?P<digits>\d{{1,3}}(?:,\d{{3}}(?!\d))+(?:\.\d+)?|\d*\.\d+|\d+)(?P<parts>(?:\.\d+)+)?
+        (?P<power>[eE][-+]?\d{{1,3}}\b)?(?:(?P<suffix>[kKMBmb]|mn|bn)\b|[ -](?P<scale>{_SCALE}))?
+      | \b(?P<words>{_WORD}(?:(?:[ -]|(?<=red|and)[ ]and[ ]){_WORD}){{0,12}}) )
+    (?P<percent>[ ]?%|[ -](?i:per[ ]?cent)\b)?""",
+    re.VERBOSE,
+)
+# These number the document's own parts, and say nothing of the world.
+_LABELS = re.compile(
+    r"""^[ \t>]*(?:\#+[ ]+|[-*+][ ]+)?\**\(?\d{1,2}(?:\.\d{1,2})*[.)]\**(?=[ ])
+    | ^\#+[ ]+\d{1,2}(?:\.\d{1,2})+(?=[ ][A-Z])
+    | (?i:\b(?:section|figure|table|step|phase|appendix|chapter)|§)[ ]?\d{1,2}(?:\.\d{1,2})*(?![\d%,]\d|[\d%])
+    | \[\^?\d{1,2}\] | \]\([^)\s]{1,2000}\)""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+class _Number(NamedTuple):
+    value: Decimal | str  # a string for one such as 1.2.3
+    percent: bool
+
+
+def new_numbers(before: str, after: str, evidence: Iterable[str]) -> list[str]:
+    """The numbers of `after`, as it writes them, that neither `before` nor the evidence holds.
+
+    Spelling does not matter: 1,200 is 1200 and 1.2k, and 12% is twelve percent and 0.12. Rounding does.
+    """
+    known = {number for text in (before, *evidence) for number, _ in _numbers(text)}
+    known |= {_Number(value, False) for value, _ in known}
+    new: dict[_Number, str] = {}
+    for number, written in _numbers(after):
+        # On its own, "one" is mostly a pronoun.
+        if written.lower() != "one" and known.isdisjoint(_spellings(number)):
+            new.setdefault(number, written)
+    return list(new.values())
+
+
+def _spellings(number: _Number) -> list[_Number]:
+    value, percent = number
+    if isinstance(value, str) or not 0 < abs(value) < (100 if percent else 1):
+        return [number]
+    return [number, _Number(value / 100 if percent else value * 100, not percent)]
+
+
+def _numbers(text: str) -> Iterator[tuple[_Number, str]]:
+    plain = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)[\u2009\u202f\xa0](?=\d{3}\b)", ",", text))
+    plain = re.sub(r"(?<![^\W_])_+|_+(?![^\W_])|[\u200b-\u200d\u2060\xad]", "", plain.replace("\u2212", "-"))
+    for found in _NUMBER.finditer(_LABELS.sub(" ", plain)):
+        yield _Number(_value(found), bool(found["percent"])), found[0]
+
+
+def _value(found: re.Match[str]) -> Decimal | str:
+    if found["words"]:
+        return Decimal(_spoken(re.findall("[a-z]+", found["words"].lower())))
+    if found["parts"] or len(found["digits"]) > 100:
+        return found[0]
+    suffixes = _SUFFIXES | (_MONEY_SUFFIXES if found["money"] else {})
+    factor = suffixes.get(found["suffix"], 1) * _LARGE.get((found["scale"] or "").lower(), 1)
+    return (
+        Decimal((found["minus"] or "") + found["digits"].replace(",", "") + (found["power"] or "")) * factor
+    )
+
+
+def _spoken(words: list[str]) -> int:
+    total = group = 0
+    for word in words:
+        if word not in _LARGE:
+            group += _SMALL.get(word, 0)
+        elif _LARGE[word] < 1000:
+            group = (group or 1) * _LARGE[word]
+        else:
+            total, group = total + (group or 1) * _LARGE[word], 0
+    return total + group

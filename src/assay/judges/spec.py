@@ -1,0 +1,64 @@
+"""A panel of judges, as a user writes it."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from assay.config import Section, Text, Texts
+from assay.models.spec import PROVIDERS, Dollars, ModelSpec, split_model
+
+
+class JudgeSpec(ModelSpec):
+    model: Text
+    name: Text | None = None
+    context: Annotated[int, Field(gt=0)] | None = None  # tokens
+    holdout: bool = False
+
+    @property
+    def called(self) -> str:
+        return self.name or self.model
+
+    @field_validator("model")
+    @classmethod
+    def _known_provider(cls, model: str) -> str:
+        provider, name = split_model(model)
+        if not provider or not name:
+            raise ValueError(
+                f"write it as PROVIDER:NAME, not {model!r}; the providers are "
+                f"{', '.join(PROVIDERS)}, and openai with `base_url` reaches any compatible server"
+            )
+        return f"{provider}:{name}"
+
+
+class Rubric(Section):
+    dimensions: dict[Text, Text]
+    scale: list[int] = Field(default=[1, 10])
+    verdicts: Texts = Field(default=["reject", "revise", "accept"])
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not 1 <= len(self.dimensions) <= 50:
+            raise ValueError('name 1 to 50 `dimensions`, as in { correctness = "Is what it says true?" }')
+        if len(self.scale) != 2 or self.scale[0] >= self.scale[1]:
+            raise ValueError("`scale` is the worst score and then a higher best, as in [1, 10]")
+        if not 2 <= len({verdict.casefold() for verdict in self.verdicts}) == len(self.verdicts):
+            raise ValueError('name two or more `verdicts`, each once, as in ["reject", "accept"]')
+        return self
+
+
+class PanelSpec(Section):
+    rubric: Rubric
+    judges: Annotated[list[JudgeSpec], Field(max_length=50)]
+    evidence: Texts = Field(default=[])
+    writer: Text | None = None
+    repeats: Annotated[int, Field(ge=1, le=100)] = 3
+    usd: Dollars | None = None
+
+    @model_validator(mode="after")
+    def _distinct_judges(self) -> Self:
+        if all(judge.holdout for judge in self.judges):
+            raise ValueError("add a [[judges]] table without `holdout`")
+        names = [judge.called for judge in self.judges]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two judges are called {twice[0]!r}; give each its own `name`")
+        return self
