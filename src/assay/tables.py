@@ -15,7 +15,7 @@ from assay.errors import BadInput
 
 MAX_BYTES = 50_000_000
 _TITLE_LINES = 50
-_MISSING = {
+MISSING = {
     "",
     "-",
     "--",
@@ -63,7 +63,7 @@ class Table:
 
     def _number(self, record: Record, column: str, marks: set[str]) -> float | None:
         cell = record.cells[column]
-        if cell.lower() in _MISSING:
+        if cell.lower() in MISSING:
             return None
         where = f"{self.path}, line {record.line}: `{column}` is {cell[:60]!r}"
         if parts := _parts(cell):

@@ -6,12 +6,13 @@ import sys
 
 import click
 
-from assay.cli import loop, output, recheck
+from assay.cli import judge, loop, output, recheck
 from assay.errors import AssayError
 
 
 @click.group(
-    commands=[*loop.COMMANDS, recheck.recheck], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[*loop.COMMANDS, recheck.recheck, judge.judge],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="assay")
 def app() -> None:

@@ -20,7 +20,8 @@ _SCALE = rf"(?i:{'|'.join(_LARGE)})\b"
 _WORD = rf"(?i:{'|'.join([*_SMALL, *_LARGE])})\b"
 _NUMBER = re.compile(
     rf"""(?P<minus>(?<![^\s(=:|*])-)?(?P<money>[$€£])?
-    (?: (?<![\w.])(?P<digits>\d{{1,3}}(?:,\d{{3}}(?!\d))+(?:\.\d+)?|\d*\.\d+|\d+)(?P<parts>(?:\.\d+)+)?
+    (?: (?:(?<![\w.])|(?<=USD|EUR|GBP)|(?<=\bx))
+        (?P<digits>\d{{1,3}}(?:,\d{{3}}(?!\d))+(?:\.\d+)?|\d*\.\d+|\d+)(?P<parts>(?:\.\d+)+)?
         (?P<power>[eE][-+]?\d{{1,3}}\b)?(?:(?P<suffix>[kKMBmb]|mn|bn)\b|[ -](?P<scale>{_SCALE}))?
       | \b(?P<words>{_WORD}(?:(?:[ -]|(?<=red|and)[ ]and[ ]){_WORD}){{0,12}}) )
     (?P<percent>[ ]?%|[ -](?i:per[ ]?cent)\b)?""",
@@ -31,9 +32,10 @@ _LABELS = re.compile(
     r"""^[ \t>]*(?:\#+[ ]+|[-*+][ ]+)?\**\(?\d{1,2}(?:\.\d{1,2})*[.)]\**(?=[ ])
     | ^\#+[ ]+\d{1,2}(?:\.\d{1,2})+(?=[ ][A-Z])
     | (?i:\b(?:section|figure|table|step|phase|appendix|chapter)|§)[ ]?\d{1,2}(?:\.\d{1,2})*(?![\d%,]\d|[\d%])
-    | \[\^?\d{1,2}\] | \]\([^)\s]{1,2000}\)""",
+    | \[\^?\d{1,2}\](?!\() | \]\([^)\s]{1,2000}\)""",
     re.VERBOSE | re.MULTILINE,
 )
+_ROW = re.compile(r"^[\d.-]*,\S*$|[^\W\d],\S|\d,[^\W\d]")  # of a CSV file, where 17,250 is two numbers
 
 
 class _Number(NamedTuple):
@@ -46,7 +48,9 @@ def new_numbers(before: str, after: str, evidence: Iterable[str]) -> list[str]:
 
     Spelling does not matter: 1,200 is 1200 and 1.2k, and 12% is twelve percent and 0.12. Rounding does.
     """
-    known = {number for text in (before, *evidence) for number, _ in _numbers(text)}
+    texts = [before, *evidence]
+    texts += [line.replace(",", " ") for text in texts for line in text.splitlines() if _ROW.search(line)]
+    known = {number for text in texts for number, _ in _numbers(text)}
     known |= {_Number(value, False) for value, _ in known}
     new: dict[_Number, str] = {}
     for number, written in _numbers(after):

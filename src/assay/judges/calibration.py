@@ -1,0 +1,136 @@
+"""Measuring a judge against labels."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import NamedTuple
+
+from assay.errors import BadInput
+from assay.judges.asking import Ask
+from assay.judges.compare import Round, both_orders, by_position, rounds_of
+from assay.judges.labels import Labels, label
+from assay.judges.notes import CALIBRATION
+from assay.judges.panel import Panel
+from assay.judges.question import A, Question, Reply
+from assay.judges.sitting import Report, Sitting
+from assay.judges.spec import JudgeSpec
+from assay.stats.agreement import agreement
+
+
+class Answer(NamedTuple):
+    item: str
+    gold: str
+    predicted: str | None  # None: the judge failed
+    category: str = ""
+
+
+def figures(answers: Sequence[Answer]) -> Report:
+    """Failed answers are counted and left out, as JudgeEval leaves them out."""
+    groups = defaultdict(list)
+    for answer in answers:
+        groups[answer.category].append(answer)
+    golds = {answer.gold for answer in answers}
+    return _figures(answers) | {
+        "unknown_labels": sorted({answer.predicted for answer in answers if answer.predicted} - golds),
+        "categories": {name: _figures(groups[name]) for name in sorted(groups) if name},
+    }
+
+
+def order_figures(golds: Sequence[str], rounds: Sequence[Round]) -> Report:
+    """What asking each pair in both orders shows, over the pairs with both answers."""
+    whole = [(gold, a, b) for gold, (a, b) in zip(golds, rounds, strict=True) if a and b]
+    between = agreement([(a, [b]) for _, a, b in whole])
+    right = {
+        "accuracy_a_first": [a == gold for gold, a, _ in whole],
+        "accuracy_b_first": [b == gold for gold, _, b in whole],
+        "right_in_both": [a == b == gold for gold, a, b in whole],
+    }
+    return {
+        **{name: sum(hits) / len(hits) if hits else None for name, hits in right.items()},
+        "consistent": between.accuracy,
+        "kappa_between": between.kappa,
+        "position_bias": by_position(rounds)["position_bias"],
+    }
+
+
+def recorded(labels: Labels) -> Report:
+    return figures(_answers(labels, labels.predictions())) | {"basis": "recorded", "stored": False}
+
+
+def choose_judge(panel: Panel, name: str | None, to_run: bool) -> JudgeSpec:
+    judges = panel.judges() if to_run else panel.spec.judges
+    fitting = [judge for judge in judges if name in (None, judge.called)]
+    if len(fitting) != 1:
+        held = " (a held-out judge is not asked)" if to_run and panel.has_holdout else ""
+        names = ", ".join(judge.called for judge in judges)
+        raise BadInput(f"{panel.path}: name one of its judges with --judge: {names}{held}")
+    return fitting[0]
+
+
+def credit(sitting: Sitting, judge: JudgeSpec, labels: Labels) -> Report:
+    """Stores recorded predictions as this judge's verdicts, on the user's word."""
+    labels.require(sitting.panel.spec.rubric.verdicts)
+    answers = _answers(labels, labels.predictions())
+    return _store(sitting, judge, sitting.panel.review, labels, answers, {"basis": "recorded"})
+
+
+def calibrate(sitting: Sitting, labels: Labels) -> Report:
+    """Runs the sitting's one judge, with the very prompt that `score` or `compare` would use."""
+    (judge,), panel = sitting.judges, sitting.panel
+    if labels.kind == "documents":
+        labels.require(panel.spec.rubric.verdicts)
+        texts = [labels.text(row, "text") for row in labels.rows]
+        reviews = sitting.ask([Ask(judge, panel.review, panel.exhibits(document=text)) for text in texts])
+        answers = _answers(
+            labels, [label(reply.answer.verdict) if reply.answer else None for reply in reviews]
+        )
+        return _store(sitting, judge.spec, panel.review, labels, answers, _run(reviews))
+    labels.require(["a", "b"])
+    pairs = [(labels.text(row, "a"), labels.text(row, "b"), row.cells.get("task", "")) for row in labels.rows]
+    choices = sitting.ask([ask for pair in pairs for ask in both_orders(panel, judge, *pair)])
+    rounds = rounds_of(choices)
+    answers = [answer for order in zip(*rounds, strict=True) for answer in _answers(labels, order)]
+    orders = order_figures([row.gold for row in labels.rows], rounds)
+    return _store(sitting, judge.spec, panel.choice, labels, answers, _run(choices) | {"orders": orders})
+
+
+def _store(
+    sitting: Sitting,
+    judge: JudgeSpec,
+    question: Question[A],
+    labels: Labels,
+    answers: list[Answer],
+    how: Report,
+) -> Report:
+    """A run that was cut short is on record, but stands as nobody's calibration."""
+    report = figures(answers) | how
+    stored = report["n"] > 0 and sitting.halt is None
+    report |= {
+        "judge": judge.called,
+        "measures": "comparisons" if labels.kind == "pairs" else "verdicts",
+        "fingerprint": question.fingerprint(judge),
+        "labels": labels.path.name,
+        "stored": stored,
+    }
+    return sitting.record(
+        CALIBRATION if stored else "judge attempt", report, {"answers": json.dumps(answers)}
+    )
+
+
+def _run(replies: Sequence[Reply[A]]) -> Report:
+    return {"basis": "run", "failures": dict(Counter(r.failure for r in replies if r.failure).most_common(5))}
+
+
+def _answers(labels: Labels, predictions: Sequence[str | None]) -> list[Answer]:
+    pairs = zip(labels.rows, predictions, strict=True)
+    return [Answer(row.item, row.gold, predicted, row.category) for row, predicted in pairs]
+
+
+def _figures(answers: Sequence[Answer]) -> Report:
+    items = defaultdict(list)
+    for answer in answers:
+        if answer.predicted:
+            items[answer.category, answer.item, answer.gold].append(answer.predicted)
+    found = agreement([(gold, given) for (_, _, gold), given in items.items()])
+    return asdict(found) | {"failed": len(answers) - found.n}
