@@ -78,7 +78,7 @@ def test_a_gain_on_fixed_items_is_discounted_for_the_tries():
     assert (few.basis, few.established, many.established) == ("items", True, False)
     assert many.discounted == many.low < 0 < few.discounted < few.estimate
     assert not confirmed(pairs, noise=0.0, tries=20, steps=6).established
-    assert compare(pairs[:1]).established  # one look at new data
+    assert compare(pairs[:1], noise=0.01).established  # one look at new data
 
 
 def test_fresh_seeds_do_not_vouch_for_overfitted_items():

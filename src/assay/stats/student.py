@@ -27,7 +27,9 @@ class Estimate:
     def widened(self, other: "Estimate") -> "Estimate":
         """This value, with an independent error added. Degrees of freedom by Satterthwaite (1946)."""
         error = math.hypot(self.error, other.error)
-        if not other.error or not self.df:
+        if not self.df or not other.df:
+            return Estimate(self.value, error, 0)
+        if not error:
             return self
         shares = (self.error / error) ** 4 / self.df + (other.error / error) ** 4 / other.df
         return Estimate(self.value, error, 1 / shares)

@@ -51,7 +51,7 @@ def holds_over_seeds(standing: Standing, gaps: Gaps, *, last: bool, spare: bool)
     noise, suspect = standing.noise, standing.lead.suspect
     first = standing.best is standing.start  # so far, it may be that no edit helps at all
     chances = STRICT if first or spare else MILD
-    looks = 1 + standing.tries // 100 if first else 1
+    looks = 1 + standing.dry // 100  # a long plateau gives luck many chances
     if len(gaps.pairs) < 2:
         chance = chances.last if last and not first else chances.unchecked / looks
         return not suspect and gaps.z > t_hurdle(noise.df, chance)

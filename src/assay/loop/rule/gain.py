@@ -55,7 +55,9 @@ def compare(pairs: Pairs, *, noise: float | None = None) -> Gain:
     """
     gain, items = _gain_over_seeds(pairs, CHANCE, noise), _over_items(pairs)
     if items and gain.estimate is not None:
-        margin = items.widened(over_seeds(_values(pairs), noise)).margin(CHANCE)
+        seeds = over_seeds(_values(pairs), noise)
+        # With one pair, the scatter of the items is all that shows of the seed.
+        margin = (items.widened(seeds) if seeds.df else items).margin(CHANCE)
         gain = replace(gain, basis="items", low=gain.estimate - margin, high=gain.estimate + margin)
     return _judged(gain)
 
