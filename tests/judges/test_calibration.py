@@ -97,7 +97,7 @@ def test_flips_and_signs():
         + CLEAN.title().replace("Code", "code").replace("Run", "run").replace(",", ";"),
         CLEAN.replace(",1,1,", ",1.0, TRUE ,")
         .replace(",0,,", ",0,#N/A,")
-        .replace("5,0,0,run", "5,'0,0.00,RUN\n,,,"),
+        .replace("5,0,0,run", "5,'0,0.00E+00,RUN\n,,,"),
     ],
 )
 def test_a_spreadsheets_file_reads_as_a_clean_one(court, saved):
@@ -115,6 +115,8 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(court, saved):
         ("l.csv", "item,gold,guess\n1,a,a\n", "no `predicted`"),
         ("l.csv", "item,gold,predicted\n1,a,a\n2,,a\n", "line 3: has no `gold`"),
         ("l.csv", "item,gold,predicted\n1,a,a\n1,b,a\n", "another `gold`"),
+        ("l.csv", "item,gold,predicted\n1,1,1\n2,#REF!,1\n", "line 3: has no `gold`"),
+        ("l.csv", "item,gold,predicted\n1,1,1\n2,1,0\nTotal,2,1\n", "line 4: 'Total'"),
         ("l.csv", "item,gold,predicted\n1,1,yes\n2,0,no\n", "spell the labels alike"),
         ("l.csv", "item,gold,predicted\n" + "".join(f"{n},1,0.{n}1\n" for n in range(40)), "at most 30"),
         ("l.csv", "item,gold,text\n1,accept,Hello\n", "no panel.toml"),

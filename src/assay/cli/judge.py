@@ -157,7 +157,7 @@ def _show_score(report: Report) -> None:
     output.table(("judge", "score", "spread", "flips", "verdicts", "dimensions"), rows)
     for each in report["judges"]:
         lines = [
-            f'Error: "{one_line(e["quote"], 200)}": {one_line(e["problem"], 400)}' for e in each["errors"]
+            f'Error at "{one_line(e["quote"], 200)}": {one_line(e["problem"], 400)}' for e in each["errors"]
         ]
         if each["dropped"]:
             lines.append(f"Dropped: {count(each['dropped'], 'error')} that did not quote the document.")
@@ -201,6 +201,7 @@ def _show_calibration(report: Report) -> None:
     ]
     output.table(("", "n", "failed", "accuracy", "macro F1", "kappa"), rows)
     lines = _missing(report.get("failures", {}))
+    lines.append(f"Gold labels: {', '.join(f'{name} ({n:,})' for name, n in report['gold'].items())}.")
     if report["n"]:
         lines.append(
             f"Intervals are 95%, over {count(report['items'], 'item')}. "

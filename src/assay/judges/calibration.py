@@ -30,9 +30,10 @@ def figures(answers: Sequence[Answer]) -> Report:
     groups = defaultdict(list)
     for answer in answers:
         groups[answer.category].append(answer)
-    golds = {answer.gold for answer in answers}
+    golds = Counter(answer.gold for answer in answers)
     return _figures(answers) | {
-        "unknown_labels": sorted({answer.predicted for answer in answers if answer.predicted} - golds),
+        "gold": dict(sorted(golds.items())),
+        "unknown_labels": sorted({answer.predicted for answer in answers if answer.predicted} - set(golds)),
         "categories": {name: _figures(groups[name]) for name in sorted(groups) if name},
     }
 
@@ -110,7 +111,7 @@ def _store(
         "judge": judge.called,
         "measures": "comparisons" if labels.kind == "pairs" else "verdicts",
         "fingerprint": question.fingerprint(judge),
-        "labels": labels.path.name,
+        "file": labels.path.name,
         "stored": stored,
     }
     return sitting.record(

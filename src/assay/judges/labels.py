@@ -20,7 +20,10 @@ _LLMBAR = {"input": "task", "output_1": "a", "output_2": "b", "label": "gold"}
 _FILE_OF = {"text": "file", "a": "file_a", "b": "file_b"}
 _SAME = {"true": "1", "false": "0"}
 _SIDES = {"a": "a", "b": "b", "1": "a", "2": "b"}
-_ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0+$")
+_NUMBER = re.compile(r"[-+]?\d{1,12}([.,]\d+)?(e[-+]?\d{1,2})?", re.ASCII)
+_CELL_ERROR = re.compile(r"#[a-z/0]+[!?]|err:\d+")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|average|mean", re.IGNORECASE)
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,11 @@ class Labels:
 
 
 def label(cell: str) -> str:
-    """`Pass` is `pass`, and a spreadsheet's `1.0`, `'1` and `TRUE` are all `1`."""
-    plain = _ZERO_DECIMALS.sub("", _plain(cell).casefold().removeprefix("'").replace("\u2212", "-"))
-    return _SAME.get(plain, plain)
+    """`Pass` is `pass`, and a spreadsheet's `1.0`, `'1` and `TRUE` are all `1`. Its `#REF!` is empty."""
+    plain = _plain(cell).casefold().removeprefix("'").replace("\u2212", "-")
+    if _NUMBER.fullmatch(plain):
+        return f"{float(plain.replace(',', '.')) + 0.0:.12g}"
+    return "" if _CELL_ERROR.fullmatch(plain) else _SAME.get(plain, plain)
 
 
 def read_labels(path: Path) -> Labels:
@@ -85,6 +90,8 @@ def read_labels(path: Path) -> Labels:
         category = categories.setdefault(category.casefold(), category)
         if not item or not gold or gold in MISSING - {"none"}:
             raise BadInput(f"{where}: has no `{'gold' if item else 'item'}`; fill it in, or remove the row")
+        if _TOTAL.fullmatch(item) and _NUMBER.fullmatch(gold):
+            raise BadInput(f"{where}: {item!r} looks like a row of totals; remove it, or rename the item")
         if golds.setdefault((category, item), gold) != gold:
             raise BadInput(
                 f"{where}: item {item[:60]!r} had another `gold` before; give each item its own name"
@@ -128,7 +135,7 @@ def _kind(path: Path, columns: set[str]) -> Kind:
 
 
 def _plain(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", cell).replace("\u200b", "").split())
+    return " ".join(_UNSEEN.sub("", unicodedata.normalize("NFKC", cell)).split())
 
 
 def _at_most(limit: int, found: set[str], where: str, what: str) -> None:
