@@ -3,6 +3,9 @@
 import json
 
 import pytest
+from support import Project
+
+from assay.loop.seeds import SeedSource
 
 NOTHING = {"command": "echo 1 $ASSAY_TRY >x"}  # a new version each time, and never a better one
 
@@ -56,18 +59,28 @@ def test_every_status(project):
 
 
 def test_a_noiseless_scorer_costs_almost_no_repeats(project):
-    status = (
-        project.number().task(proposer={"command": "echo $((ASSAY_TRY + 1)) >x"}, budget={"tries": 20}).run()
+    climb = {"command": "echo $((ASSAY_TRY % 4 ? -ASSAY_TRY : ASSAY_TRY * ASSAY_TRY)) >x"}
+    status = project.number().task(proposer=climb, budget={"tries": 40}).run()
+    repeats = status["runs"] - 40 - 2 * status["gain"]["n"]
+    assert (status["keeps"], status["gain"]["basis"], status["gain"]["established"]) == (10, "exact", True)
+    assert repeats <= 6
+    assert [status["gain"][key] for key in ("estimate", "low", "high")] == [1599] * 3
+
+
+def test_a_keep_that_does_not_repeat_is_taken_back(project):
+    """The start has no noise, and try 2 is lucky on the search's seed alone."""
+    lucky = " ".join(str(SeedSource(1, 3, "").of("search", 1, index).public) for index in range(3))
+    project.number().write({"x": "echo 10\n", "lucky": lucky}).task(
+        score={"run": "cp lucky l; s=$ASSAY_SEED sh x >$ASSAY_OUT/x"}
     )
-    assert status["runs"] <= 20 + 12
-    assert status["keeps"] == 20
-    assert [status["gain"][key] for key in ("estimate", "low", "high", "basis", "established")] == [
-        20,
-        20,
-        20,
-        "exact",
-        True,
-    ]
+    project.tries("echo echo 9 >x", "echo 'grep -qw $s l && echo 50 || echo 0' >x")
+    said = project.assay("run", "--seed", 3)
+    assert "taken back" in said.err
+    assert (project.statuses(), project.status()["keeps"], project.status()["best"]["try"]) == (
+        ["discard", "lead"],
+        0,
+        0,
+    )
 
 
 def test_luck_is_not_claimed_and_a_plateau_ends_the_run(project):
@@ -105,8 +118,6 @@ def test_a_gain_below_min_gain_is_not_kept(project):
 
 
 def test_a_failure_in_the_confirmation_blocks_the_claim(project):
-    from assay.loop.seeds import SeedSource
-
     unlucky = SeedSource(1, 3, "").of("confirm", 1, 1).public
     project.number().task(score={"run": f"[ $(cat x)$ASSAY_SEED != 9{unlucky} ] && cp x $ASSAY_OUT"})
     gain = project.tries("echo 9 >x").run("--seed", 3)["gain"]
@@ -143,8 +154,6 @@ def test_without_a_sandbox_every_result_says_so(project):
 
 
 def test_the_tuner_needs_no_model_and_repeats_itself_under_one_seed(project, tmp_path, capsys):
-    from support import Project
-
     logs = []
     for each in (project, Project(tmp_path / "again", capsys)):
         each.write({"c.json": '{"rate": 1.0, "seed": 7}'})

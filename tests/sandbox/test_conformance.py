@@ -8,6 +8,7 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from support import alive, eventually, unique_sleep
@@ -124,7 +125,7 @@ def test_a_door_opens_to_one_server_alone(sandbox, step, tmp_path_factory):
     ):
 
         def greet(server):
-            with server.accept()[0] as caller:
+            with suppress(OSError), server.accept()[0] as caller:  # only one of the two is called
                 caller.sendall(b"hello")
 
         for server in (tcp, unix):

@@ -67,7 +67,7 @@ class Versions:
         return tree.decode()
 
     def load(self, version: str) -> Files:
-        return self._remember(version, self._recent.pop(version, None) or self._read(version))
+        return self._remember(version, self._recent.pop(version, {}) or self._read(version))
 
     def _remember(self, version: str, files: Files) -> Files:
         self._recent[version] = files

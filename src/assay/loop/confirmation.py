@@ -45,7 +45,8 @@ def _carry_out(session: Session, plan: Event) -> None:
     pairs = [
         (session.score_of(done[0, index]), session.score_of(done[best, index])) for index in range(count)
     ]
-    gain = asdict(session.search.confirm(pairs, times_confirmed=round_))
+    scored = sum(bool(tried.metrics) for tried in session.history.tries[1:])  # on any scale
+    gain = asdict(session.search.confirm(pairs, times_confirmed=round_, tries=scored))
     sign = session.history.scale["sign"]
     gain |= {
         "start_score": mean_score([a for a, _ in pairs], sign),

@@ -131,7 +131,9 @@ class Driver:
         self._session.record(
             "move", {"lead": move.lead, "best": move.best, "why": move.why, "noise": search.noise}
         )
-        if move.best != best and move.best != self._unshown:
+        if move.best < best:
+            self._session.progress.say(f"      a keep is taken back: {move.why}")
+        elif move.best != best and move.best != self._unshown:
             self._session.progress.say(f"      try {move.best} is kept: {move.why}")
         elif move.lead == best != lead and lead != self._unshown:
             self._session.progress.say(f"      try {lead} loses the lead: {move.why}")

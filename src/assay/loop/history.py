@@ -130,7 +130,14 @@ class History:
         lead, best = self.tries[data["lead"]], self.tries[data["best"]]
         if lead.status == "discard":
             lead.status = "lead"
-        if best.number not in (0, self.best):
+        if best.number < self.best:  # a keep that stood on one run is taken back
+            while (
+                self.keeps
+                and self.keeps[-1].scale == self.scale["scale"]
+                and self.keeps[-1].number > best.number
+            ):
+                self.tries[self.keeps.pop().number].status = "lead"
+        elif best.number != self.best:
             best.status, self.idle_since = "keep", self.count
             self.keeps.append(Keep(best.number, self.best, self.scale["scale"], data["why"]))
         self.lead, self.best = lead.number, best.number

@@ -43,7 +43,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "scored": stop.get("scored"),
             "tries": ledger.count("try") - 1,
             "runs": ledger.count("run"),
-            "keeps": len({event.data["best"] for event in ledger.events("move")} - {0}),
+            "keeps": _keeps(ledger),
             "usd": round(ledger.total("call", "charge"), 8) + 0.0 if _priced(ledger) else None,
             "sandbox": min((data["sandbox"] for data in steps_ran), key=SANDBOXES.index),
             "unenforced": list(dict.fromkeys(gap for data in steps_ran for gap in data["unenforced"])),
@@ -64,6 +64,19 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "has_holdout": sessions[-1]["task"]["holdout"] is not None,
             "warnings": scale.data["warnings"],
         }
+
+
+def _keeps(ledger: Ledger) -> int:
+    earlier: set[int] = set()
+    kept = [0]
+    for event in ledger.events("scale", "move"):
+        if event.kind == "scale":
+            earlier, kept = {*earlier, *kept}, [0]
+            continue
+        while kept[-1] >= max(event.data["best"], 1):  # the same best again, or keeps that are taken back
+            kept.pop()
+        kept.append(event.data["best"])
+    return len({*earlier, *kept} - {0})
 
 
 def _priced(ledger: Ledger) -> bool:
