@@ -96,12 +96,13 @@ def test_a_real_gain_is_confirmed_on_fresh_paired_seeds_within_the_budget(projec
     status = project.task(budget={"runs": 40}).run("--seed", 1)
     gain, runs = status["gain"], project.events("run")
     assert (status["stop_reason"], gain["basis"], gain["established"]) == ("runs", "seeds", True)
-    assert gain["low"] < 10 < gain["high"]
     assert 35 < status["runs"] == len(runs) <= 40
     confirming = [run for run in runs if run["purpose"] == "confirm"]
     assert [run["seed"] for run in confirming[::2]] == [run["seed"] for run in confirming[1::2]]
     assert [bool(run["try"]) for run in confirming[:4]] == [False, True, True, False]
     assert len(confirming) == 2 * gain["n"]
+    signed = sum(run["metrics"]["score"] * (1 if run["try"] else -1) for run in confirming)
+    assert gain["low"] < gain["estimate"] == pytest.approx(signed / gain["n"]) == pytest.approx(10, abs=3)
     assert all(0 <= run["seed"] < 2**31 for run in runs)
 
 

@@ -9,6 +9,7 @@ import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from support import alive, eventually, unique_sleep
@@ -176,6 +177,18 @@ def test_a_daemon_ends_with_its_step(sandbox, step):
 def test_a_step_can_be_stopped_and_the_next_one_runs(sandbox, step):
     assert sandbox.start(step("sleep 60")).stop().ended == "stopped"
     assert sandbox.start(step("echo next")).stop(grace=60).stdout == "next\n"
+
+
+def test_each_step_of_a_series_sees_the_present(sandbox, step, data):
+    """A sandbox may be set up ahead of its step."""
+    look = step(
+        f'cat {data}/open.txt; echo " $A" >>/tmp/left; cat /tmp/left || echo " $A"', read=[data / "open.txt"]
+    )
+    for text in ("one", "two", "it's $three"):
+        (data / "new").write_text(text)
+        (data / "new").rename(data / "open.txt")
+        for _ in range(2):
+            assert sandbox.run(replace(look, env={**look.env, "A": text})).stdout == f"{text} {text}\n"
 
 
 def test_steps_run_side_by_side(sandbox, step):

@@ -24,7 +24,7 @@ class Unconfined:
         ]
 
     def launch(self, step: Step) -> Launch:
-        return Launch([SHELL, "-c", step.command])
+        return Launch([SHELL, "-c", step.command], step.env)
 
 
 BACKENDS: dict[str, Callable[[], Bubblewrap | Landlock]] = {"bubblewrap": Bubblewrap, "landlock": Landlock}

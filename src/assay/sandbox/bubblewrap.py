@@ -2,7 +2,9 @@
 
 import functools
 import os
+import shlex
 import shutil
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -24,9 +26,8 @@ class Bubblewrap:
         """Why it does not work on this machine, if it does not."""
         if self._program is None:
             return "bwrap is not installed"
-        trial = subprocess.run(
-            self.launch(Step("true", "/")).argv, capture_output=True, text=True, env={}, errors="replace"
-        )
+        argv = [*self.launch(Step("", "/")).argv[:-1], "true"]
+        trial = subprocess.run(argv, capture_output=True, text=True, env={}, errors="replace")
         return (trial.stderr.strip() or "bwrap failed") if trial.returncode else None
 
     def unenforced(self, door: bool) -> list[str]:
@@ -49,14 +50,24 @@ class Bubblewrap:
             python = os.path.realpath(sys.executable)
             step = step.reading(os.path.realpath(sys.base_prefix), BRIDGE, door.socket)
             command = [python, "-I", "-S", BRIDGE, str(door.port), door.socket, *command]
-        for path, kind in access.rules(step).items():
+        for path, kind in (rules := access.rules(step)).items():
             if kind != "hide":
                 argv += ["--bind" if kind == "write" else "--ro-bind", path, path]
             elif os.path.isdir(path):
                 argv += ["--tmpfs", path]
             else:
                 argv += ["--ro-bind", os.devnull, path]  # mounted without device access, so it won't open
-        return Launch([*argv, "--chdir", step.cwd, "--", *command])
+        argv += ["--chdir", "/", "--", access.SHELL, "-c", "echo >&3; . /dev/fd/4"]
+        script = f"exec 3>&- 4<&-; cd {shlex.quote(step.cwd)} || exit 126; unset OLDPWD; "
+        script += "".join(f"export {shlex.quote(f'{name}={value}')}; " for name, value in step.env.items())
+        # A mount holds on to a file, so one that was replaced makes another shape.
+        shape = hash((*argv, *map(_identity, rules)))
+        return Launch(argv, {}, script=f"{script}exec {shlex.join(command)}", shape=shape)
+
+
+def _identity(path: str) -> tuple[int, int]:
+    info = os.stat(path)
+    return info.st_ino, 0 if stat.S_ISDIR(info.st_mode) else info.st_ctime_ns
 
 
 @functools.cache

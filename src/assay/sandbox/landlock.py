@@ -61,7 +61,7 @@ class Landlock:
         if step.door and ports:
             _call(ADD_RULE, ruleset, PORT_RULE, struct.pack("QQ", CONNECT_TCP, step.door.port), 0)
         network: seccomp.Network = "all" if step.network else "door" if step.door else "none"
-        return Launch([access.SHELL, "-c", step.command], ruleset, seccomp.program(network))
+        return Launch([access.SHELL, "-c", step.command], step.env, ruleset, seccomp.program(network))
 
 
 def _call(number: int, *arguments: object) -> int:

@@ -6,7 +6,8 @@ import select
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,14 +16,20 @@ from typing import Protocol, Self
 from assay.errors import AssayError
 from assay.sandbox.step import Outcome, Step
 
+SHAPES = 4  # wardens to start, so that each kind of step finds a sandbox set up ahead
 MACHINE_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 @dataclass(frozen=True)
 class Launch:
+    """With a `script`, `argv` only sets up the sandbox; launches of one `shape` set up the same one."""
+
     argv: Sequence[str]
+    env: Mapping[str, str]
     ruleset: int | None = None  # a Landlock descriptor, which the runner closes
     seccomp: bytes = b""
+    script: str = ""
+    shape: int = 0
 
 
 class Backend(Protocol):
@@ -44,6 +51,7 @@ class Warden:
             self.process = subprocess.Popen(
                 argv, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
             )
+        self.shape = 0
         self.replies = self.channel.makefile("rb")
 
     def close(self) -> None:
@@ -63,7 +71,9 @@ class Running:
             "argv": launch.argv,
             "seccomp": launch.seccomp.hex(),
             "cwd": step.cwd,
-            "env": dict(step.env),
+            "env": dict(launch.env),
+            "script": launch.script,
+            "shape": launch.shape,
             "seconds": step.seconds,
             "memory_mb": step.memory_mb or 0.9 * MACHINE_MB,
             "output_mb": step.output_mb,
@@ -109,6 +119,7 @@ class Sandbox:
         self._backend = backend
         self._wardens: list[Warden] = []
         self._idle: list[Warden] = []
+        self._choosing = threading.Lock()
         self.name = backend.name
 
     def unenforced(self, door: bool = False) -> list[str]:
@@ -116,10 +127,13 @@ class Sandbox:
 
     def start(self, step: Step) -> Running:
         launch = self._backend.launch(step)
-        try:
-            warden = self._idle.pop()
-        except IndexError:
-            self._wardens.append(warden := Warden())
+        with self._choosing:
+            alike = [warden for warden in self._idle if warden.shape == launch.shape]
+            if free := alike or self._idle[: len(self._wardens) >= SHAPES]:
+                self._idle.remove(warden := free[0])
+            else:
+                self._wardens.append(warden := Warden())
+        warden.shape = launch.shape
         return Running(warden, self._idle, step, launch)
 
     def run(self, step: Step) -> Outcome:

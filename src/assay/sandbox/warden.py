@@ -5,6 +5,9 @@ clean up, and it is small: a step's peak memory starts from that of the process 
 
 Requests and replies are JSON lines on the socket at descriptor 0. A request comes with descriptors for
 the step's standard output and error and, under Landlock, for its ruleset.
+
+A request with a `script` starts in two parts: its `argv` sets up a sandbox, reports on descriptor 3 and
+then reads the script from 4. So the set-up is not timed, and can be done before the request comes.
 """
 
 import ctypes
@@ -19,6 +22,7 @@ from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 LIBC = ctypes.CDLL(None, use_errno=True)
@@ -26,6 +30,7 @@ PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 
 SECCOMP_MODE_FILTER, LANDLOCK_RESTRICT_SELF, CAPABILITY_VERSION_3 = 2, 446, 0x20080522
 MEGABYTE = 2**20
 MEMORY_CHECK_SECONDS = 0.1
+QUICK_SECONDS = 1  # beside a longer step, the set-up is not worth doing ahead
 CPUS = os.sched_getaffinity(0)
 NOTHING = os.open(os.devnull, os.O_RDONLY)
 IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and so by its children unless they are reset
@@ -49,10 +54,10 @@ def confine(ruleset: int, seccomp: bytes) -> None:
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
 
 
-def spawn(request: "dict[str, Any]", outputs: list[int], ruleset: list[int]) -> int:
+def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> int:
     """Starts the step in a session of its own. Only Landlock needs the slower `fork`."""
     os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed these, to slow its rivals
-    argv, env, streams = request["argv"], request["env"], list(enumerate([NOTHING, *outputs]))
+    argv, env, streams = request["argv"], request["env"], list(enumerate([NOTHING, *pipes]))
     if not ruleset:
         with suppress(OSError, ValueError):  # the fork below meets the same fault, and reports it as output
             os.chdir(request["cwd"])
@@ -127,15 +132,40 @@ def end_all(leader: int) -> tuple[int, float]:
         signal.sigtimedwait([signal.SIGCHLD], 0.001)
 
 
-def supervise(request: "dict[str, Any]", descriptors: list[int]) -> "dict[str, Any]":
-    pipes = [os.pipe(), os.pipe()]
-    sinks = {pipe[0]: sink for pipe, sink in zip(pipes, descriptors, strict=False)}
-    for descriptor in descriptors:
-        os.set_inheritable(descriptor, False)
-    began = time.monotonic()
-    leader = spawn(request, [pipe[1] for pipe in pipes], descriptors[2:])
+class Started:
+    """A step's first process, and this side's ends of its pipes."""
+
+    def __init__(self, request: "dict[str, Any]", ruleset: list[int]) -> None:
+        self.shape = request["shape"]
+        pipes = [os.pipe() for _ in range(3 if request["script"] else 2)]
+        pipes += [os.pipe()[::-1]] if request["script"] else []
+        self.ends, theirs = [pipe[0] for pipe in pipes], [pipe[1] for pipe in pipes]
+        self.began = time.monotonic()
+        self.leader = spawn(request, theirs, ruleset)
+        for descriptor in theirs:
+            os.close(descriptor)
+
+    def fits(self, request: "dict[str, Any]") -> bool:
+        waiting = os.waitid(os.P_PID, self.leader, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+        return waiting and self.shape == request["shape"]
+
+    def release(self, script: str) -> None:
+        with suppress(BrokenPipeError), open(self.ends.pop(), "wb") as inlet:
+            os.read(self.ends[2], 1)
+            self.began = time.monotonic()
+            inlet.write(os.fsencode(script))
+
+    def close(self) -> None:
+        for descriptor in self.ends:
+            os.close(descriptor)
+
+
+def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "dict[str, Any]":
+    if request["script"]:
+        step.release(request["script"])
+    sinks, began = dict(zip(step.ends, outputs, strict=False)), step.began
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
-    finished = os.pidfd_open(leader)
+    finished = os.pidfd_open(step.leader)
     deadline, next_check = began + request["seconds"], began + MEMORY_CHECK_SECONDS
     ended, peak, room = "", 0.0, request["output_mb"] * MEGABYTE
     try:
@@ -143,7 +173,10 @@ def supervise(request: "dict[str, Any]", descriptors: list[int]) -> "dict[str, A
             wait = max(0, min(deadline, next_check) - time.monotonic())
             ready = select.select([0, finished, *sinks], [], [], wait)[0]
             now = time.monotonic()
-            room -= sum(os.write(sinks[pipe], os.read(pipe, 2**16)) for pipe in sinks if pipe in ready)
+            for pipe in sinks.keys() & ready:
+                room -= (copied := os.write(sinks[pipe], os.read(pipe, 2**16)))
+                if not copied:
+                    del sinks[pipe]
             if now >= next_check:
                 peak = memory_mb(peak)
                 next_check = now + max(MEMORY_CHECK_SECONDS, 50 * (time.monotonic() - now))
@@ -156,32 +189,51 @@ def supervise(request: "dict[str, Any]", descriptors: list[int]) -> "dict[str, A
             }
             ended = next((name for name in reached if reached[name]), "")
     finally:
-        code, largest = end_all(leader)
+        code, largest = end_all(step.leader)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
-    for source, inlet in pipes:
-        os.close(inlet)
-        while chunk := os.read(source, 2**16):
-            os.write(sinks[source], chunk)
-    for descriptor in (finished, *sinks, *descriptors):
-        os.close(descriptor)
+    for pipe, sink in sinks.items():
+        while select.select([pipe], [], [], 0)[0] and os.write(sink, os.read(pipe, 2**16)):
+            pass
+    os.close(finished)
+    step.close()
     peak = max(peak, largest)
     ended = "memory" if peak > request["memory_mb"] else ended
     return {"ended": ended, "code": code, "seconds": now - began, "memory_mb": peak}
+
+
+def requests(channel: socket.socket) -> "Iterator[tuple[dict[str, Any], list[int]]]":
+    line = b""
+    descriptors: list[int] = []
+    while (received := socket.recv_fds(channel, 2**16, 3))[0]:
+        # A bare newline is a request to stop a step that has ended since.
+        line, descriptors = (line + received[0]).lstrip(), descriptors + received[1]
+        if b"\n" in line:
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+            yield json.loads(line), descriptors
+            for descriptor in descriptors:
+                os.close(descriptor)
+            line, descriptors = b"", []
 
 
 def main() -> None:
     prctl(PR_SET_CHILD_SUBREAPER, 1)
     for polite in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(polite, signal.default_int_handler)  # so that the step is ended first
-    channel = socket.socket(fileno=0)
-    line = b""
-    descriptors: list[int] = []
+    channel, ahead = socket.socket(fileno=0), None
     with suppress(ConnectionError, KeyboardInterrupt):
-        while (received := socket.recv_fds(channel, 2**16, 3))[0]:
-            line, descriptors = (line + received[0]).lstrip(), descriptors + received[1]
-            if b"\n" in line:  # a bare newline is a request to stop, for a step that has ended
-                channel.sendall(json.dumps(supervise(json.loads(line), descriptors)).encode() + b"\n")
-                line, descriptors = b"", []
+        for request, descriptors in requests(channel):
+            if ahead and not ahead.fits(request):
+                end_all(ahead.leader)
+                ahead.close()
+                ahead = None
+            step, ahead = ahead or Started(request, descriptors[2:]), None
+            reply = supervise(step, request, descriptors[:2])
+            channel.sendall(json.dumps(reply).encode() + b"\n")
+            if request["script"] and reply["seconds"] < QUICK_SECONDS:
+                ahead = Started(request, [])
+    if ahead:
+        end_all(ahead.leader)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def scale_marks(stage: Stage, sandbox: str) -> dict[str, str]:
     }
     marks |= {f"`baselines.{name}`": digest(repr(files)) for name, files in stage.folder.baselines.items()}
     if task.score.metric.startswith("assay."):
-        marks["the sandbox"] = sandbox  # its start-up is part of what is measured
+        marks["the sandbox"] = sandbox  # each has its own cost for a system call
     return marks | fingerprint(stage, SCORER_SEES["dev"])
 
 
