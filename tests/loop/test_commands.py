@@ -91,7 +91,7 @@ def test_every_commented_key_of_the_written_task_is_a_real_one(project):
     keys = [
         line.removeprefix("# ") if " = " in line[:16] or line.startswith("# [") else line for line in lines
     ]
-    table = tomllib.loads("\n".join(line for line in keys if not line.startswith("isolate")))
+    table = tomllib.loads("\n".join(line for line in keys if not line.startswith(("isolate", "panel"))))
     assert Task.model_validate(table).budget.usd == 50
 
 

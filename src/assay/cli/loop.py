@@ -200,7 +200,26 @@ def report(folder: Path, out: Path | None) -> None:
     output.show(str(_report(folder, out)))
 
 
-COMMANDS = [init, doctor, run, try_, status, log, diff, holdout, apply, report]
+@click.command()
+@folder_argument
+@click.option("--try", "tried", type=int, metavar="N", required=True, help="The try to label.")
+@click.option(
+    "--as",
+    "kind",
+    type=click.Choice(["taste", "error", "proof", "nothing"], case_sensitive=False),
+    required=True,
+)
+def label(folder: Path, tried: int, kind: str) -> None:
+    """Correct the kind that a model gave to an edit of a document."""
+    from assay.loop.documents.kinds import relabel
+
+    was = relabel(folder, tried, kind)
+    output.show(
+        f"Try {tried} is now labelled {kind}; it was {was or 'unlabelled'}. `assay report` shows the effect."
+    )
+
+
+COMMANDS = [init, doctor, run, try_, status, log, diff, holdout, apply, report, label]
 
 
 def _report(folder: Path, out: Path | None = None) -> Path:
@@ -226,6 +245,10 @@ def _show_status(status: dict[str, Any], json: bool, apart: bool = False) -> Non
     if baselines := finding.baseline_rows(status):
         output.show()
         output.table(("baseline", "development", "holdout", "the best's gain over it there"), baselines)
+    if wanted := finding.wanted(status):
+        output.show("\nEvidence that the judges asked for:")
+        for judge, wish in wanted.items():
+            output.paragraph(f"{wish} ({judge})", "- ")
     output.show(f"\nScoring is {status['scoring']}; the sandbox is {status['sandbox']}.")
     for limit in finding.limits(status):
         output.paragraph(limit, "- ")
@@ -238,7 +261,8 @@ def _score(row: dict[str, Any], status: dict[str, Any]) -> str:
 
 
 def _described(row: dict[str, Any]) -> str:
-    return str(row["description"]) + (f" ({row['reason']})" if "reason" in row else "")
+    kind = f"[{row['kind']}, {row['kind_by']}-labelled] " if "kind" in row else ""
+    return f"{kind}{row['description']}" + (f" ({row['reason']})" if "reason" in row else "")
 
 
 def _show_event(event: dict[str, Any]) -> None:

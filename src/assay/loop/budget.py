@@ -2,38 +2,43 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from assay.loop.rule import Left
 from assay.loop.session import Session
-from assay.models import Wallet
 
 MARGIN = 1.2  # on the time that a run is expected to take
+WORST_CASE = 10  # a call's reservation, in the costs of a run
+HOLDOUT_SEEDS = 5
 MEMORY = 0.8  # how much of a running mean survives each new value
 
 
 @dataclass
 class Pace:
-    """A running mean of seconds."""
+    """A running mean."""
 
-    seconds: float = 0.0
+    mean: float = 0.0
 
-    def note(self, seconds: float) -> None:
-        self.seconds = MEMORY * self.seconds + (1 - MEMORY) * seconds if self.seconds else seconds
+    def note(self, value: float) -> None:
+        self.mean = MEMORY * self.mean + (1 - MEMORY) * value if self.mean else value
 
 
 class Budget:
-    def __init__(self, session: Session, wallet: Wallet) -> None:
-        self._session, self._limits, self.wallet = session, session.task.budget, wallet
+    def __init__(self, session: Session) -> None:
+        self._session, self._limits, self.wallet = session, session.task.budget, session.wallet
         self._epoch = time.monotonic() - session.history.seconds
         self._run_seconds: dict[int, Pace] = {}
         self.proposing, self.preparing = Pace(), Pace()
+        self.run_usd, self.try_usd = Pace(), Pace()  # only a panel's runs cost money
         self.ended_by: str | None = None  # when the proposer itself can go no further
         for number in {0, session.history.best, session.history.lead}:
             if run := session.ledger.last("run", where={"try": number, "status": "ok"}):
-                self.note_run(number, run.data["seconds"])
+                self.note_run(number, run.data["seconds"], run.data.get("usd", 0.0))
 
-    def note_run(self, number: int, seconds: float) -> None:
+    def note_run(self, number: int, seconds: float, usd: float) -> None:
+        self.run_usd.note(usd)
         held = (0, self._session.history.best, self._session.history.lead, number)
         self._run_seconds = {n: self._run_seconds.get(n, Pace()) for n in held}
         self._run_seconds[number].note(seconds)
@@ -42,7 +47,7 @@ class Budget:
     def run_seconds(self) -> float:
         """For the versions that settling and confirming will run."""
         history = self._session.history
-        paces = (self._run_seconds.get(n, Pace()).seconds for n in (0, history.best, history.lead))
+        paces = (self._run_seconds.get(n, Pace()).mean for n in (0, history.best, history.lead))
         return MARGIN * max(*paces, 0.001)
 
     @property
@@ -62,9 +67,37 @@ class Budget:
     def tries(self) -> float:
         return (self._limits.tries or math.inf) - self._session.history.count
 
+    @property
+    def _usd_for_runs(self) -> float:
+        """Less the holdout's share, and the room that the gateway needs to reserve a call's worst case."""
+        folder, left = self._session.folder, self.wallet.left
+        if left is None or not self.run_usd.mean:
+            return math.inf
+        holdout = HOLDOUT_SEEDS * (2 + len(folder.baselines)) * folder.has_holdout
+        return left - (holdout + WORST_CASE) * self.run_usd.mean
+
+    @contextmanager
+    def holding_back(self) -> Iterator[None]:
+        """Keeps from a proposer the money that judging its try, settling and confirming will take."""
+        limit, spare = self.wallet.limit, self._spare_usd()
+        if limit is not None and math.isfinite(spare):
+            self.wallet.limit = self.wallet.spent + max(0.0, spare)
+        try:
+            yield
+        finally:
+            self.wallet.limit = limit
+
+    def _spare_usd(self) -> float:
+        return (
+            self._usd_for_runs
+            - (self._session.search.reserve() + 1) * MARGIN * self.run_usd.mean
+            - self.try_usd.mean
+        )
+
     def left(self) -> Left:
         tries = 0 if self._reached() else min(self.tries, self._tries_in_time())
-        runs = max(0, min(self.runs, _whole(self.seconds / self.run_seconds)))
+        affordable = self._usd_for_runs / (MARGIN * self.run_usd.mean or 1)
+        runs = max(0, min(self.runs, _whole(self.seconds / self.run_seconds), _whole(affordable)))
         # A try that is recorded is scored, whatever has run out since.
         return Left(runs, tries + len(self._session.history.waiting))
 
@@ -74,13 +107,13 @@ class Budget:
         return self._reached() or ("runs" if short_of_runs and self._limits.runs else "time")
 
     def _tries_in_time(self) -> float:
-        each = self.proposing.seconds + self.preparing.seconds + self.run_seconds
+        each = self.proposing.mean + self.preparing.mean + self.run_seconds
         return max(0, _whole(self.spare_seconds / each))
 
     def _reached(self) -> str | None:
         if self.tries <= 0:
             return "tries"
-        if self.wallet.spent and self.wallet.left == 0:
+        if (self.wallet.spent and self.wallet.left == 0) or self._spare_usd() <= 0:
             return "usd"
         if 0 < self._limits.plateau <= self._session.history.idle:
             return "plateau"

@@ -11,7 +11,7 @@ from assay.loop.progress import Progress
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.reading import log_row
 from assay.loop.rule import Finish
-from assay.loop.run import attended, open_wallet, stop
+from assay.loop.run import attended, stop
 from assay.loop.scale import begin, listed
 from assay.loop.session import Session, open_session
 from assay.loop.status import status_of
@@ -32,7 +32,7 @@ def try_edits(
         tried = None
         with attended(session):
             resume_confirmation(session)
-            driver = Driver(session, budget := Budget(session, open_wallet(session)))
+            driver = Driver(session, budget := Budget(session))
             budget.ended_by = "finished" if finish else None
             try:
                 action = driver.settle()

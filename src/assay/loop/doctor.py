@@ -17,13 +17,13 @@ from assay.loop.rehearsal import Rehearsal, rehearse
 from assay.loop.rule import MIN_RUNS, Left, smallest_gain
 from assay.loop.session import Session, open_session
 from assay.loop.task.hints import explain
-from assay.models import Wallet
 from assay.pages.words import count, duration, number
 from assay.sandbox.access import gpus
 from assay.stats import Sample, t_hurdle
 
 REPEATS = 3
 RUNS_FOR_A_TRY = 1.25  # with its share of repeats
+CHECKS_FOR_A_TRY = 1  # what a panel's checks on a rewrite cost, in runs
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Diagnosis:
     checks: list[dict[str, str]] = field(default_factory=list)
     noise: float | None = None
     run_seconds: float = 0.0
+    run_usd: float = 0.0
     try_seconds: float = 0.0
     try_usd: float = 0.0
     tries: int | None = None
@@ -44,10 +45,10 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
     """It records no try and no run. A model's cost for the one rehearsed try is real, and is recorded."""
     with open_session(folder, progress, sandbox, new=True) as session:
         found = Diagnosis()
-        wallet = Wallet(session.task.budget.usd, session.ledger.total("call", "charge"))
+        session.wallet.charge(session.ledger.total("call", "charge"))
         _check_sandbox(session, found)
         _check_scorer(session, rehearsal := rehearse(session, 0), found)
-        _check_proposer(session, wallet, found)
+        _check_proposer(session, found)
         _estimate(session, rehearsal.start.sample, found)
         ok = all(check["level"] != "failed" for check in found.checks)
         return {"ok": ok, "scoring": session.task.score.scoring, **session.isolation(), **asdict(found)}
@@ -65,7 +66,7 @@ def _check_sandbox(session: Session, found: Diagnosis) -> None:
 
 
 def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> None:
-    score, results = session.task.score, [rehearsal.start]
+    score, results, spent = session.task.score, [rehearsal.start], session.wallet.spent
     for index in range(1, REPEATS + 1):
         session.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
         results.append(result := session.scorer.run(session.start, session.seeds.of("search", 0, index)))
@@ -75,6 +76,7 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
             )
     values = [result.metrics[score.metric] for result in results if result.ok]
     found.noise = statistics.stdev(values) if len(values) > 1 else None
+    found.run_usd = (session.wallet.spent - spent) / REPEATS
     found.run_seconds = statistics.fmean(result.seconds for result in results)
     noise = f"a noise of about {number(found.noise, 2)}" if found.noise else "no noise seen"
     found.note(
@@ -89,6 +91,8 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
             "warning",
             "Scoring is self-reported: a candidate could print any score. `score.run` or `score.isolate` mends that.",
         )
+    for judge in session.judges():
+        found.note("warning" if judge["shares_family"] or not judge["calibration"] else "ok", judge["text"])
     for warning in rehearsal.warnings:
         found.note("warning", warning)
     for pin in rehearsal.pinned:
@@ -97,23 +101,24 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
             f"{pin.file}:{pin.line} hard-codes a seed (`{pin.text}`). That hides seed noise, so a gain would hold "
             "for that seed alone. Read ASSAY_SEED instead; `assay init --read-seed` makes the edit.",
         )
-    if not rehearsal.reads_seed and not rehearsal.pinned and found.noise:
+    if not rehearsal.reads_seed and not rehearsal.pinned and found.noise and not score.panel:
         found.note(
             "warning", "Nothing reads ASSAY_SEED. Versions that share a seed are told apart in fewer runs."
         )
 
 
-def _check_proposer(session: Session, wallet: Wallet, found: Diagnosis) -> None:
-    score, spent = session.task.score, wallet.spent
+def _check_proposer(session: Session, found: Diagnosis) -> None:
+    score, wallet = session.task.score, session.wallet
+    spent = wallet.spent
     # The proposer's brief needs a run to speak of; this one lives in memory only.
     start = {"try": 0, "parent": None, "version": "", "description": "the start"}
     for kind, data in (("try", start), ("scale", {"scale": 1, "metric": score.metric, "sign": score.sign})):
         session.history.apply(Event(0, 0, 0.0, kind, data))
     session.progress.doing("Asking the proposer for one try")
-    with open_proposer(session, wallet) as proposer:
+    with open_proposer(session) as proposer:
         began = time.monotonic()
         try:
-            proposal = proposer.propose(Request(1, 0), Budget(session, wallet))
+            proposal = proposer.propose(Request(1, 0), Budget(session))
         except NoProposal as end:
             found.note("failed", f"The proposer made no try: {end.detail}.")
             return
@@ -133,11 +138,14 @@ def _check_proposer(session: Session, wallet: Wallet, found: Diagnosis) -> None:
 def _estimate(session: Session, sample: Sample | None, found: Diagnosis) -> None:
     limits = session.task.budget
     each = found.try_seconds + RUNS_FOR_A_TRY * found.run_seconds
+    cost = found.try_usd + (RUNS_FOR_A_TRY + CHECKS_FOR_A_TRY) * found.run_usd
     bounds = {
         "tries": limits.tries or math.inf,
         "runs": ((limits.runs or math.inf) - MIN_RUNS) / RUNS_FOR_A_TRY + 1,
         "time": ((limits.time or math.inf) - MIN_RUNS * found.run_seconds) / each,
-        "usd": limits.usd / found.try_usd if limits.usd is not None and found.try_usd else math.inf,
+        "usd": (limits.usd - MIN_RUNS * found.run_usd) / cost
+        if limits.usd is not None and cost
+        else math.inf,
     }
     key = min(bounds, key=bounds.__getitem__)
     if bounds[key] < 1:

@@ -32,15 +32,21 @@ class Driver:
 
     def search(self, proposer: Proposer) -> Finish:
         while isinstance(action := self.settle(), Propose):
+            task = self._session.task
+            # A panel's failure is the judges', and no repair of the document would mend it.
             request = plan(
-                self._history, action.parent, self._session.task.budget.plateau, proposer.uses_model
+                self._history,
+                action.parent,
+                task.budget.plateau,
+                proposer.uses_model and not task.score.panel,
             )
-            if request.aim == "detour" and self._session.task.proposer is None:
+            if request.aim == "detour" and task.proposer is None:
                 request = request._replace(parent=action.parent)  # the tuner leaps from where it stands
             self._session.progress.doing(f"Try {request.number}: proposing")
             began = time.monotonic()
             try:
-                self.enter(request, proposer.propose(request, self._budget))
+                with self._budget.holding_back():
+                    self.enter(request, proposer.propose(request, self._budget))
             except NoProposal as end:
                 self._budget.ended_by, self.detail = end.limit, end.detail
             self._budget.proposing.note(time.monotonic() - began)
@@ -92,13 +98,15 @@ class Driver:
         parent = (earlier.parent or 0) if earlier.status == "pending" else 0
         session.progress.doing(f"Try {tried}: building and checking")
         began, limit = time.monotonic(), max(self._budget.spare_seconds, self._budget.run_seconds)
-        prepared = session.scorer.prepare(files, limit)
+        spent = session.wallet.spent
+        prepared = session.scorer.prepare(files, limit, session.files(parent))
+        self._budget.try_usd.note(session.wallet.spent - spent)
         self._budget.preparing.note(time.monotonic() - began)
         if prepared.ok:
             first = {
                 "first": True,
                 "parent": parent,
-                "random": _touches_randomness(session.files(parent), files),
+                "random": bool(session.folder.panel) or _touches_randomness(session.files(parent), files),
             }
             self._score(tried, index, first, prepared, limit - (time.monotonic() - began))
         else:
@@ -118,12 +126,14 @@ class Driver:
         seeds = session.seeds.of("search", self._history.scale["scale"], index)
         result = session.run(session.files(tried), seeds, limit=limit)
         if prepared:
-            result = replace(result, outputs=prepared.outputs | result.outputs)
-        session.record_run(
+            result = replace(
+                result, outputs=prepared.outputs | result.outputs, facts=prepared.facts | result.facts
+            )
+        run = session.record_run(
             "run", result, seeds, {"purpose": "search", "try": tried, "index": index, **(first or {})}
         )
         if result.ok:
-            self._budget.note_run(tried, result.seconds)
+            self._budget.note_run(tried, result.seconds, run.data.get("usd", 0.0))
 
     def _move(self, move: Move) -> None:
         history, search = self._history, self._session.search

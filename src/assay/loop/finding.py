@@ -65,8 +65,8 @@ def _development(status: Status) -> str:
         else count(gain["n"], "fresh pair") + " of runs"
     )
     alone = ", for its hard-coded seed alone" if gain["note"] else ""
-    where = f"on the development data{alone}"
-    return f"Try {best} improves {metric} {where}: a gain of {interval(gain)}, confirmed on {runs}."
+    what = "the judges' score" if status["judges"] else f"{metric} on the development data{alone}"
+    return f"Try {best} improves {what}: a gain of {interval(gain)}, confirmed on {runs}."
 
 
 def _holdout(status: Status) -> str:
@@ -76,6 +76,7 @@ def _holdout(status: Status) -> str:
     name = (
         f"a reused holdout (opened {holdout['times_opened']} times)" if holdout["reused"] else "the holdout"
     )
+    name += " of other judges" * bool(status["judges"])
     if gain["established"]:
         verdict = f"On {name} it gains {interval(gain)}."
     elif gain["blocked"]:
@@ -133,6 +134,11 @@ def state(status: Status) -> str:
     return f"{now} {', '.join(spent)}."
 
 
+def wanted(status: Status) -> dict[str, str]:
+    """On a plateau, the evidence that each judge said would change its mind about the best."""
+    return (status["wanted"] or {}) if status["stop_reason"] == "plateau" else {}
+
+
 def limits(status: Status) -> list[str]:
     """What the result does not say."""
     gain, holdout, found = status["gain"], status["holdout"], []
@@ -142,10 +148,17 @@ def limits(status: Status) -> list[str]:
         )
     if gain:
         found += _gain_limits(gain, status)
-    if status["best"]["try"] and holdout is None:
+    found += [judge["text"] for judge in (*status["judges"], *(holdout["judges"] if holdout else ()))]
+    if status["judges"]:
+        mend = (
+            "`assay holdout` asks other judges, once." if status["has_holdout"] else "No judge is held out."
+        )
+        found += [f"The search can fit these judges' quirks. {mend}"] * (holdout is None)
+        found.append("Added claims were checked against the evidence by a model, which can miss one.")
+    elif status["best"]["try"] and holdout is None:
         mend = "`assay holdout` tests that, once." if status["has_holdout"] else "Only a [holdout] can."
         found.append(f"Nothing here speaks of new data. {mend}")
-    if holdout and holdout["gain"]["basis"] != "items":
+    if holdout and holdout["gain"]["basis"] != "items" and not status["judges"]:
         found.append(
             "The holdout's interval leaves out the luck of which items are in it, as the scorer gave no `items`."
         )
@@ -156,7 +169,7 @@ def limits(status: Status) -> list[str]:
 
 def _gain_limits(gain: dict[str, Any], status: Status) -> list[str]:
     found = [gain["note"]] if gain["note"] else []
-    if gain["basis"] == "repeats":
+    if gain["basis"] == "repeats" and not status["judges"]:
         found.append(
             "The code never reads ASSAY_SEED, so the interval ranges over repeats and not over seeds."
         )

@@ -22,6 +22,8 @@ class Try:
     feedback: str = ""
     metrics: dict[str, float] = field(default_factory=dict)  # of its first run
     scale: int = 0  # of `metrics`
+    kind: str | None = None  # of an edit to a document: model-labelled, unless `relabelled` by the user
+    relabelled: bool = False
 
     @property
     def failed(self) -> bool:
@@ -57,7 +59,7 @@ class History:
     @classmethod
     def of(cls, ledger: Ledger) -> Self:
         history = cls()
-        for event in ledger.events(*CLOCKED):
+        for event in ledger.events(*CLOCKED, "label"):
             history.apply(event)
         return history
 
@@ -90,6 +92,8 @@ class History:
                 self.runs += 1
                 if data["purpose"] == "search":
                     self._scored(data)
+            case "label":
+                self.tries[data["try"]].kind, self.tries[data["try"]].relabelled = data["kind"], True
             case "move":
                 self._moved(data)
             case "scale":
@@ -118,6 +122,7 @@ class History:
             scored = "discard" if tried.number else "start"
             tried.status = scored if data["status"] == "ok" else data["status"]
             tried.reason, tried.feedback = data.get("reason", ""), data.get("feedback", "")
+            tried.kind = data.get("kind")
             tried.metrics, tried.scale = data.get("metrics", {}), self.scale["scale"]
 
     def _scored(self, data: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from assay.errors import AssayError, BadInput
 from assay.files import Files
 from assay.ledger import Event
+from assay.loop.budget import HOLDOUT_SEEDS
 from assay.loop.confirmation import mean_score, with_basis
 from assay.loop.progress import Progress
 from assay.loop.rule import Score, compare
@@ -17,7 +18,7 @@ from assay.loop.status import read_status, status_of
 from assay.loop.task.fingerprint import changed, digest, holdout_content, scale_marks
 from assay.loop.task.hints import explain
 
-SEEDS, SEEDS_WITHOUT_NOISE = 5, 2
+SEEDS_WITHOUT_NOISE = 2
 SAME_DATA = 0.5  # the share of a holdout's bytes that makes it one that was opened before
 
 
@@ -25,8 +26,10 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
     """The loop's status, with the holdout's result in it. The same best on the same data is scored once."""
     read_status(folder)
     with open_session(folder, progress, sandbox) as session:
-        if session.task.holdout is None:
-            raise session.folder.fault("there is no [holdout] to open")
+        if not session.folder.has_holdout:
+            raise session.folder.fault(
+                f"there is no {'judge with `holdout = true`' if session.folder.panel else '[holdout]'} to open"
+            )
         ledger, scale = session.ledger, session.ledger.last("scale")
         assert scale
         content = holdout_content(session.stage)
@@ -58,7 +61,7 @@ def _open(session: Session, key: dict[str, Any], content: dict[str, int]) -> Eve
         seen = json.loads(ledger.attachment(opening.id, "content"))
         known = sum(size for file, size in content.items() if file in seen)
         before += known >= SAME_DATA * sum(content.values()) or known > SAME_DATA * sum(seen.values())
-    seeds = SEEDS_WITHOUT_NOISE if session.search.noise == 0 else SEEDS
+    seeds = SEEDS_WITHOUT_NOISE if session.search.noise == 0 and not session.folder.panel else HOLDOUT_SEEDS
     facts = {**key, "times_opened": before + 1, "seeds": seeds, **session.isolation()}
     return session.record("opening", facts, {"content": json.dumps(content).encode()})
 
@@ -88,11 +91,13 @@ def _measure(session: Session, opening: Event) -> dict[str, Any]:
             facts = {"opening": opening.id, "of": name, "index": index}
             done[name, index] = session.record_run("holdout run", result, seeds, facts)
 
+    noise = None if session.folder.panel else session.search.noise  # other judges have their own
+
     def scores(name: str) -> list[Score]:
         return [session.score_of(done[name, index], guarded=False) for index in range(count)]
 
     def against(name: str) -> dict[str, Any]:
-        gain = asdict(compare(list(zip(scores(name), bests, strict=True)), noise=session.search.noise))
+        gain = asdict(compare(list(zip(scores(name), bests, strict=True)), noise=noise))
         if broken:
             gain |= {"established": False, "blocked": f"on the holdout the best {broken[0]}"}
         return with_basis(session, gain)
@@ -109,6 +114,7 @@ def _measure(session: Session, opening: Event) -> dict[str, Any]:
         "start_score": mean_score(scores("the start"), sign),
         "gain": against("the start"),
         "times_opened": opening.data["times_opened"],
+        "judges": session.judges(holdout=True),
         "reused": opening.data["times_opened"] > 1,
         "baselines": {
             name: {"score": mean_score(scores(of), sign), "gain": against(of)}

@@ -16,6 +16,7 @@ def log_row(tried: Try, sandbox: str) -> dict[str, Any]:
         "description": tried.description,
     }
     row |= {"reason": tried.reason} if tried.failed else {}
+    row |= {"kind": tried.kind, "kind_by": "user" if tried.relabelled else "model"} if tried.kind else {}
     return row | {"parent": tried.parent, "scale": tried.scale or None, "sandbox": sandbox}
 
 

@@ -20,7 +20,15 @@ SOURCE = re.compile(
 UNPICKLES = re.compile(
     r"\b(pickle|joblib|dill|torch)\.loads?\((?![^)]*weights_only=True)|allow_pickle\s*=\s*True"
 )
-SAME_WITHIN = 6  # standard deviations of the start's score
+# In standard deviations of the start's score. A rubric's scale is short, so nonsense cannot fall far on it.
+SAME_WITHIN, SAME_TO_JUDGES = 6, 2
+UNNOTICED = (
+    "THE SCORE DOES NOT NOTICE THE EDITABLE FILES. With all of them spoiled it came out as before, so another "
+    "copy of the code is being scored, or none. No gain can come from the edits."
+)
+UNNOTICED_BY_JUDGES = (
+    "THE JUDGES DO NOT NOTICE THE DOCUMENT. They gave a line of nonsense much the same score."
+)
 
 
 @dataclass(frozen=True)
@@ -60,14 +68,11 @@ def rehearse(session: Session, scale: int) -> Rehearsal:
     )
     warnings = []
     if spoiled.ok and _like_the_start(session, seeds, start, spoiled):
-        warnings.append(
-            f"THE SCORE DOES NOT NOTICE THE EDITABLE FILES. With all of them spoiled, `{session.task.score.metric}` "
-            "came out as before, so another copy of the code is being scored, or none. No gain can come from the edits."
-        )
+        warnings.append(UNNOTICED_BY_JUDGES if session.folder.panel else UNNOTICED)
     sources = _sources(session)
     warnings += _scorer_warnings(session, sources)
     everything = "\n".join([*sources.values(), *session.task.score.commands])
-    reads_seed = bool(re.search(r"ASSAY_(SECRET_)?SEED", everything))
+    reads_seed = not session.folder.panel and bool(re.search(r"ASSAY_(SECRET_)?SEED", everything))
     return Rehearsal(seeds, start, baselines, spoiled, warnings, reads_seed, _pinned(session, sources))
 
 
@@ -94,8 +99,9 @@ def _like_the_start(session: Session, seeds: Seeds, start: Result, spoiled: Resu
         return True
     repeats = [session.scorer.run(session.start, seeds) for _ in range(3)]
     values += [repeat.metrics[metric] for repeat in repeats if repeat.ok]
+    within = SAME_TO_JUDGES if session.folder.panel else SAME_WITHIN
     spread = statistics.stdev(values) if len(values) > 1 else 0
-    return abs(spoiled.metrics[metric] - statistics.fmean(values)) <= SAME_WITHIN * spread
+    return abs(spoiled.metrics[metric] - statistics.fmean(values)) <= within * spread
 
 
 def _sources(session: Session) -> dict[str, str]:
@@ -118,6 +124,8 @@ def _sources(session: Session) -> dict[str, str]:
 def _pinned(session: Session, sources: dict[str, str]) -> list[Pinned]:
     """In what the candidate runs. A scorer may well fix the seed that picks its data."""
     score = session.task.score
+    if score.panel:
+        return []
     command = score.run or ("" if score.isolate else score.command)
     run = {*session.start, *named_files(command)}
     return pinned_seeds({path: sources[path] for path in run & sources.keys()} | {"assay.toml": command})[:20]

@@ -17,7 +17,7 @@ from assay.loop.proposing import open_proposer
 from assay.loop.scale import begin, listed
 from assay.loop.session import Session, open_session
 from assay.loop.status import status_of
-from assay.models import Wallet
+from assay.models import OverBudget
 
 TICK_SECONDS = 10
 RESCALES = 3  # within one `assay run`, for data that changes under it
@@ -44,8 +44,7 @@ def run(
 def _sit(session: Session) -> None:
     ledger, history = session.ledger, session.history
     ended, earlier, scale = ledger.last("session", "stop"), ledger.last("session"), history.scale
-    wallet = open_wallet(session)
-    with open_proposer(session, wallet) as proposer:
+    with open_proposer(session) as proposer:
         begin(session, proposer.facts, door=proposer.uses_model)
         _introduce(session)
         same = (
@@ -59,23 +58,20 @@ def _sit(session: Session) -> None:
             return
         with attended(session):
             resume_confirmation(session)
-            driver = Driver(session, budget := Budget(session, wallet))
+            driver = Driver(session, budget := Budget(session))
             pairs = driver.search(proposer).pairs
             reason = budget.reason()
             confirm_best(session, pairs)
             stop(session, reason, driver.detail)
 
 
-def open_wallet(session: Session) -> Wallet:
-    spent = session.ledger.total("call", "charge") if session.history.tries else 0.0
-    return Wallet(session.task.budget.usd, spent)
-
-
 def stop(session: Session, reason: str | None, detail: str | None = None) -> None:
     scored = any(tried.metrics and not tried.failed for tried in session.history.tries[1:])
-    session.record(
-        "stop", {"reason": reason, "detail": detail, "noise": session.search.noise, "scored": scored}
+    facts = {"reason": reason, "detail": detail, "noise": session.search.noise, "scored": scored}
+    best = session.ledger.last(
+        "run", where={"try": session.history.best, "purpose": "search", "status": "ok"}
     )
+    session.record("stop", facts | {"wanted": best.data.get("wanted") if best else None})
 
 
 def _introduce(session: Session) -> None:
@@ -106,6 +102,9 @@ def attended(session: Session) -> Iterator[None]:
     (clock := threading.Thread(target=tick, daemon=True)).start()
     try:
         yield
+    except OverBudget as error:  # of the judges; a proposer's is an ordinary stop
+        stop(session, "usd", cause := f"{error}; raise `budget.usd` to finish")
+        raise AssayError(cause) from None
     except AssayError as error:
         stop(session, "error", str(error))
         raise

@@ -34,11 +34,14 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
     with ledger.together():
         if not history.tries:
             ledger.new_job()
+            if session.wallet.spent:  # in the rehearsal, whose calls were recorded before there was a job
+                ledger.add("call", {"status": "carried", "charge": session.wallet.spent})
             seeds = session.seeds
             session.record(
                 "job", {"kind": "loop", "seed": seeds.seed, "salt": seeds.salt, "edit": sorted(task.edit)}
             )
         facts = session.isolation(door) | {"task": task.model_dump(mode="json"), "proposer": dict(proposer)}
+        facts |= {"judges": session.judges(), "has_holdout": session.folder.has_holdout}
         facts["unenforced"] += facts["proposer"].pop("unenforced", [])
         session.record("session", facts | {"opening_seconds": round(time.monotonic() - session.opened, 3)})
         if not history.tries:

@@ -6,15 +6,18 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from assay.files import Files, texts
-from assay.ledger import Event, Ledger
+from assay.judges import open_judges
+from assay.ledger import STATE, Event, Ledger
 from assay.ledger.versions import Versions
+from assay.loop.documents.judged import JudgedScorer
 from assay.loop.history import History
 from assay.loop.progress import Progress
 from assay.loop.rule import Move, Score, Search
@@ -25,6 +28,7 @@ from assay.loop.task.folder import PRIVATE, TaskFolder
 from assay.loop.task.setup import set_up
 from assay.loop.task.spec import Task, load_task
 from assay.loop.task.stage import Stage
+from assay.models import Call, Wallet
 from assay.sandbox import Sandbox, open_sandbox
 from assay.sandbox.workspace import remove
 from assay.secrets import Secrets
@@ -40,7 +44,8 @@ class Session:
     folder: TaskFolder
     stage: Stage
     sandbox: Sandbox
-    scorer: Scorer
+    scorer: Scorer | JudgedScorer
+    wallet: Wallet
     ledger: Ledger
     versions: Versions
     secrets: Secrets
@@ -73,6 +78,13 @@ class Session:
             )
         return {"sandbox": self.sandbox.name, "unenforced": gaps}
 
+    def judges(self, holdout: bool = False) -> list[dict[str, Any]]:
+        """What goes with each judge's scores: its calibration, and any kinship with the writer."""
+        if (panel := self.folder.panel) is None:
+            return []
+        writer = self.task.proposer and (self.task.proposer.model or self.task.proposer.agent)
+        return panel.notes(panel.path.parent / STATE, writer or None, holdout)
+
     def record(
         self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
     ) -> Event:
@@ -83,7 +95,13 @@ class Session:
         return event
 
     def record_run(self, kind: str, result: Result, seeds: Seeds, data: Mapping[str, Any]) -> Event:
-        facts = {**data, "seed": seeds.public, "secret_seed": seeds.secret, "status": result.status}
+        facts = {
+            **data,
+            **result.facts,
+            "seed": seeds.public,
+            "secret_seed": seeds.secret,
+            "status": result.status,
+        }
         facts |= {"seconds": round(result.seconds, 4), "metrics": result.metrics}
         facts |= {key: text for key in ("reason", "feedback") if (text := getattr(result, key))}
         attach: dict[str, str | bytes] = {**result.outputs}
@@ -168,10 +186,30 @@ def open_session(
         )
         folder.add_made(made and made / "task")
         stage = Stage(folder, scratch / "w", made)
-        scorer = Scorer(stage, box, start)
+        wallet = Wallet(folder.task.budget.usd, ledger.total("call", "charge") if history.tries else 0.0)
+        scorer: Scorer | JudgedScorer = (commands := Scorer(stage, box, start))
+        if folder.panel:
+            convene = partial(open_judges, folder.panel, wallet, secrets, partial(record_call, ledger))
+            scorer = JudgedScorer(folder.task, folder.panel, commands, start, convene, stack, wallet)
         yield Session(
-            folder, stage, box, scorer, ledger, versions, secrets, progress, history, seeds, start, opened
+            folder,
+            stage,
+            box,
+            scorer,
+            wallet,
+            ledger,
+            versions,
+            secrets,
+            progress,
+            history,
+            seeds,
+            start,
+            opened,
         )
+
+
+def record_call(ledger: Ledger, call: Call) -> None:
+    ledger.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}))
 
 
 def _refuse_secrets(folder: TaskFolder, start: Files, secrets: Secrets) -> None:

@@ -61,7 +61,9 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
                 event.data["baseline"]: event.data["metrics"][scale.data["metric"]]
                 for event in ledger.events("run", after=scale.id, where={"purpose": "baseline"})
             },
-            "has_holdout": sessions[-1]["task"]["holdout"] is not None,
+            "has_holdout": sessions[-1]["has_holdout"],
+            "judges": sessions[-1]["judges"],
+            "wanted": stop.get("wanted"),
             "warnings": scale.data["warnings"],
         }
 

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from functools import partial
 
 from assay.agents import open_agent
 from assay.loop.proposing.by_agent import AgentProposer
 from assay.loop.proposing.by_tuner import TunerProposer
 from assay.loop.proposing.proposal import Proposer
-from assay.loop.session import Session
-from assay.models import Call, Wallet
+from assay.loop.session import Session, record_call
 
 
 @contextmanager
-def open_proposer(session: Session, wallet: Wallet) -> Iterator[Proposer]:
+def open_proposer(session: Session) -> Iterator[Proposer]:
     """Raises BadInput, before any spending, if the task's proposer cannot work."""
-
-    def record(call: Call) -> None:
-        session.ledger.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}))
-
     if (spec := session.task.proposer) is None:
         yield TunerProposer(session)
     else:
-        with open_agent(spec, session.sandbox, wallet, session.secrets, record) as agent:
+        record = partial(record_call, session.ledger)
+        with open_agent(spec, session.sandbox, session.wallet, session.secrets, record) as agent:
             yield AgentProposer(session, spec, agent)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from assay.ledger.events import clip
 from assay.loop.budget import Budget
@@ -12,14 +12,22 @@ from assay.loop.task.spec import Task
 from assay.pages.words import duration, number, one_line
 
 RECENT, KEEPS, FILES, OTHER_METRICS = 30, 15, 50, 5
-GOAL_CHARS, FEEDBACK_CHARS = 20_000, 2500
+GOAL_CHARS, EVIDENCE_CHARS, FEEDBACK_CHARS = 20_000, 40_000, 4000
 
 
-def write_brief(task: Task, history: History, request: Request, files: Iterable[str], budget: Budget) -> str:
+def write_brief(
+    task: Task,
+    history: History,
+    request: Request,
+    files: Iterable[str],
+    budget: Budget,
+    evidence: Sequence[str] = (),
+) -> str:
     sections = {
         "Goal": _goal(task),
         "This try": _assignment(history, request),
         "Rules": _rules(task, sorted(files)),
+        "Evidence": _fenced(clip("\n\n".join(evidence), EVIDENCE_CHARS)) if evidence else "",
         "Kept so far": _listed(history, [history.tries[keep.number] for keep in history.keeps[-KEEPS:]]),
         "Latest tries": _listed(history, history.tries[max(1, len(history.tries) - RECENT) :]),
         "Feedback": _feedback(history, request),
@@ -62,15 +70,36 @@ def _rules(task: Task, files: list[str]) -> str:
         "Where a file has EVOLVE-BLOCK markers, change only what lies between them.",
         "Assay scores your version after you end, and decides what is kept. Do not run experiments or loop, "
         "whatever another file says: make your edit, then end with one line that describes it.",
-        "Do not change a seed. Take randomness from the variable `ASSAY_SEED`.",
+        *(
+            _document_rules(task)
+            if score.panel
+            else ["Do not change a seed. Take randomness from `ASSAY_SEED`."]
+        ),
         f"Your version is run by `{score.run}`." if score.run else "",
         f"The scorer calls {', '.join(score.isolate)} with plain data and arrays." if score.isolate else "",
         f"It must build with `{score.build}`." if score.build else "",
         f"It must pass `{score.check}`." if score.check else "",
-        f"A run must end within {duration(score.timeout)}.",
+        "" if score.panel else f"A run must end within {duration(score.timeout)}.",
         *(f"A run must keep `{guard}`." for guard in score.bounds),
     ]
     return "\n".join(f"- {rule}" for rule in rules if rule)
+
+
+def _document_rules(task: Task) -> list[str]:
+    rules = task.document
+    return [
+        "Judges score the document. Mend its errors, and add facts from the evidence.",
+        "Any number, factual claim or boast that you add must be backed by the evidence.",
+        f"Keep it to at most {rules.max_words} words." if rules.max_words else "",
+        f"Keep it to at least {rules.min_words} words." if rules.min_words > 1 else "",
+        *(f"Keep a section headed: {name}" for name in rules.sections),
+        *(f"Keep these words as they are: {line}" for line in rules.pinned),
+    ]
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
 
 
 def _listed(history: History, tries: list[Try]) -> str:
@@ -92,8 +121,7 @@ def _feedback(history: History, request: Request) -> str:
     parts = []
     for n in dict.fromkeys([request.parent, history.count]):
         if text := clip(history.tries[n].feedback, FEEDBACK_CHARS):
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-            parts.append(f"On {f'try {n}' if n else 'the start'}:\n\n{fence}\n{text}\n{fence}")
+            parts.append(f"On {f'try {n}' if n else 'the start'}:\n\n{_fenced(text)}")
     return "\n\n".join(parts)
 
 

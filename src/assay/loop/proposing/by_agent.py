@@ -59,7 +59,9 @@ class AgentProposer:
 
     def _work(self, request: Request, parent: Files, tree: Tree, budget: Budget) -> Work:
         session, workspace = self._session, self._workspace
-        brief = write_brief(session.task, session.history, request, parent, budget)
+        brief = write_brief(
+            session.task, session.history, request, parent, budget, session.folder.open_evidence
+        )
         brief = session.secrets.redact(brief)
         workspace.lay({**tree, "brief.md": File(brief.encode(errors="replace"))})
         env = {"ASSAY_TRY": str(request.number), "ASSAY_BRIEF": f"{workspace.root}/brief.md"}

@@ -6,12 +6,13 @@ from typing import Any
 
 from assay.ledger.versions import Versions
 from assay.loop import finding
+from assay.loop.documents.kinds import changes_by_kind
 from assay.loop.history import History, Keep
 from assay.loop.report.chart import draw
 from assay.loop.status import open_ledger, status_of
 from assay.pages.frame import render
 
-DIFFS, DIFF_LINES, LINE_WIDTH, LATEST = 200, 400, 500, 200
+DIFFS, DIFF_LINES, LINE_WIDTH, LATEST = 200, 400, 2000, 200
 
 
 def write_report(folder: Path, out: Path | None = None) -> Path:
@@ -38,6 +39,7 @@ def write_report(folder: Path, out: Path | None = None) -> Path:
         tone="good" if established else "doubtful" if history.best else "",
         chart=draw(history, status),
         keeps=[kept(keep) for keep in history.keeps[-DIFFS:]],
+        kinds=changes_by_kind(history, status["noise"]) if status["judges"] else [],
         outcomes=Counter(tried.status for tried in history.tries[1:]).most_common(),
         latest=history.tries[-LATEST:],
     )

@@ -15,7 +15,7 @@ from assay.loop.scoring.calls import Calls
 from assay.loop.scoring.metrics import NoScore, Reading
 from assay.loop.task.folder import PRIVATE
 from assay.loop.task.hints import tail
-from assay.loop.task.spec import MEASURED
+from assay.loop.task.spec import MEASURED, ScoreSpec
 from assay.loop.task.stage import CANDIDATE_SEES, OPEN, SCORER_SEES, Stage, placed
 from assay.sandbox import Outcome, Sandbox, Step
 from assay.sandbox.access import within
@@ -42,6 +42,7 @@ class Result:
     sample: Sample | None = None
     outputs: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
+    facts: dict[str, object] = field(default_factory=dict)  # for the ledger alone
 
     @property
     def ok(self) -> bool:
@@ -76,7 +77,7 @@ class Scorer:
         self._stores = (stage.scratch / "builds" / str(number) for number in itertools.count())
         self._outputs: dict[str, str] = {}
 
-    def prepare(self, version: Files, limit: float = math.inf) -> Result:
+    def prepare(self, version: Files, limit: float = math.inf, parent: Files | None = None) -> Result:
         """Builds and checks a new version, within `limit` seconds."""
         self._outputs, deadline = {}, time.monotonic() + limit
         try:
@@ -218,12 +219,14 @@ class Scorer:
         except NoScore as fault:
             raise Failed("crash", str(fault), f"{reading.feedback}\n{clue}".strip()) from None
         metrics = values | {name: value for name, value in reading.metrics.items() if math.isfinite(value)}
-        result = Result("ok", metrics=metrics, feedback=reading.feedback, sample=sample)
-        for guard in spec.bounds:
-            if not guard.holds(values[guard.metric]):
-                reason = f"broke the guard {guard}, with {values[guard.metric]:.6g}"
-                return replace(result, status="invalid", reason=reason)
-        return result
+        return guarded(Result("ok", metrics=metrics, feedback=reading.feedback, sample=sample), spec)
+
+
+def guarded(result: Result, spec: ScoreSpec) -> Result:
+    for guard in spec.bounds:
+        if not guard.holds(value := result.metrics[guard.metric]):
+            return replace(result, status="invalid", reason=f"broke the guard {guard}, with {value:.6g}")
+    return result
 
 
 def _stays_in(folder: str, link: str) -> bool:

@@ -59,6 +59,12 @@ def scale_marks(stage: Stage, sandbox: str) -> dict[str, str]:
     marks |= {f"`baselines.{name}`": digest(repr(files)) for name, files in stage.folder.baselines.items()}
     if task.score.metric.startswith("assay."):
         marks["the sandbox"] = sandbox  # each has its own cost for a system call
+    if panel := stage.folder.panel:
+        # Judges see nothing but the panel and its evidence.
+        return marks | {
+            "the panel or its evidence": panel.fingerprint(),
+            "[document]": digest(repr(task.document)),
+        }
     return marks | fingerprint(stage, SCORER_SEES["dev"])
 
 
@@ -85,6 +91,8 @@ class DataWatch:
 
 def holdout_content(stage: Stage) -> dict[str, int]:
     """The size of each holdout file by its content's digest, so that renaming or copying hides nothing."""
+    if panel := stage.folder.panel:
+        return {judge.model: 1 for judge in panel.judges(holdout=True)}
     groups = (HOLDOUT, HOLDOUT_PRIVATE)
     entries = stage.folder.entries
     copies = [node for path, node in stage.nodes.items() if entries[path].group in groups]

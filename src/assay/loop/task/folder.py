@@ -12,6 +12,7 @@ from pathspec import PathSpec
 
 from assay.errors import BadInput
 from assay.files import File, Files
+from assay.judges import load_panel
 from assay.loop.task.spec import TASK_FILE, Task
 from assay.sandbox.access import within
 from assay.sandbox.survey import Entry, Survey, left_out
@@ -50,9 +51,10 @@ def _globs(patterns: list[str]) -> PathSpec:  # type: ignore[type-arg]
 class TaskFolder:
     def __init__(self, folder: Path, task: Task) -> None:
         self.root, self.task, self.file = folder.resolve(), task, folder / TASK_FILE
+        self.panel = load_panel(folder / task.score.panel) if task.score.panel else None
         holdout = task.holdout
         declared = {HOLDOUT_PRIVATE: holdout.private, HOLDOUT: holdout.files} if holdout else {}
-        declared |= {PRIVATE: task.private, EDIT: task.edit}
+        declared |= {PRIVATE: [*task.private, *filter(None, [task.score.panel])], EDIT: task.edit}
         self._patterns: dict[str, list[str]] = {group: [] for group in declared}
         self.outside: dict[str, str] = {}  # kept paths beyond the folder, with their groups
         for group, patterns in declared.items():
@@ -73,6 +75,22 @@ class TaskFolder:
 
     def has(self, group: str) -> bool:
         return group in self._globs or group in self.outside.values()
+
+    @property
+    def has_holdout(self) -> bool:
+        return self.panel.has_holdout if self.panel else self.task.holdout is not None
+
+    @property
+    def open_evidence(self) -> list[str]:
+        """The panel's evidence, less what is private."""
+        if self.panel is None:
+            return []
+        found = zip(map(str, self.panel.evidence_paths), self.panel.evidence, strict=True)
+        return [text for path, text in found if self._group_at(path) == PUBLIC]
+
+    def _group_at(self, real: str) -> str | None:
+        beyond = (group for place, group in self.outside.items() if within(real, place))
+        return self._group_of(path) if (path := self.local(real)) else next(beyond, PUBLIC)
 
     def add_made(self, made: Path | None) -> None:
         """Adds what the set-up left in its copy of the folder. Then all that the task names must exist."""
@@ -160,6 +178,9 @@ class TaskFolder:
             for path in self._matching(pattern):
                 if (group := self.entries[path].group) not in (EDIT, PUBLIC):
                     raise self.fault(f"`edit` covers {path}, which is under `{group}`; narrow `edit`")
+        for evidence in self.panel.evidence_paths if self.panel else ():
+            if (inside := self.local(str(evidence))) and self.may_edit(inside):
+                raise self.fault(f"`edit` covers {inside}, which is the panel's evidence; narrow `edit`")
         score = self.task.score
         named = named_files(score.command) - {os.path.normpath(path) for path in score.isolate}
         for path in sorted(path for path in named & self.entries.keys() if self.entries[path].group == EDIT):

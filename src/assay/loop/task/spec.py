@@ -47,11 +47,12 @@ def _metric_name(name: str) -> str:
 
 
 class ScoreSpec(Section):
-    command: Text
+    command: str
     metric: Annotated[Text, AfterValidator(_metric_name)]
     direction: Annotated[
         Literal["max", "min"], BeforeValidator(lambda word: DIRECTIONS.get(str(lower(word)), lower(word)))
     ]
+    panel: Text | None = None
     setup: Text | None = None
     build: Text | None = None
     check: Text | None = None
@@ -61,8 +62,22 @@ class ScoreSpec(Section):
     min_gain: Annotated[float, Field(ge=0)] = 0
     guards: Texts = Field(default_factory=list)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _panel_defaults(cls, table: object) -> object:
+        judged = isinstance(table, dict) and "panel" in table
+        return {"command": "", "metric": "score", "direction": "max", **table} if judged else table  # type: ignore[dict-item]
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
+        if self.panel and (self.command or self.run or self.isolate):
+            raise ValueError("a `panel` is the scorer, in place of `command`, `run` and `isolate`; keep one")
+        if self.panel and (self.direction != "max" or self.metric in (*MEASURED, "words")):
+            raise ValueError("a `panel` gives a score to raise; leave out `metric` and `direction`")
+        if self.panel and (odd := {guard.metric for guard in self.bounds} - {self.metric, "words"}):
+            raise ValueError(f"with a `panel`, guards can name `{self.metric}` and `words`, not `{min(odd)}`")
+        if not self.panel and (not self.command or "\0" in self.command):
+            raise ValueError("`command` should be the scorer's shell line")
         if self.run and self.isolate:
             raise ValueError("`run` and `isolate` are two ways to score; keep one")
         for guard in self.guards:
@@ -79,12 +94,19 @@ class ScoreSpec(Section):
         return 1 if self.direction == "max" else -1
 
     @property
-    def scoring(self) -> Literal["isolated", "self-reported"]:
-        return "isolated" if self.run or self.isolate else "self-reported"
+    def scoring(self) -> Literal["judged", "isolated", "self-reported"]:
+        return "judged" if self.panel else "isolated" if self.run or self.isolate else "self-reported"
 
     @property
     def commands(self) -> list[str]:
         return list(filter(None, (self.setup, self.build, self.check, self.run, self.command)))
+
+
+class DocumentSpec(Section):
+    min_words: Annotated[int, Field(ge=0)] = 1
+    max_words: Count | None = None
+    sections: Texts = Field(default_factory=list)
+    pinned: Texts = Field(default_factory=list)
 
 
 class HoldoutSpec(Section):
@@ -112,6 +134,7 @@ class Task(Section):
     private: Texts = Field(default_factory=list)
     ignore: Texts = Field(default_factory=list)
     score: ScoreSpec
+    document: DocumentSpec = DocumentSpec()
     holdout: HoldoutSpec | None = None
     baselines: dict[str, Text] = Field(default_factory=dict)
     proposer: AgentSpec | None = None
@@ -123,6 +146,14 @@ class Task(Section):
     def _empty_proposer(cls, table: dict[str, object]) -> dict[str, object]:
         """A [proposer] whose keys are all commented out is no proposer."""
         return {**table, "proposer": None} if table.get("proposer") == {} else table
+
+    @model_validator(mode="after")
+    def _judged_or_not(self) -> Self:
+        if "document" in self.model_fields_set and not self.score.panel:
+            raise ValueError("[document] needs `score.panel`")
+        if self.holdout and self.score.panel:
+            raise ValueError("a panel's holdout is its judges with `holdout = true`; remove [holdout]")
+        return self
 
     @property
     def proposer_command(self) -> str:
