@@ -116,6 +116,28 @@ def test_a_full_disk_stops_the_run_and_it_resumes(project, backend):
     assert resumed["best"] == {"try": 27, "score": 81}
 
 
+@pytest.mark.parametrize("backend", ["landlock"], indirect=True)
+def test_a_candidate_that_fills_the_scratch_disk_is_to_blame_and_no_other(project, backend, tmp_path):
+    require(Bubblewrap().fault() is None, "a small disk is made with bubblewrap")
+    project.number().write({"x": "echo 1\n"}).task(score={"run": "sh x >$ASSAY_OUT/x"})
+    project.tries("echo 'cat /dev/zero >big' >x", "echo 'head -c 5000000 /dev/zero >big && echo 2' >x")
+    (scratch := tmp_path / "scratch").mkdir()
+
+    def run(megabytes):
+        small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", str(megabytes * 2**20), "--tmpfs", scratch]
+        command = [sys.executable, "-m", "assay", "run", project.folder, "--json", "--sandbox", backend]
+        return subprocess.run(
+            [*small_disk, "--setenv", "TMPDIR", scratch, *command], capture_output=True, text=True
+        )
+
+    project.task(budget={"tries": 1})
+    run(20)
+    project.task(budget={"tries": 2})
+    assert "No space left" in run(3).stderr
+    assert project.statuses() == ["crash", "pending"]
+    assert json.loads(run(20).stdout)["best"] == {"try": 2, "score": 2}
+
+
 def test_a_stopped_run_stays_as_it_is(project):
     first = project.number(noise=1).task(proposer=CLIMB, budget={"tries": 8}).run()
     assert first["gain"]["established"]

@@ -200,3 +200,22 @@ def test_a_real_gain_over_items_is_discounted_for_the_tries(project):
     assert (gain["basis"], gain["established"], gain["estimate"]) == ("items", True, pytest.approx(0.5))
     assert 0.3 < gain["discounted"] < 0.45
     assert "Nothing here speaks of new data" in project.assay("status").out
+
+
+@pytest.mark.parametrize("edge", [0, 0.004], ids=["luck", "skill"])
+def test_returns_get_a_deflated_sharpe_ratio_whether_or_not_they_are_kept(project, edge):
+    scorer = f"""
+        import json, os, random, statistics
+        x = open(os.environ["ASSAY_OUT"] + "/x").read()
+        draws = random.Random(x)
+        returns = [draws.gauss({edge} * (x == "1 9\\n"), 0.01) for _ in range(500)]
+        sharpe = statistics.fmean(returns) / statistics.stdev(returns) * 250**0.5
+        print(json.dumps(dict(score=sharpe, returns=returns, periods_per_year=250)))
+        """
+    project.number().write({"score.py": scorer}).task(score={"command": "python -S score.py"})
+    status = project.task(proposer=NOTHING, budget={"tries": 12}).run()
+    sharpe = (status["gain"] or status["highest"])["sharpe"]
+    assert status["best"]["try"] == (9 if edge else 0)
+    assert sharpe["t"] == pytest.approx(sharpe["ratio"] * 2**0.5)
+    assert (sharpe["clears_hurdle"], sharpe["deflated"] > 0.95) == (bool(edge), bool(edge))
+    assert "hurdle of 3" in project.assay("status").out

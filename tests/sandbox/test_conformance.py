@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import pytest
-from support import alive, eventually, unique_sleep
+from support import alive, eventually, require, unique_sleep
 
 from assay.errors import AssayError
 from assay.sandbox import Door, Step, bubblewrap, landlock, open_sandbox
@@ -212,9 +212,8 @@ def test_worker_pools_work(sandbox, step):
 
 @pytest.mark.parametrize("devices", [False, True])
 def test_gpu_devices_are_passed_in_when_asked_for(sandbox, step, monkeypatch, devices):
-    stand_in = next(
-        device for device in ("/dev/fuse", "/dev/net/tun", "/dev/kmsg", "") if os.access(device, os.R_OK)
-    )
+    readable = (path for path in ("/dev/fuse", "/dev/net/tun", "/dev/kmsg") if os.access(path, os.R_OK))
+    require(stand_in := next(readable, None), "no device to stand in for a GPU")
     monkeypatch.setattr("assay.sandbox.access.gpus", lambda: [stand_in])
     assert sandbox.run(step(f"exec 3<{stand_in}", devices=devices)).ok == devices
 

@@ -1,5 +1,6 @@
 """The claim: best against start, on seeds that were fixed beforehand and that the search never met."""
 
+import math
 import statistics
 from dataclasses import asdict
 from typing import Any
@@ -70,8 +71,23 @@ def with_basis(session: Session, gain: dict[str, Any]) -> dict[str, Any]:
     return gain | {"basis": basis, "note": note}
 
 
+def highest_passed_over(session: Session) -> dict[str, Any] | None:
+    """The try that scored highest, if it is not the best: what a greedy loop would have reported."""
+    history = session.history
+    scores = {
+        tried: history.scale["sign"] * score
+        for tried in history.scores
+        if (score := history.score(tried)) is not None
+    }
+    top = max(scores, key=scores.__getitem__, default=history.best)
+    run = session.ledger.last("run", where={"try": top, "purpose": "search", "status": "ok"})
+    if not run or scores[top] <= scores.get(history.best, -math.inf):
+        return None
+    return {"try": top, "score": history.score(top), "sharpe": _sharpe(session, run)}
+
+
 def _sharpe(session: Session, run: Event) -> dict[str, Any] | None:
-    """The best's Sharpe ratio against what the luckiest of this many tries would show."""
+    """A run's Sharpe ratio against what the luckiest of this many tries would show."""
     history, sample = session.history, sample_of(session.ledger, run)
     if sample is None or sample.kind != "returns" or history.scale["sign"] < 0:
         return None
@@ -80,7 +96,7 @@ def _sharpe(session: Session, run: Event) -> dict[str, Any] | None:
     deflated = deflated_sharpe(
         sample.statistic(),
         trials=sum(bool(tried.metrics) for tried in history.tries),
-        variance=statistics.variance(trials),
+        variance=statistics.variance(trials) if len(trials) > 1 else 0.0,
         length=len(sample.values),
         periods=sample.periods,
         skew=skew,

@@ -29,6 +29,8 @@ class Row(NamedTuple):
 def interval(gain: dict[str, Any]) -> str:
     if gain["estimate"] is None:
         return "unknown"
+    if gain["estimate"] == gain["low"] == gain["high"] == 0:
+        return "0"
     if gain["basis"] == "exact":
         return f"{signed(gain['estimate'])} (no noise seen)"
     if gain["low"] is None or gain["high"] is None:
@@ -148,6 +150,11 @@ def limits(status: Status) -> list[str]:
         )
     if gain:
         found += _gain_limits(gain, status)
+    if top := status["highest"]:
+        found.append(
+            f"Try {top['try']} scored {number(top['score'])} in the search, but did not pass the keep rule."
+        )
+        found += _sharpe(f"Try {top['try']}", top["sharpe"])
     found += [judge["text"] for judge in (*status["judges"], *(holdout["judges"] if holdout else ()))]
     if status["judges"]:
         mend = (
@@ -184,11 +191,15 @@ def _gain_limits(gain: dict[str, Any], status: Status) -> list[str]:
         found.append(
             f"This is confirmation {gain['times_confirmed']} of the run, so its interval is made wider."
         )
-    if sharpe := gain["sharpe"]:
-        hurdle = "clears" if sharpe["clears_hurdle"] else "does not clear"
-        found.append(
-            f"The best's Sharpe ratio is {number(sharpe['ratio'], 3)}. Deflated for the tries, the confidence that it "
-            f"beats their luck is {sharpe['deflated']:.2f} (0.95 is the usual bar), "
-            f"and t = {sharpe['t']:.2f} {hurdle} the hurdle of 3."
-        )
-    return found
+    return found + _sharpe("The best", gain["sharpe"])
+
+
+def _sharpe(name: str, sharpe: dict[str, Any] | None) -> list[str]:
+    if sharpe is None:
+        return []
+    hurdle = "clears" if sharpe["clears_hurdle"] else "does not clear"
+    return [
+        f"{name} has a Sharpe ratio of {number(sharpe['ratio'], 3)}. Deflated for the tries, the confidence that "
+        f"it is above zero is {sharpe['deflated']:.2f} (0.95 is the usual bar), and t = {sharpe['t']:.2f} {hurdle} "
+        "the hurdle of 3. Neither says that it beats the start or a baseline."
+    ]

@@ -10,7 +10,7 @@ from typing import Any
 from assay.errors import AssayError
 from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
-from assay.loop.confirmation import confirm_best, resume_confirmation
+from assay.loop.confirmation import confirm_best, highest_passed_over, resume_confirmation
 from assay.loop.driver import DataChanged, Driver
 from assay.loop.progress import Progress
 from assay.loop.proposing import open_proposer
@@ -67,11 +67,17 @@ def _sit(session: Session) -> None:
 
 def stop(session: Session, reason: str | None, detail: str | None = None) -> None:
     scored = any(tried.metrics and not tried.failed for tried in session.history.tries[1:])
-    facts = {"reason": reason, "detail": detail, "noise": session.search.noise, "scored": scored}
+    facts: dict[str, Any] = {
+        "reason": reason,
+        "detail": detail,
+        "noise": session.search.noise,
+        "scored": scored,
+    }
     best = session.ledger.last(
         "run", where={"try": session.history.best, "purpose": "search", "status": "ok"}
     )
-    session.record("stop", facts | {"wanted": best.data.get("wanted") if best else None})
+    facts |= {"wanted": best.data.get("wanted") if best else None, "highest": highest_passed_over(session)}
+    session.record("stop", facts)
 
 
 def _introduce(session: Session) -> None:

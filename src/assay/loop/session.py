@@ -88,6 +88,8 @@ class Session:
     def record(
         self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
     ) -> Event:
+        if data.get("status", "ok") != "ok":
+            self.stage.check_room()
         self.history.apply(event := self.ledger.add(kind, data, attach))
         if kind == "scale":
             self.search = Search(self.task.score.min_gain)

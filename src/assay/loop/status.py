@@ -54,6 +54,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "start": _standing(ledger, scale, 0),
             "best": _standing(ledger, scale, best),
             "lead": lead,
+            "highest": stop.get("highest"),
             "noise": stop.get("noise", move and move.data["noise"]),
             "gain": gain and gain.data["gain"],
             "holdout": holdout and holdout.data["result"],

@@ -1,5 +1,6 @@
 """Who sees what: the scratch folder and the step of the proposer, the candidate and the scorer."""
 
+import errno
 import functools
 import os
 import re
@@ -19,6 +20,7 @@ from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace
 
 Sight = frozenset[str]  # the groups of files that a step sees, beside a version
 
+ROOM = 4 * 2**20
 OPEN: Sight = frozenset({PUBLIC})
 CANDIDATE_SEES = {"dev": OPEN, "holdout": OPEN | {HOLDOUT}}
 SCORER_SEES = {"dev": OPEN | {PRIVATE}, "holdout": OPEN | {PRIVATE, HOLDOUT, HOLDOUT_PRIVATE}}
@@ -38,6 +40,7 @@ class Stage:
         """`made` is the workspace in which the set-up ran."""
         self.folder, self.scratch, self._made = folder, scratch, made
         self._task = folder.task
+        self._workspaces: list[Workspace] = []
         (frozen := scratch / "frozen").mkdir(parents=True)
         self.nodes = {
             path: self._node(path, entry, f"{frozen}/{number}")
@@ -52,7 +55,16 @@ class Stage:
         self.tree, self._access = functools.cache(self._tree), functools.cache(self._find_access)
 
     def workspace(self, name: str) -> Workspace:
-        return Workspace(self.scratch / name)
+        self._workspaces.append(workspace := Workspace(self.scratch / name))
+        return workspace
+
+    def check_room(self) -> None:
+        """A step that failed on a full disk is not to blame, unless it filled the disk itself."""
+        if shutil.disk_usage(self.scratch).free < ROOM:
+            for workspace in self._workspaces:
+                workspace.lay({})
+            if shutil.disk_usage(self.scratch).free < ROOM:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch))
 
     def step(
         self, workspace: Workspace, sight: Sight, command: str, env: Mapping[str, str], seconds: float
