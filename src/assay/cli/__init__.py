@@ -6,12 +6,12 @@ import sys
 
 import click
 
-from assay.cli import judge, loop, output, recheck
+from assay.cli import audit, judge, loop, output, recheck
 from assay.errors import AssayError
 
 
 @click.group(
-    commands=[*loop.COMMANDS, recheck.recheck, judge.judge],
+    commands=[*loop.COMMANDS, recheck.recheck, judge.judge, audit.audit],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="assay")

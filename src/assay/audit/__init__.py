@@ -1,0 +1,1 @@
+"""Audits: do this paper's claims hold?"""

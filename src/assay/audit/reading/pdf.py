@@ -1,0 +1,80 @@
+"""A PDF's text, line by line, with the fonts that tell a heading from a mention."""
+
+import ctypes
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from assay.audit.paper import Doubt, Paper
+from assay.audit.reading import limits
+from assay.audit.reading.headings import Font, Line, find_parts
+from assay.errors import BadInput
+from assay.pages.words import count, one_line
+
+FEW_CHARACTERS = 100  # a scanned page may still carry a stamp or a page number
+# PDFium joins a hyphenated line to the next with U+FFFE, even where a caption comes between.
+_LINE_END = re.compile(r"\n|\ufffe(?=(?:Table|Figure|Fig\.|Algorithm) \w)")
+
+
+def read_pdf(name: str, content: bytes) -> Paper:
+    try:
+        with closing(pypdfium2.PdfDocument(content)) as document:
+            lines, pictures = _read_pages(name, document)
+            pages = len(document)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
+            raise BadInput(f"{name}: the PDF is encrypted; give a copy without a password") from None
+        raise BadInput(f"{name}: the PDF is damaged or cut short; get it again") from None
+    if not lines or len(pictures) == pages:
+        raise BadInput(f"{name}: the PDF has no text, as if scanned; give the LaTeX source or a typeset PDF")
+    parts, doubts = find_parts(lines)
+    if pictures:
+        which = one_line(", ".join(map(str, pictures)), 60)
+        doubts.append(Doubt(f"no text could be read from {count(len(pictures), 'page')} ({which})"))
+    return Paper("pdf", "\n".join(line.text for line in lines), tuple(parts), tuple(doubts))
+
+
+def _read_pages(name: str, document: pypdfium2.PdfDocument) -> tuple[list[Line], list[int]]:
+    """The lines, and the pages that are only pictures."""
+    if len(document) > limits.PAGES:
+        raise BadInput(f"{name}: more than the limit of {limits.PAGES:,} pages; give the paper alone")
+    lines: list[Line] = []
+    pictures, size = [], 0
+    for number, page in enumerate(document, 1):
+        with closing(page), closing(page.get_textpage()) as text:
+            if (size := size + text.count_chars()) > limits.TEXT_BYTES:
+                raise BadInput(f"{name}: more than the limit of {limits.TEXT_BYTES:,} characters of text")
+            found = list(_lines(text, number))
+            letters = sum(map(str.isalnum, "".join(line.text for line in found)[:5000]))
+            if letters < FEW_CHARACTERS and not any(re.match(r"Fig|Tab", line.text) for line in found):
+                pictures += [number] * any(True for _ in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
+            lines += found
+    return lines, pictures
+
+
+def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[Line]:
+    offset = 0
+    for raw in _LINE_END.split(page.get_text_range(errors="replace")):
+        if text := raw.strip():
+            first = offset + len(raw) - len(raw.lstrip())
+            fonts = _font(page, first), _font(page, first + _units(text) - 1)
+            yield Line(unicodedata.normalize("NFKC", text.replace("\ufffe", "")), number, *fonts)
+        offset += _units(raw) + 1
+
+
+def _units(text: str) -> int:
+    """PDFium counts in UTF-16."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _font(page: pypdfium2.PdfTextPage, offset: int) -> Font:
+    index = pdfium.FPDFText_GetCharIndexFromTextIndex(page.raw, offset)
+    name, matrix = ctypes.create_string_buffer(256), pdfium.FS_MATRIX()
+    pdfium.FPDFText_GetFontInfo(page.raw, index, name, len(name), None)
+    pdfium.FPDFText_GetMatrix(page.raw, index, matrix)
+    size = pdfium.FPDFText_GetFontSize(page.raw, index) * abs(matrix.d)
+    return Font(name.value.decode(errors="replace").rpartition("+")[2], round(size, 1))
