@@ -11,14 +11,16 @@ from assay.audit.paper import SECTION
 MAX_RANGE = 30
 _NAME = re.compile(r"(§§?|\b[A-Za-z]{2,30})\.?[\s~#]{0,4}(?=[(\dA-Z])")
 _NUMBER = re.compile(
-    rf"(\()?({NUMBER}(?:[a-wyz](?![a-z])|'(?!s))?)(?![\w%\u00d7]|\stimes\b|,\d{{3}})(?(1)\))(?:\([a-z]{{1,4}}\))?"
+    rf"(\()?({NUMBER}(?:(?<=\d)[a-wyz](?![a-z])|'(?!s))?)(?![\w%\u00d7]|\stimes\b|,\d{{3}})(?(1)\))(?:\([a-z]{{1,4}}\))?"
 )
 _JOIN = re.compile(r"\s?(?P<range>[-\u2010-\u2014]{1,2}|to\b|through\b)\s?|,?\s(?:and|or|&)\s|\s?[,/]\s?")
 _CLOSE = re.compile(r"\s?(?:[).;:\]]|$)")
 _OTHER_WORK = re.compile(
     r",?\s(?:of|in|from)\s(?:\[\d|\\cite|\(?[A-Z][\w-]+(?:\set\sal|(?:\s(?:and|&)\s[A-Z][\w-]+)?,?\s\(?(?:19|20)\d\d\b))"
 )
-_IN_CITATION = re.compile(r"(?:\[\d+|et\sal\.|\b(?:19|20)\d\d[a-z]?\)?)(?:,|'s)\s?$")
+_IN_CITATION = re.compile(r"(?:\[\d+|et\sal\.|(?:[,.]\s|\()(?:19|20)\d\d[a-z]?\)?)(?:,|'s)\s?$")
+_SUPPLEMENT = re.compile(r"(?:supplementa(?:ry|l)|supp\.|extended\sdata)\s$", re.I)
+_ARTICLE = re.compile(r"\b(?:the|this|an?|each|our|its|their)\s$", re.I)
 # In lower case the other names are everyday words, as in "the result 3" or "a problem 2".
 _EVEN_IN_LOWER_CASE = re.compile(r"theo|thm|lem|propos|corol|defi|assum|rema|sec|appen|tab|fig|eq|alg")
 
@@ -28,7 +30,7 @@ class Anchor:
     kind: str
     number: str
     appendix: bool = False
-    foreign: bool = False  # it seems to point into another work
+    foreign: bool = False  # it seems to point into another work, or a supplement
 
     @property
     def label(self) -> str:
@@ -38,19 +40,20 @@ class Anchor:
 def find_anchors(claim: str, kinds: Mapping[str, str] = KINDS) -> list[Anchor]:
     """`kinds` maps each spelling, in lower case, to its kind."""
     text = " ".join(unicodedata.normalize("NFKC", claim).split())
-    text = re.sub(r"[*_\u00ad\u200b-\u200d\ufeff]", "", text).replace("\u2019", "'")
+    text = re.sub(r"\x1b\[[\d;]*m|[*_\u00ad\u200b-\u200d\ufeff]", "", text).replace("\u2019", "'")
     anchors = []
     for name in _NAME.finditer(text):
         word = name[1].lower()
         kind = SECTION if "§" in word else kinds.get(word)
-        if not kind or (name[1].islower() and not _EVEN_IN_LOWER_CASE.match(word)):
+        lead = text[max(0, name.start() - 16) : name.start()]
+        if not kind or (name[1].islower() and (_ARTICLE.search(lead) or not _EVEN_IN_LOWER_CASE.match(word))):
             continue
         if "." in name[0] and word.removesuffix("s") == kind.lower():  # the end of a sentence
             continue
         plural = word.endswith(("s", "ata", "§§")) and word != "hypothesis"
-        cited = _IN_CITATION.search(text[max(0, name.start() - 12) : name.start()])
         numbers = list(_numbers(text, name.end(), plural))
-        foreign = bool(numbers and (cited or _OTHER_WORK.match(text, numbers[-1][1])))
+        end = numbers[-1][1] if numbers else name.end()
+        foreign = bool(_SUPPLEMENT.search(lead)) or cites_other_work(text, name.start(), end)
         anchors += [Anchor(kind, number, word.startswith("app"), foreign) for number, _ in numbers]
     return list(dict.fromkeys(anchors))
 

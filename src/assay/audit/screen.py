@@ -11,6 +11,7 @@ from assay.audit.labels import KINDS, in_arabic, steps
 from assay.audit.paper import ALGORITHM, EQUATION, FIGURE, SECTION, TABLE, Paper, Part
 from assay.pages.words import one_line
 
+LISTED = ("Assumption", "Condition", "Hypothesis", "Property", "Axiom")  # often items, as in "(A1)"
 SHOWN_NUMBERS = 12
 SHOWN_CHARACTERS = 300
 
@@ -48,7 +49,9 @@ class Index:
 
     def resolve(self, anchor: Anchor) -> Resolution:
         if anchor.foreign:
-            return Resolution(anchor, "unknown", reason="it seems to point into another work")
+            return Resolution(
+                anchor, "unknown", reason="it seems to point into another work, or a supplement"
+            )
         whole = re.sub(r"(?<=\d)[a-z]$", "", anchor.number)  # panel 4b is in Figure 4
         spellings = [steps(anchor.number), steps(whole)]
         if not anchor.appendix and (anchor.kind == TABLE or re.match(r"[IVX]{2}|[IVX]-", whole)):
@@ -61,6 +64,8 @@ class Index:
             return Resolution(anchor, "unknown", part, reason)
         if anchor.number.isalpha() and len(whole) == 1 and anchor.kind in (ALGORITHM, "Problem", "Property"):
             return Resolution(anchor, "unknown", reason="the letter may be a variable, not a label")
+        if anchor.kind in LISTED and re.fullmatch(r"[A-Z]\d", whole):
+            return Resolution(anchor, "unknown", reason="it may be an item of a list, and those are not read")
         return Resolution(anchor, "missing", reason=self._instead(anchor.kind))
 
     def _instead(self, kind: str) -> str:

@@ -13,9 +13,7 @@ PART_LINES = 40
 _BOLD = re.compile(r"bold|medi|demi|black|bx|cmb\d|[-.]B\b|T[B]I?$", re.I)
 _LABEL = re.compile(rf"(?:[▶►•I] ?)?([A-Z] ?[A-Za-z]{{2,14}})\.? ?({NUMBER}[a-z']?)(?![\w,;)\]]) ?(.*)")
 _MENTION = re.compile(rf"\b([A-Z][A-Za-z]{{2,14}})\.?\s({NUMBER})(?!\w)")
-_SECTION = re.compile(
-    rf"(?i:appendix )?({NUMBER})[.:]? (?=\S{{0,6}}[^\W\d_])(.{{2,120}})|(?i:appendix) ([A-Z])\.?"
-)
+_SECTION = re.compile(rf"(?i:appendix )?({NUMBER})[.:]? (?=\S{{0,6}}[^\W\d_])(.+)|(?i:appendix) ([A-Z])\.?")
 _EQUATION = re.compile(r"\((?!0\))((?:[A-Z]\.?)?\d{1,3}(?:\.\d{1,3}){0,2}[a-z]?)\)")
 _LEADS_ON = re.compile(
     r"\b(?:[Bb]y|[Ii]n|of|and|or|[Ss]ee|[Ff]rom|to|with|[Uu]nder|[Uu]sing|via|that|Eqs?\.|Equations?)$"
@@ -98,7 +96,7 @@ def _call(line: Line, before: Line | None, rest: str, body: Font, kind: str, sty
     if rest[:1].islower() or re.match(r"\([a-z]{1,3}\)[ ,](?![A-Z])|(\. ?){4}", rest):
         return "unclear" if kind == ALGORITHM and line.first.bold else "mention"
     after_text = before is not None and before.last == line.first
-    if before and _LEADS_ON.search(before.text) and (after_text or not line.first.bold):
+    if before and _LEADS_ON.search(before.text) and (after_text or line.first.name == body.name):
         # A caption can interrupt a sentence; a statement cannot.
         return "unclear" if kind in STRUCTURE else "mention"
     if line.first.bold:
@@ -138,7 +136,8 @@ def _sections(lines: Sequence[Line], body: Font) -> Iterator[_Hit]:
         if capitals and re.match(r"[IVX]+\. ", line.text) and (number == "I" or roman) and ("A",) not in seen:
             roman = number
         path = in_arabic(number) if number == roman else steps(number)
-        if not apart and not (number[-1].isdigit() and title[0].isupper() and _follows(path, seen)):
+        fits = _follows(path, seen) or path[:-1] in seen
+        if not apart and not (number[-1].isdigit() and title[0].isupper() and fits):
             continue
         if not apart and len(path) == 1 and not re.fullmatch(r"[\w -]{3,40}", title):
             continue

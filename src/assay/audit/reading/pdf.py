@@ -2,9 +2,11 @@
 
 import ctypes
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -16,8 +18,8 @@ from assay.errors import BadInput
 from assay.pages.words import count, one_line
 
 FEW_CHARACTERS = 100  # a scanned page may still carry a stamp or a page number
-# PDFium joins a hyphenated line to the next with U+FFFE, even where a caption comes between.
-_LINE_END = re.compile(r"\n|\ufffe(?=(?:Table|Figure|Fig\.|Algorithm) \w)")
+# PDFium joins a hyphenated line to the next with U+0002, even where a caption comes between.
+_LINE_END = re.compile(r"\n|\x02(?=(?:Table|Figure|Fig\.|Algorithm) \w)")
 
 
 def read_pdf(name: str, content: bytes) -> Paper:
@@ -57,22 +59,20 @@ def _read_pages(name: str, document: pypdfium2.PdfDocument) -> tuple[list[Line],
 
 
 def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[Line]:
+    # A character at a time, since offsets into PDFium's text of a page drift from those of its fonts.
+    codes = map(partial(pdfium.FPDFText_GetUnicode, page.raw), range(page.count_chars()))
+    characters = "".join(chr(min(code, sys.maxunicode)) for code in codes)
     offset = 0
-    for raw in _LINE_END.split(page.get_text_range(errors="replace")):
+    for raw in _LINE_END.split(characters):
         if text := raw.strip():
             first = offset + len(raw) - len(raw.lstrip())
-            fonts = _font(page, first), _font(page, first + _units(text) - 1)
-            yield Line(unicodedata.normalize("NFKC", text.replace("\ufffe", "")), number, *fonts)
-        offset += _units(raw) + 1
+            fonts = _font(page, first), _font(page, first + len(text) - 1)
+            paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            yield Line(unicodedata.normalize("NFKC", re.sub(r"[\x00-\x08]", "", paired)), number, *fonts)
+        offset += len(raw) + 1
 
 
-def _units(text: str) -> int:
-    """PDFium counts in UTF-16."""
-    return len(text.encode("utf-16-le")) // 2
-
-
-def _font(page: pypdfium2.PdfTextPage, offset: int) -> Font:
-    index = pdfium.FPDFText_GetCharIndexFromTextIndex(page.raw, offset)
+def _font(page: pypdfium2.PdfTextPage, index: int) -> Font:
     name, matrix = ctypes.create_string_buffer(256), pdfium.FS_MATRIX()
     pdfium.FPDFText_GetFontInfo(page.raw, index, name, len(name), None)
     pdfium.FPDFText_GetMatrix(page.raw, index, matrix)

@@ -4,7 +4,7 @@ import operator
 import re
 
 from assay.audit.reading.latex.document import Commands, Document
-from assay.audit.reading.latex.stream import COMMAND
+from assay.audit.reading.latex.stream import COMMAND, STYLES
 
 commands = Commands()
 _OPERAND = rf"-?\d+|\\value\{{\w+\}}|{COMMAND}"
@@ -59,7 +59,7 @@ def _skip(document: Document, *, to_else: bool) -> bool:
         if token == r"\@endoffile":  # a conditional that was miscounted must not swallow the paper
             break
     del stream.pieces[kept:]
-    if place[0].endswith(".tex"):
+    if not place[0].endswith(STYLES):
         document.doubt("the conditional at {}:{} has no end".format(*place))
     return False
 

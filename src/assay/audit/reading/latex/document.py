@@ -40,12 +40,13 @@ class Document:
         self.state = State(self.stream)
         self.theorems: dict[str, Theorem] = {}
         self.restatable: dict[str, str] = {}
-        self.flags: dict[str, bool] = {}
+        self.flags = {r"\iftrue": True, r"\iffalse": False}
         self.branches: list[bool] = []  # for each open conditional, whether its test was understood
         self.labels: dict[str, str] = {}
         self.verbatim = {"verbatim", "Verbatim", "lstlisting", "minted", "alltt"}
         self.hidden = {"comment", "filecontents", "CCSXML"}
         self.options: dict[str, list[str]] = {}  # of each class and package loaded
+        self.missing_class: str | None = None  # as a reason for doubt
         self.row: Row | None = None
         self.started = self.ended = False
         self.bytes_read = 0

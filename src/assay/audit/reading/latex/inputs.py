@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from assay.audit.paper import EQUATION, SECTION
 from assay.audit.reading import limits
 from assay.audit.reading.latex import templates
 from assay.audit.reading.latex.document import Commands, Document
@@ -42,10 +43,6 @@ def open_file(document: Document, path: str) -> bool:
 def _open_any(document: Document, names: list[str]) -> bool:
     folders = dict.fromkeys(posixpath.dirname(file) for file in (document.main, document.stream.place[0]))
     paths = [posixpath.normpath(posixpath.join(folder, name)) for folder in folders for name in names]
-    if all(map(escapes, paths)):
-        raise document.stream.fault(
-            f"{names[-1]} is outside the paper's folder; give a folder that holds both"
-        )
     return any(open_file(document, path) for path in paths if not escapes(path))
 
 
@@ -56,6 +53,8 @@ def _input(document: Document, command: str) -> None:
     folder = stream.argument() if command.endswith(("import", "from")) else ""
     written = stream.argument() if stream.peek(r"\{") else stream.take(r"[^\s{}\\]+")
     name = posixpath.join(document.state.printed(folder), document.state.printed(written).strip('"'))
+    if escapes(posixpath.join(posixpath.dirname(document.main), name)):
+        raise stream.fault(f"{name} is outside the paper's folder; give a folder that holds both")
     if name.endswith(_ARTWORK) or "jobname" in name or _open_any(document, [f"{name}.tex", name]):
         return
     if document.started and "Exists" not in command:
@@ -99,7 +98,9 @@ def _load(document: Document, command: str) -> None:
     if (known := templates.preamble(name, options)) is not None:
         stream.push(known)
     elif not _open_any(document, [f"{path}.cls" if is_class else f"{path}.sty"]) and is_class:
-        document.doubt(f"the class {name} is missing, and may number in its own way", "Section")
+        document.missing_class = f"the class {name} is missing, and may number in its own way"
+        for kind in (SECTION, EQUATION):
+            document.doubt(document.missing_class, kind)
 
 
 @commands.on("DeclareOption")

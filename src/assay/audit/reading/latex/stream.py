@@ -7,6 +7,7 @@ from assay.audit.reading import limits
 from assay.errors import BadInput
 
 COMMAND = r"\\(?:[A-Za-z@]+|.)"
+STYLES = (".sty", ".cls")  # their tricks may only look unbalanced
 _TOKEN = re.compile(rf"{COMMAND}|[{{}}]", re.S)
 _SINGLE = re.compile(rf"{COMMAND}|[^}}]", re.S)
 _BRACKETS = re.compile(r"\\.|[{}\]]", re.S)
@@ -104,7 +105,7 @@ class Stream:
             if found[0] == closer and depth == 0:
                 return self._advance(found.end())[:-1]
             depth += (found[0] == "{") - (found[0] == "}")
-        if frame.file and frame.file.endswith(".tex") and closer == "}":
+        if frame.file and not frame.file.endswith(STYLES) and closer == "}":
             raise self.fault("a { is never closed; close it")
         self.spend(len(frame.text) - frame.at)
         return ""

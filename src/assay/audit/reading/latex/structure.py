@@ -205,6 +205,8 @@ def _caption(document: Document, command: str) -> None:
         for kind in (TABLE, FIGURE, ALGORITHM) if "\\" in counter and not starred else ():
             document.doubt(f"the caption at {document.where} is in an environment that is not known", kind)
         return
+    if document.missing_class and state.printed(r"\thesection").isalpha():
+        document.doubt(document.missing_class, kind)  # many classes start again in an appendix
     if r"\@counted" in state.macros:
         position = document.record(kind, state.printed(r"\thetable"), "", counter)
     else:
