@@ -42,8 +42,8 @@ CASES = {
     ),
     "restatable": (
         TOOLS + SHARED,
-        r"\section{One}\begin{restatable}[Big]{theorem}{big}It holds.<equation>\end{restatable}<lemma>"
-        r"\appendix\section{More}\big*<lemma><equation>".replace("big", "main"),
+        r"\section{One}\begin{restatable}[Big]{theorem}{main}It holds.<equation>\end{restatable}<lemma>"
+        r"\appendix\section{More}\main*<lemma><equation>",
         "Section 1, Theorem 1.1, Equation 1, Lemma 1.2, Section A, Lemma A.1, Equation 2",
     ),
     "restatable ahead of its place": (
@@ -94,6 +94,19 @@ CASES = {
         r"\section{One}\begin{appendices}\section{More}<lemma>\end{appendices}",
         "Section 1, Section A, Lemma A.1",
     ),
+    "a thmtools style that numbers": (
+        TOOLS + r"\declaretheoremstyle[numberwithin=section]{own}\declaretheorem[style=own]{theorem}"
+        r"\ifx\theorem\undefined\newtheorem{theorem}{Theorem}\fi",
+        r"\section{One}<theorem>",
+        "Section 1, Theorem 1.1",
+    ),
+    "a macro that declares repeats": (
+        SHARED
+        + r"\makeatletter\newtheorem*{rep@t}{\rep@title}\newcommand{\newrep}[2]{\newenvironment{rep#1}[1]"
+        r"{\def\rep@title{#2 \ref{##1}}\begin{rep@t}}{\end{rep@t}}}\makeatother\newrep{lemma}{Lemma}",
+        r"\section{One}\begin{replemma}{a}Soon.\end{replemma}<theorem>\begin{lemma}\label{a}Now.\end{lemma}",
+        "Section 1, Theorem 1.1, Lemma 1.2",
+    ),
     "boxes": (
         r"\usepackage[most]{tcolorbox}\newtcbtheorem[number within=section]{boxthm}{Theorem}{}{th}",
         r"\section{One}\begin{boxthm}{Title}{a}It holds.\end{boxthm}",
@@ -134,7 +147,7 @@ def test_a_known_class_need_not_be_there(write, style):
 def test_inputs_and_local_styles_are_read_in_order(write):
     write(
         "own.sty",
-        r"\DeclareOption{split}{\def\reset{x}}\newtheorem{thm}{Theorem}\endinput\setcounter{thm}{5}",
+        r"\DeclareOption{late}{\newtheorem{thm}{Never}}\newtheorem{thm}{Theorem}\endinput\setcounter{thm}{5}",
     )
     write("parts/one.tex", "Text. % hidden\r\n\r\n\\begin{thm}First.\\end{thm}\\input parts/two")
     write("parts/two.tex", r"\begin{thm}Second.\end{thm}")
@@ -152,6 +165,7 @@ def test_inputs_and_local_styles_are_read_in_order(write):
         (PLAIN, "<theorem><theorem>", [False, True, True]),
         (r"\usepackage{absent}", "<theorem><theorem>", [None, None, True]),
         (PLAIN, r"<theorem>\input{absent}<theorem>", [None, None, None]),
+        (r"\usepackage{absent}", "<boxedtheorem>", [None, None, True]),
         (PLAIN, r"\ifpdf<theorem>\else<theorem>\fi", [None, None, True]),
         (PLAIN, r"\setcounter{theorem}{\unheardof}<theorem>", [None, None, True]),
         (PLAIN, r"\textbf{Theorem 3.} It holds.", [True, None, True]),

@@ -28,12 +28,12 @@ def _test(document: Document, token: str) -> bool | None:
     stream, state = document.stream, document.state
     match token:
         case r"\ifdefined":
-            return stream.argument() in state.macros
+            return document.defines(stream.argument())
         case r"\ifx":
             pair = [stream.take(rf"\\csname.{{0,99}}?\\endcsname|{COMMAND}|[^{{}}]") for _ in range(2)]
             first, second = map(state.macros.get, pair)
             if any("undefined" in name for name in pair):
-                return not (first or second)
+                return not any(map(document.defines, pair))
             return first == second if first and second else None
         case r"\if":
             left, right = (state.printed(stream.take(rf"{COMMAND}|[^{{}}]")) for _ in range(2))
@@ -75,6 +75,13 @@ def _else(document: Document, _: str) -> None:
 def _fi(document: Document, _: str) -> None:
     if document.branches:
         document.branches.pop()
+
+
+@commands.on("@endoffile")
+def _end_of_file(document: Document, _: str) -> None:
+    """What a file seems to leave open was misread, and must not cast doubt on the rest."""
+    if (before := document.stream.argument()).isdecimal():
+        del document.branches[int(before[:9]) :]
 
 
 @commands.on("newif")
@@ -122,11 +129,9 @@ def _decide(document: Document, command: str, test: str) -> bool | None:
     if command.endswith("loaded"):
         return test in document.options
     if command == r"\@ifundefined":
-        return (
-            f"\\{test}" not in state.macros and test not in document.theorems and test[2:] not in state.values
-        )
+        return not document.defines(f"\\{test}")
     if command == r"\ifdef":
-        return test in state.macros
+        return document.defines(test)
     if equal := re.fullmatch(r"\\equal\s*\{([^{}]*)\}\s*\{([^{}]*)\}", test):
         left, right = state.printed(equal[1]), state.printed(equal[2])
         return None if "\\" in left + right else left == right

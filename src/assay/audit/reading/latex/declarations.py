@@ -56,10 +56,17 @@ def _new_siam_theorem(document: Document, _: str) -> None:
     declare(document, document.stream.argument(), document.stream.argument(), "theorem", None)
 
 
+@commands.on("declaretheoremstyle")
+def _declare_style(document: Document, _: str) -> None:
+    keys = _keys(document.stream.optional())
+    document.theorem_styles[document.stream.argument().strip()] = keys
+
+
 @commands.on("declaretheorem")
 def _declare_theorem(document: Document, _: str) -> None:
     keys, names = _keys(document.stream.optional()), document.stream.argument()
     keys |= _keys(document.stream.optional())
+    keys = document.theorem_styles.get(keys.get("style", ""), {}) | keys
 
     def first(*synonyms: str) -> str | None:
         return next(filter(None, map(keys.get, synonyms)), None)

@@ -21,13 +21,15 @@ def expand(document: Document, name: str, macro: Macro) -> None:
             )
             document.doubt(reason)
         return
-    arguments = []
+    arguments, kept = [], len(stream.pieces)
     if macro.default is not None:
         given = stream.optional()
         arguments.append(macro.default if given is None else given)
     if macro.closer:
         arguments.append(stream.until(macro.closer))
     arguments += [stream.argument() for _ in range(macro.parameters - len(arguments))]
+    if "#" not in macro.body:  # what it swallows is not in the paper
+        del stream.pieces[kept:]
     values = {"#": "#"} | {str(position): text for position, text in enumerate(arguments, 1)}
 
     def substitute(found: re.Match[str]) -> str:
@@ -46,7 +48,7 @@ def _name(document: Document) -> str:
 
 
 def _define(document: Document, name: str, macro: Macro, everywhere: bool = False) -> None:
-    if name.startswith(r"\the") and document.started:
+    if name.startswith(r"\the"):
         document.touch(name.removeprefix(r"\the"))
     document.state.define(name, macro, everywhere=everywhere)
 

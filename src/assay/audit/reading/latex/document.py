@@ -39,6 +39,7 @@ class Document:
         self.stream = Stream(sources.name)
         self.state = State(self.stream)
         self.theorems: dict[str, Theorem] = {}
+        self.theorem_styles: dict[str, dict[str, str]] = {}
         self.restatable: dict[str, str] = {}
         self.flags = {r"\iftrue": True, r"\iffalse": False}
         self.branches: list[bool] = []  # for each open conditional, whether its test was understood
@@ -57,6 +58,11 @@ class Document:
     @property
     def where(self) -> str:
         return "{}:{}".format(*self.stream.place)
+
+    def defines(self, command: str) -> bool:
+        name = command.removeprefix("\\")
+        counter = name.startswith("c@") and self.state.counter(name[2:]) in self.state.values
+        return counter or command in self.state.macros or name in self.theorems
 
     def doubt(self, reason: str, kind: str | None = None, number: str | None = None) -> None:
         self._doubts.setdefault((kind, number), Doubt(reason, kind, number))

@@ -35,7 +35,7 @@ def open_file(document: Document, path: str) -> bool:
         )
     # Only names and numbers are interpreted, so a stray byte of an older encoding does no harm.
     text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
-    stream.push(r"\@endoffile")
+    stream.push(rf"\@endoffile{{{len(document.branches)}}}")
     stream.open(path, _COMMENT.sub(lambda found: found[1] or "", text))
     return True
 
@@ -95,6 +95,9 @@ def _load(document: Document, command: str) -> None:
     document.options[name] = options
     if name == "autonum" or "showonlyrefs" in options:
         document.unsure["equation"] = "only the equations that are referred to get a number"
+    if name in ("apxproof", "proof-at-the-end"):
+        document.doubt(reason := f"{name} moves text to the appendix, where it is numbered otherwise")
+        document.unsure["equation"] = reason
     if (known := templates.preamble(name, options)) is not None:
         stream.push(known)
     elif not _open_any(document, [f"{path}.cls" if is_class else f"{path}.sty"]) and is_class:

@@ -16,6 +16,9 @@ _FLOAT = re.compile(
     r"(?:wrap|sideways|SC|margin|long|teaser|floating|deluxe)?(figure|table|algorithm)(?:2e)?"
 )
 _CAPTIONED = {"figure": FIGURE, "table": TABLE, "algorithm": ALGORITHM, "algocf": ALGORITHM}
+_SUGGESTIVE = re.compile(
+    r"theorem|(?<![iy])thm|lemma|proposition|corollary|definition|assumption", re.I | re.A
+)
 _HEADING = re.compile(rf"([A-Z][a-z]+) ?({NUMBER}'?|\\ref \S+?)(?:[.:]?$|[.:]? ?\(|[.:] )")
 
 
@@ -46,6 +49,8 @@ def _begin(document: Document, _: str) -> None:
                 f"`{name}` is declared in a file that is missing, so its numbers are a guess"
             )
             _open(document, name, group)
+        elif name == bare and (word := _SUGGESTIVE.search(name)):
+            document.doubt(f"`{name}` at {document.where} is not declared", KINDS[word[0].lower()])
 
 
 @commands.on("end")
