@@ -6,7 +6,7 @@ import sys
 import tomllib
 
 import pytest
-from support import git
+from support import alive, eventually, git, unique_sleep
 
 
 @pytest.fixture
@@ -160,3 +160,17 @@ def test_looking_loads_no_heavy_library(ran, arguments):
         "dulwich",
         "matplotlib",
     }
+
+
+def test_an_interrupted_try_by_hand_is_finished_and_not_made_again(project):
+    mark = unique_sleep()
+    (gate := project.folder.parent / "gate").mkdir()
+    run = f"grep -qv 5 x || [ -e {gate}/open.lock ] || sleep {mark}; cp x $ASSAY_OUT"
+    project.number().task(score={"run": run}, sandbox={"read": [str(gate)]}).assay("try")
+    command = [sys.executable, "-m", "assay", "try", project.write({"x": "5\n"}).folder]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as assay:
+        eventually(lambda: alive(mark))
+        assay.kill()
+    (gate / "open.lock").touch()
+    again = project.assay("try", "--json").json
+    assert (again["try"], again["status"], again["run"]["tries"]) == (1, "keep", 1)

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 SCORER = """
@@ -56,3 +58,42 @@ def test_a_gain_that_does_not_carry_over_is_said_so(ran):
 def test_a_scorer_that_fails_on_the_holdout_can_be_mended(ran):
     assert "cannot be scored on the holdout" in ran.write({"score.sh": "exit 1"}).assay("holdout", code=1).err
     assert ran.write({"score.sh": SCORER}).assay("holdout", "--json").json["times_opened"] == 1
+
+
+@pytest.mark.parametrize("holdout", [{"private": ["final/"]}, {}], ids=["files", "no files"])
+def test_a_holdout_that_nothing_reads_is_not_passed_off_as_new_data(project, holdout):
+    project.number().write({"final/key": "9"}).task(holdout=holdout).tries("echo 2 >x").run()
+    assert "ASSAY_SPLIT" in project.assay("doctor").out
+    said = project.assay("holdout").out
+    assert "On the holdout no gain is shown" in said
+    assert "NOT READ" in said
+    scorer = 'echo "score: $(($(cat $ASSAY_OUT/x) * $([ $ASSAY_SPLIT = dev ] && echo 1 || cat final/key)))"'
+    opened = (
+        project.write({"score.sh": scorer})
+        .task(holdout={"private": ["final/"]})
+        .assay("holdout", "--json")
+        .json
+    )
+    assert (opened["score"], opened["gain"]["established"], opened["reused"]) == (18, True, False)
+
+
+def test_a_private_file_among_the_holdouts_files_stays_the_scorers(project):
+    scorer = 'echo "score: $(($(cat $ASSAY_OUT/x) + $(cat $ASSAY_SPLIT/labels)))"'
+    project.number().write({"dev/labels": "0", "holdout/labels": "10", "holdout/in": "", "score.sh": scorer})
+    project.task(private=["*/labels"], holdout={"files": ["holdout/"]})
+    project.task(score={"run": "(grep -x 10 holdout/labels || cat x) >$ASSAY_OUT/x"}).tries("echo 2 >x").run()
+    assert project.assay("holdout", "--json").json["score"] == 12
+
+
+@pytest.mark.parametrize("width", [1, 80], ids=["bare labels", "long rows"])
+def test_a_holdout_with_a_row_added_is_the_same_and_a_fresh_one_is_not(ran, width):
+    def rows(seed, count):
+        draws = random.Random(seed)
+        return "".join("".join(draws.choices("01", k=width)) + "\n" for _ in range(count))
+
+    openings = []
+    for seed, count in ((0, 2000), (0, 2001), (1, 2000)):
+        openings.append(
+            ran.write({"inputs/a": rows(seed, count)}).assay("holdout", "--json").json["times_opened"]
+        )
+    assert openings == [1, 2, 1]

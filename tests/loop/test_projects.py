@@ -183,3 +183,20 @@ def test_the_examples_are_sound(project, example):
         for check in found["checks"]
         if check["level"] != "ok" and "enforced" not in check["text"]
     ] == []
+
+
+@pytest.mark.parametrize("pattern", ["data/labels.txt", "**/labels.txt"])
+def test_a_private_file_behind_a_linked_folder_is_private(project, backend, tmp_path, pattern):
+    (mounted := tmp_path / "mounted").mkdir()
+    (mounted / "labels.txt").write_text("40")
+    (mounted / "input").write_text("2")
+    (project.folder / "data").symlink_to(mounted)
+    project.number().write({"score.sh": 'echo "score: $(($(cat $ASSAY_OUT/x) + $(cat data/labels.txt)))"'})
+    project.task(private=[pattern]).tries("(cat data/labels.txt || cat data/input) >x")
+    assert project.run("--sandbox", backend)["best"]["score"] == 42
+
+
+def test_a_deleted_set_up_is_made_again(project):
+    project.number().task(score={"setup": "echo made >made", "check": "cat made"}).tries("echo 2 >x").run()
+    shutil.rmtree(project.folder / ".assay/setup")
+    assert project.run("--new")["keeps"] == 1

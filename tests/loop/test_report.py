@@ -12,7 +12,7 @@ def report(project):
     project.number(noise=0.1).write({"plain/x": "2\n"}).task(
         goal=HOSTILE, holdout={}, baselines={'"<b>$^$"': "plain"}
     )
-    project.write({"hostile": HOSTILE})
+    project.write({"hostile": HOSTILE}).task(score={"run": "cp x $ASSAY_OUT # $ASSAY_SPLIT"})
     project.tries("echo 0 >x", "(echo 9; cat hostile) >x; cat hostile", "false").run("--seed", 1)
     project.assay("holdout")
     project.assay("report", "--out", out := project.folder.parent / "report.html")

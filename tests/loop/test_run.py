@@ -139,7 +139,9 @@ def test_a_run_in_which_nothing_was_scored_is_no_success(project):
 
 
 def test_without_a_sandbox_every_result_says_so(project):
-    project.number().task(holdout={}).tries("echo 2 >x", "echo 3 >x").task(budget={"tries": 1})
+    project.number().task(holdout={}, score={"run": "cp x $ASSAY_OUT # $ASSAY_SPLIT"}).tries(
+        "echo 2 >x", "echo 3 >x"
+    ).task(budget={"tries": 1})
     assert "without a sandbox" in project.assay("run", "--sandbox", "none").out
     status = project.task(budget={"tries": 2}).run()
     assert (

@@ -76,3 +76,18 @@ def test_new_starts_from_the_folder_and_a_changed_edit_needs_it(ran):
     assert "--new" in ran.write({"y": "1"}).task(edit=["x", "y"]).refused()
     status = ran.write({"x": "6\n"}).run("--new")
     assert (status["start"]["score"], status["tries"], status["gain"]["times_confirmed"]) == (106, 2, 1)
+
+
+def test_a_best_that_read_the_labels_falls_when_they_become_private(project):
+    project.number().write({"x": "echo 1\n", "labels": "9\n"}).task(score={"run": "sh x >$ASSAY_OUT/x"})
+    assert project.tries("echo cat labels >x").run()["keeps"] == 1
+    status = project.task(private=["labels"]).run()
+    assert (status["best"]["try"], status["gain"]) == (0, None)
+    assert "Earlier tries may hold" in status["warnings"][-1]
+
+
+def test_data_that_the_proposers_command_names_still_counts(project):
+    project.number().write({"bonus": "1", "propose.sh": "echo 2 >x"}).tries("")
+    project.task(proposer={"command": "sh propose.sh bonus"}).run()
+    assert project.write({"propose.sh": "echo 3 >x"}).run()["scale"] == 1
+    assert project.write({"bonus": "2"}).run()["scale"] == 2

@@ -85,5 +85,5 @@ def progress() -> Iterator[Progress]:
         else:
             yield Printed(None)
     except KeyboardInterrupt:
-        _aside("Interrupted. All that was recorded is kept; the same command resumes.")
+        _aside("Interrupted. All that was recorded is kept; the same command, without --new, resumes.")
         sys.exit(130)

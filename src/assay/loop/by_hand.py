@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from assay.errors import AssayError
 from assay.loop.budget import Budget
 from assay.loop.confirmation import confirm_best, resume_confirmation
-from assay.loop.driver import DataChanged, Driver
+from assay.loop.driver import Driver
 from assay.loop.progress import Progress
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.reading import log_row
 from assay.loop.rule import Finish
 from assay.loop.run import attended, stop
-from assay.loop.scale import begin, listed
+from assay.loop.scale import begin
 from assay.loop.session import Session, open_session
 from assay.loop.status import status_of
 
@@ -29,24 +28,21 @@ def try_edits(
     with open_session(folder, progress, sandbox, committed_start=True) as session:
         history, fresh = session.history, not session.history.tries
         begin(session, {"agent": "by hand", "isolated": False, "unenforced": [NOT_ISOLATED]})
-        tried = None
         with attended(session):
             resume_confirmation(session)
             driver = Driver(session, budget := Budget(session))
             budget.ended_by = "finished" if finish else None
-            try:
+            # The same edits as a try that was interrupted are that try.
+            cut_short = [n for n in history.waiting if history.tries[n].status == "pending"]
+            tried = next((n for n in cut_short if session.files(n) == session.folder.editable), None)
+            action = driver.settle()
+            if fresh and session.folder.editable == session.start:
+                tried = 0
+            elif tried is None and not isinstance(action, Finish):
+                tried, facts = history.count + 1, {"by_hand": True}
+                proposal = Proposal(session.folder.editable, message or "(no description)", facts=facts)
+                driver.enter(Request(tried, action.parent), proposal)
                 action = driver.settle()
-                if fresh and session.folder.editable == session.start:
-                    tried = 0
-                elif not isinstance(action, Finish):
-                    tried = history.count + 1
-                    proposal = Proposal(
-                        session.folder.editable, message or "(no description)", facts={"by_hand": True}
-                    )
-                    driver.enter(Request(tried, action.parent), proposal)
-                    action = driver.settle()
-            except DataChanged as change:
-                raise AssayError(f"{listed(list(change.args))} changed during the run; try again") from None
             reason = budget.reason() if isinstance(action, Finish) else None
             confirm_best(session, action.pairs if isinstance(action, Finish) else 0)
             stop(session, reason)

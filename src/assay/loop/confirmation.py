@@ -8,6 +8,7 @@ from typing import Any
 from assay.ledger import Event
 from assay.loop.rule import Score
 from assay.loop.session import Session, sample_of
+from assay.loop.task.fingerprint import DataWatch
 from assay.stats import T_HURDLE, deflated_sharpe, sharpe_t, skew_and_kurtosis
 
 
@@ -43,6 +44,7 @@ def _carry_out(session: Session, plan: Event) -> None:
                 done[tried, index] = session.record_run(
                     "run", session.run(session.files(tried), seeds), seeds, facts
                 )
+    DataWatch(session.stage, session.history.scale["marks"]).check()
     pairs = [
         (session.score_of(done[0, index]), session.score_of(done[best, index])) for index in range(count)
     ]

@@ -13,7 +13,7 @@ from assay.loop.budget import Budget
 from assay.loop.progress import Progress
 from assay.loop.proposing import open_proposer
 from assay.loop.proposing.proposal import NoProposal, Request
-from assay.loop.rehearsal import Rehearsal, rehearse
+from assay.loop.rehearsal import Rehearsal, holdout_fault, rehearse
 from assay.loop.rule import MIN_RUNS, Left, smallest_gain
 from assay.loop.session import Session, open_session
 from assay.loop.task.hints import explain
@@ -91,6 +91,8 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
             "warning",
             "Scoring is self-reported: a candidate could print any score. `score.run` or `score.isolate` mends that.",
         )
+    if fault := holdout_fault(session, session.start):
+        found.note("warning", f"The holdout would show nothing, as {fault}.")
     for judge in session.judges():
         found.note("warning" if judge["shares_family"] or not judge["calibration"] else "ok", judge["text"])
     for warning in rehearsal.warnings:

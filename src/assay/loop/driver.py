@@ -19,10 +19,6 @@ from assay.pages.words import number, one_line
 RANDOM = re.compile(rb"(?i)rand|shuffle|seed|uuid|\btime\b|clock|getpid|dropout")
 
 
-class DataChanged(Exception):
-    """Linked data changed under the run, so the session must be opened again on a new scale."""
-
-
 class Driver:
     def __init__(self, session: Session, budget: Budget) -> None:
         self._session, self._history, self._budget = session, session.history, budget
@@ -58,8 +54,7 @@ class Driver:
             action = self._session.search.next(self._budget.left())
             if not isinstance(action, Move):
                 self._show()
-                if changes := self._watch.changed(now=isinstance(action, Finish)):
-                    raise DataChanged(*changes)
+                self._watch.check(now=isinstance(action, Finish))
             match action:
                 case Move():
                     self._move(action)

@@ -103,7 +103,7 @@ def rows(status: Status) -> list[Row]:
     if gain := status["gain"]:
         found.append(Row("Confirmation", number(gain["start_score"]), number(gain["score"]), interval(gain)))
     if holdout := status["holdout"]:
-        label = "Holdout, reused" if holdout["reused"] else "Holdout"
+        label = "Holdout" + ", reused" * holdout["reused"] + ", NOT READ" * bool(holdout["fault"])
         found.append(
             Row(label, number(holdout["start_score"]), number(holdout["score"]), interval(holdout["gain"]))
         )

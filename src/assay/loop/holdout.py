@@ -11,15 +11,16 @@ from assay.ledger import Event
 from assay.loop.budget import HOLDOUT_SEEDS
 from assay.loop.confirmation import mean_score, with_basis
 from assay.loop.progress import Progress
+from assay.loop.rehearsal import holdout_fault
 from assay.loop.rule import Score, compare
-from assay.loop.scale import listed
 from assay.loop.session import Session, open_session
 from assay.loop.status import read_status, status_of
-from assay.loop.task.fingerprint import changed, digest, holdout_content, scale_marks
+from assay.loop.task.fingerprint import changed, scale_marks
 from assay.loop.task.hints import explain
+from assay.loop.task.overlap import Content, holdout_content, same_data
+from assay.pages.words import listed
 
 SEEDS_WITHOUT_NOISE = 2
-SAME_DATA = 0.5  # the share of a holdout's bytes that makes it one that was opened before
 
 
 def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
@@ -33,10 +34,15 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
         ledger, scale = session.ledger, session.ledger.last("scale")
         assert scale
         content = holdout_content(session.stage)
-        key = {"best": session.history.best, "data": digest(content)}
-        if (stored := ledger.last("holdout", after=scale.id, where=key)) is None:
+        key = {"best": session.history.best, "data": content.digest}
+        stored = ledger.last("holdout", after=scale.id, where=key)
+        fault = None
+        if stored is None or stored.data["result"]["fault"]:
+            fault = holdout_fault(session, session.files(session.history.best))
+        if stored is None or stored.data["result"]["fault"] != fault:
             _refuse_another_scale(session)
-            opening = ledger.last("opening", after=scale.id, where=key) or _open(session, key, content)
+            begun = ledger.last("opening", after=stored.id if stored else scale.id, where=key)
+            opening = begun or _open(session, key | {"fault": fault}, content)
             stored = session.record("holdout", key | {"result": _measure(session, opening)})
         else:
             progress.say("The holdout was opened for this best before; this is the stored result.")
@@ -54,16 +60,18 @@ def _refuse_another_scale(session: Session) -> None:
         )
 
 
-def _open(session: Session, key: dict[str, Any], content: dict[str, int]) -> Event:
+def _open(session: Session, key: dict[str, Any], content: Content) -> Event:
     """Recorded before the first run: an opening that is cut short has still been made."""
-    ledger, before = session.ledger, 0
-    for opening in ledger.events("opening", every_job=True):
-        seen = json.loads(ledger.attachment(opening.id, "content"))
-        known = sum(size for file, size in content.items() if file in seen)
-        before += known >= SAME_DATA * sum(content.values()) or known > SAME_DATA * sum(seen.values())
+    # An opening in which nothing read the data has not used it up.
+    earlier = session.ledger.events("opening", every_job=True)
+    openings = [opening for opening in earlier if key["fault"] or not opening.data["fault"]]
+    before = sum(
+        same_data(content.sketch, json.loads(session.ledger.attachment(each.id, "sketch")))
+        for each in openings
+    )
     seeds = SEEDS_WITHOUT_NOISE if session.search.noise == 0 and not session.folder.panel else HOLDOUT_SEEDS
     facts = {**key, "times_opened": before + 1, "seeds": seeds, **session.isolation()}
-    return session.record("opening", facts, {"content": json.dumps(content).encode()})
+    return session.record("opening", facts, {"sketch": json.dumps(content.sketch).encode()})
 
 
 def _measure(session: Session, opening: Event) -> dict[str, Any]:
@@ -88,7 +96,9 @@ def _measure(session: Session, opening: Event) -> dict[str, Any]:
                 raise AssayError(
                     f"the start cannot be scored on the holdout: {result.reason}{explain(output)}"
                 )
-            facts = {"opening": opening.id, "of": name, "index": index}
+            shape = done["the start", 0].data["shape"] if done else result.shape
+            result = result.pairing_with(shape)
+            facts = {"opening": opening.id, "shape": shape, "of": name, "index": index}
             done[name, index] = session.record_run("holdout run", result, seeds, facts)
 
     noise = None if session.folder.panel else session.search.noise  # other judges have their own
@@ -98,8 +108,8 @@ def _measure(session: Session, opening: Event) -> dict[str, Any]:
 
     def against(name: str) -> dict[str, Any]:
         gain = asdict(compare(list(zip(scores(name), bests, strict=True)), noise=noise))
-        if broken:
-            gain |= {"established": False, "blocked": f"on the holdout the best {broken[0]}"}
+        if blocked := opening.data["fault"] or (broken and f"the best {broken[0]}"):
+            gain |= {"established": False, "blocked": blocked}
         return with_basis(session, gain)
 
     bests = scores(chosen := "the best" if best else "the start")
@@ -115,6 +125,7 @@ def _measure(session: Session, opening: Event) -> dict[str, Any]:
         "gain": against("the start"),
         "times_opened": opening.data["times_opened"],
         "judges": session.judges(holdout=True),
+        "fault": opening.data["fault"],
         "reused": opening.data["times_opened"] > 1,
         "baselines": {
             name: {"score": mean_score(scores(of), sign), "gain": against(of)}

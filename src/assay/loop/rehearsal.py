@@ -5,15 +5,15 @@ import statistics
 from dataclasses import asdict, dataclass
 
 from assay.errors import BadInput
-from assay.files import texts
+from assay.files import Files, texts
 from assay.loop.scoring.scorer import Result, Seeds
 from assay.loop.session import Session
-from assay.loop.task.folder import PRIVATE, PUBLIC, named_files
+from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, named_files
 from assay.loop.task.hints import explain
+from assay.loop.task.stage import SPOILED
 from assay.loop.tuner.seeds import Pinned, pinned_seeds
 from assay.sandbox.workspace import Copy
 
-SPOILED = b'\x01 ) ] } "spoiled by Assay, to see whether the score notices\n'
 SOURCE = re.compile(
     r".*\.(py|sh|bash|[ch](pp)?|cc|cu|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|toml|ya?ml)|(.*/)?Makefile"
 )
@@ -67,13 +67,36 @@ def rehearse(session: Session, scale: int) -> Rehearsal:
         {path: file._replace(content=SPOILED) for path, file in session.start.items()}, seeds
     )
     warnings = []
-    if spoiled.ok and _like_the_start(session, seeds, start, spoiled):
+    if spoiled.ok and _as_usual(session, session.start, seeds, start, spoiled):
         warnings.append(UNNOTICED_BY_JUDGES if session.folder.panel else UNNOTICED)
     sources = _sources(session)
     warnings += _scorer_warnings(session, sources)
     everything = "\n".join([*sources.values(), *session.task.score.commands])
     reads_seed = not session.folder.panel and bool(re.search(r"ASSAY_(SECRET_)?SEED", everything))
     return Rehearsal(seeds, start, baselines, spoiled, warnings, reads_seed, _pinned(session, sources))
+
+
+def holdout_fault(session: Session, version: Files) -> str | None:
+    """Why opening the holdout would only score the development data again. It reads none of the holdout."""
+    if session.task.holdout is None:
+        return None
+    mend = "Have the scoring commands read the holdout when ASSAY_SPLIT is `holdout`"
+    if not (session.folder.has(HOLDOUT) or session.folder.has(HOLDOUT_PRIVATE)):
+        reads = any(
+            "ASSAY_SPLIT" in text for text in (*_sources(session).values(), *session.task.score.commands)
+        )
+        return None if reads else f"[holdout] names no file, and nothing reads ASSAY_SPLIT. {mend}"
+    session.progress.doing("Spoiling the holdout, to see whether the score notices")
+    seeds = session.seeds.of("probe", 0, 0)
+    if not (spoiled := session.scorer.run(version, seeds, "spoiled")).ok:
+        return None
+    usual = session.scorer.run(version, seeds)
+    unnoticed = usual.ok and _as_usual(session, version, seeds, usual, spoiled)
+    return (
+        f"the score does not notice the holdout: with its files spoiled, it is as on `dev`. {mend}"
+        if unnoticed
+        else None
+    )
 
 
 def _sound(session: Session, what: str, result: Result) -> Result:
@@ -92,12 +115,12 @@ def _sound(session: Session, what: str, result: Result) -> Result:
     raise BadInput(f"{session.folder.file}: {message}")
 
 
-def _like_the_start(session: Session, seeds: Seeds, start: Result, spoiled: Result) -> bool:
+def _as_usual(session: Session, version: Files, seeds: Seeds, usual: Result, spoiled: Result) -> bool:
     metric = session.task.score.metric
-    values = [start.metrics[metric]]
+    values = [usual.metrics[metric]]
     if spoiled.metrics[metric] == values[0]:
         return True
-    repeats = [session.scorer.run(session.start, seeds) for _ in range(3)]
+    repeats = [session.scorer.run(version, seeds) for _ in range(3)]
     values += [repeat.metrics[metric] for repeat in repeats if repeat.ok]
     within = SAME_TO_JUDGES if session.folder.panel else SAME_WITHIN
     spread = statistics.stdev(values) if len(values) > 1 else 0

@@ -11,12 +11,13 @@ from assay.errors import AssayError
 from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
 from assay.loop.confirmation import confirm_best, highest_passed_over, resume_confirmation
-from assay.loop.driver import DataChanged, Driver
+from assay.loop.driver import Driver
 from assay.loop.progress import Progress
 from assay.loop.proposing import open_proposer
-from assay.loop.scale import begin, listed
+from assay.loop.scale import begin
 from assay.loop.session import Session, open_session
 from assay.loop.status import status_of
+from assay.loop.task.fingerprint import DataChanged
 from assay.models import OverBudget
 
 TICK_SECONDS = 10
@@ -33,9 +34,7 @@ def run(
                 _sit(session)
                 return status_of(session.ledger)
             except DataChanged as change:
-                cause = f"{listed(list(change.args))} keeps changing, so scores cannot be compared"
-                if attempt == RESCALES - 1:
-                    stop(session, "error", cause)
+                cause = f"{change}, again and again, so scores cannot be compared"
     raise AssayError(
         f"{cause}. Leave it alone during a run, or move it out of the task and of `sandbox.read`"
     )

@@ -7,13 +7,8 @@ from assay.errors import BadInput
 from assay.loop.rehearsal import rehearse
 from assay.loop.rule import MIN_RUNS
 from assay.loop.session import Session
-from assay.loop.task.fingerprint import changed, scale_marks
-
-NAMED = 5
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")
+from assay.loop.task.fingerprint import WHO_SEES, changed, scale_marks
+from assay.pages.words import listed
 
 
 def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> None:
@@ -29,6 +24,10 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
         rehearsal.warnings.append(
             f"Changed after try {history.count}: {listed(changes)}. Start and best were measured again, "
             "and scores from before are on another scale and are not compared with them."
+        )
+    if rehearsal and WHO_SEES in changes and history.count:
+        rehearsal.warnings.append(
+            "Earlier tries may hold what they could read then. `assay run --new` starts without them."
         )
     version = "" if history.tries else session.versions.save(session.start, "Try 0: the start")
     with ledger.together():

@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -113,12 +113,8 @@ class Session:
         return self.record(kind, facts, attach)
 
     def run(self, version: Files, seeds: Seeds, limit: float = math.inf) -> Result:
-        """A run on the development data. Its items must pair up with the start's."""
-        result = self.scorer.run(version, seeds, limit=limit)
-        if result.ok and result.shape != self.history.scale["sample"]:
-            reason = "the scorer gave another number of `items` or `returns` than for the start"
-            return replace(result, status="crash", reason=reason, metrics={}, sample=None)
-        return result
+        """A run on the development data."""
+        return self.scorer.run(version, seeds, limit=limit).pairing_with(self.history.scale["sample"])
 
     def score_of(self, run: Event, guarded: bool = True) -> Score:
         """A recorded run as the keep rule reads it: higher is better, and a broken guard is a failure."""

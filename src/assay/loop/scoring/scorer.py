@@ -52,6 +52,13 @@ class Result:
     def shape(self) -> list[object] | None:
         return [self.sample.kind, len(self.sample.values)] if self.sample else None
 
+    def pairing_with(self, shape: list[object] | None) -> "Result":
+        """No score, unless its items pair up with the start's."""
+        if not self.metrics or self.shape == shape:
+            return self
+        reason = "the scorer gave another number of `items` or `returns` than for the start"
+        return replace(self, status="crash", reason=reason, metrics={}, sample=None)
+
 
 class Failed(Exception):
     def __init__(
@@ -76,6 +83,7 @@ class Scorer:
         self._builds: dict[str, tuple[Tree, Path]] = {}
         self._stores = (stage.scratch / "builds" / str(number) for number in itertools.count())
         self._outputs: dict[str, str] = {}
+        self._split = "dev"
 
     def prepare(self, version: Files, limit: float = math.inf, parent: Files | None = None) -> Result:
         """Builds and checks a new version, within `limit` seconds."""
@@ -92,12 +100,17 @@ class Scorer:
         return Result("ok", outputs=self._outputs)
 
     def run(self, version: Files, seeds: Seeds, split: str = "dev", limit: float = math.inf) -> Result:
-        self._outputs, began = {}, time.monotonic()
+        """`split` is "dev", "holdout", or "spoiled" for a holdout whose files hold nonsense."""
+        self._outputs, self._split, began = {}, split, time.monotonic()
         try:
             tree = self._built(version, began + limit)
             began = time.monotonic()
             self._out.lay({})
-            env = {"ASSAY_SEED": str(seeds.public), "ASSAY_OUT": self._out.root, "ASSAY_SPLIT": split}
+            env = {
+                "ASSAY_SEED": str(seeds.public),
+                "ASSAY_OUT": self._out.root,
+                "ASSAY_SPLIT": "dev" if split == "dev" else "holdout",
+            }
             way = self._calling if self._calls else self._two_steps if self._spec.run else self._one_command
             result = self._read(*way(tree, env, seeds, min(self._spec.timeout, limit)))
         except Failed as failure:
@@ -140,7 +153,7 @@ class Scorer:
         return self._stage.step(where, sight, command, env, seconds).writing(self._out.root)
 
     def _candidates_step(self, tree: Tree, command: str, env: dict[str, str], seconds: float) -> Step:
-        return self._step(self._candidate, tree, CANDIDATE_SEES[env["ASSAY_SPLIT"]], command, env, seconds)
+        return self._step(self._candidate, tree, CANDIDATE_SEES[self._split], command, env, seconds)
 
     def _scorers_step(
         self, env: dict[str, str], seeds: Seeds, seconds: float, candidate: Tree | None = None
@@ -148,7 +161,7 @@ class Scorer:
         where = self._scorer if candidate is None else self._candidate
         tree = {**self._stage.tree(OPEN), **self._scorers_files} if candidate is None else candidate
         env = {**env, "ASSAY_SECRET_SEED": str(seeds.secret)}
-        return self._step(where, tree, SCORER_SEES[env["ASSAY_SPLIT"]], self._spec.command, env, seconds)
+        return self._step(where, tree, SCORER_SEES[self._split], self._spec.command, env, seconds)
 
     def _two_steps(
         self, tree: Tree, env: dict[str, str], seeds: Seeds, seconds: float

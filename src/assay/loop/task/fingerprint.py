@@ -1,4 +1,4 @@
-"""Telling whether the scorer or its data changed, and whether a holdout was opened before."""
+"""Telling whether the scorer or its data changed."""
 
 import hashlib
 import json
@@ -6,11 +6,12 @@ import os
 import re
 import time
 from collections.abc import Collection
-from pathlib import Path
 
-from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE, PUBLIC, named_files
+from assay.errors import AssayError
+from assay.loop.task.folder import PUBLIC, named_files
 from assay.loop.task.spec import TASK_FILE
 from assay.loop.task.stage import SCORER_SEES, Stage
+from assay.pages.words import listed
 from assay.sandbox.access import within
 from assay.sandbox.survey import digest_of, stamp_of
 from assay.sandbox.workspace import Copy, Link
@@ -19,7 +20,9 @@ from assay.sandbox.workspace import Copy, Link
 NOT_DATA = re.compile(
     r"(?i)[^/]*\.(log|html|patch|diff)|(readme|license|notes)(\.\w+)?|\.gitignore|\.(claude|agents)/.*"
 )
+SCRIPT = re.compile(r".*\.(py|sh|bash|js|mjs|ts|rb|pl|[rR]|jl)")
 SCALE_KEYS = {"setup", "build", "check", "run", "command", "isolate", "metric", "direction", "guards"}
+WHO_SEES = "`private` or `sandbox.network`"
 WATCH_SHARE = 0.02  # of the time, at most, goes to watching linked data
 
 
@@ -31,7 +34,8 @@ def fingerprint(stage: Stage, groups: Collection[str]) -> dict[str, str]:
     """A mark for each file that could bear on a score: its content, or for linked data its sizes and times."""
     folder, task = stage.folder, stage.folder.task
     named = {path for command in task.score.commands for path in named_files(command)}
-    others = {TASK_FILE, *named_files(task.proposer_command)}
+    # The proposer's script, but no data that its command names: the scorer may read that too.
+    others = {TASK_FILE, *filter(SCRIPT.fullmatch, named_files(task.proposer_command))}
     marks = {}
     for path, node in stage.nodes.items():
         group = folder.entries[path].group
@@ -65,11 +69,19 @@ def scale_marks(stage: Stage, sandbox: str) -> dict[str, str]:
             "the panel or its evidence": panel.fingerprint(),
             "[document]": digest(repr(task.document)),
         }
-    return marks | fingerprint(stage, SCORER_SEES["dev"])
+    return (
+        marks
+        | fingerprint(stage, SCORER_SEES["dev"])
+        | {WHO_SEES: digest([sorted(task.private), task.sandbox.network])}
+    )
 
 
 def changed(before: dict[str, str], after: dict[str, str]) -> list[str]:
     return sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
+
+
+class DataChanged(AssayError):
+    """Linked data changed under the run, so the session must be opened again on a new scale."""
 
 
 class DataWatch:
@@ -80,23 +92,11 @@ class DataWatch:
         linked = stage.linked_data(SCORER_SEES["dev"])
         self._marks = {name: mark for name, mark in marks.items() if name in linked}
 
-    def changed(self, now: bool = False) -> list[str]:
+    def check(self, now: bool = False) -> None:
         if not self._marks or (time.monotonic() < self._due and not now):
-            return []
+            return
         began = time.monotonic()
         found = changed(self._marks, _linked(self._stage, SCORER_SEES["dev"]))
         self._due = began + (time.monotonic() - began) / WATCH_SHARE
-        return found
-
-
-def holdout_content(stage: Stage) -> dict[str, int]:
-    """The size of each holdout file by its content's digest, so that renaming or copying hides nothing."""
-    if panel := stage.folder.panel:
-        return {judge.model: 1 for judge in panel.judges(holdout=True)}
-    groups = (HOLDOUT, HOLDOUT_PRIVATE)
-    entries = stage.folder.entries
-    copies = [node for path, node in stage.nodes.items() if entries[path].group in groups]
-    files = [Path(node.source) for node in copies if isinstance(node, Copy)]
-    for place in map(Path, stage.linked_data(groups).values()):
-        files += [path for path in (place, *place.rglob("*")) if path.is_file()]
-    return {digest_of(str(path)): path.stat().st_size for path in files}
+        if found:
+            raise DataChanged(f"{listed(found)} changed during the run")

@@ -64,6 +64,7 @@ class TaskFolder:
         self._ignored = _globs([self._inside(pattern) for pattern in task.ignore])
         self.baseline_folders = {name: self._inside(path) for name, path in task.baselines.items()}
         self._own_output = _open_files()
+        self._behind_links: list[str] = []
         self.secrets: list[str] = []
         self.entries = self._survey(self.root)
         self._check_edit()
@@ -97,6 +98,9 @@ class TaskFolder:
         for path, entry in self._survey(made).items() if made else ():
             if entry.group != EDIT and not (entry.kind == "symlink" and path in self.entries):
                 self.entries[path] = entry
+        for path, entry in self.entries.items():
+            if (entry.kind, entry.group) == ("symlink", PUBLIC) and self._globs.keys() - {EDIT}:
+                self._keep_behind(path, os.path.realpath(entry.source))
         for group in self._patterns.keys() - {EDIT}:
             for pattern in self._patterns[group]:
                 self._check_matches(group, pattern)
@@ -139,6 +143,8 @@ class TaskFolder:
 
     def _group_of(self, path: str) -> str | None:
         group = next((group for group, globs in self._globs.items() if globs.match_file(path)), PUBLIC)
+        if group == HOLDOUT and PRIVATE in self._globs and self._globs[PRIVATE].match_file(path):
+            return HOLDOUT_PRIVATE
         if group in (EDIT, PUBLIC) and self._ignored.match_file(path):
             return None
         fixed = path == TASK_FILE or any(within(path, folder) for folder in self.baseline_folders.values())
@@ -156,8 +162,30 @@ class TaskFolder:
             if entry.source not in self._own_output
         }
 
+    def _keep_behind(self, link: str, target: str) -> None:
+        """A linked folder is shown whole, so the kept files in it are hidden where they really lie."""
+        if self.root.is_relative_to(target) or Path.home().is_relative_to(target):
+            return  # such a link is not followed
+        for folder, folders, files in os.walk(target):
+            for name in [*(f"{name}/" for name in folders), *files]:
+                path, real = (
+                    f"{link}{folder.removeprefix(target)}/{name}",
+                    os.path.realpath(f"{folder}/{name}"),
+                )
+                if (group := self._group_of(path)) in (None, EDIT, PUBLIC):
+                    continue
+                if (inside := self.local(real)) and self._group_of(
+                    inside + "/" * name.endswith("/")
+                ) != group:
+                    raise self.fault(f"{path} is really {inside}; list both under `{group}`")
+                self._behind_links.append(path)
+                if not inside:
+                    self.outside[real] = str(group)
+                if name.endswith("/") and group != HOLDOUT:
+                    folders.remove(name[:-1])
+
     def _matching(self, pattern: str) -> Iterator[str]:
-        return filter(_globs([pattern]).match_file, self.entries)
+        return filter(_globs([pattern]).match_file, [*self.entries, *self._behind_links])
 
     def _check_matches(self, group: str, pattern: str) -> None:
         large = (

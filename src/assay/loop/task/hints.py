@@ -17,7 +17,8 @@ HINTS = {
     r"(?m)(command )?not found$": "A program is missing. Put it on your PATH, or install it in `score.setup`.",
     r"No such file or directory|FileNotFoundError|Permission denied|PermissionError": (
         "A step sees only the task's files and `sandbox.read`; only the scorer sees `private`. "
-        "List other paths under `sandbox.read`, and write only to the task's copy, $ASSAY_OUT or $TMPDIR."
+        "List other paths under `sandbox.read` and open them as /… or ~/…, not as ../…; "
+        "write only to the task's copy, $ASSAY_OUT or $TMPDIR."
     ),
     r"KeyError: '[A-Z][A-Z0-9_]+'|unbound variable|parameter not set": (
         "Steps start with a cleared environment. List the variable under `sandbox.env`."

@@ -27,7 +27,7 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
     made = folder.root / STATE / "setup"
     key = digest([command, str(made), fingerprint(stage, OPEN)])
     done = made.with_suffix(".done")
-    if done.exists() and done.read_text() == key:
+    if (made / "task").is_dir() and done.exists() and done.read_text() == key:
         return made
     progress.doing(f"Setting up: {command}")
     done.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from assay.files import Files
+from assay.files import File, Files
 from assay.ledger import STATE
 from assay.loop.task.folder import EDIT, HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, TaskFolder
 from assay.sandbox import Step, toolchain
@@ -21,9 +21,15 @@ from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace
 Sight = frozenset[str]  # the groups of files that a step sees, beside a version
 
 ROOM = 4 * 2**20
+SPOILED_HOLDOUT = "spoiled"  # no group of its own: nonsense under the names of the holdout's files
 OPEN: Sight = frozenset({PUBLIC})
-CANDIDATE_SEES = {"dev": OPEN, "holdout": OPEN | {HOLDOUT}}
-SCORER_SEES = {"dev": OPEN | {PRIVATE}, "holdout": OPEN | {PRIVATE, HOLDOUT, HOLDOUT_PRIVATE}}
+CANDIDATE_SEES = {"dev": OPEN, "holdout": OPEN | {HOLDOUT}, "spoiled": OPEN | {SPOILED_HOLDOUT}}
+SCORER_SEES = {
+    "dev": OPEN | {PRIVATE},
+    "holdout": OPEN | {PRIVATE, HOLDOUT, HOLDOUT_PRIVATE},
+    "spoiled": OPEN | {PRIVATE, SPOILED_HOLDOUT},
+}
+SPOILED = b'\x01 ) ] } "spoiled by Assay, to see whether the score notices\n'
 
 
 def placed(version: Files) -> Tree:
@@ -119,6 +125,9 @@ class Stage:
         entries = self.folder.entries
         tree: dict[str, Node] = dict.fromkeys(("task", "home", "tmp"), Folder())
         tree |= {f"task/{path}": node for path, node in self.nodes.items() if entries[path].group in sight}
+        for path, node in self.nodes.items() if SPOILED_HOLDOUT in sight else ():
+            if entries[path].group in (HOLDOUT, HOLDOUT_PRIVATE):
+                tree[f"task/{path}"] = node if isinstance(node, Folder) else File(SPOILED)
         for path, target in self._home_links().items():
             tree[f"home/{path}"] = Link(target)
         for target, module in self._installs:
