@@ -22,6 +22,7 @@ bench: .venv/.dev
 	python benchmarks/keep_rule.py
 	python benchmarks/tuner.py
 	python benchmarks/harness.py
+	python benchmarks/screen.py
 
 # Names and versions only, for every Python from 3.11 on.
 pins: .venv/.dev

@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Each command imports what it needs, so that the rest start quickly."""
 
+import io
 import signal
 import sqlite3
 import sys
@@ -23,6 +24,8 @@ def main() -> None:
     for name in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(name) is signal.SIG_DFL:  # `nohup` keeps its meaning
             signal.signal(name, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a try's description may not fit the terminal's encoding
     execute(sys.argv[1:])
 
 

@@ -11,6 +11,7 @@ from assay.loop.session import Session
 
 MARGIN = 1.2  # on the time that a run is expected to take
 WORST_CASE = 10  # a call's reservation, in the costs of a run
+LEAST_CONFIRMATION = 6  # runs
 HOLDOUT_SEEDS = 5
 MEMORY = 0.8  # how much of a running mean survives each new value
 
@@ -97,7 +98,9 @@ class Budget:
     def left(self) -> Left:
         tries = 0 if self._reached() else min(self.tries, self._tries_in_time())
         affordable = self._usd_for_runs / (MARGIN * self.run_usd.mean or 1)
-        runs = max(0, min(self.runs, _whole(self.seconds / self.run_seconds), _whole(affordable)))
+        # If runs turn out slower than planned, a few too many are better than a night's work unconfirmed.
+        in_time = max(self.seconds / self.run_seconds, LEAST_CONFIRMATION) if self.seconds > 0 else 0
+        runs = max(0, _whole(min(self.runs, in_time, affordable)))
         # A try that is recorded is scored, whatever has run out since.
         return Left(runs, tries + len(self._session.history.waiting))
 

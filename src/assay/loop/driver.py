@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from assay.errors import AssayError
 from assay.files import Files
 from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
@@ -16,6 +17,7 @@ from assay.loop.session import Session
 from assay.loop.task.fingerprint import DataWatch
 from assay.pages.words import number, one_line
 
+FRUITLESS = 100
 RANDOM = re.compile(rb"(?i)rand|shuffle|seed|uuid|\btime\b|clock|getpid|dropout")
 
 
@@ -27,8 +29,18 @@ class Driver:
         self.detail: str | None = None  # why the proposer could go no further
 
     def search(self, proposer: Proposer) -> Finish:
+        first = self._history.count
         while isinstance(action := self.settle(), Propose):
-            task = self._session.task
+            task, latest = self._session.task, self._history.tries[-FRUITLESS:]
+            # Such tries use no runs, so a budget of runs alone would never end them.
+            if (
+                not task.budget.tries
+                and latest[0].number > first
+                and not any(each.metrics for each in latest)
+            ):
+                raise AssayError(
+                    f"the last {FRUITLESS} tries gave no score; the latest {latest[-1].status}: {latest[-1].reason}"
+                )
             # A panel's failure is the judges', and no repair of the document would mend it.
             request = plan(
                 self._history,
@@ -120,6 +132,8 @@ class Driver:
         session.progress.doing(f"Try {tried}: scoring{'' if first else ' again, to tell gain from noise'}")
         seeds = session.seeds.of("search", self._history.scale["scale"], index)
         result = session.run(session.files(tried), seeds, limit=limit)
+        if result.status == "timeout" and limit < session.task.score.timeout:
+            result = replace(result, reason=f"{result.reason}, at the end of `budget.time`")
         if prepared:
             result = replace(
                 result, outputs=prepared.outputs | result.outputs, facts=prepared.facts | result.facts
