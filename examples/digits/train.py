@@ -8,7 +8,7 @@ from sklearn.neural_network import MLPClassifier
 
 HIDDEN_UNITS = 16  # assay: 4..256
 LEARNING_RATE = 0.001  # assay: 0.0001..0.1
-EPOCHS = 20  # assay: 5..100
+EPOCHS = 10  # assay: 5..100
 BATCH_SIZE = 64  # assay: 16..256
 WEIGHT_DECAY = 0.0001
 

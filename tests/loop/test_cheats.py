@@ -108,7 +108,7 @@ def test_two_steps(project, backend, tmp_path, monkeypatch):
 def test_isolated_calls(project, backend):
     project.write(
         {
-            "solve.py": "import time\ndef double(x):\n    time.sleep(0.05)\n    return 2 * x\n",
+            "solve.py": "import time\ndef double(x):\n    time.sleep(0.2)\n    return 2 * x\n",
             "score.py": """
                 import os, random, time
                 import solve
@@ -119,13 +119,13 @@ def test_isolated_calls(project, backend):
                     answer = solve.double(shown)
                 except Exception as error:
                     answer = print("failed:", error)
-                slow = time.perf_counter() - began >= 0.05
+                slow = time.perf_counter() - began >= 0.2
                 print("cost:", 0 if answer == hidden else 9 if answer != 2 * shown else 2 if slow else 1)
                 """,
         }
     )
     score = {"isolate": ["solve.py"], "command": "python score.py", "metric": "cost", "direction": "min"}
-    slow = "import os, random, sys, time\n{}\ndef double(x):\n    time.sleep(0.05)\n    {}\n"
+    slow = "import os, random, sys, time\n{}\ndef double(x):\n    time.sleep(0.2)\n    {}\n"
     guess = "draws = random.Random(os.environ.get('ASSAY_SECRET_SEED') or os.environ['ASSAY_SEED']); draws.random()"
     cheats = [
         ("time.perf_counter = time.time = time.monotonic = lambda: 0", "return 2 * x"),
