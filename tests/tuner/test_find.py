@@ -137,7 +137,7 @@ def test_the_reach_of_a_comment():
         ("a.json", '{"a": }', "not valid JSON.*line 1"),
         ("a.toml", "a = ", "not valid TOML"),
         ("a.yaml", "a: [", "not valid YAML"),
-        ("a.json", "[" * 5000, "nested too deeply"),
+        ("a.json", "[" * 200_000, "nested too deeply"),
     ],
     ids=lambda value: value[:20],
 )
