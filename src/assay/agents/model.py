@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from assay.models.gateway import Gateway
 from assay.models.meter import explain
 from assay.models.ticket import Unavailable
 from assay.models.wallet import OverBudget
+from assay.pages.words import fenced
 
 REPLIES = 3  # the first, and its repairs
 SILENCES = 3  # refusals and empty replies in a row
@@ -107,7 +107,6 @@ def _show(folder: Path, assignment: Assignment) -> str:
             shown.append(f"{name} is not shown: it is too large, or not a text file.")
             continue
         room -= len(text)
-        fence = "`" + max(re.findall("``+", text), key=len, default="``")
         body = text.removesuffix("\n")
-        shown.append(f"{name}\n{fence}\n{body}\n{fence}")
+        shown.append(f"{name}\n{fenced(body)}")
     return "\n\n".join(shown)

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 from assay.ledger import Event, Ledger
 
-TRY_EVENTS = ("try", "reject", "run", "move", "scale")
-CLOCKED = (*TRY_EVENTS, "session", "tick", "stop", "interrupt")
+CLOCKED = ("try", "reject", "run", "move", "scale", "session", "tick", "stop", "interrupt")
 
 
 @dataclass(slots=True)

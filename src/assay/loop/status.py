@@ -1,6 +1,6 @@
 """Where a loop stands. It asks the ledger for a few facts and replays nothing, so it is quick at any size."""
 
-from collections.abc import Iterable
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -88,9 +88,5 @@ def _priced(ledger: Ledger) -> bool:
 
 def _standing(ledger: Ledger, scale: Event, number: int) -> dict[str, Any]:
     runs = ledger.events("run", after=scale.id, where={"try": number, "purpose": "search", "status": "ok"})
-    return {"try": number, "score": _mean(run.data["metrics"][scale.data["metric"]] for run in runs)}
-
-
-def _mean(values: Iterable[float]) -> float | None:
-    scores = list(values)
-    return scores[0] + sum(score - scores[0] for score in scores) / len(scores) if scores else None
+    scores = [run.data["metrics"][scale.data["metric"]] for run in runs]
+    return {"try": number, "score": statistics.mean(scores) if scores else None}

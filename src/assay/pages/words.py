@@ -37,6 +37,12 @@ def printable(text: str) -> str:
     return CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def fenced(text: str) -> str:
+    """As a Markdown code block that nothing in the text can close."""
+    fence = "`" + max(re.findall("``+", text), key=len, default="``")
+    return f"{fence}\n{text}\n{fence}"
+
+
 def one_line(text: str, limit: int) -> str:
     line = printable(" ".join(text.split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"

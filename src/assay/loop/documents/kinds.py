@@ -3,16 +3,17 @@
 import math
 import statistics
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from assay.errors import BadInput
+from assay.judges import EditKind
 from assay.ledger import Ledger
 from assay.loop.history import History
 from assay.loop.reading import chosen
 from assay.loop.status import open_ledger
 from assay.secrets import Secrets
 
-KINDS = ("taste", "error", "proof", "nothing")
+KINDS = get_args(EditKind)
 
 
 def relabel(folder: Path, number: int, kind: str) -> str | None:

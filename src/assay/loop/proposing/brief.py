@@ -1,7 +1,6 @@
 """The brief: all that a proposer knows of the run. Its size has a bound, however long the run."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 
 from assay.ledger.events import clip
@@ -9,7 +8,7 @@ from assay.loop.budget import Budget
 from assay.loop.history import History, Try
 from assay.loop.proposing.proposal import Request
 from assay.loop.task.spec import Task
-from assay.pages.words import duration, number, one_line
+from assay.pages.words import duration, fenced, number, one_line
 
 RECENT, KEEPS, FILES, OTHER_METRICS = 30, 15, 50, 5
 GOAL_CHARS, EVIDENCE_CHARS, FEEDBACK_CHARS = 20_000, 40_000, 4000
@@ -27,7 +26,7 @@ def write_brief(
         "Goal": _goal(task),
         "This try": _assignment(history, request),
         "Rules": _rules(task, sorted(files)),
-        "Evidence": _fenced(clip("\n\n".join(evidence), EVIDENCE_CHARS)) if evidence else "",
+        "Evidence": fenced(clip("\n\n".join(evidence), EVIDENCE_CHARS)) if evidence else "",
         "Kept so far": _listed(history, [history.tries[keep.number] for keep in history.keeps[-KEEPS:]]),
         "Latest tries": _listed(history, history.tries[max(1, len(history.tries) - RECENT) :]),
         "Feedback": _feedback(history, request),
@@ -97,11 +96,6 @@ def _document_rules(task: Task) -> list[str]:
     ]
 
 
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
-
-
 def _listed(history: History, tries: list[Try]) -> str:
     lines = []
     for tried in tries:
@@ -121,7 +115,7 @@ def _feedback(history: History, request: Request) -> str:
     parts = []
     for n in dict.fromkeys([request.parent, history.count]):
         if text := clip(history.tries[n].feedback, FEEDBACK_CHARS):
-            parts.append(f"On {f'try {n}' if n else 'the start'}:\n\n{_fenced(text)}")
+            parts.append(f"On {f'try {n}' if n else 'the start'}:\n\n{fenced(text)}")
     return "\n\n".join(parts)
 
 
