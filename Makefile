@@ -30,7 +30,7 @@ pins: .venv/.dev
 		--quiet --output-file constraints.txt
 
 .venv/.examples: EXTRAS = examples
-.venv/.dev: EXTRAS = examples,dev
+.venv/.dev: EXTRAS = examples,hub,ray,dev
 .venv/.examples .venv/.dev: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'

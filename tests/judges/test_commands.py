@@ -102,7 +102,7 @@ def test_a_calibration_goes_with_scores_until_the_instrument_changes(court):
     assert (report["n"], report["accuracy"], report["stored"]) == (3, pytest.approx(2 / 3), True)
     with Ledger(court.folder, Secrets()) as ledger:
         ledger.new_job()
-        ledger.add("job", {})
+        ledger.add("job", {"kind": "loop"})
     shown = court.run("score", "short.md").out
     assert "67% of the time" in shown and "not shown to beat chance" in shown
     assert "uncalibrated" in court.run("compare", "short.md", "long.md").out

@@ -7,12 +7,12 @@ import sys
 
 import click
 
-from assay.cli import audit, judge, loop, output, recheck
+from assay.cli import audit, bench, judge, loop, output, recheck, shadow
 from assay.errors import AssayError
 
 
 @click.group(
-    commands=[*loop.COMMANDS, recheck.recheck, judge.judge, audit.audit],
+    commands=[*loop.COMMANDS, recheck.recheck, judge.judge, audit.audit, bench.bench, shadow.shadow],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="assay")

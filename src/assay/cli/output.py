@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from assay.loop.progress import Progress
 from assay.pages.words import printable
+from assay.progress import Progress
 from assay.secrets import Secrets
 
 if TYPE_CHECKING:

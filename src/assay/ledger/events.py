@@ -16,6 +16,12 @@ from assay.secrets import Secrets
 
 STATE = ".assay"
 FORMAT = 1
+COMMANDS = {
+    "loop": "assay run",
+    "audit": "assay audit run",
+    "bench": "assay bench run",
+    "shadow": "assay shadow run",
+}
 MAX_OUTPUT = 1_000_000  # characters of each output; past that, its beginning and end
 
 _SCHEMA = f"""
@@ -60,8 +66,12 @@ def clip(text: str, limit: int) -> str:
 class Ledger:
     """A folder's ledger. Queries speak of its latest job: each fresh start in the folder is one job."""
 
-    def __init__(self, folder: Path, secrets: Secrets | None = None) -> None:
-        """With `secrets` to keep out of it, the ledger is opened for writing, by this process alone."""
+    def __init__(self, folder: Path, secrets: Secrets | None = None, kind: str | None = None) -> None:
+        """With `secrets` to keep out of it, the ledger is opened for writing, by this process alone.
+
+        With `kind`, a ledger of another kind of job is refused.
+        """
+        nothing = BadInput(f"{folder}: nothing has been run here; start with `{COMMANDS[kind or 'loop']}`")
         self.state = folder / STATE
         self._secrets = secrets
         self._mutex = threading.RLock()
@@ -76,22 +86,32 @@ class Ledger:
                 resources.enter_context(held)
                 (self.state / ".gitignore").write_text("*\n")
             elif not path.exists():
-                raise BadInput(f"{folder}: nothing has been run here; start with `assay run`")
+                raise nothing
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
             resources.callback(self._db.close)
+            if secrets is None and not self._one("PRAGMA user_version"):
+                raise nothing
             self._check_format(path)
             self.job: int = self._one("SELECT job FROM events ORDER BY id DESC LIMIT 1") or 0
+            if kind and self.kind not in (None, kind):
+                raise BadInput(
+                    f"{folder}: holds the job of `{COMMANDS[self.kind or kind]}`; use another folder"
+                )
             self._resources = resources.pop_all()
 
     def _check_format(self, path: Path) -> None:
         found = self._one("PRAGMA user_version")
-        if found == 0 and self._secrets is None:
-            raise BadInput(f"{self.state.parent}: nothing has been run here; start with `assay run`")
         if found == 0:
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.executescript(_SCHEMA)
         elif found != FORMAT:
             raise BadInput(f"{path}: has format {found}, and this Assay reads format {FORMAT}; upgrade Assay")
+
+    @property
+    def kind(self) -> str | None:
+        """As the job's first event says. None until one has begun."""
+        first = self.last("job")
+        return first.data["kind"] if first else None
 
     @property
     def in_use(self) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 from assay.loop.budget import Budget
 from assay.loop.confirmation import confirm_best, resume_confirmation
 from assay.loop.driver import Driver
-from assay.loop.progress import Progress
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.reading import log_row
 from assay.loop.rule import Finish
@@ -14,6 +13,7 @@ from assay.loop.run import attended, stop
 from assay.loop.scale import begin
 from assay.loop.session import Session, open_session
 from assay.loop.status import status_of
+from assay.progress import Progress
 
 NOT_ISOLATED = (
     "proposer: tries made with `assay try` were not isolated, so their author could read private files and the "

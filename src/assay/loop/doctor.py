@@ -10,15 +10,15 @@ from typing import Any, Literal
 
 from assay.ledger import Event
 from assay.loop.budget import Budget
-from assay.loop.progress import Progress
 from assay.loop.proposing import open_proposer
 from assay.loop.proposing.proposal import NoProposal, Request
 from assay.loop.rehearsal import Rehearsal, holdout_fault, rehearse
 from assay.loop.rule import MIN_RUNS, Left, smallest_gain
 from assay.loop.session import Session, open_session
-from assay.loop.task.hints import explain
 from assay.pages.words import count, duration, number
+from assay.progress import Progress
 from assay.sandbox.access import gpus
+from assay.sandbox.hints import explain
 from assay.stats import Sample, t_hurdle
 
 REPEATS = 3

@@ -10,15 +10,15 @@ from assay.files import Files
 from assay.ledger import Event
 from assay.loop.budget import HOLDOUT_SEEDS
 from assay.loop.confirmation import mean_score, with_basis
-from assay.loop.progress import Progress
 from assay.loop.rehearsal import holdout_fault
 from assay.loop.rule import Score, compare
 from assay.loop.session import Session, open_session
 from assay.loop.status import read_status, status_of
 from assay.loop.task.fingerprint import changed, scale_marks
-from assay.loop.task.hints import explain
 from assay.loop.task.overlap import Content, holdout_content, same_data
 from assay.pages.words import listed
+from assay.progress import Progress
+from assay.sandbox.hints import explain
 
 SEEDS_WITHOUT_NOISE = 2
 

@@ -9,9 +9,9 @@ from assay.files import Files, texts
 from assay.loop.scoring.scorer import Result, Seeds
 from assay.loop.session import Session
 from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, named_files
-from assay.loop.task.hints import explain
 from assay.loop.task.stage import SPOILED
 from assay.loop.tuner.seeds import Pinned, pinned_seeds
+from assay.sandbox.hints import explain
 from assay.sandbox.workspace import Copy
 
 SOURCE = re.compile(

@@ -12,13 +12,13 @@ from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
 from assay.loop.confirmation import confirm_best, highest_passed_over, resume_confirmation
 from assay.loop.driver import Driver
-from assay.loop.progress import Progress
 from assay.loop.proposing import open_proposer
 from assay.loop.scale import begin
 from assay.loop.session import Session, open_session
 from assay.loop.status import status_of
 from assay.loop.task.fingerprint import DataChanged
 from assay.models import OverBudget
+from assay.progress import Progress
 
 TICK_SECONDS = 10
 RESCALES = 3  # within one `assay run`, for data that changes under it

@@ -1,12 +1,10 @@
 """One sitting at a task: its lock, ledger, sandbox and scratch folders, opened together and closed together."""
 
 import math
-import os
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +17,6 @@ from assay.ledger import STATE, Event, Ledger
 from assay.ledger.versions import Versions
 from assay.loop.documents.judged import JudgedScorer
 from assay.loop.history import History
-from assay.loop.progress import Progress
 from assay.loop.rule import Move, Score, Search
 from assay.loop.scoring.scorer import Result, Scorer, Seeds
 from assay.loop.seeds import SeedSource
@@ -28,19 +25,19 @@ from assay.loop.task.folder import PRIVATE, TaskFolder
 from assay.loop.task.setup import set_up
 from assay.loop.task.spec import Task, load_task
 from assay.loop.task.stage import Stage
-from assay.models import Call, Wallet
-from assay.sandbox import Sandbox, open_sandbox
-from assay.sandbox.workspace import remove
+from assay.models import Wallet
+from assay.progress import Progress
+from assay.sandbox import Sandbox
 from assay.secrets import Secrets
+from assay.sitting import Sitting, open_sitting
 from assay.stats import Sample
-
-SCRATCH_PREFIX = "assay-"
 
 
 @dataclass
 class Session:
     """Until a job has begun, `start` is the folder's own files and nothing is recorded."""
 
+    sitting: Sitting
     folder: TaskFolder
     stage: Stage
     sandbox: Sandbox
@@ -157,11 +154,9 @@ def open_session(
     With `committed_start`, a first job starts from the files of the folder's last git commit, if it has one."""
     opened = time.monotonic()
     folder = TaskFolder(path, load_task(path))
-    secrets = Secrets.from_env(os.environ)
     with ExitStack() as stack:
-        ledger = stack.enter_context(Ledger(folder.root, secrets))
-        scratch = stack.enter_context(_scratch(ledger.state))
-        box = stack.enter_context(open_sandbox(sandbox))
+        sitting = stack.enter_context(open_sitting(folder.root, "loop", sandbox))
+        ledger, secrets, scratch, box = sitting.ledger, sitting.secrets, sitting.scratch, sitting.sandbox
         (versions := Versions(ledger.state)).recover()
         if new or not (job := ledger.last("job")):
             history, start, seeds = History(), folder.editable, SeedSource.fresh(ledger.job + 1, seed)
@@ -187,9 +182,10 @@ def open_session(
         wallet = Wallet(folder.task.budget.usd, ledger.total("call", "charge") if history.tries else 0.0)
         scorer: Scorer | JudgedScorer = (commands := Scorer(stage, box, start))
         if folder.panel:
-            convene = partial(open_judges, folder.panel, wallet, secrets, partial(record_call, ledger))
+            convene = partial(open_judges, folder.panel, wallet, secrets, sitting.record_call)
             scorer = JudgedScorer(folder.task, folder.panel, commands, start, convene, stack, wallet)
         yield Session(
+            sitting,
             folder,
             stage,
             box,
@@ -206,10 +202,6 @@ def open_session(
         )
 
 
-def record_call(ledger: Ledger, call: Call) -> None:
-    ledger.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}))
-
-
 def _refuse_secrets(folder: TaskFolder, start: Files, secrets: Secrets) -> None:
     for path, text in texts(start).items():
         if secrets.find(text):
@@ -217,20 +209,3 @@ def _refuse_secrets(folder: TaskFolder, start: Files, secrets: Secrets) -> None:
                 f"{path} holds a key or a token, and versions are stored and shown. "
                 "Read it from a variable instead, and list that under `sandbox.env`"
             )
-
-
-@contextmanager
-def _scratch(state: Path) -> Iterator[Path]:
-    """Outside the task's folder, where tools that look upward find nothing. A note lets the next session
-    clear it if this one is killed."""
-    note = state / "scratch"
-    owner, _, stale = (note.read_text() if note.exists() else "").partition("\n")
-    if owner == str(state) and os.path.basename(stale).startswith(SCRATCH_PREFIX):
-        remove(stale)
-    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
-    try:
-        note.write_text(f"{state}\n{scratch}")
-        yield scratch
-    finally:
-        remove(scratch)
-        note.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ SANDBOXES = ("none", "landlock", "bubblewrap")  # weakest first
 
 def open_ledger(folder: Path) -> Ledger:
     """For reading, of a loop that has begun."""
-    ledger = Ledger(folder)
+    ledger = Ledger(folder, kind="loop")
     if ledger.last("scale") is None:
         with ledger:
             raise BadInput(f"{folder}: nothing has been scored here yet; start with `assay run`")

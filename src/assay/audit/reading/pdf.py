@@ -16,6 +16,7 @@ from assay.audit.reading import limits
 from assay.audit.reading.headings import Font, Line, find_parts
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
+from assay.pdf import open_pdf
 
 FEW_CHARACTERS = 100  # a scanned page may still carry a stamp or a page number
 # PDFium joins a hyphenated line to the next with U+0002, even where a caption comes between.
@@ -23,14 +24,9 @@ _LINE_END = re.compile(r"\n|\x02(?=(?:Table|Figure|Fig\.|Algorithm) \w)")
 
 
 def read_pdf(name: str, content: bytes) -> Paper:
-    try:
-        with closing(pypdfium2.PdfDocument(content)) as document:
-            lines, pictures = _read_pages(name, document)
-            pages = len(document)
-    except pypdfium2.PdfiumError as error:
-        if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
-            raise BadInput(f"{name}: the PDF is encrypted; give a copy without a password") from None
-        raise BadInput(f"{name}: the PDF is damaged or cut short; get it again") from None
+    with open_pdf(name, content) as document:
+        lines, pictures = _read_pages(name, document)
+        pages = len(document)
     if not lines or len(pictures) == pages:
         raise BadInput(f"{name}: the PDF has no text, as if scanned; give the LaTeX source or a typeset PDF")
     parts, doubts = find_parts(lines)
@@ -42,8 +38,6 @@ def read_pdf(name: str, content: bytes) -> Paper:
 
 def _read_pages(name: str, document: pypdfium2.PdfDocument) -> tuple[list[Line], list[int]]:
     """The lines, and the pages that are only pictures."""
-    if len(document) > limits.PAGES:
-        raise BadInput(f"{name}: more than the limit of {limits.PAGES:,} pages; give the paper alone")
     lines: list[Line] = []
     pictures, size = [], 0
     for number, page in enumerate(document, 1):

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 from assay.agents import open_agent
 from assay.loop.proposing.by_agent import AgentProposer
 from assay.loop.proposing.by_tuner import TunerProposer
 from assay.loop.proposing.proposal import Proposer
-from assay.loop.session import Session, record_call
+from assay.loop.session import Session
 
 
 @contextmanager
@@ -17,6 +16,6 @@ def open_proposer(session: Session) -> Iterator[Proposer]:
     if (spec := session.task.proposer) is None:
         yield TunerProposer(session)
     else:
-        record = partial(record_call, session.ledger)
+        record = session.sitting.record_call
         with open_agent(spec, session.sandbox, session.wallet, session.secrets, record) as agent:
             yield AgentProposer(session, spec, agent)

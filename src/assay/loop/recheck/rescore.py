@@ -7,7 +7,6 @@ from typing import Any
 from assay.errors import BadInput
 from assay.files import Files, texts
 from assay.ledger.versions import version_id
-from assay.loop.progress import Progress
 from assay.loop.recheck.keeps import Review
 from assay.loop.rehearsal import rehearse
 from assay.loop.rule import Score, compare
@@ -15,6 +14,7 @@ from assay.loop.session import Session, open_session
 from assay.loop.task.commits import committed
 from assay.loop.task.reseed import freed
 from assay.loop.tuner.seeds import pinned_seeds
+from assay.progress import Progress
 
 MISSING = "its commit, or the one before, is not in the repository"
 

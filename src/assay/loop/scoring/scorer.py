@@ -12,13 +12,13 @@ from typing import Literal, NamedTuple
 from assay.files import Files
 from assay.ledger.versions import version_id
 from assay.loop.scoring.calls import Calls
-from assay.loop.scoring.metrics import NoScore, Reading
 from assay.loop.task.folder import PRIVATE
-from assay.loop.task.hints import tail
 from assay.loop.task.spec import MEASURED, ScoreSpec
 from assay.loop.task.stage import CANDIDATE_SEES, OPEN, SCORER_SEES, Stage, placed
+from assay.metrics import NoScore, Reading
 from assay.sandbox import Outcome, Sandbox, Step
 from assay.sandbox.access import within
+from assay.sandbox.hints import tail
 from assay.sandbox.workspace import Tree, Workspace, remove
 from assay.stats import Sample
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from assay.errors import BadInput
 from assay.files import Files
 from assay.ledger import STATE
-from assay.loop.progress import Progress
 from assay.loop.task.fingerprint import digest, fingerprint
-from assay.loop.task.hints import explain
 from assay.loop.task.stage import OPEN, Stage, placed
+from assay.progress import Progress
 from assay.sandbox import Sandbox, toolchain
+from assay.sandbox.hints import explain
+from assay.sandbox.site import SETUP_SECONDS
 from assay.sandbox.workspace import Link, Workspace, remove
 
-SECONDS = 2 * 3600
 MAKES_ENVIRONMENT = re.compile(r"\b(uv (sync|venv)|-m venv|virtualenv|poetry install)\b")
 
 
@@ -43,7 +43,7 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
         if not cache.is_symlink() and not os.path.lexists(made / "home/.cache" / cache.name):
             os.renames(cache, made / "home/.cache" / cache.name)
     remove(downloads)
-    step = stage.step(workspace, OPEN, command, toolchain.variables(network=True), SECONDS)
+    step = stage.step(workspace, OPEN, command, toolchain.variables(network=True), SETUP_SECONDS)
     env = dict(step.env)
     for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_NO_SYNC") if own_environment else ():
         env.pop(name, None)

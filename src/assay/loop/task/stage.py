@@ -5,7 +5,6 @@ import functools
 import os
 import re
 import shutil
-import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from assay.loop.task.folder import EDIT, HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBL
 from assay.sandbox import Step, toolchain
 from assay.sandbox.access import within
 from assay.sandbox.installs import editable_installs
+from assay.sandbox.site import home_links, made_at_home, own_folders, step_variables
 from assay.sandbox.survey import Entry
 from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace
 
@@ -53,7 +53,7 @@ class Stage:
             for number, (path, entry) in enumerate(folder.entries.items())
             if entry.group != EDIT
         }
-        self._variables = self._find_variables()
+        self._variables = step_variables(self._task.sandbox, self._environment())
         self._tools = toolchain.reach([], self._variables["PATH"])
         commands = [*self._task.score.commands, self._task.proposer_command]
         self._installs = editable_installs(toolchain.reach(commands, self._variables["PATH"]))
@@ -77,8 +77,7 @@ class Stage:
     ) -> Step:
         root, limits = workspace.root, self._task.sandbox
         read, hide = self._access(sight, command)
-        variables = {"HOME": f"{root}/home", "TMPDIR": f"{root}/tmp", "UV_CACHE_DIR": f"{root}/tmp/uv"}
-        variables |= self._variables
+        variables = own_folders(root) | self._variables
         if imports := self._import_path(root):
             variables["PYTHONPATH"] = os.pathsep.join(imports)
         variables["PATH"] = os.pathsep.join(self._redirected(self._variables["PATH"], root))
@@ -128,46 +127,14 @@ class Stage:
         for path, node in self.nodes.items() if SPOILED_HOLDOUT in sight else ():
             if entries[path].group in (HOLDOUT, HOLDOUT_PRIVATE):
                 tree[f"task/{path}"] = node if isinstance(node, Folder) else File(SPOILED)
-        for path, target in self._home_links().items():
+        shown = [*self._task.sandbox.paths(self.folder.root), *self.folder.outside]
+        for path, target in home_links(self._made, shown).items():
             tree[f"home/{path}"] = Link(target)
         for target, module in self._installs:
             if module and (inside := self._local(target)):
                 link = f"imports/{module.replace('.', '/')}{'.py' * inside.endswith('.py')}"
                 tree[link] = Link(os.path.relpath(f"task/{inside}", os.path.dirname(link)))
         return tree
-
-    def _home_links(self) -> dict[str, str]:
-        """So that `~/…` leads to what the user listed, to toolchains, and to what the set-up put there."""
-        home, links = Path.home(), {}
-        for path in self._made_at_home():
-            links[str(path.relative_to(f"{self._made}/home"))] = str(path)
-        shown = [*self._task.sandbox.paths(self.folder.root), *self.folder.outside]
-        for path in (*(home / name for name in toolchain.HOME_TOOLS), *map(Path, shown)):
-            if home in path.parents and path.exists():
-                links[str(path.relative_to(home))] = str(path.resolve())
-        return {
-            path: target for path, target in links.items() if not links.keys() & map(str, Path(path).parents)
-        }
-
-    def _made_at_home(self) -> list[Path]:
-        if self._made is None:
-            return []
-        home = self._made / "home"
-        shared = [home, *(home / name for name in (".cache", ".config", ".local", ".local/share"))]
-        found = (path for folder in shared if folder.is_dir() for path in folder.iterdir())
-        return [path for path in found if path not in shared and not path.is_symlink()]
-
-    def _find_variables(self) -> dict[str, str]:
-        limits = self._task.sandbox
-        found = toolchain.variables(limits.network)
-        found |= {name: os.environ[name] for name in limits.env if name in os.environ}
-        # Assay's own interpreter comes last, for machines on which `python` names nothing.
-        path = [*os.environ.get("PATH", os.defpath).split(os.pathsep), os.path.dirname(sys.executable)]
-        if environment := self._environment():
-            path.insert(0, f"{environment}/bin")
-            found |= {"VIRTUAL_ENV": environment, "UV_PROJECT_ENVIRONMENT": environment, "UV_NO_SYNC": "1"}
-        real = (os.path.realpath(folder) if os.path.isabs(folder) else folder for folder in path)
-        return found | {"PATH": os.pathsep.join(dict.fromkeys(real))}
 
     def _environment(self) -> str | None:
         """The task's own virtual environment or, for `uv run`, that of the project around it."""
@@ -207,7 +174,7 @@ class Stage:
         kept = {path for path in kept if not os.path.islink(path) and os.path.dirname(path) not in kept}
         tools = toolchain.reach([command], self._variables["PATH"]) if command else self._tools
         read = {path for path in tools if not self._copied(path) or os.path.isfile(path)}
-        read |= {*self.linked_data(sight).values(), *map(str, self._made_at_home())}
+        read |= {*self.linked_data(sight).values(), *map(str, made_at_home(self._made))}
         read |= {target for target, _ in self._installs if not self._local(target)}
         read = {path for path in read if not any(within(path, inner) for inner in kept)}
         hide = {*kept, *folder.secrets, *(toolchain.secrets() - read), str(self.scratch.parent)}

@@ -1,4 +1,4 @@
-"""Telling the user how a loop is going."""
+"""Telling the user how a job is going."""
 
 
 class Progress:

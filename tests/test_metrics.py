@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.loop.scoring.metrics import NoScore, Reading
+from assay.metrics import NoScore, Reading
 
 
 def read(output, name="acc"):

@@ -1,0 +1,1 @@
+"""Replication benchmarks: running agents on them, and scores that carry their protocol."""

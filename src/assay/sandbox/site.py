@@ -1,0 +1,185 @@
+"""Steps that see the files laid out for them, the user's toolchains and `[sandbox]`, and nothing else of a job."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from assay.errors import BadInput
+from assay.sandbox import Sandbox, Step, toolchain
+from assay.sandbox.access import within
+from assay.sandbox.hints import explain
+from assay.sandbox.spec import SandboxSpec
+from assay.sandbox.survey import MAX_COPIED_FILE, Survey, stamp_of
+from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace, remove
+
+SETUP_SECONDS = 2 * 3600
+HOME_FOLDERS = (".cache", ".config", ".local", ".local/share")  # writable, with links inside them
+
+
+@dataclass(frozen=True)
+class Shown(Link):
+    """A link to data that is too large to copy, and that the step may read where it lies."""
+
+
+def tree_of(source: Path, at: str = "", wanted: Callable[[str], bool] = lambda path: True) -> dict[str, Node]:
+    """A file or a folder, placed `at` a path. Links inside it are copied, and open nothing.
+
+    `wanted` is asked about each path inside, a folder's with a slash at its end.
+    """
+    real = os.path.realpath(source)
+    if not os.path.isdir(real):
+        return {at or source.name: Copy(real) if os.path.getsize(real) <= MAX_COPIED_FILE else Shown(real)}
+    unwanted: set[str] = set()
+
+    def group(path: str) -> str:
+        # A group of its own, so that no folder that holds it is shown whole.
+        if wanted(path) and os.path.dirname(path.rstrip("/")) not in unwanted:
+            return "wanted"
+        unwanted.add(path.rstrip("/"))
+        return "unwanted"
+
+    tree: dict[str, Node] = {at: Folder()} if at else {}
+    for path, entry in Survey(real, group).entries.items():
+        nodes: Tree = {"file": Copy(entry.source), "folder": Folder(), "symlink": Link(entry.stamp)}
+        if entry.group == "wanted":
+            tree[os.path.join(at, path)] = nodes.get(entry.kind) or Shown(entry.source)
+    return tree
+
+
+def under(folder: str, tree: Tree) -> dict[str, Node]:
+    return {f"{folder}/{path}": node for path, node in tree.items()}
+
+
+def step_variables(limits: SandboxSpec, environment: str | None) -> dict[str, str]:
+    """`environment` is the virtual environment to activate."""
+    found = toolchain.variables(limits.network)
+    found |= {name: os.environ[name] for name in limits.env if name in os.environ}
+    # Assay's own interpreter comes last, for machines on which `python` names nothing.
+    path = [*os.environ.get("PATH", os.defpath).split(os.pathsep), os.path.dirname(sys.executable)]
+    if environment:
+        path.insert(0, f"{environment}/bin")
+        found |= {"VIRTUAL_ENV": environment, "UV_PROJECT_ENVIRONMENT": environment, "UV_NO_SYNC": "1"}
+    real = (os.path.realpath(folder) if os.path.isabs(folder) else folder for folder in path)
+    return found | {"PATH": os.pathsep.join(dict.fromkeys(real))}
+
+
+def own_folders(root: str) -> dict[str, str]:
+    return {"HOME": f"{root}/home", "TMPDIR": f"{root}/tmp", "UV_CACHE_DIR": f"{root}/tmp/uv"}
+
+
+def home_links(made: Path | None, shown: Iterable[str]) -> dict[str, str]:
+    """So that `~/…` leads to what is shown, to toolchains, and to what a set-up put in the workspace `made`."""
+    home, links = (
+        Path.home(),
+        {str(path.relative_to(f"{made}/home")): str(path) for path in made_at_home(made)},
+    )
+    for path in (*(home / name for name in toolchain.HOME_TOOLS), *map(Path, shown)):
+        if home in path.parents and path.exists():
+            links[str(path.relative_to(home))] = str(path.resolve())
+    return {path: target for path, target in links.items() if not links.keys() & map(str, Path(path).parents)}
+
+
+def made_at_home(made: Path | None) -> list[Path]:
+    shared = [made / "home" / name for name in ("", *HOME_FOLDERS)] if made else []
+    found = (path for folder in shared if folder.is_dir() for path in folder.iterdir())
+    return [path for path in found if path not in shared and not path.is_symlink()]
+
+
+@dataclass(frozen=True)
+class Desk:
+    """A workspace that holds `task` (where a step starts), `home` and `tmp`."""
+
+    site: "Site"
+    root: Path
+    shown: tuple[str, ...]
+
+    @property
+    def task(self) -> Path:
+        return self.root / "task"
+
+    def step(self, command: str, seconds: float, env: Mapping[str, str] | None = None) -> Step:
+        site, venv = self.site, self.task / ".venv"
+        # One that a step made counts too, but no link of a step's making opens anything.
+        usable = (venv / "pyvenv.cfg").exists() and (
+            not venv.is_symlink() or str(venv.resolve()) in self.shown
+        )
+        variables = step_variables(site.limits, str(venv.resolve()) if usable else None)
+        outside = [path for path in variables["PATH"].split(os.pathsep) if not within(path, str(self.root))]
+        read = {*self.shown, *toolchain.reach([command], os.pathsep.join(outside))}
+        read = {path for path in read if not any(within(path, kept) for kept in site.kept)}
+        hide = {*site.kept, *(toolchain.secrets() - read), str(site.scratch), *({str(site.folder)} - read)}
+        around = (site.folder, *site.folder.parents)
+        hide |= {str(folder / name) for folder in around for name in (".git", ".env", ".assay")}
+        return Step(
+            command,
+            cwd=str(self.task),
+            env={**own_folders(str(self.root)), **variables, **(env or {})},
+            read=tuple(sorted(read)),
+            write=(str(self.root),),
+            hide=tuple(sorted(hide)),
+            network=site.limits.network,
+            devices=True,
+            seconds=seconds,
+            memory_mb=site.limits.memory,
+        )
+
+
+@dataclass(frozen=True)
+class Site:
+    """`kept` lists real paths that no step sees, even inside a folder that is shown."""
+
+    folder: Path
+    limits: SandboxSpec
+    scratch: Path
+    kept: tuple[str, ...] = ()
+    made: Path | None = None
+
+    @contextmanager
+    def desk(self, files: Tree) -> Iterator[Desk]:
+        """A fresh workspace with these files in its `task`, removed afterwards. Safe to use from any thread."""
+        root = Path(tempfile.mkdtemp(dir=self.scratch))
+        try:
+            yield self.desk_at(root, files)
+        finally:
+            remove(root)
+
+    def desk_at(self, root: Path, files: Tree, fresh: bool = True) -> Desk:
+        """A workspace that lasts. Unless `fresh`, it stays as earlier steps left it."""
+        listed = self.limits.paths(self.folder)
+        tree: dict[str, Node] = dict.fromkeys(("task", "home", "tmp"), Folder())
+        tree |= {f"home/{path}": Link(target) for path, target in home_links(self.made, listed).items()}
+        if fresh:
+            Workspace(root).lay(tree | under("task", files))
+        shown = [node.target for node in files.values() if isinstance(node, Shown)]
+        return Desk(
+            self, root, (*shown, *map(os.path.realpath, (*listed, *map(str, made_at_home(self.made)))))
+        )
+
+    def set_up(self, command: str, files: Tree, place: Path, sandbox: Sandbox) -> tuple["Site", Tree]:
+        """Runs a command once, with network, and again only when it or the files change.
+
+        Returns the site for later steps, and the files as the command left them.
+        """
+        stamps = [(path, node, _stamp(node)) for path, node in sorted(files.items())]
+        key = hashlib.sha256(ascii((command, str(place), stamps)).encode()).hexdigest()
+        done = place.with_name(f"{place.name}.done")
+        if not (place.is_dir() and done.exists() and done.read_text() == key):
+            done.unlink(missing_ok=True)
+            online = replace(self, limits=self.limits.model_copy(update={"network": True}))
+            step = online.desk_at(place, files).step(command, SETUP_SECONDS)
+            certificates = filter(os.path.isfile, toolchain.variables(network=True).values())
+            outcome = sandbox.run(step.reading(*map(os.path.realpath, certificates)))
+            if not outcome.ok:
+                raise BadInput(f"{self.folder}: `setup` {outcome.cause}{explain(outcome.output)}")
+            done.write_text(key)
+        shown = {path: node for path, node in files.items() if isinstance(node, Shown)}
+        return replace(self, made=place), tree_of(place / "task") | shown
+
+
+def _stamp(node: Node) -> str:
+    return stamp_of(node.source) if isinstance(node, Copy) else ""

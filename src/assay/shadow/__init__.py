@@ -1,0 +1,1 @@
+"""Shadow evaluations: an open research question, graded by those who answered it."""
