@@ -110,7 +110,9 @@ class Desk:
         )
         variables = step_variables(site.limits, str(venv.resolve()) if usable else None)
         outside = [path for path in variables["PATH"].split(os.pathsep) if not within(path, str(self.root))]
-        read = {*self.shown, *toolchain.reach([command], os.pathsep.join(outside))}
+        # An agent may have written the command, so naming a file by its path must not open it.
+        programs = [word for word in toolchain.words(command) if "/" not in word]
+        read = {*self.shown, *toolchain.reach(programs, os.pathsep.join(outside))}
         read = {path for path in read if not any(within(path, kept) for kept in site.kept)}
         hide = {*site.kept, *(toolchain.secrets() - read), str(site.scratch), *({str(site.folder)} - read)}
         around = (site.folder, *site.folder.parents)
