@@ -7,12 +7,20 @@ import sys
 
 import click
 
-from assay.cli import audit, bench, judge, loop, output, recheck, shadow
+from assay.cli import audit, bench, init, judge, loop, output, recheck, shadow
 from assay.errors import AssayError
 
 
 @click.group(
-    commands=[*loop.COMMANDS, recheck.recheck, judge.judge, audit.audit, bench.bench, shadow.shadow],
+    commands=[
+        init.init,
+        *loop.COMMANDS,
+        recheck.recheck,
+        judge.judge,
+        audit.audit,
+        bench.bench,
+        shadow.shadow,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="assay")

@@ -15,37 +15,6 @@ from assay.pages.words import number
 
 @click.command()
 @folder_argument
-@click.option("--skill", is_flag=True, help="Write a skill that lets your own agent use `assay try`.")
-@click.option("--read-seed", is_flag=True, help="Make hard-coded seeds read ASSAY_SEED.")
-def init(folder: Path, skill: bool, read_seed: bool) -> None:
-    """Write a commented task for this folder."""
-    from assay.loop import init
-
-    task = folder / "assay.toml"
-    if not (task.exists() and (skill or read_seed)):
-        kind = init.write_task(folder)
-        found = (
-            "; fill in the goal, the commands and the metric"
-            if kind == "plain"
-            else f" for this {kind} project"
-        )
-        output.show(f"Wrote {task}{found}. `assay doctor` then rehearses it.")
-    for path in init.write_skill(folder) if skill else ():
-        output.show(f"Wrote {path}.")
-    if pins := init.seeds_to_free(folder):
-        places = ", ".join(f"{pin.file}:{pin.line}" for pin in pins)
-        output.show(f"A seed is hard-coded at {places}, which hides seed noise.")
-        if read_seed or (sys.stdin.isatty() and click.confirm("Read it from ASSAY_SEED instead?")):
-            init.read_seed(folder, pins)
-            output.show("It now comes from ASSAY_SEED, with the old value as its default.")
-        else:
-            output.show("`assay init --read-seed` makes it read ASSAY_SEED.")
-    elif read_seed:
-        output.show("No hard-coded seed was found in the editable Python files.")
-
-
-@click.command()
-@folder_argument
 @sandbox_option
 @json_option
 def doctor(folder: Path, sandbox: str, json: bool) -> None:
@@ -219,7 +188,7 @@ def label(folder: Path, tried: int, kind: str) -> None:
     )
 
 
-COMMANDS = [init, doctor, run, try_, status, log, diff, holdout, apply, report, label]
+COMMANDS = [doctor, run, try_, status, log, diff, holdout, apply, report, label]
 
 
 def _report(folder: Path, out: Path | None = None) -> Path:

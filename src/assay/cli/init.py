@@ -1,0 +1,40 @@
+"""`assay init`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from assay.cli import output
+from assay.cli.options import folder_argument
+
+
+@click.command()
+@folder_argument
+@click.option("--skill", is_flag=True, help="Write a skill that lets your own agent use `assay try`.")
+@click.option("--read-seed", is_flag=True, help="Make hard-coded seeds read ASSAY_SEED.")
+def init(folder: Path, skill: bool, read_seed: bool) -> None:
+    """Write a commented task for this folder."""
+    from assay.loop import init
+
+    task = folder / "assay.toml"
+    if not (task.exists() and (skill or read_seed)):
+        kind = init.write_task(folder)
+        found = (
+            "; fill in the goal, the commands and the metric"
+            if kind == "plain"
+            else f" for this {kind} project"
+        )
+        output.show(f"Wrote {task}{found}. `assay doctor` then rehearses it.")
+    for path in init.write_skill(folder) if skill else ():
+        output.show(f"Wrote {path}.")
+    if pins := init.seeds_to_free(folder):
+        places = ", ".join(f"{pin.file}:{pin.line}" for pin in pins)
+        output.show(f"A seed is hard-coded at {places}, which hides seed noise.")
+        if read_seed or (sys.stdin.isatty() and click.confirm("Read it from ASSAY_SEED instead?")):
+            init.read_seed(folder, pins)
+            output.show("It now comes from ASSAY_SEED, with the old value as its default.")
+        else:
+            output.show("`assay init --read-seed` makes it read ASSAY_SEED.")
+    elif read_seed:
+        output.show("No hard-coded seed was found in the editable Python files.")
