@@ -34,6 +34,9 @@ class Step:
     seconds: float = 600
     memory_mb: float | None = None  # None: nine tenths of the machine's
     output_mb: float = 64
+    # On a cluster, steps with the same number stay on one node while it lives, so that their timings can be
+    # compared, and have a GPU of their own if they ask for `devices` and the cluster has some.
+    worker: int | None = None
 
     def reading(self, *paths: str) -> Self:
         return replace(self, read=(*self.read, *paths))
