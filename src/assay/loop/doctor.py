@@ -57,8 +57,8 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
 def _check_sandbox(session: Session, found: Diagnosis) -> None:
     devices = "GPU devices are passed in" if gpus() else "this machine shows no GPU"
     found.note("ok", f"The sandbox is {session.sandbox.name}; {devices}.")
-    proposer = session.task.proposer
-    for gap in session.isolation(door=bool(proposer and (proposer.agent or proposer.model)))["unenforced"]:
+    door = any(each.agent or each.model for each in session.task.proposer)
+    for gap in session.isolation(door)["unenforced"]:
         found.note("warning", f"Not enforced: {gap}.")
     for name in session.task.sandbox.env:
         if name not in os.environ:

@@ -48,7 +48,7 @@ class Driver:
                 task.budget.plateau,
                 proposer.uses_model and not task.score.panel,
             )
-            if request.aim == "detour" and task.proposer is None:
+            if request.aim == "detour" and not task.proposer:
                 request = request._replace(parent=action.parent)  # the tuner leaps from where it stands
             self._session.progress.doing(f"Try {request.number}: proposing")
             began = time.monotonic()

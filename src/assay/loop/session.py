@@ -79,7 +79,7 @@ class Session:
         """What goes with each judge's scores: its calibration, and any kinship with the writer."""
         if (panel := self.folder.panel) is None:
             return []
-        writer = self.task.proposer and (self.task.proposer.model or self.task.proposer.agent)
+        writer = next(filter(None, (each.model or each.agent for each in self.task.proposer)), None)
         return panel.notes(panel.path.parent / STATE, writer or None, holdout)
 
     def record(

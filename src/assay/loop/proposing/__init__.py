@@ -13,7 +13,7 @@ from assay.loop.session import Session
 @contextmanager
 def open_proposer(session: Session) -> Iterator[Proposer]:
     """Raises BadInput, before any spending, if the task's proposer cannot work."""
-    if (spec := session.task.proposer) is None:
+    if (spec := next(iter(session.task.proposer), None)) is None:
         yield TunerProposer(session)
     else:
         record = session.sitting.record_call

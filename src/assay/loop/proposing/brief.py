@@ -127,5 +127,5 @@ def _left(task: Task, budget: Budget) -> str:
     if budget.wallet.left is not None:
         lines.append(f"Money: ${budget.wallet.left:.2f}")
     if task.proposer:
-        lines.append(f"Time for this try: {duration(min(task.proposer.timeout, budget.spare_seconds))}")
+        lines.append(f"Time for this try: {duration(min(task.proposer[0].timeout, budget.spare_seconds))}")
     return "\n".join(f"- {line}" for line in lines)

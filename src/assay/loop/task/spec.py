@@ -14,6 +14,7 @@ from assay.sandbox.spec import SandboxSpec
 
 TASK_FILE = "assay.toml"
 MEASURED = ("assay.seconds", "assay.memory_mb")
+SIZE, DISTANCE = "assay.size", "assay.distance"  # of a version: its bytes, and its lines that the start lacks
 COMPARISONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
 COMPARISONS |= {"<": operator.lt, ">": operator.gt}
 DIRECTIONS = {"maximize": "max", "maximise": "max", "minimize": "min", "minimise": "min"}
@@ -46,6 +47,28 @@ def _metric_name(name: str) -> str:
     return name
 
 
+def _feature_name(name: str) -> str:
+    if name.startswith("assay.") and name not in (built_in := (SIZE, DISTANCE, *MEASURED)):
+        raise ValueError(f"the built-in features are {', '.join(built_in)}, not {name}")
+    return name
+
+
+def _tables(value: object) -> object:
+    """One [table] stands for an array of one, and a table whose keys are all commented out for none."""
+    tables = [value] if isinstance(value, dict) else value
+    if not isinstance(tables, list):
+        raise ValueError("should be a table, or an array of tables")
+    return [table for table in tables if table != {}]
+
+
+class StageSpec(Section):
+    """A cheap trial before the scorer, scored in the same way with these commands in place of its own."""
+
+    command: Text
+    run: Text | None = None
+    bound: Annotated[Text, AfterValidator(lambda text: str(Guard.parse(text)))]
+
+
 class ScoreSpec(Section):
     command: str
     metric: Annotated[Text, AfterValidator(_metric_name)]
@@ -61,6 +84,7 @@ class ScoreSpec(Section):
     timeout: Seconds = 600
     min_gain: Annotated[float, Field(ge=0)] = 0
     guards: Texts = Field(default_factory=list)
+    stages: Annotated[list[StageSpec], BeforeValidator(_tables)] = Field(default_factory=list)
 
     @model_validator(mode="before")
     @classmethod
@@ -80,6 +104,10 @@ class ScoreSpec(Section):
             raise ValueError("`command` should be the scorer's shell line")
         if self.run and self.isolate:
             raise ValueError("`run` and `isolate` are two ways to score; keep one")
+        if self.panel and self.stages:
+            raise ValueError("`stages` come before a `command`; with a `panel`, use `check`")
+        if not self.run and any(stage.run for stage in self.stages):
+            raise ValueError("a stage's `run` stands in for `score.run`, and there is none")
         for guard in self.guards:
             Guard.parse(guard)
         return self
@@ -99,7 +127,8 @@ class ScoreSpec(Section):
 
     @property
     def commands(self) -> list[str]:
-        return list(filter(None, (self.setup, self.build, self.check, self.run, self.command)))
+        staged = (command for stage in self.stages for command in (stage.run, stage.command))
+        return list(filter(None, (self.setup, self.build, self.check, *staged, self.run, self.command)))
 
 
 class DocumentSpec(Section):
@@ -128,6 +157,28 @@ class BudgetSpec(Section):
         return self
 
 
+class ProposerSpec(AgentSpec):
+    weight: Annotated[float, Field(gt=0)] = 1  # its share of the tries, until it is known who pays off
+
+
+class SearchSpec(Section):
+    strategy: Annotated[Literal["lead", "population"], BeforeValidator(lower)] = "lead"
+    islands: Annotated[int, Field(gt=0, le=100)] = 4
+    size: Annotated[int, Field(gt=0, le=10_000)] = 64  # the most versions held, over all islands
+    features: Annotated[Texts, Field(max_length=6)] = Field(default_factory=lambda: [SIZE, DISTANCE])
+    polish: bool = True
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.strategy == "lead" and (keys := self.model_fields_set - {"strategy"}):
+            raise ValueError(f'`{min(keys)}` needs `strategy = "population"`')
+        if self.size < self.islands:
+            raise ValueError(f"a `size` of {self.size} leaves some of the {self.islands} `islands` empty")
+        for name in self.features:
+            _feature_name(name)
+        return self
+
+
 class Task(Section):
     goal: str = ""
     edit: Annotated[Texts, Field(min_length=1)]
@@ -137,15 +188,10 @@ class Task(Section):
     document: DocumentSpec = DocumentSpec()
     holdout: HoldoutSpec | None = None
     baselines: dict[str, Text] = Field(default_factory=dict)
-    proposer: AgentSpec | None = None
+    proposer: Annotated[list[ProposerSpec], BeforeValidator(_tables)] = Field(default_factory=list)
+    search: SearchSpec = SearchSpec()
     budget: BudgetSpec = BudgetSpec()
     sandbox: SandboxSpec = SandboxSpec()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_proposer(cls, table: dict[str, object]) -> dict[str, object]:
-        """A [proposer] whose keys are all commented out is no proposer."""
-        return {**table, "proposer": None} if table.get("proposer") == {} else table
 
     @model_validator(mode="after")
     def _judged_or_not(self) -> Self:
@@ -157,7 +203,8 @@ class Task(Section):
 
     @property
     def proposer_command(self) -> str:
-        return (self.proposer.command if self.proposer else None) or ""
+        """The shell lines of all the proposers that have one."""
+        return " ; ".join(each.command for each in self.proposer if each.command)
 
 
 def load_task(folder: Path) -> Task:
