@@ -1,0 +1,6 @@
+"""Logbooks in Trackio's format: writing Assay's own, and reading anyone's as the contest did."""
+
+from assay.audit.logbook.content import Entry, Exhibit, Logbook, Run
+from assay.audit.logbook.writing.space import space_name, write
+
+__all__ = ["Entry", "Exhibit", "Logbook", "Run", "space_name", "write"]

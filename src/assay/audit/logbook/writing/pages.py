@@ -1,0 +1,115 @@
+"""The Markdown pages, which are all that the contest's judge reads."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from assay.audit.logbook.content import Entry, Logbook, Run
+from assay.audit.logbook.writing import markdown
+from assay.audit.logbook.writing.fitting import Excerpt, caption
+from assay.audit.logbook.writing.markdown import Cell, fence, field_of_row, line, quoted, table
+from assay.audit.verdicts import POINTS
+from assay.pages.words import count, duration
+
+SCOPE_HEADER = ("", "This run", "A full replication")
+_URL = re.compile(r"https?://[\w.~:/?#@!$&+,;=%-]+", re.ASCII)
+_SUFFIXES = {".py": "python", ".sh": "bash", ".r": "r", ".jl": "julia", ".toml": "toml", ".json": "json"}
+
+
+def tally(book: Logbook) -> str:
+    counts = Counter(entry.verdict for entry in book.entries)
+    points = sum(POINTS[entry.verdict] for entry in book.entries)
+    return (
+        f"{count(len(book.entries), 'claim')}: {', '.join(f'{counts[word]} {word}' for word in POINTS)}. "
+        f"That makes {points} of {max(POINTS.values()) * len(book.entries)} points."
+    )
+
+
+def links(book: Logbook) -> list[tuple[str, bool]]:
+    """Each link, and whether it is a web address that is safe to follow."""
+    paper = [f"https://openreview.net/forum?id={book.paper_id}"] if book.paper_id else []
+    paper += [f"https://arxiv.org/abs/{book.arxiv_id}"] if book.arxiv_id else []
+    return [(link, bool(_URL.fullmatch(link))) for link in dict.fromkeys([*paper, *book.links])]
+
+
+def ending(run: Run) -> str:
+    return f"{'stopped' if run.exit_code is None else f'exit {run.exit_code}'} · {duration(run.seconds)}"
+
+
+def index(title: str, pages: dict[str, str]) -> str:
+    rows = [[f"[{name}](#/{slug})"] for slug, name in pages.items()]
+    return f"# {title}\n\n## Pages\n\n{table(['Page'], rows)}\n"
+
+
+def summary(book: Logbook, poster: str, time: str) -> list[Cell]:
+    pinned = {"pinned": True, "pinned_at": time}
+    rows = [[str(entry.number), entry.verdict, field_of_row(entry.claim, 80)] for entry in book.entries]
+    blocks = [tally(book), table(["Claim", "Verdict", "Begins"], rows)]
+    if book.scope:
+        scope = [[field_of_row(text, 500) for text in row] for row in book.scope]
+        blocks += ["## Scope and cost", table(SCOPE_HEADER, scope)]
+    return [
+        Cell("markdown", "Executive summary", blocks, pinned),
+        Cell("figure", "Reproduction poster", [poster], pinned | {"poster": True}),
+    ]
+
+
+def conclusion(book: Logbook) -> list[Cell]:
+    blocks = [tally(book), "Each claim's page gives the reason for its verdict, and the evidence."]
+    if addresses := links(book):
+        blocks += ["## Links", *(quoted(link) for link, _ in addresses)]
+    return [Cell("markdown", "Conclusion", blocks)]
+
+
+def claim(excerpt: Excerpt) -> list[Cell]:
+    """The judge sees no cell's title, so each body names itself."""
+    entry = excerpt.entry
+    opening = [quoted(entry.claim), f"**Verdict: {entry.verdict}**"]
+    opening += [f"Reason: {line(entry.reason)}"] if entry.reason.strip() else []
+    opening += [f"({excerpt.note} There is more in index.html.)"] if excerpt.note else []
+    cells = [Cell("markdown", "Claim and verdict", opening)]
+    if evidence := list(_evidence(entry)):
+        cells.append(Cell("markdown", "Evidence", ["## Evidence", *evidence]))
+    cells += _runs(entry.runs)
+    if entry.history:
+        history = "\n".join(f"- {line(text)}" for text in entry.history)
+        cells.append(Cell("markdown", "History", ["## History", history]))
+    return cells
+
+
+def _evidence(entry: Entry) -> Iterator[str]:
+    if entry.table:
+        header, *rows = [[field_of_row(text) for text in row] for row in entry.table]
+        yield table(header, rows)
+    for exhibit in entry.exhibits:
+        yield f"Exhibit: {line(caption(exhibit.title))}"
+        yield (
+            fence(markdown.language(exhibit.language), exhibit.text)
+            if exhibit.language
+            else quoted(exhibit.text)
+        )
+
+
+def _runs(runs: Sequence[Run]) -> Iterator[Cell]:
+    for run, scripts in with_new_scripts(runs):
+        blocks = [f"Run: {line(caption(run.title))}", fence("bash", f"$ {run.command}"), ending(run)]
+        for path, text in scripts.items():
+            name = re.sub(r"[^\w./-]", "_", path)[-100:] or "script"
+            language = _SUFFIXES.get(PurePosixPath(name).suffix.lower(), "text")
+            as_above = f"The script {line(name)} is as above."
+            blocks.append(as_above if text is None else fence(f"{language} title={name}", text))
+        facts = {
+            "command": ["sh", "-c", run.command],
+            "exit_code": run.exit_code,
+            "duration_s": round(run.seconds, 3),
+        }
+        yield Cell("code", caption(run.title), [*blocks, fence("output", run.output)], facts)
+
+
+def with_new_scripts(runs: Sequence[Run]) -> Iterator[tuple[Run, dict[str, str | None]]]:
+    """One script usually serves every seed. None stands for one that is as it was last shown."""
+    shown: dict[str, str] = {}
+    for run in runs:
+        yield run, {path: None if shown.get(path) == text else text for path, text in run.scripts.items()}
+        shown |= run.scripts

@@ -1,0 +1,1 @@
+"""Where logbooks go: a folder, or Spaces on the Hugging Face Hub."""
