@@ -19,13 +19,15 @@ def init(folder: Path, skill: bool, read_seed: bool) -> None:
 
     task = folder / "assay.toml"
     if not (task.exists() and (skill or read_seed)):
-        kind = init.write_task(folder)
+        draft = init.write_task(folder)
+        plain = draft.kind == "plain"
         found = (
-            "; fill in the goal, the commands and the metric"
-            if kind == "plain"
-            else f" for this {kind} project"
+            "; fill in the goal, the commands and the metric" if plain else f" for this {draft.kind} project"
         )
-        output.show(f"Wrote {task}{found}. `assay doctor` then rehearses it.")
+        written = " and ".join([str(task), *draft.scripts])
+        output.show(f"Wrote {written}{found}. `assay doctor` then rehearses it.")
+        for note in draft.notes:
+            output.paragraph(note, "- ")
     for path in init.write_skill(folder) if skill else ():
         output.show(f"Wrote {path}.")
     if pins := init.seeds_to_free(folder):

@@ -3,11 +3,12 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from assay.config import read_text
+from assay.loop.init.draft import Draft
+from assay.loop.init.evolve import imported
 
 START_UP_SECONDS = 120  # for imports, compiling and the final evaluation, beyond the training time
 # Another loop's instructions: to run experiments, to keep its own log, and never to stop.
@@ -15,27 +16,8 @@ DRIVES_ITSELF = re.compile(r"(?i)for ?ever|never stop|do not stop|don't stop|\w+
 MAX_LOG_BYTES = 200_000_000
 
 
-@dataclass
-class Draft:
-    kind: str = "plain"
-    goal: str = "Say what should improve, and what a proposer ought to know."
-    edit: list[str] = field(default_factory=lambda: ["train.py"])
-    ignore: list[str] = field(default_factory=list)
-    setup: str = ""
-    check: str = ""
-    run: str = ""
-    command: str = "python train.py"
-    metric: str = "score"
-    direction: str = "max"
-    timeout: str = "10m"
-    guards: list[str] = field(default_factory=list)
-    tries: int = 100
-    read: list[str] = field(default_factory=list)
-    network: bool = False
-
-
 def recognise(folder: Path) -> Draft:
-    return _autoresearch(folder) or _pi_autoresearch(folder) or _plain(folder)
+    return _autoresearch(folder) or _pi_autoresearch(folder) or imported(folder) or _plain(folder)
 
 
 def _present(folder: Path, *names: str) -> list[str]:

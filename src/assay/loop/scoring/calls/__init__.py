@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.files import File, Files
+from assay.loop.scoring.calls.assay_wire import TALLY
 from assay.loop.task.stage import Stage
 from assay.sandbox import Outcome, Sandbox, Step
 from assay.sandbox.workspace import Workspace
@@ -60,12 +61,13 @@ class Calls:
         pipes, server = shlex.quote(self._pipes.root), shlex.quote(f"{self._kit}/assay_server.py")
         listen = (
             'while read -r id python && [ -n "$id" ]; do '
-            f'"$python" {server} 3<{pipes}/"$id.ask" 4>{pipes}/"$id.reply" </dev/null & '
+            f'"$python" {server} {pipes}/"$id" </dev/null & '
             f"done <{pipes}/hello; wait"
         )
+        tally = {"ASSAY_CALLS": f"{self._faults}{TALLY}"}
         candidate, scorer = (
             step.reading(str(self._kit)).writing(self._pipes.root)
-            for step in (replace(candidate, command=listen), scorer)
+            for step in (replace(candidate, command=listen), replace(scorer, env={**scorer.env, **tally}))
         )
         os.mkfifo(path := f"{self._pipes.root}/hello")
         with open(os.open(path, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as hello:
@@ -80,13 +82,33 @@ class Calls:
 
 
 def _defined(module: File) -> dict[str, list[str]]:
-    """The names and classes of the user's own file. The candidate has no say in what these are."""
-    names, classes = [], []
+    """The names of the user's own file, and which of them make objects. The candidate has no say in these."""
+    body = []
     with suppress(SyntaxError, ValueError):
-        for node in ast.parse(module.content).body:
-            if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                names.append(node.name)
-                classes += [node.name] * isinstance(node, ast.ClassDef)
-            elif isinstance(node, ast.Assign):
-                names += [target.id for target in node.targets if isinstance(target, ast.Name)]
-    return {"names": [name for name in names if not name.startswith("_")], "classes": classes}
+        body = ast.parse(module.content).body
+    functions = [node for node in body if isinstance(node, ast.FunctionDef)]
+    classes = [node for node in body if isinstance(node, ast.ClassDef)]
+    targets = [target for node in body if isinstance(node, ast.Assign) for target in node.targets]
+    targets += [node.target for node in body if isinstance(node, ast.AnnAssign) and node.value]
+    names = [node.name for node in functions] + [node.name for node in classes]
+    names += [target.id for target in targets if isinstance(target, ast.Name)]
+    # Instances of the others, such as dataclasses and named tuples, cross as data.
+    plain = {
+        node.name
+        for node in classes
+        if not node.decorator_list
+        and any(isinstance(part, ast.FunctionDef) for part in node.body)
+        and "Tuple" not in "".join(map(ast.unparse, node.bases))
+    }
+    makers = [node.name for node in classes] + [node.name for node in functions if _made_by(node) in plain]
+    return {"names": [name for name in names if not name.startswith("_")], "classes": makers}
+
+
+def _made_by(function: ast.FunctionDef) -> str | None:
+    """`Name`, if the function ends by returning `Name(...)`, directly or through a variable."""
+    last = function.body[-1]
+    value = last.value if isinstance(last, ast.Return) else None
+    for node in function.body if isinstance(value, ast.Name) else ():
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == ast.unparse(last).split()[-1]:
+            value = node.value
+    return ast.unparse(value.func) if isinstance(value, ast.Call) else None

@@ -4,52 +4,111 @@ from __future__ import annotations
 
 import builtins
 import functools
+import itertools
 import json
 import os
 import sys
 import threading
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import ModuleType
+from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from assay.loop.scoring.calls import assay_wire as wire
 else:
     import assay_wire as wire
 
+LOADS = itertools.count()
+CONNECTING = threading.Lock()
+os.register_at_fork(
+    before=CONNECTING.acquire, after_in_parent=CONNECTING.release, after_in_child=CONNECTING.release
+)
+
+
+def _end(path: str, mode: str) -> IO[bytes]:
+    return open(os.open(path, (os.O_RDONLY if mode == "rb" else os.O_WRONLY) | os.O_NOFOLLOW), mode)
+
 
 class Connection:
-    def __init__(self, pipes: str, faults: str) -> None:
-        self._faults, self._lock = faults, threading.Lock()
-        name = os.urandom(8).hex()
-        for end in ("ask", "reply"):
-            os.mkfifo(f"{pipes}/{name}.{end}")
-        with open(os.open(f"{pipes}/hello", os.O_WRONLY | os.O_NOFOLLOW), "w") as hello:
-            hello.write(f"{name} {_python(faults)}\n")
-        self._requests = open(os.open(f"{pipes}/{name}.ask", os.O_WRONLY | os.O_NOFOLLOW), "wb")  # noqa: SIM115
-        self._replies = open(os.open(f"{pipes}/{name}.reply", os.O_RDONLY | os.O_NOFOLLOW), "rb")  # noqa: SIM115
+    """To one server. Calls that overlap each get a channel, and a thread over there."""
 
-    def ask(self, verb: str, owner: str | int, name: str = "", args: Any = (), kwargs: Any = None) -> Any:
-        request = wire.encode([verb, owner, name, list(args), kwargs or {}])
+    def __init__(self, pipes: str, faults: str) -> None:
+        self._pipes, self._faults = pipes, faults
+        self._tally = os.open(faults + wire.TALLY, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        self._functions: dict[int, Callable[..., Any]] = {}  # all of the scorer that the candidate may call
+        self._channels: list[tuple[IO[bytes], IO[bytes]]] = []  # an abandoned one stays open
+        self.assigned: dict[object, object] = {}
+        path = self._make("ask", "reply", "more")
+        with _end(f"{pipes}/hello", "wb") as hello:
+            hello.write(os.fsencode(f"{os.path.basename(path)} {_python(faults)}\n"))
+        self._idle = [self._open(path)]
+        self._more = _end(f"{path}.more", "wb")
+
+    def _make(self, *ends: str) -> str:
+        path = f"{self._pipes}/{os.urandom(8).hex()}"
+        for end in ends:
+            os.mkfifo(f"{path}.{end}")
+        return path
+
+    def _open(self, path: str) -> tuple[IO[bytes], IO[bytes]]:
+        self._channels.append(channel := (_end(f"{path}.ask", "wb"), _end(f"{path}.reply", "rb")))
+        return channel
+
+    def _channel(self) -> tuple[IO[bytes], IO[bytes]]:
+        with suppress(IndexError):
+            return self._idle.pop()
+        path = self._make("ask", "reply")
+        os.write(self._more.fileno(), os.fsencode(f"{path}\n"))
+        return self._open(path)
+
+    def _refer(self, value: object) -> list[Any] | None:
+        if isinstance(value, Instance):
+            return ["object", value._assay[1]] if value._assay[0] is self else None
+        if not callable(value) or isinstance(value, type):
+            return None
+        self._functions[id(value)] = value
+        return ["function", id(value)]
+
+    @contextmanager
+    def _trusting_nothing(self) -> Iterator[None]:
         try:
-            with self._lock:
-                wire.send(self._requests, request)
-                kind, value = wire.receive(self._replies)
-            if kind != "error":
-                return (
-                    functools.partial(self.call, "call", owner, name)
-                    if (verb, kind) == ("get", "function")
-                    else value
-                )
-            error, text = _rebuilt(*value)
+            yield
         except Exception:
             self._note("ended, or sent something unreadable, during a call", fatal=True)
             raise RuntimeError("the candidate ended during a call") from None
+
+    def ask(self, verb: str, owner: Any, name: str = "", args: Any = (), kwargs: Any = None) -> Any:
+        message = wire.encode([verb, owner, name, list(args), kwargs or {}], self._refer)
+        own_error = None
+        with self._trusting_nothing():
+            requests, replies = channel = self._channel()
+        while True:
+            with self._trusting_nothing():
+                wire.send(requests, message)
+            replies.peek(1)  # type: ignore[attr-defined]  # the scorer's own alarm may end this wait
+            with self._trusting_nothing():
+                kind, value = wire.receive(replies)
+                if kind != "callback":
+                    error, text = _rebuilt(*value) if kind == "error" else (None, "")
+                    break
+                function, (given, named) = self._functions[value[0]], value[1:]
+            try:
+                message = wire.encode(["value", function(*given, **named)], self._refer)
+            except Exception as raised:
+                own_error, message = raised, wire.encode(["error", wire.built_in(raised)])
+        self._idle.append(channel)
+        if error is None:
+            is_function = (verb, kind) == ("get", "function")
+            return functools.partial(self.call, "call", owner, name) if is_function else value
         if verb != "get":
             self._note(text + (" while it was imported" if verb == "load" else ""), fatal=verb == "load")
-        raise error
+        raise own_error or error
 
-    def call(self, verb: str, owner: str | int, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    def call(self, verb: str, owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        os.write(self._tally, b"?")
         value = self.ask(verb, owner, name, args, kwargs)
+        os.write(self._tally, b"." if verb == "call" else b"+")
         return Instance(self, int(value)) if verb == "new" else value
 
     def _note(self, text: str, fatal: bool) -> None:
@@ -70,7 +129,7 @@ class Instance:
         return self._assay[0].ask("get", self._assay[1], name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._assay[0].ask("call", self._assay[1], "__call__", args, kwargs)
+        return self._assay[0].call("call", self._assay[1], "__call__", *args, **kwargs)
 
 
 def _python(faults: str) -> str:
@@ -104,22 +163,36 @@ def install(
     if module["__name__"] == "__main__":
         sys.exit(f"{path} is under `isolate`, so the scorer must import it; to run it, use `score.run`")
 
+    owner, own = [path, next(LOADS)], dict(module)
+
     def connection() -> Connection:
-        return _connection(os.getpid(), pipes, faults)  # a forked scorer gets its own
+        """A forked scorer gets its own. What the scorer has assigned to the module goes over first."""
+        with CONNECTING:
+            found = _connection(os.getpid(), pipes, faults)
+        for name, value in list(module.items()):
+            foreign = own.get(name, own) is not value and not name.startswith("__")
+            if (
+                foreign
+                and not isinstance(value, ModuleType)
+                and found.assigned.get(key := (*owner, name), own) is not value
+            ):
+                found.ask("set", owner, name, [value])
+                found.assigned[key] = value
+        return found
 
     def lookup(name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        value = connection().ask("get", path, name)
+        value = connection().ask("get", owner, name)
         if not callable(value):
             return value
 
         def function(*args: Any, **kwargs: Any) -> Any:
-            return connection().call("new" if name in classes else "call", path, name, *args, **kwargs)
+            return connection().call("new" if name in classes else "call", owner, name, *args, **kwargs)
 
         function.__name__ = function.__qualname__ = name
         function.__module__ = module["__name__"]
-        return module.setdefault(name, function)
+        return module.setdefault(name, own.setdefault(name, function))
 
-    connection().ask("load", path)
+    connection().ask("load", owner)
     module.update(__getattr__=lookup, __all__=names, __dir__=lambda: names)

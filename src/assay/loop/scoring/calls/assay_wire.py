@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import builtins
+import enum
 import json
 import struct
 import sys
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import IO, Any
 
 MAX_BYTES = 2**31
 HEADER = struct.Struct("QQ")
+TALLY = ".tally"  # ends the name of the file in ASSAY_CALLS
 BIG = 2**63
 SIMPLE = {float, str, bool, type(None)}
 COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
-def encode(message: object) -> list[bytes]:
+class NamedTuple(tuple):  # type: ignore[type-arg]
+    """What a named tuple arrives as."""
+
+    def __reduce__(self) -> Any:
+        return tuple, (tuple(self),)  # whoever unpickles it may not find this module
+
+
+def encode(message: object, refer: Callable[[Any], Any] = lambda _: None) -> list[bytes]:
+    """`refer` may give a reference to stand for a value that is no data."""
     blobs: list[bytes] = []
     size = 0
 
@@ -49,9 +62,20 @@ def encode(message: object) -> list[bytes]:
             return {"complex": [value.real, value.imag]}
         if isinstance(value, range):
             return {"range": [value.start, value.stop, value.step]}
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return {"named": [each(value._fields), each(value)]}
         for tag, kind in COLLECTIONS.items():
             if isinstance(value, kind):
                 return {tag: each(value)}
+        if (reference := refer(value)) is not None:
+            return {"reference": reference}
+        if isinstance(value, enum.Enum):
+            return {"enum": [type(value).__module__, type(value).__name__, value.name, tagged(value.value)]}
+        if (fractions := sys.modules.get("fractions")) and isinstance(value, fractions.Fraction):
+            return {"fraction": each([value.numerator, value.denominator])}
+        if isinstance(value, SimpleNamespace) or hasattr(type(value), "__dataclass_fields__"):
+            names = _public(getattr(value, "__dataclass_fields__", None) or vars(value))
+            return {"record": tagged({name: getattr(value, name) for name in names})}
         raise TypeError(
             f"a {type(value).__name__} cannot cross between the sandboxes; use plain data or arrays"
         )
@@ -65,8 +89,8 @@ def send(pipe: IO[bytes], parts: list[bytes]) -> None:
     pipe.flush()
 
 
-def receive(pipe: IO[bytes]) -> Any:
-    """Raises EOFError where the other side has gone."""
+def receive(pipe: IO[bytes], resolve: Callable[..., Any] | None = None) -> Any:
+    """Raises EOFError where the other side has gone. Without `resolve`, a reference is an error."""
     lengths = HEADER.unpack(_exactly(pipe, HEADER.size))
     if sum(lengths) > MAX_BYTES:
         raise ValueError("a message is past the limit of 2 GB")
@@ -88,9 +112,42 @@ def receive(pipe: IO[bytes]) -> Any:
             return int(value, 16)
         if tag in ("complex", "range"):
             return complex(*value) if tag == "complex" else range(*value)
+        if tag == "reference" and resolve:
+            return resolve(*value)
+        if tag == "fraction":
+            from fractions import Fraction
+
+            return Fraction(*map(int, value))
+        if tag == "enum":
+            return _member(*value)
+        if tag == "record":
+            return SimpleNamespace(**_public(value))
+        if tag == "named":
+            row = NamedTuple(value[1])
+            vars(row).update(_public(dict(zip(*value))))  # noqa: B905
+            return row
         return COLLECTIONS[tag](value)
 
     return json.loads(text, object_hook=untagged)
+
+
+def built_in(error: BaseException) -> str:
+    """The name of the nearest built-in kind of exception."""
+    kind: type = next(kind for kind in type(error).__mro__ if getattr(builtins, kind.__name__, None) is kind)
+    return kind.__name__
+
+
+def _public(fields: dict[str, Any]) -> dict[str, Any]:
+    """Libraries obey some underscored attributes: NumPy reads whatever memory `__array_interface__` names."""
+    return {name: value for name, value in fields.items() if not name.startswith("_")}
+
+
+def _member(module: str, enumeration: str, name: str, value: Any) -> Any:
+    """The member itself, if this side has loaded its enumeration already."""
+    kind = getattr(sys.modules.get(module), "__dict__", {}).get(enumeration)
+    if isinstance(kind, enum.EnumMeta) and name in kind.__members__:
+        return kind[name]
+    return SimpleNamespace(name=name, value=value)
 
 
 def _exactly(pipe: IO[bytes], size: int) -> bytes:

@@ -1,0 +1,51 @@
+"""A task as `assay init` is about to write it, and its templates."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import jinja2
+
+
+@dataclass
+class Draft:
+    kind: str = "plain"
+    goal: str = "Say what should improve, and what a proposer ought to know."
+    edit: list[str] = field(default_factory=lambda: ["train.py"])
+    ignore: list[str] = field(default_factory=list)
+    setup: str = ""
+    check: str = ""
+    run: str = ""
+    command: str = "python train.py"
+    metric: str = "score"
+    direction: str = "max"
+    timeout: str = "10m"
+    guards: list[str] = field(default_factory=list)
+    tries: int = 100
+    read: list[str] = field(default_factory=list)
+    network: bool = False
+    private: list[str] = field(default_factory=list)
+    isolate: list[str] = field(default_factory=list)
+    stages: list[dict[str, Any]] = field(default_factory=list)
+    proposers: list[dict[str, Any]] = field(default_factory=list)
+    search: dict[str, Any] = field(default_factory=dict)
+    usd: float | None = None
+    plateau: int | None = None
+    scripts: dict[str, str] = field(default_factory=dict)  # to be written beside the task
+    notes: list[str] = field(default_factory=list)  # what the user has to know
+
+
+def _toml(value: object) -> str:
+    """JSON's strings and lists are TOML's too, but for one control character."""
+    text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    if isinstance(value, str) and "\n" in value:
+        return '"""\n' + "\n".join(_toml(line)[1:-1] for line in value.split("\n")) + '"""'
+    return text.encode(errors="replace").decode()
+
+
+def render(name: str, **values: object) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters |= {"toml": _toml, "python": repr}
+    return templates.get_template(name).render(values)
