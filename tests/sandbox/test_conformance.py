@@ -1,6 +1,8 @@
 """What every isolating back end must do."""
 
 import os
+import platform
+import resource
 import signal
 import socket
 import subprocess
@@ -8,14 +10,14 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import pytest
 from support import alive, eventually, require, unique_sleep
 
 from assay.errors import AssayError
-from assay.sandbox import Door, Step, bubblewrap, landlock, open_sandbox
+from assay.sandbox import Door, Step, bubblewrap, landlock, open_sandbox, seccomp
 from assay.sandbox.toolchain import reach
 
 
@@ -254,3 +256,53 @@ def test_an_older_landlock_confines_what_it_can_and_names_the_rest(backend, abi,
         topics = {gap.partition(":")[0] for gap in sandbox.unenforced()}
     assert {"signals", "unix sockets"} <= topics
     assert ("truncation" in topics) == (older.abi < 3)
+
+
+def test_a_stop_is_heard_right_behind_a_long_request(sandbox, step):
+    assert sandbox.start(step(f"sleep 30 # {'x' * 70_000}")).stop().ended == "stopped"
+
+
+def test_a_failure_shows_where_assay_was_started_ignoring_its_children(backend, step):
+    with open_sandbox(backend) as sandbox:
+        before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        try:
+            running = sandbox.start(step("exit 3"))
+        finally:
+            signal.signal(signal.SIGCHLD, before)
+        assert running.wait().code == 3
+
+
+def test_a_step_is_watched_among_many_open_files(sandbox, step):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    require(hard > 2048, "too few files may be open")
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        for _ in range(1024):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        assert sandbox.start(step("echo done")).stop(grace=60).stdout == "done\n"
+
+
+def test_a_closed_sandbox_starts_nothing(sandbox, step):
+    sandbox.close()
+    with pytest.raises(AssayError, match="closed"):
+        sandbox.run(step("true"))
+
+
+def test_the_key_rings_are_out_of_reach(sandbox, step):
+    keyctl = seccomp.CALLS["keyctl"][list(seccomp.ARCHITECTURES).index(platform.machine())]
+    which_session_ring = f"import ctypes; print(ctypes.CDLL(None).syscall({keyctl}, 0, -3, 0))"
+    assert sandbox.run(step(python(which_session_ring))).stdout == "-1\n"
+
+
+@pytest.mark.parametrize("backend", ["landlock"], indirect=True)
+@pytest.mark.parametrize("slow", ["renice -n 5 -p $!", "chrt --idle -p 0 $!", "ionice -c 3 -p $!"])
+def test_a_step_lowers_no_priority_but_its_own(sandbox, step, slow):
+    assert sandbox.run(step("nice -n 1 chrt --batch 0 ionice -c 3 true")).output == ""
+    assert "Permission denied" in sandbox.run(step(f"sleep 60 & {slow}")).stderr
+
+
+def test_two_steps_talk_through_a_pipe(sandbox, step, tmp_path):
+    server = step('while read -r line && [ -n "$line" ]; do echo "got $line"; done <pipe')
+    served, called = sandbox.serve(server, step("echo one >pipe"), f"{tmp_path}/work/pipe", grace=60)
+    assert (served.ended, served.stdout, called.ok) == ("exit", "got one\n", True)

@@ -41,6 +41,12 @@ def _system() -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(folders), tuple(secrets)
 
 
+def source(step: Step, path: str) -> str:
+    """Where the file that the step knows by this path lies."""
+    root = max((root for root in step.copies if within(path, root)), key=len, default=None)
+    return step.copies[root] + path.removeprefix(root) if root else path
+
+
 def rules(step: Step) -> dict[str, Access]:
     """Each path at which access changes, parents first. All else is hidden."""
     system, secrets = _system()
@@ -54,7 +60,8 @@ def rules(step: Step) -> dict[str, Access]:
     for path in sorted(asked, key=lambda path: path.split("/")):
         while above and not within(path, above[-1]):
             above.pop()
-        if asked[path] != (found[above[-1]] if above else "hide") and os.path.exists(path):
+        differs = asked[path] != (found[above[-1]] if above else "hide") or path in step.copies
+        if differs and os.path.exists(source(step, path)):
             found[path] = asked[path]
             above.append(path)
     return found

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import platform
 import shlex
 import shutil
 import stat
@@ -9,8 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from assay.sandbox import access
-from assay.sandbox.runner import MACHINE_MB, Launch
+from assay.sandbox import access, seccomp
+from assay.sandbox.runner import MACHINE_MB, Launch, Sandbox
 from assay.sandbox.step import Step
 
 BRIDGE = str(Path(__file__).resolve().with_name("bridge.py"))
@@ -26,12 +27,12 @@ class Bubblewrap:
         """Why it does not work on this machine, if it does not."""
         if self._program is None:
             return "bwrap is not installed"
-        argv = [*self.launch(Step("", "/")).argv[:-1], "true"]
-        trial = subprocess.run(argv, capture_output=True, text=True, env={}, errors="replace")
-        return (trial.stderr.strip() or "bwrap failed") if trial.returncode else None
+        with Sandbox(self) as sandbox:
+            trial = sandbox.run(Step("true", "/"))
+        return None if trial.ok else trial.stderr.strip() or "bwrap failed"
 
     def unenforced(self, door: bool) -> list[str]:
-        return []
+        return [] if _filter() else ["key rings: a step can read the keys of this user's session"]
 
     def launch(self, step: Step) -> Launch:
         # Never uid 0 inside: some programs refuse to work as root.
@@ -41,7 +42,7 @@ class Bubblewrap:
         )
         argv = [str(self._program), "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
         argv += ["--uid", str(uid), "--gid", str(gid), "--die-with-parent", *_system_links()]
-        argv += ["--share-net"] * step.network
+        argv += ["--share-net"] * step.network + ["--seccomp", "5"] * bool(_filter())
         argv += ["--proc", "/proc", "--dev", "/dev", *room, "--tmpfs", "/tmp"]
         for device in access.gpus() if step.devices else ():
             argv += ["--dev-bind", device, device]
@@ -50,10 +51,12 @@ class Bubblewrap:
             python = os.path.realpath(sys.executable)
             step = step.reading(os.path.realpath(sys.base_prefix), BRIDGE, door.socket)
             command = [python, "-I", "-S", BRIDGE, str(door.port), door.socket, *command]
-        for path, kind in (rules := access.rules(step)).items():
+        rules = access.rules(step)
+        sources = [access.source(step, path) for path in rules]
+        for (path, kind), source in zip(rules.items(), sources, strict=True):
             if kind != "hide":
-                argv += ["--bind" if kind == "write" else "--ro-bind", path, path]
-            elif os.path.isdir(path):
+                argv += ["--bind" if kind == "write" else "--ro-bind", source, path]
+            elif os.path.isdir(source):
                 argv += ["--tmpfs", path]
             else:
                 argv += ["--ro-bind", os.devnull, path]  # mounted without device access, so it won't open
@@ -61,8 +64,13 @@ class Bubblewrap:
         script = f"exec 3>&- 4<&-; cd {shlex.quote(step.cwd)} || exit 126; unset OLDPWD; "
         script += "".join(f"export {shlex.quote(f'{name}={value}')}; " for name, value in step.env.items())
         # A mount holds on to a file, so one that was replaced makes another shape.
-        shape = hash((*argv, *map(_identity, rules)))
-        return Launch(argv, {}, script=f"{script}exec {shlex.join(command)}", shape=shape)
+        shape = hash((*argv, *map(_identity, sources)))
+        return Launch(argv, {}, seccomp=_filter(), script=f"{script}exec {shlex.join(command)}", shape=shape)
+
+
+def _filter() -> bytes:
+    """No namespace keeps a step from the key ring of the session that started it."""
+    return seccomp.without_keys() if platform.machine() in seccomp.ARCHITECTURES else b""
 
 
 def _identity(path: str) -> tuple[int, int]:

@@ -41,13 +41,15 @@ class Landlock:
     def unenforced(self, door: bool) -> list[str]:
         gaps = {
             "file metadata: a step can see the sizes and change the modes and times of hidden files": True,
-            "processes: a step can list other processes and read their command lines": True,
-            "shared memory: what a scoring step leaves in /dev/shm is there for later ones": True,
+            "processes: a step can list other processes, read their command lines and choose their cores": True,
+            "shared memory: what a step leaves in /dev/shm or System V's is there for later ones": True,
             "truncation: a step can empty files that it cannot read": self.abi < SINCE[TRUNCATE],
             "signals: a step can kill this user's other processes": self.abi < SCOPES_SINCE,
             "unix sockets: a step can reach local services, such as Docker": self.abi < SINCE[RESOLVE_UNIX],
             "network: an agent can open TCP connections": door and self.abi < PORTS_SINCE,
-            "network: an agent can reach other hosts on the gateway's port": door and self.abi >= PORTS_SINCE,
+            "network: an agent can reach other hosts on the gateway's port, and accept connections": (
+                door and self.abi >= PORTS_SINCE
+            ),
         }
         return [gap for gap, present in gaps.items() if present]
 

@@ -62,7 +62,17 @@ class Warden:
         self.channel.close()
 
 
-class Running:
+class Running(Protocol):
+    def wait(self) -> Outcome:
+        """Returns once the step and all that it started have ended."""
+
+    def ended(self, within: float = 0) -> bool: ...
+
+    def stop(self, grace: float = 0) -> Outcome:
+        """Ends the step, unless it ends by itself within `grace` seconds."""
+
+
+class Watched:
     def __init__(self, warden: Warden, idle: list[Warden], step: Step, launch: Launch) -> None:
         self._warden, self._idle = warden, idle
         self._outcome: Outcome | None = None
@@ -86,7 +96,6 @@ class Running:
             os.close(descriptor)
 
     def wait(self) -> Outcome:
-        """Returns once the step and all that it started have ended."""
         if self._outcome is None:
             with ExitStack() as files:
                 outputs = [
@@ -103,10 +112,13 @@ class Running:
         return self._outcome
 
     def ended(self, within: float = 0) -> bool:
-        return self._outcome is not None or bool(select.select([self._warden.channel], [], [], within)[0])
+        if self._outcome is not None:
+            return True
+        watch = select.poll()  # `select` takes no descriptor past 1,023, which many workers reach
+        watch.register(self._warden.channel, select.POLLIN)
+        return bool(watch.poll(1000 * max(0, within)))
 
     def stop(self, grace: float = 0) -> Outcome:
-        """Ends the step, unless it ends by itself within `grace` seconds."""
         if not self.ended(grace):
             self._warden.channel.sendall(b"\n")
         return self.wait()
@@ -120,6 +132,7 @@ class Sandbox:
         self._wardens: list[Warden] = []
         self._idle: list[Warden] = []
         self._choosing = threading.Lock()
+        self._closed = False
         self.name = backend.name
 
     def unenforced(self, door: bool = False) -> list[str]:
@@ -128,18 +141,35 @@ class Sandbox:
     def start(self, step: Step) -> Running:
         launch = self._backend.launch(step)
         with self._choosing:
+            if self._closed:
+                raise AssayError("the sandbox is closed")
             alike = [warden for warden in self._idle if warden.shape == launch.shape]
             if free := alike or self._idle[: len(self._wardens) >= SHAPES]:
                 self._idle.remove(warden := free[0])
             else:
                 self._wardens.append(warden := Warden())
         warden.shape = launch.shape
-        return Running(warden, self._idle, step, launch)
+        return Watched(warden, self._idle, step, launch)
 
     def run(self, step: Step) -> Outcome:
         return self.start(step).wait()
 
+    def serve(self, server: Step, client: Step, pipe: str, grace: float) -> tuple[Outcome, Outcome]:
+        """Runs two steps that talk to each other, on one machine.
+
+        `pipe` is made, in a folder that both may write. An empty line on it tells the server that the client
+        has ended, and `grace` seconds later the server is stopped.
+        """
+        os.mkfifo(pipe)
+        with open(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as held:
+            serving = self.start(server)
+            outcome = self.run(client)
+            held.write(b"\n")
+            return serving.stop(grace), outcome
+
     def close(self) -> None:
+        with self._choosing:
+            self._closed = True
         self._idle.clear()
         while self._wardens:
             self._wardens.pop().close()

@@ -37,6 +37,9 @@ class Step:
     # On a cluster, steps with the same number stay on one node while it lives, so that their timings can be
     # compared, and have a GPU of their own if they ask for `devices` and the cluster has some.
     worker: int | None = None
+    local: bool = False  # it holds a login or calls a model itself, so it never goes to a cluster
+    # On a cluster's node: where its copy of each `read` or `write` path lies. It takes bubblewrap.
+    copies: Mapping[str, str] = field(default_factory=dict)
 
     def reading(self, *paths: str) -> Self:
         return replace(self, read=(*self.read, *paths))
@@ -55,6 +58,7 @@ class Outcome:
     stderr: str
     seconds: float
     memory_mb: float
+    started: bool = True  # False if bubblewrap could not set its sandbox up
 
     @property
     def ok(self) -> bool:

@@ -26,7 +26,7 @@ HOME_TOOLS = (".rustup", ".cargo/registry", ".cargo/git", ".local/lib", ".local/
 # and what stays hidden even inside a folder that is shown.
 HOME_SECRETS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".pypirc"),
-    *(".npmrc", ".claude", ".claude.json", ".codex", ".config/gh", ".config/gcloud", ".kaggle"),
+    *(".npmrc", ".claude", ".claude.json", ".codex", ".config/gh", ".config/gcloud", ".kaggle", ".ray"),
     *(".cargo/credentials", ".cargo/credentials.toml", ".local/share/keyrings"),
     *(".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
 )

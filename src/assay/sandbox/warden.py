@@ -7,7 +7,8 @@ Requests and replies are JSON lines on the socket at descriptor 0. A request com
 the step's standard output and error and, under Landlock, for its ruleset.
 
 A request with a `script` starts in two parts: its `argv` sets up a sandbox, reports on descriptor 3 and
-then reads the script from 4. So the set-up is not timed, and can be done before the request comes.
+then reads the script from 4. So the set-up is not timed, and can be done before the request comes. It finds
+its system-call filter on 5.
 """
 
 import ctypes
@@ -136,10 +137,13 @@ class Started:
     """A step's first process, and this side's ends of its pipes."""
 
     def __init__(self, request: "dict[str, Any]", ruleset: list[int]) -> None:
-        self.shape = request["shape"]
+        self.shape, self.ready = request["shape"], not request["script"]
         pipes = [os.pipe() for _ in range(3 if request["script"] else 2)]
         pipes += [os.pipe()[::-1]] if request["script"] else []
         self.ends, theirs = [pipe[0] for pipe in pipes], [pipe[1] for pipe in pipes]
+        if request["script"] and request["seccomp"]:
+            theirs.append(program := os.memfd_create("seccomp"))
+            os.pwrite(program, bytes.fromhex(request["seccomp"]), 0)
         self.began = time.monotonic()
         self.leader = spawn(request, theirs, ruleset)
         for descriptor in theirs:
@@ -151,7 +155,7 @@ class Started:
 
     def release(self, script: str) -> None:
         with suppress(BrokenPipeError), open(self.ends.pop(), "wb") as inlet:
-            os.read(self.ends[2], 1)
+            self.ready = bool(os.read(self.ends[2], 1))
             self.began = time.monotonic()
             inlet.write(os.fsencode(script))
 
@@ -184,7 +188,7 @@ def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "
                 "output": room < 0,
                 "memory": peak > request["memory_mb"],
                 "exit": finished in ready,
-                "stopped": 0 in ready,  # Assay asked for it, or died
+                "stopped": 0 in ready or request["stopped"],  # Assay asked for it, or died
                 "timeout": now >= deadline,
             }
             ended = next((name for name in reached if reached[name]), "")
@@ -198,7 +202,7 @@ def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "
     step.close()
     peak = max(peak, largest)
     ended = "memory" if peak > request["memory_mb"] else ended
-    return {"ended": ended, "code": code, "seconds": now - began, "memory_mb": peak}
+    return {"ended": ended, "code": code, "seconds": now - began, "memory_mb": peak, "started": step.ready}
 
 
 def requests(channel: socket.socket) -> "Iterator[tuple[dict[str, Any], list[int]]]":
@@ -210,7 +214,7 @@ def requests(channel: socket.socket) -> "Iterator[tuple[dict[str, Any], list[int
         if b"\n" in line:
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
-            yield json.loads(line), descriptors
+            yield json.loads(line) | {"stopped": line.endswith(b"\n\n")}, descriptors
             for descriptor in descriptors:
                 os.close(descriptor)
             line, descriptors = b"", []
@@ -218,6 +222,7 @@ def requests(channel: socket.socket) -> "Iterator[tuple[dict[str, Any], list[int
 
 def main() -> None:
     prctl(PR_SET_CHILD_SUBREAPER, 1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if Assay's parent ignored it, every status would be lost
     for polite in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(polite, signal.default_int_handler)  # so that the step is ended first
     channel, ahead = socket.socket(fileno=0), None

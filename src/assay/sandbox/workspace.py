@@ -28,7 +28,20 @@ class Folder:
     pass
 
 
-Node = File | Copy | Link | Folder
+@dataclass(frozen=True)
+class Restored:
+    """The bytes of `source`, with a mode and a time of their own."""
+
+    source: str
+    mode: int
+    mtime_ns: int
+
+    def write(self, path: str) -> None:
+        os.chmod(shutil.copyfile(self.source, path), self.mode)
+        os.utime(path, ns=(self.mtime_ns, self.mtime_ns))
+
+
+Node = File | Copy | Restored | Link | Folder
 Tree = Mapping[str, Node]
 Stamp = tuple[int, ...]
 
@@ -124,6 +137,8 @@ class Workspace:
                 os.symlink(target, path)
             case Copy(source):
                 shutil.copy2(source, path)
+            case Restored():
+                node.write(path)
             case File(content, executable):
                 mode = 0o755 if executable else 0o644
                 with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
