@@ -1,7 +1,12 @@
 """Isolated calls behave like an import, for plain data and arrays."""
 
+import collections
+import dataclasses
+import enum
 import io
+import pickle
 import struct
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -100,3 +105,98 @@ def test_a_scorer_uses_the_stand_in_as_it_would_the_module(project, backend):
     assert "raised KeyError at line 4" in project.printed(2)
     assert "[0 1 2]" in project.printed(1, "candidate")
     assert "[0 1 2]" not in project.printed(2), "what the scorer passed in is not for the proposer"
+
+
+class Move(enum.Enum):
+    UP = 1
+
+
+Point = collections.namedtuple("Point", "x y")
+
+
+@dataclasses.dataclass
+class Found:
+    at: Point
+    move: Move
+    share: Fraction
+
+
+def test_records_cross_as_data():
+    found = crossed(Found(Point(1, 2), Move.UP, Fraction(1, 10**30)))
+    assert (found.at, found.at.y, found.move, found.share) == ((1, 2), 2, Move.UP, Fraction(1, 10**30))
+    assert type(pickle.loads(pickle.dumps(found)).at) is tuple
+
+
+def test_a_forged_message_sets_no_special_attribute_and_refers_to_nothing():
+    def received(text):
+        return wire.receive(io.BytesIO(struct.pack("QQ", len(text), 0) + text))
+
+    assert vars(received(b'{"record": {"dict": [["__array_interface__", "x"], [1, 2]]}}')) == {"x": 2}
+    assert vars(received(b'{"named": [["__array_interface__", "x"], [1, 2]]}')) == {"x": 2}
+    assert vars(received(b'{"enum": ["os", "environ", "HOME", 1]}')) == {"name": "HOME", "value": 1}
+    with pytest.raises(KeyError):
+        received(b'{"reference": ["function", 1]}')
+
+
+def test_a_scorer_loads_the_stand_in_from_its_path_in_any_way(project):
+    project.write(
+        {
+            "solve.py": """
+                import threading, time
+                LIMIT: int = 3
+                calls, both = [], threading.Barrier(2)
+                def count():
+                    calls.append(1)
+                    return len(calls) * LIMIT
+                def meet(_):
+                    return both.wait(20)
+                def hang():
+                    time.sleep(300)
+                def least(objective, points):
+                    return min(points, key=objective)
+                class Model:
+                    def size(self):
+                        return 4
+                def make():
+                    model = Model()
+                    return model
+                def measure(model):
+                    return model.size()
+                """,
+            "score.py": """
+                import importlib.util, multiprocessing, signal
+                from concurrent.futures import ThreadPoolExecutor
+                class Spent(Exception):
+                    pass
+                def spend(*_):
+                    raise Spent
+                def load():
+                    spec = importlib.util.spec_from_file_location("program", "solve.py")
+                    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+                    return module
+                def limit(_):
+                    return load().LIMIT
+                def spent(function, *args):
+                    try:
+                        function(*args)
+                    except Spent:
+                        return True
+                if __name__ == "__main__":
+                    one, two = load(), load()
+                    assert (one.count(), one.count(), two.count()) == (3, 6, 3)
+                    two.LIMIT = 5
+                    assert (two.count(), one.count()) == (10, 9)
+                    assert sorted(ThreadPoolExecutor(2).map(one.meet, "ab")) == [0, 1]
+                    assert multiprocessing.get_context("spawn").Pool(1).map(limit, "a") == [3]
+                    assert one.least(lambda x: abs(x - one.LIMIT), [1, 4, 9]) == 4
+                    assert spent(one.least, spend, [1])
+                    assert one.measure(one.make()) == one.make().size() == 4
+                    signal.signal(signal.SIGALRM, spend), signal.setitimer(signal.ITIMER_REAL, 0.2)
+                    assert spent(one.hang)
+                    print("score:", one.count())
+                """,
+        }
+    )
+    score = {"isolate": ["solve.py"], "command": "python score.py", "metric": "score", "direction": "max"}
+    project.task(edit=["solve.py"], score=score).tries("true")
+    assert project.run(code=1)["start"]["score"] == 12

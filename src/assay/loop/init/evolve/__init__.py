@@ -1,7 +1,6 @@
 """Tasks made for OpenEvolve or ShinkaEvolve: a program, an evaluator and settings. None of them is changed."""
 
 import fnmatch
-import glob
 import itertools
 import os
 import re
@@ -67,7 +66,7 @@ def imported(folder: Path) -> Draft | None:
     if rivals := [name for name in (*programs, *evaluators) if name not in (*draft.edit, *ours.trees)]:
         draft.notes.insert(0, f"Took {program} and {evaluator}, and not {', '.join(rivals)}.")
     for paths in (draft.edit, draft.private, draft.ignore):
-        paths[:] = map(glob.escape, paths)
+        paths[:] = (re.sub(r"([*?[\\])", r"\\\1", path) for path in paths)  # they are read as globs
     return draft
 
 

@@ -105,10 +105,15 @@ class Connection:
             self._note(text + (" while it was imported" if verb == "load" else ""), fatal=verb == "load")
         raise own_error or error
 
-    def call(self, verb: str, owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    def need(self, verb: str, *request: Any) -> Any:
+        """Asks, and keeps the tally from which a scorer can tell that an answer never came."""
         os.write(self._tally, b"?")
-        value = self.ask(verb, owner, name, args, kwargs)
+        value = self.ask(verb, *request)
         os.write(self._tally, b"." if verb == "call" else b"+")
+        return value
+
+    def call(self, verb: str, owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        value = self.need(verb, owner, name, args, kwargs)
         return Instance(self, int(value)) if verb == "new" else value
 
     def _note(self, text: str, fatal: bool) -> None:
@@ -183,7 +188,7 @@ def install(
     def lookup(name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        value = connection().ask("get", owner, name)
+        value = (connection().need if name in names else connection().ask)("get", owner, name)
         if not callable(value):
             return value
 
@@ -194,5 +199,5 @@ def install(
         function.__module__ = module["__name__"]
         return module.setdefault(name, own.setdefault(name, function))
 
-    connection().ask("load", owner)
+    connection().need("load", owner)
     module.update(__getattr__=lookup, __all__=names, __dir__=lambda: names)
