@@ -1,0 +1,91 @@
+"""The rules of the contest's validator."""
+
+import re
+from collections.abc import Iterator
+
+from assay.audit.logbook import contest
+from assay.audit.logbook.contest import CONCLUSION, INDEX, SUMMARY
+from assay.audit.logbook.reading.book import Book
+from assay.audit.logbook.reading.pages import Page
+from assay.audit.logbook.reading.problem import Problem
+from assay.pages.words import listed, one_line
+
+_MANIFEST = "logbook.json"
+_HOSTED = re.compile(r"https?://(?:www\.)?(?:huggingface\.co|hf\.co|github\.com)/\S")
+
+
+def check(book: Book) -> Iterator[Problem]:
+    yield from _settings(book)
+    if not book.pages or book.pages[0].file != INDEX:
+        yield Problem("index", "there is no index", INDEX)
+        return
+    yield from _index(book.pages[0])
+    yield from _order(book)
+    for page in book.pages:
+        if page.slug == SUMMARY:
+            yield from _summary(page)
+    if not any(_HOSTED.search(line.text) for page in book.pages for line in page.lines):
+        yield Problem("links", "nothing links to code or data on the Hub or GitHub", severity="warning")
+
+
+def name_fault(name: str) -> str | None:
+    if not name.startswith(contest.NAME_START):
+        return f"should begin `{contest.NAME_START}`"
+    if re.fullmatch(r"[A-Za-z0-9]{8,12}", name.removeprefix(contest.NAME_START)):
+        return "would be taken for an OpenReview id; name it after the paper's title"
+    return None
+
+
+def _settings(book: Book) -> Iterator[Problem]:
+    tags = book.settings.get("tags")
+    tags = tags if isinstance(tags, list) else []
+    if contest.TAG not in tags:
+        yield Problem("tags", f"the tags lack `{contest.TAG}`", _MANIFEST)
+    if not any(str(tag).startswith(contest.PAPER_TAG) for tag in tags):
+        yield Problem("tags", f"the tags lack `{contest.PAPER_TAG}` with the OpenReview id", _MANIFEST)
+    name = str(book.settings.get("space_id") or "").rpartition("/")[2]
+    if name and (fault := name_fault(name)):
+        yield Problem("name", f"the Space's name, `{one_line(name, 100)}`, {fault}", _MANIFEST)
+
+
+def _index(page: Page) -> Iterator[Problem]:
+    lines = [line for line in page.lines if line.text.strip()]
+    if not lines or not re.match(rf"#\s+{contest.TITLE_START}", lines[0].text.strip()):
+        yield Problem("index", f"the title should begin `# {contest.TITLE_START}`", INDEX, 1)
+    if not any(line.text.strip() == "## Pages" for line in lines):
+        yield Problem("index", "the heading `## Pages` is missing", INDEX)
+    elif len(lines) > 1 and lines[1].text.strip() != "## Pages":
+        yield Problem("index", "nothing may stand between the title and `## Pages`", INDEX, lines[1].number)
+
+
+def _order(book: Book) -> Iterator[Problem]:
+    index = "\n".join(line.text for line in book.pages[0].lines)
+    linked = list(dict.fromkeys(re.findall(r"\(#/([A-Za-z0-9._-]+)\)", index)))
+    present = [page.slug for page in book.pages if page.slug]
+    if absent := sorted(set(linked) - set(present)):
+        yield Problem("pages", f"links to pages that do not exist: {listed(absent)}", INDEX)
+    if unlinked := sorted(set(present) - set(linked)):
+        yield Problem("pages", f"has no link to {listed(unlinked)}", INDEX)
+    if linked[:1] != [SUMMARY]:
+        yield Problem("order", f"the first page should be {SUMMARY}", INDEX)
+    if linked[-1:] != [CONCLUSION]:
+        yield Problem("order", f"the last page should be {CONCLUSION}", INDEX)
+    if others := [
+        slug for slug in linked if slug not in (SUMMARY, CONCLUSION) and not re.match(r"claim-\d", slug)
+    ]:
+        yield Problem(
+            "order", f"every other page should be named claim-NUMBER, unlike {listed(others)}", INDEX
+        )
+
+
+def _summary(page: Page) -> Iterator[Problem]:
+    pinned = [(cell, str(cell.get("title")).strip().lower()) for cell in page.cells if cell.get("pinned")]
+    if not any(cell.get("type") == "markdown" and title == "executive summary" for cell, title in pinned):
+        yield Problem("summary", "no pinned markdown cell is titled `Executive summary`", page.file)
+    if not any(
+        cell.get("type") == "figure" and ("reproduction poster" in title or cell.get("poster") is True)
+        for cell, title in pinned
+    ):
+        yield Problem(
+            "poster", "no pinned figure has `Reproduction poster` in its title, or `poster: true`", page.file
+        )

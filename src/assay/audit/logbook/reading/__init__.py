@@ -1,0 +1,1 @@
+"""Reading any logbook as its consumers do. Nothing here knows how Assay writes one."""
