@@ -86,8 +86,12 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def load_toml(path: Path, shape: type[S]) -> S:
+    return parse_toml(str(path), read_text(path), shape)
+
+
+def parse_toml(path: str, text: str, shape: type[S]) -> S:
     try:
-        return shape.model_validate(tomllib.loads(read_text(path)))
+        return shape.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path}: not valid TOML: {error}") from None
     except RecursionError:

@@ -65,7 +65,7 @@ def test_each_form_of_list(write, content):
 @pytest.mark.parametrize(
     "content, options, cause",
     [
-        ('{"a": ["x"], "b": ["y"]}', [], "choose with --id from a, b"),
+        ('{"a": ["x"], "b": ["y"]}', [], "choose an id from a, b"),
         ('{"a": ["x"]}', ["--id", "c"], "no paper `c`"),
         ('{"a": ["x"], "a": ["y"]}', [], "two values"),
         ('["x", {"status": "unverified"}]', [], "claim 2 has no text"),

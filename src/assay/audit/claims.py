@@ -15,13 +15,14 @@ MAX_CHARACTERS = 10_000
 _LIST_MARK = re.compile(r"(?:[-*•]\s+)?(?:\(?\d{1,4}[.)]\s+|\**claim\s*\d{1,4}\**\s*[:.)–—-]\**\s+)?", re.I)  # noqa: RUF001
 
 
-def read_claims(path: Path, paper_id: str | None = None) -> list[str]:
+def read_claims(path: Path, paper_id: str | None = None, id_is_optional: bool = False) -> list[str]:
+    """Unless `id_is_optional`, an id is refused for a file that has none."""
     text = read_text(path, MAX_BYTES)
     if "\0" in text:
         raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8")
     if path.suffix.lower() == ".json" or re.match(r'\s*(\{\s*"|\[\s*[{"])', text):
-        entries = _from_json(path, text, paper_id)
-    elif paper_id:
+        entries = _from_json(path, text, paper_id, id_is_optional)
+    elif paper_id and not id_is_optional:
         raise BadInput(f"{path}: plain text has no paper ids; leave out --id")
     else:
         lines = [line for line in map(str.strip, text.split("\n")) if not re.match(r"#+ ", line)]
@@ -36,14 +37,14 @@ def read_claims(path: Path, paper_id: str | None = None) -> list[str]:
     return entries
 
 
-def _from_json(path: Path, text: str, paper_id: str | None) -> list[str]:
+def _from_json(path: Path, text: str, paper_id: str | None, id_is_optional: bool) -> list[str]:
     try:
         found = json.loads(text, object_pairs_hook=lambda pairs: _without_repeats(path, pairs))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: not valid JSON: {error}") from None
     if isinstance(found, dict) and "claims" not in found:
         found = _of_paper(path, found, paper_id)
-    elif paper_id:
+    elif paper_id and not id_is_optional:
         raise BadInput(f"{path}: has no paper ids; leave out --id")
     if isinstance(found, dict):
         found = found.get("claims")
@@ -65,7 +66,7 @@ def _of_paper(path: Path, papers: dict[str, object], paper_id: str | None) -> ob
         return next(iter(papers.values()), [])
     if paper_id not in papers:
         cause = f"has no paper `{paper_id}`" if paper_id else f"holds the claims of {len(papers):,} papers"
-        raise BadInput(f"{path}: {cause}; choose with --id from {one_line(', '.join(papers), 200)}")
+        raise BadInput(f"{path}: {cause}; choose an id from {one_line(', '.join(papers), 200)}")
     return papers[paper_id]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from assay.cli import output
+from assay.cli import approval, lane, logbook, output
 from assay.cli.options import json_option
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
@@ -14,7 +14,7 @@ Report = dict[str, Any]
 KINDS = ("statement", "table", "figure", "equation", "section", "algorithm")
 
 
-@click.group()
+@click.group(commands=[*lane.COMMANDS, *approval.COMMANDS, logbook.lint, logbook.judge])
 def audit() -> None:
     """Check a paper's claims."""
 

@@ -1,0 +1,115 @@
+"""What only a person decides. Each decision names exactly what was seen, and nothing recorded is ever removed."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from assay.audit.reader import open_record
+from assay.audit.rules.facts import Attempt, Claim, Record
+from assay.audit.rules.ruling import Ruling, rule, rule_all
+from assay.audit.staging import STAGED, digest_of, stage, staged_files
+from assay.errors import AssayError, BadInput
+from assay.ledger import Ledger
+from assay.pages.words import one_line
+from assay.secrets import Secrets
+
+
+def ruling_digest(ruling: Ruling) -> str:
+    seen = ruling.claim.text, ruling.attempt and (ruling.attempt.number, ruling.attempt.version), ruling.gates
+    return hashlib.sha256(ascii((*seen, ruling.reason)).encode()).hexdigest()[:16]
+
+
+def numbered(record: Record, number: int) -> Claim:
+    if not 1 <= number <= len(record.claims):
+        raise BadInput(f"there is no claim {number}; the list has {len(record.claims)}")
+    return record.claims[number - 1]
+
+
+def awaiting_person(record: Record, number: int) -> Ruling:
+    ruling = rule(record, numbered(record, number))
+    if ruling.awaits != "person":
+        raise AssayError(f"claim {number} awaits no approval. It is {ruling.verdict}: {ruling.reason}")
+    return ruling
+
+
+def approvable_digest(ledger: Ledger, record: Record) -> str:
+    """Of the staged logbook, if that is what the ledger says now and no accusation is open."""
+    staged = ledger.last("stage")
+    if not staged or not record.latest or staged.data["upto"] != record.latest.id:
+        raise AssayError(
+            f"{ledger.state.parent}: has newer work than its logbook; `assay audit run` stages it"
+        )
+    if digest_of(staged_files(ledger.state)) != staged.data["digest"]:
+        raise AssayError(f"{ledger.state / STAGED}: was changed by hand; `assay audit run` writes it again")
+    for ruling in rule_all(record):
+        if ruling.gates and ruling.awaits in ("clean room", "person"):
+            raise AssayError(
+                f"claim {ruling.claim.number} has a falsification that is still open; "
+                f"see it through, or retract it. {ruling.reason}"
+            )
+    return str(staged.data["digest"])
+
+
+def approve_claim(folder: Path, number: int, digest: str) -> Ruling:
+    with _deciding(folder) as (ledger, record):
+        ruling = awaiting_person(record, number)
+        _same(digest, ruling_digest(ruling))
+        assert ruling.attempt
+        record.apply(ledger.add("accept", {"attempt": ruling.attempt.number}))
+    return rule(record, ruling.claim)
+
+
+def approve_logbook(folder: Path, digest: str) -> None:
+    with open_record(folder, Secrets()) as (ledger, record):
+        _same(digest, approvable_digest(ledger, record))
+        ledger.add("approve", {"digest": digest})
+
+
+def retract(folder: Path, number: int, reason: str, registration: int | None = None) -> Ruling:
+    with _deciding(folder) as (ledger, record):
+        ruling = rule(record, claim := numbered(record, number))
+        facts = {"attempt": _chosen(record, ruling, registration).number, "verdict": ruling.verdict}
+        record.apply(ledger.add("retract", facts | {"reason": _reason(reason)}))
+    return rule(record, claim)
+
+
+def move(folder: Path, number: int, to: int, reason: str, registration: int | None = None) -> Ruling:
+    """The evidence meets every gate again at its new claim, and needs a new approval."""
+    with _deciding(folder) as (ledger, record):
+        ruling, target = rule(record, numbered(record, number)), numbered(record, to)
+        if (attempt := _chosen(record, ruling, registration)).by == "cleanroom":
+            raise BadInput("where the clean room puts a fault is its finding, and cannot be moved")
+        if to == number:
+            raise BadInput(f"registration {attempt.number} is on claim {to} already")
+        facts = {"attempt": attempt.number, "verdict": ruling.verdict, "from": ruling.claim.text}
+        record.apply(ledger.add("move", facts | {"to": target.text, "reason": _reason(reason)}))
+    return rule(record, target)
+
+
+@contextmanager
+def _deciding(folder: Path) -> Iterator[tuple[Ledger, Record]]:
+    with open_record(folder, Secrets.from_env(os.environ)) as (ledger, record):
+        yield ledger, record
+        stage(ledger, record)
+
+
+def _chosen(record: Record, ruling: Ruling, registration: int | None) -> Attempt:
+    live = {attempt.number: attempt for attempt in record.on(ruling.claim)}
+    if chosen := ruling.attempt if registration is None else live.get(registration):
+        return chosen
+    if not live:
+        raise BadInput(f"claim {ruling.claim.number} rests on no registration")
+    raise BadInput(f"choose with --registration from {', '.join(map(str, live))}")
+
+
+def _same(seen: str, now: str) -> None:
+    if seen != now:
+        raise AssayError("that is not the digest of what is there now; read it again before you approve it")
+
+
+def _reason(text: str) -> str:
+    if not text.strip():
+        raise BadInput("give a reason; it stays in the logbook's history")
+    return one_line(text, 1000)

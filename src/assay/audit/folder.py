@@ -1,0 +1,112 @@
+"""The files of an audit: the paper, the claims, and what steps may see."""
+
+import hashlib
+import os
+from functools import cached_property
+from pathlib import Path
+
+from assay.agents.spec import AgentSpec
+from assay.audit.drafts import Draft, draft_folders, read_draft
+from assay.audit.paper import Paper
+from assay.audit.reading import arxiv, read_paper
+from assay.audit.registration import REGISTRATION_FILE
+from assay.audit.spec import AUDIT_FILE, load_audit
+from assay.errors import BadInput
+from assay.files import File
+from assay.ledger import STATE
+from assay.sandbox import toolchain
+from assay.sandbox.site import tree_of
+from assay.sandbox.workspace import Node, Tree
+
+
+class AuditFolder:
+    def __init__(self, folder: Path) -> None:
+        self.path, self.root, self.spec = folder, folder.resolve(), load_audit(folder)
+        self.shared = {self._place(name): self._existing("data", name) for name in self.spec.data}
+        if self.spec.code:
+            self.shared[self._place(self.spec.code)] = self._existing("code", self.spec.code)
+
+    def fault(self, cause: str) -> BadInput:
+        return BadInput(f"{self.path / AUDIT_FILE}: {cause}")
+
+    @cached_property
+    def copies(self) -> dict[Path, Paper]:
+        copies = {path: read_paper(path) for path in map(self._paper_file, self.spec.paper)}
+        if len({paper.origin for paper in copies.values()}) < len(self.spec.paper):
+            raise self.fault("`paper` names two copies of one kind; name a PDF, its source, or one of each")
+        return copies
+
+    @property
+    def digests(self) -> list[str]:
+        return sorted(f"{paper.origin} {_digest(paper.text)}" for paper in self.copies.values())
+
+    @property
+    def arxiv_id(self) -> str | None:
+        named = [name for name in self.spec.paper if not (self.root / name).exists()]
+        return next(filter(None, map(arxiv.identifier, [self.spec.arxiv or "", *named])), None)
+
+    def shared_tree(self) -> Tree:
+        """The authors' code and the data."""
+        return {
+            path: node for at, source in self.shared.items() for path, node in tree_of(source, at).items()
+        }
+
+    def paper_tree(self) -> Tree:
+        tree: dict[str, Node] = {}
+        for path, paper in self.copies.items():
+            tree[f"paper/{paper.origin}.txt"] = File(paper.text.encode(errors="replace"))
+            tree |= tree_of(path, "paper/paper.pdf" if paper.origin == "pdf" else f"paper/{path.name}")
+        return tree
+
+    def own_tree(self, agent: AgentSpec) -> Tree:
+        return {
+            path: node for top in self._own(agent) for path, node in tree_of(self.root / top, top).items()
+        }
+
+    def drafts(self) -> dict[str, Draft]:
+        """The registrations that people left in the folder, by their paths."""
+        agents = filter(None, (self.spec.agent, self.spec.cleanroom))
+        skipped = {*self.shared, *(top for agent in agents for top in self._own(agent))}
+        skipped |= {os.path.normpath(name) for name in self.spec.paper}
+        found = {}
+        for inside in draft_folders(self.root, skipped):
+            name = str(self.path / inside / REGISTRATION_FILE)
+            if inside == ".":
+                raise BadInput(f"{name}: put it and its scripts in a folder of their own")
+            found[inside] = read_draft(self.root, inside, skipped, name)
+        return found
+
+    def _own(self, agent: AgentSpec) -> set[str]:
+        """What an agent's command names in the audit's folder: a file, or the top folder that holds it."""
+        paths = (os.path.normpath(word) for word in toolchain.words(agent.command or ""))
+        tops = {path.split("/")[0] for path in paths if os.path.exists(self.root / path)}
+        return {top for top in tops if top and not top.startswith(".")}
+
+    def _place(self, name: str) -> str:
+        inside = os.path.relpath(self.root / os.path.expanduser(name), self.root)
+        return os.path.basename(inside) if inside.startswith("..") else inside
+
+    def _existing(self, key: str, name: str) -> Path:
+        if not (path := self.root / os.path.expanduser(name)).exists():
+            raise self.fault(f"`{key}` names {name}, which does not exist")
+        if self.root.is_relative_to(path.resolve()):
+            raise self.fault(
+                f"`{key}` names {name}, which holds the audit itself; give it a folder of its own"
+            )
+        return path
+
+    def _paper_file(self, name: str) -> Path:
+        if (self.root / name).exists() or not (identifier := arxiv.identifier(name)):
+            return self._existing("paper", name)
+        if not identifier.rpartition("v")[2].isdigit():
+            raise self.fault(f"`paper` should pin the version that is audited, as in {identifier}v1")
+        if not (kept := self.root / STATE / f"arxiv-{identifier.replace('/', '-')}").exists():
+            kept.parent.mkdir(exist_ok=True)
+            (draft := kept.with_name("download")).write_bytes(arxiv.download(identifier))
+            read_paper(draft)  # so that an error page is not kept as the paper
+            draft.rename(kept)
+        return kept
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,32 @@
+"""Many papers: every audit below a folder, worked, counted and published together."""
+
+import os
+from pathlib import Path
+
+from assay.audit.spec import AUDIT_FILE
+from assay.errors import BadInput
+from assay.ledger import STATE
+from assay.sandbox.survey import ENVIRONMENT_SIGNS, left_out
+
+
+def find_audits(root: Path) -> list[Path]:
+    """No list is kept: an audit is wherever its file or its staged logbook is, at any depth and behind links."""
+    found, seen = [], set()
+    for folder, folders, files in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or any(sign in (*files, *folders) for sign in ENVIRONMENT_SIGNS):
+            folders.clear()
+            continue
+        seen.add(real)
+        if AUDIT_FILE in files or os.path.isdir(f"{folder}/{STATE}/logbook"):
+            found.append(Path(folder))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not left_out(name) and not root.resolve().is_relative_to(Path(folder, name).resolve())
+        )
+    if not found:
+        raise BadInput(
+            f'{root}: no {AUDIT_FILE} is in or below it; write one with `paper = "…"` and `claims = "…"`'
+        )
+    return found

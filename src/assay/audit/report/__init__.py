@@ -1,0 +1,60 @@
+"""The page of an audit, or of a lane: each verdict with its evidence, and what awaits a person."""
+
+from pathlib import Path
+from typing import Any
+
+from assay.audit import telling
+from assay.audit.lane.status import lane_status
+from assay.audit.reader import open_record, scripts_of
+from assay.audit.rules.cleanroom import same_fault
+from assay.audit.rules.facts import Attempt, Record
+from assay.audit.rules.ruling import Ruling, rule_all
+from assay.files import texts
+from assay.ledger import Ledger
+from assay.ledger.events import clip
+from assay.pages.frame import render
+
+SCRIPT_CHARACTERS = 20_000
+
+
+def page(folder: Path, token: str | None = None) -> str:
+    """With a `token`, what awaits a person comes with forms to approve or reject it."""
+    status = lane_status(folder)
+    for audit in status["audits"]:
+        audit["name"] = str(Path(audit["folder"]).relative_to(folder))
+        if audit["claims"]:
+            with open_record(Path(audit["folder"])) as (ledger, record):
+                for claim, ruling in zip(audit["claims"], rule_all(record), strict=False):
+                    claim |= _details(ledger, record, ruling)
+    status["audits"].sort(key=lambda audit: -audit["points"])
+    return render(__name__, "report.html", name=folder.resolve().name, status=status, token=token)
+
+
+def _details(ledger: Ledger, record: Record, ruling: Ruling) -> dict[str, Any]:
+    ours = ruling.attempt
+    theirs = [each for each in record.attempts if each.by == "cleanroom" and not each.retracted]
+    related = [
+        each
+        for each in theirs
+        if each.claims[-1] == ruling.claim.text
+        or (ours and each.measured and ours.measured and same_fault(ours, each))
+    ]
+    return {
+        "evidence": ours and _evidence(ledger, record, ours),
+        "cleanroom": [_evidence(ledger, record, each) for each in related[-3:]],
+        "history": telling.history(record, ruling.claim),
+    }
+
+
+def _evidence(ledger: Ledger, record: Record, attempt: Attempt) -> dict[str, Any]:
+    scripts = texts(scripts_of(ledger, attempt))
+    return {
+        "number": attempt.number,
+        "claim": record.claim(attempt.claims[-1]),
+        "quotations": telling.quotations(attempt),
+        "note": attempt.registration.note,
+        "terms": telling.terms(attempt),
+        "table": telling.measurements(attempt),
+        "review": attempt.review,
+        "scripts": {path: clip(text, SCRIPT_CHARACTERS) for path, text in scripts.items()},
+    }

@@ -1,0 +1,1 @@
+"""An audit's decisions, as pure functions of what its ledger records."""

@@ -1,0 +1,52 @@
+"""The keys of `audit.toml`."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from assay.agents.spec import AgentSpec
+from assay.config import Seconds, Section, Text, Texts, load_toml
+from assay.errors import BadInput
+from assay.judges.spec import JudgeSpec
+from assay.models.spec import Dollars
+from assay.sandbox.spec import SandboxSpec
+
+AUDIT_FILE = "audit.toml"
+
+
+class AuditBudget(Section):
+    tries: Annotated[int, Field(gt=0, le=100)] = 2  # of the agent, for each claim
+    time: Seconds = 8 * 3600
+    usd: Dollars | None = None
+
+
+class AuditSpec(Section):
+    paper: Annotated[Texts, Field(min_length=1, max_length=2)]
+    title: Text | None = None
+    arxiv: Text | None = None
+    id: Annotated[str, Field(pattern=r"^[\w-]{1,40}$")] | None = None
+    claims: Text | None = None
+    code: Text | None = None
+    data: Texts = Field(default_factory=list)
+    setup: Text | None = None
+    check: Text | None = None
+    seeds: Annotated[int, Field(ge=3, le=100)] = 5
+    timeout: Seconds = 600
+    agent: AgentSpec | None = None
+    cleanroom: AgentSpec | None = None
+    judge: JudgeSpec | None = None
+    budget: AuditBudget = AuditBudget()
+    sandbox: SandboxSpec = SandboxSpec()
+
+    @model_validator(mode="after")
+    def _has_claims(self) -> Self:
+        if not self.claims and not self.judge:
+            raise ValueError("name a file of `claims`, or a [judge] whose model extracts them from the paper")
+        return self
+
+
+def load_audit(folder: Path) -> AuditSpec:
+    if not (folder / AUDIT_FILE).exists():
+        raise BadInput(f'{folder / AUDIT_FILE}: not found; write one with `paper = "…"` and `claims = "…"`')
+    return load_toml(folder / AUDIT_FILE, AuditSpec)

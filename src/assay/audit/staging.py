@@ -1,0 +1,109 @@
+"""Writing an audit's logbook under `.assay/`, where a person reads it before approving it."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from assay.audit import logbook, telling
+from assay.audit.logbook import Entry, Exhibit, Logbook
+from assay.audit.reader import scripts_of
+from assay.audit.rules.facts import ARMS, Attempt, Record
+from assay.audit.rules.ruling import Ruling, rule_all
+from assay.errors import AssayError
+from assay.files import texts
+from assay.ledger import Ledger
+from assay.pages.words import count, duration
+from assay.sandbox.workspace import remove
+
+STAGED = "logbook"
+
+
+def stage(ledger: Ledger, record: Record) -> None:
+    rulings = rule_all(record)
+    book = _logbook(ledger, record, rulings)
+    files = logbook.write(book)
+    claims, verdicts = [claim.text for claim in record.claims], [ruling.verdict for ruling in rulings]
+    if problems := [each for each in logbook.read_back(files, claims, verdicts) if each.severity == "error"]:
+        raise AssayError(f"{ledger.state / STAGED}: would not be read as it was meant: {problems[0].message}")
+    if staged_files(ledger.state) != files:
+        remove(ledger.state / STAGED)
+        for path, content in files.items():
+            (file := ledger.state / STAGED / path).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+    assert record.latest
+    facts = {"digest": digest_of(files), "name": logbook.space_name(book), "upto": record.latest.id}
+    if not (last := ledger.last("stage")) or last.data != facts:
+        ledger.add("stage", facts)
+
+
+def staged_files(state: Path) -> dict[str, bytes]:
+    folder = state / STAGED
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def digest_of(files: Mapping[str, bytes]) -> str:
+    listing = [(path, hashlib.sha256(content).hexdigest()) for path, content in sorted(files.items())]
+    return hashlib.sha256(ascii(listing).encode()).hexdigest()[:16]
+
+
+def _logbook(ledger: Ledger, record: Record, rulings: list[Ruling]) -> Logbook:
+    setting = record.setting
+    assert record.latest
+    runs = sum(len(attempt.runs) for attempt in record.attempts)
+    scope = (
+        f"{count(len(rulings), 'claim')}, {count(len(record.attempts), 'registration')}, {count(runs, 'run')}"
+    )
+    if unlisted := sum(not any(map(record.claim, attempt.claims)) for attempt in record.attempts):
+        scope += f"; {count(unlisted, 'registration')} for claims that have left the list"
+    if record.extraction and [claim.text for claim in record.claims] == record.extraction["claims"]:
+        scope += f"; the claims were extracted by a model ({record.extraction['by']})"
+    gaps = ", ".join(gap.partition(":")[0] for gap in setting["unenforced"])
+    unpriced = ", and calls to a model with no price" * bool(ledger.last("call", where={"unpriced": True}))
+    rows = [
+        ("Scope", scope, "Every claim at the paper's scale"),
+        ("Hardware", setting["hardware"], "Not estimated"),
+        (
+            "Isolation",
+            f"Sandbox: {setting['sandbox']}" + f"; not enforced: {gaps}" * bool(gaps),
+            "Not estimated",
+        ),
+        ("Compute time", duration(record.seconds), "Not estimated"),
+        ("Cost", f"${ledger.total('call', 'charge'):.2f} for models{unpriced}", "Not estimated"),
+        ("Outcome", f"{sum(each.points for each in rulings)} of {2 * len(rulings)} points", "Not known"),
+    ]
+    entries = [_entry(ledger, record, ruling) for ruling in rulings]
+    links = [f"https://arxiv.org/abs/{setting['arxiv']}"] if setting["arxiv"] else []
+    return Logbook(setting["title"], setting["id"], setting["arxiv"], entries, rows, links, record.latest.at)
+
+
+def _entry(ledger: Ledger, record: Record, ruling: Ruling) -> Entry:
+    claim, attempt, past = ruling.claim, ruling.attempt, telling.history(record, ruling.claim)
+    # An accusation that was stopped at a gate is on record, but its case is not made in public.
+    if attempt is None or (ruling.gates and ruling.verdict != "falsified"):
+        return Entry(claim.number, claim.text, ruling.verdict, ruling.reason, history=past)
+    exhibits = [Exhibit(where, quote, "text") for where, _, quote, _ in telling.quotations(attempt)]
+    exhibits += [Exhibit(*term) for term in telling.terms(attempt) if term[0] != "Command"]
+    exhibits += [Exhibit("Note", note) for note in filter(None, [attempt.registration.note])]
+    exhibits += [Exhibit(f"Gate: {gate.name}", gate.reason) for gate in ruling.gates]
+    table = telling.measurements(attempt)
+    return Entry(
+        claim.number, claim.text, ruling.verdict, ruling.reason, exhibits, table, _runs(ledger, attempt), past
+    )
+
+
+def _runs(ledger: Ledger, attempt: Attempt) -> list[logbook.Run]:
+    """The last of each arm, in full. The table has the rest."""
+    last = {run.arm: run for run in attempt.runs if not run.changed}
+    command = attempt.registration.experiment.command if attempt.registration.experiment else ""
+    return [
+        logbook.Run(
+            f"The {arm}, on seed {run.seed}",
+            f"export ASSAY_SEED={run.seed} ASSAY_CONTROL={int(arm == 'control')}; {command}",
+            run.code,
+            run.seconds,
+            texts(scripts_of(ledger, attempt)) if arm == "experiment" else {},
+            ledger.attachment(run.event, "output").decode(),
+        )
+        for arm in ARMS
+        if (run := last.get(arm))
+    ]

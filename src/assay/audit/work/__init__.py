@@ -1,0 +1,1 @@
+"""Doing an audit: agents register, Assay runs, and a judge reads."""

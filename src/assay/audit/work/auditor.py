@@ -1,0 +1,144 @@
+"""An agent's turn: at one claim, or at the whole paper in a clean room. It leaves registrations, never verdicts."""
+
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jinja2
+
+from assay.agents import Agent, AgentSpec, Assignment
+from assay.agents.command import with_command
+from assay.audit.drafts import Draft, draft_folders, read_draft
+from assay.audit.registration import REGISTRATION_FILE
+from assay.audit.rules.facts import Claim
+from assay.audit.work.session import Session
+from assay.errors import AssayError, BadInput
+from assay.models import OverBudget
+from assay.pages.words import fenced, one_line
+from assay.sandbox import Step, toolchain
+from assay.sandbox.hints import explain
+from assay.sandbox.workspace import Folder, Tree
+
+CLOSING = "Write your files in this folder. End with one line that says what you registered."
+REHEARSAL_SECONDS = 120
+_BRIEFS = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, "."), trim_blocks=True, undefined=jinja2.StrictUndefined
+)
+
+
+@dataclass(frozen=True)
+class Auditor:
+    session: Session
+    spec: AgentSpec
+    agent: Agent
+
+    def rehearse(self) -> None:
+        """Briefing an agent is not equipping it: its first commands run where it will, before anything is spent."""
+        session, spec = self.session, self.spec
+        session.progress.doing("Rehearsing the agent's first commands")
+        commands = ['cat "$ASSAY_BRIEF" paper/*.txt > /dev/null', f"touch {REGISTRATION_FILE}"]
+        commands += [f"ls -L {shlex.quote(f'./{path}')} > /dev/null" for path in session.folder.shared]
+        commands += [f"{spec.agent} --version", "python --version"] if spec.agent else []
+        first = toolchain.words(spec.command or "")[:1]
+        commands += [
+            f"command -v {shlex.quote(word)}" for word in first if "=" not in str(spec.command).split()[0]
+        ]
+        with self._step("A rehearsal.", REHEARSAL_SECONDS, None) as (step, _):
+            step = with_command(step, spec.command or spec.agent or "")
+            for command in filter(None, [*commands, session.spec.check]):
+                outcome = session.sitting.sandbox.run(with_command(step, command))
+                if not outcome.ok:
+                    raise session.folder.fault(
+                        f"in the agent's sandbox, `{command}` {outcome.cause}{explain(outcome.output)}\n"
+                        "Nothing was spent on it."
+                    )
+
+    def turn(self, claim: Claim | None, earlier: Sequence[str] = ()) -> None:
+        """For no claim, a clean room: it is told neither which claim is suspected, nor that one is."""
+        session = self.session
+        session.progress.doing(
+            f"Claim {claim.number}: the agent is working" if claim else "The clean room is working"
+        )
+        share = 1 if claim or session.spec.cleanroom else len(session.record.claims)
+        seconds, began = min(self.spec.timeout * share, session.seconds_left()), time.monotonic()
+        brief = self._brief(claim, earlier, seconds)
+        with self._step(brief, seconds, claim) as (step, tree):
+            given = {path for path, node in tree.items() if "/" not in path}
+            work = self.agent.work(
+                Assignment(brief, step, [], lambda path: path.split("/")[0] not in given, CLOSING)
+            )
+            drafts, refused = (
+                self._collect(Path(step.cwd), given, claim) if claim or work.ended == "done" else ([], [])
+            )
+        facts: dict[str, object] = {
+            "claim": claim and claim.text,
+            "ended": work.ended,
+            "reason": work.reason,
+            "summary": work.summary,
+        }
+        facts |= {
+            "refused": refused,
+            "registered": len(drafts),
+            "seconds": round(time.monotonic() - began, 3),
+        }
+        with session.together():
+            turn = session.add("turn", facts, {"transcript": work.transcript})
+            for draft in drafts:
+                if claim:
+                    session.register(draft, "agent", "the agent")
+                else:
+                    session.register(draft, "cleanroom", "the clean room", turn.id)
+        if work.ended == "budget":
+            raise OverBudget(work.reason)
+        if work.ended == "unavailable":
+            raise AssayError(f"the model's provider keeps failing: {work.reason}. Run again to resume")
+        if work.ended != "done":
+            session.progress.warn(f"The {'agent' if claim else 'clean room'} {work.reason}")
+
+    @contextmanager
+    def _step(self, brief: str, seconds: float, claim: Claim | None) -> Iterator[tuple[Step, Tree]]:
+        session = self.session
+        tree = {**session.shared, **session.folder.own_tree(self.spec), **session.folder.paper_tree()}
+        tree |= {path.split("/")[0]: Folder() for path in tree if "/" in path}
+        with session.site.desk(tree) as desk:
+            (desk.root / "brief.md").write_text(brief, errors="replace")
+            env = {"ASSAY_BRIEF": f"{desk.root}/brief.md", "ASSAY_CLAIM": str(claim.number) if claim else ""}
+            yield replace(desk.step("", seconds, env), devices=self.spec.gpu), tree
+
+    def _brief(self, claim: Claim | None, earlier: Sequence[str], seconds: float) -> str:
+        session, copies = self.session, self.session.folder.copies.values()
+        reads_files = self.spec.agent or self.spec.command
+        brief = _BRIEFS.get_template("brief.md.jinja").render(
+            claim=claim,
+            claims=session.record.claims,
+            origins=[paper.origin for paper in copies],
+            shared=session.folder.shared,
+            spec=session.spec,
+            seconds=seconds,
+            earlier=earlier,
+            paper=None if reads_files else max(copies, key=lambda copy: copy.origin == "source").text,
+            fenced=fenced,
+        )
+        return session.sitting.secrets.redact(brief)
+
+    def _collect(self, task: Path, given: set[str], claim: Claim | None) -> tuple[list[Draft], list[str]]:
+        """The drafts that can be registered, and why the others cannot."""
+        drafts: list[Draft] = []
+        refused = []
+        most = 1 if claim else 2 * len(self.session.record.claims)
+        for inside in [] if task.is_symlink() else list(draft_folders(task, given))[: most + 1]:
+            name = str(Path(inside, REGISTRATION_FILE))
+            try:
+                draft = read_draft(task, inside, given, name)
+                about = self.session.vet(draft, name)
+                if claim and about != claim:
+                    raise BadInput(f"{name}: is about claim {about.number}, not claim {claim.number}")
+                if len(drafts) == most:
+                    raise BadInput(f"{name}: is more than the {most} that a turn may register")
+                drafts.append(draft)
+            except (BadInput, OSError) as error:
+                refused.append(one_line(str(error).replace(f"{task}/", ""), 600))
+        return drafts, refused

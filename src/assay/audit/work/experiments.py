@@ -1,0 +1,65 @@
+"""Running a registration: the experiment, its control and the probes, each in a fresh sandbox."""
+
+import hashlib
+from dataclasses import asdict
+
+from assay.audit.reader import scripts_of
+from assay.audit.rules.facts import ARMS, Arm, Attempt, Run
+from assay.audit.rules.probes import COMMAND, Change, changes
+from assay.audit.work.session import Session
+from assay.files import Files, texts
+from assay.metrics import NoScore, Reading
+from assay.sandbox.hints import explain
+from assay.sandbox.workspace import Folder
+
+LARGEST = 1e100
+
+
+def measure(session: Session, attempt: Attempt) -> None:
+    """Goes on from the runs on record, so that an interruption draws no new luck."""
+    promise = attempt.promise
+    scripts = scripts_of(session.sitting.ledger, attempt)
+    for index in range(attempt.seeds):
+        for arm in ARMS:
+            if len(attempt.values(arm)) <= index and _run(session, attempt, scripts, arm, index).failure:
+                return
+    probed = sum(bool(run.changed) for run in attempt.runs)
+    for change in changes(attempt, {**texts(scripts), COMMAND: promise.command})[probed:]:
+        _run(session, attempt, scripts, change.arm, 0, change)
+    session.add("measured", {"attempt": attempt.number})
+
+
+def _run(
+    session: Session, attempt: Attempt, scripts: Files, arm: Arm, index: int, change: Change | None = None
+) -> Run:
+    """The step sees neither the paper nor the prediction, and cannot replace the authors' code or the data."""
+    promise = attempt.promise
+    session.seconds_left()
+    session.progress.doing(f"Registration {attempt.number}: running")
+    command = change.text if change and change.path == COMMAND else promise.command
+    if change and change.path != COMMAND:
+        scripts = {**scripts, change.path: scripts[change.path].with_text(change.text)}
+    taken = {path.split("/")[0] for path, node in session.shared.items() if not isinstance(node, Folder)}
+    own = {path: file for path, file in scripts.items() if path.split("/")[0] not in taken}
+    seed = int.from_bytes(
+        hashlib.sha256(f"{session.record.salt} {attempt.number} {index}".encode()).digest()[:4]
+    )
+    env = {"ASSAY_SEED": str(seed >> 1), "ASSAY_CONTROL": str(int(arm == "control"))}
+    with session.site.desk({**own, **session.shared}) as desk:
+        outcome = session.sitting.sandbox.run(desk.step(command, session.spec.timeout, env))
+        output = outcome.output.replace(str(desk.task), ".")
+    value, failure = None, None if outcome.ok else outcome.cause
+    try:
+        value = Reading([promise.metric]).read(outcome.stdout).value(promise.metric) if outcome.ok else None
+    except NoScore:
+        failure = f"printed no finite number as `{promise.metric}: …`"
+    if value and abs(value) > LARGEST:
+        value, failure = None, f"printed a `{promise.metric}` beyond {LARGEST:g}"
+    if failure and not change:
+        session.progress.warn(f"Registration {attempt.number}: the {arm} {failure}{explain(output)}")
+    probe = (change.described, change.shift) if change else (None, 0)
+    facts = asdict(Run(arm, index, seed >> 1, round(outcome.seconds, 3), value, failure, *probe))
+    facts["code"] = outcome.code if outcome.ended == "exit" else None
+    del facts["event"]
+    session.add("run", {"attempt": attempt.number, **facts}, {"output": output})
+    return attempt.runs[-1]

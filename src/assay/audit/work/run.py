@@ -1,0 +1,137 @@
+"""`assay audit run` on one paper: register, measure, judge, send to the clean room, and stage."""
+
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from assay.agents import AgentSpec, open_agent
+from assay.audit.claims import read_claims
+from assay.audit.listing import list_claims
+from assay.audit.registration import REGISTRATION_FILE
+from assay.audit.rules.cleanroom import looks_at
+from assay.audit.rules.facts import Claim
+from assay.audit.rules.finding import by_probes, examine
+from assay.audit.rules.needs import prospect
+from assay.audit.rules.ruling import findings, rule, rule_all, wants_agent
+from assay.audit.staging import stage
+from assay.audit.work.auditor import Auditor
+from assay.audit.work.experiments import measure
+from assay.audit.work.judging import Reviewer
+from assay.audit.work.session import OutOfTime, Session, open_session
+from assay.errors import AssayError
+from assay.judges import open_judge
+from assay.models import OverBudget
+from assay.progress import Progress
+from assay.sandbox.hints import tail
+from assay.threads import for_each
+
+WAITS = {"clean room": "the clean room", "person": "a person"}
+
+
+@dataclass(frozen=True)
+class Crew:
+    agent: Auditor | None
+    cleanroom: Auditor | None
+    reviewer: Reviewer | None
+
+
+def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: int = 1) -> None:
+    """Starts or resumes. However it ends, what is finished is staged."""
+    with open_session(folder, progress, sandbox) as session, ExitStack() as stack:
+        session.begin()
+        stop: dict[str, str | None] = {"reason": None}
+        try:
+            _audit(session, _equip(session, stack), workers)
+        except (OutOfTime, OverBudget) as error:
+            stop = {"reason": "time" if isinstance(error, OutOfTime) else "usd"}
+            progress.warn(f"{folder}: {error}. To go on, raise the budget.")
+        except AssayError as error:
+            session.add("stop", {"reason": "error", "detail": str(error)})
+            raise
+        finally:
+            if session.record.claims:
+                stage(session.sitting.ledger, session.record)
+        session.add("stop", stop)
+
+
+def _audit(session: Session, crew: Crew, workers: int) -> None:
+    record = session.record
+    _list_claims(session, crew.reviewer)
+    known = {attempt.version for attempt in record.attempts}
+    for inside, draft in session.drafts.items():
+        if draft.version not in known:
+            session.vet(draft, str(session.folder.path / inside / REGISTRATION_FILE))
+            session.register(draft, "folder", inside)
+            known.add(draft.version)
+    seconds = session.spec.budget.time / len(record.claims)
+    ranked = sorted(record.claims, key=lambda c: (-prospect(c.need, seconds, c.version_gap), c.need.seconds))
+    for_each(ranked, lambda claim: _check(session, crew, claim), workers)
+    for _ in range(session.spec.budget.tries):  # more than once only if it crashes
+        if crew.cleanroom and any(ruling.awaits == "clean room" for ruling in rule_all(record)):
+            crew.cleanroom.turn(None)
+            for_each(ranked, lambda claim: _finish(session, crew, claim), workers)
+
+
+def _equip(session: Session, stack: ExitStack) -> Crew:
+    """Whatever is missing shows here, before anything is spent."""
+    spec, sitting = session.spec, session.sitting
+    if spec.setup:
+        session.progress.doing(f"Setting up: {spec.setup}")
+        place = sitting.ledger.state / "setup"
+        session.site, session.shared = session.site.set_up(spec.setup, session.shared, place, sitting.sandbox)
+    purse = session.wallet, sitting.secrets, sitting.record_call
+
+    def hire(agent: AgentSpec) -> Auditor:
+        auditor = Auditor(session, agent, stack.enter_context(open_agent(agent, sitting.sandbox, *purse)))
+        auditor.rehearse()
+        return auditor
+
+    reviewer = Reviewer(session, stack.enter_context(open_judge(spec.judge, *purse))) if spec.judge else None
+    agent = hire(spec.agent) if spec.agent else None
+    return Crew(agent, hire(spec.cleanroom) if spec.cleanroom else agent, reviewer)
+
+
+def _list_claims(session: Session, reviewer: Reviewer | None) -> None:
+    spec, record = session.spec, session.record
+    if spec.claims:
+        texts = read_claims(session.folder.path / spec.claims, spec.id, id_is_optional=True)
+    else:
+        assert reviewer
+        texts = record.extraction["claims"] if record.extraction else reviewer.extract()
+    texts = [session.sitting.secrets.redact(text) for text in texts]
+    if twice := next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None):
+        raise session.folder.fault(f"claim {twice} repeats an earlier one; remove it")
+    if (claims := list_claims(texts, session.folder.copies.values())) != record.claims:
+        session.add("claims", {"claims": [asdict(claim) for claim in claims], "extracted": not spec.claims})
+
+
+def _check(session: Session, crew: Crew, claim: Claim) -> None:
+    record = session.record
+    _finish(session, crew, claim)
+    while crew.agent and wants_agent(record, ruling := rule(record, claim)):
+        crew.agent.turn(claim, _earlier(session, claim, ruling.reason))
+        _finish(session, crew, claim)
+    ruling = rule(record, claim)
+    waits = f", and awaits {WAITS[ruling.awaits]}" if ruling.awaits in WAITS else ""
+    session.progress.say(f"{session.folder.root.name}: claim {claim.number} is {ruling.verdict}{waits}")
+
+
+def _finish(session: Session, crew: Crew, claim: Claim) -> None:
+    looks = looks_at(session.record, claim)
+    for attempt in session.record.on(claim):
+        own = 1 if attempt.by == "cleanroom" else looks
+        if by_probes(attempt, claim, own).shows == "unfinished":
+            measure(session, attempt)
+        if crew.reviewer and examine(attempt, claim, own).shows == "unfinished":
+            crew.reviewer.review(attempt, claim)
+
+
+def _earlier(session: Session, claim: Claim, reason: str) -> list[str]:
+    """Why the claim is still open, and what failed runs printed."""
+    if not (found := findings(session.record, claim)) and not session.record.turns_on(claim):
+        return []
+    failed = [run for attempt, _ in found[-1:] for run in attempt.runs if run.failure and not run.changed]
+    return [
+        reason,
+        *(tail(session.sitting.ledger.attachment(run.event, "output").decode()) for run in failed),
+    ]

@@ -1,0 +1,129 @@
+"""One sitting at an audit."""
+
+import os
+import platform
+import secrets
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from assay.audit.drafts import Draft
+from assay.audit.folder import AuditFolder
+from assay.audit.passages import Passage, Passages
+from assay.audit.rules.facts import Attempt, Claim, Record, Registrant
+from assay.errors import AssayError, BadInput
+from assay.files import texts
+from assay.ledger import Event
+from assay.progress import Progress
+from assay.sandbox.site import Site
+from assay.sitting import Sitting, open_sitting
+
+
+class OutOfTime(AssayError):
+    """`budget.time` is spent."""
+
+
+class Session:
+    """Safe to share between threads that work on different claims."""
+
+    def __init__(self, folder: AuditFolder, sitting: Sitting, progress: Progress) -> None:
+        self.folder, self.spec, self.sitting, self.progress = folder, folder.spec, sitting, progress
+        self.record = Record.of(sitting.ledger.events())
+        self.wallet = sitting.wallet(self.spec.budget.usd)
+        self.drafts = folder.drafts()
+        earlier_work = tuple(str(folder.root / inside) for inside in self.drafts)
+        self.site = Site(folder.root, self.spec.sandbox, sitting.scratch, earlier_work)
+        self.shared = folder.shared_tree()
+        self._passages = [Passages(paper) for paper in folder.copies.values()]
+        self._lock = threading.RLock()
+
+    def add(
+        self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
+    ) -> Event:
+        with self._lock:
+            self.record.apply(event := self.sitting.ledger.add(kind, data, attach))
+        return event
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        with self._lock, self.sitting.ledger.together():
+            yield
+
+    def seconds_left(self) -> float:
+        if (left := self.spec.budget.time - self.record.seconds) <= 0:
+            raise OutOfTime("`budget.time` is spent")
+        return left
+
+    def locate(self, quote: str) -> list[Passage]:
+        return list(filter(None, (passages.find(quote) for passages in self._passages)))
+
+    def vet(self, draft: Draft, name: str) -> Claim:
+        """The claim that a draft is about."""
+        number, claims = draft.registration.claim, self.record.claims
+        if number > len(claims):
+            raise BadInput(f"{name}: `claim` is {number}, and the list has {len(claims)}")
+        for path, text in texts(draft.scripts).items():
+            if self.sitting.secrets.find(text):
+                raise BadInput(f"{name}: {path} holds a key or a token, and scripts are stored and published")
+        return claims[number - 1]
+
+    def register(self, draft: Draft, by: Registrant, source: str, round_: int | None = None) -> Attempt:
+        """The promise and its scripts are frozen here, before any seed is drawn."""
+        registration = draft.registration
+        facts = {
+            "claim": self.vet(draft, source).text,
+            "by": by,
+            "source": source,
+            "round": round_,
+            "version": draft.version,
+            "registration": registration.model_dump(exclude_none=True),
+            "passages": [
+                [asdict(passage) for passage in self.locate(quote)] for quote in registration.quotes
+            ],
+            "seeds": self.spec.seeds,
+            "scripts": {path: file.executable for path, file in draft.scripts.items()},
+        }
+        with self._lock:
+            self.add("register", facts, {path: file.content for path, file in draft.scripts.items()})
+            return self.record.attempts[-1]
+
+    def begin(self) -> None:
+        folder, spec, sandbox = self.folder, self.spec, self.sitting.sandbox
+        if not self.record.salt:
+            self.sitting.ledger.new_job()
+            self.add("job", {"kind": "audit", "salt": secrets.token_hex(16)})
+        # A source may be added beside a PDF, or the other way round.
+        if not {*self.record.setting.get("paper", ())} <= {*folder.digests}:
+            raise folder.fault(
+                "`paper` is not the copy that this audit began with; audit it in another folder"
+            )
+        agents = [agent for agent in (spec.agent, spec.cleanroom) if agent]
+        door = any(agent.agent or agent.model for agent in agents)
+        self.add(
+            "session",
+            {
+                "title": spec.title or folder.root.name,
+                "id": spec.id,
+                "arxiv": folder.arxiv_id,
+                "paper": folder.digests,
+                "judge": spec.judge and spec.judge.called,
+                "agent": spec.agent and (spec.agent.agent or spec.agent.model or "a command"),
+                "cleanroom": bool(agents),
+                "tries": spec.budget.tries,
+                "longest_step": max([spec.timeout, *(agent.timeout for agent in agents)]),
+                "hardware": f"{os.cpu_count()} {platform.machine()} cores on the coordinating machine",
+                "sandbox": sandbox.name,
+                "unenforced": sandbox.unenforced(door)
+                + ["network: a clean room could look up published work"] * spec.sandbox.network,
+            },
+        )
+
+
+@contextmanager
+def open_session(path: Path, progress: Progress, sandbox: str) -> Iterator[Session]:
+    folder = AuditFolder(path)
+    with open_sitting(folder.root, "audit", sandbox) as sitting:
+        yield Session(folder, sitting, progress)
