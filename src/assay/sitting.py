@@ -9,7 +9,7 @@ from pathlib import Path
 
 from assay.ledger import Ledger
 from assay.models import Call, Wallet
-from assay.sandbox import Sandbox, open_sandbox
+from assay.sandbox import Sandbox, open_cluster, open_sandbox
 from assay.sandbox.workspace import remove
 from assay.secrets import Secrets
 
@@ -34,11 +34,13 @@ class Sitting:
 
 @contextmanager
 def open_sitting(folder: Path, kind: str, sandbox: str = "auto") -> Iterator[Sitting]:
+    """`sandbox` names a back end and, after an @, the address of a Ray cluster: "auto@10.0.0.1:6379"."""
     secrets = Secrets.from_env(os.environ)
+    name, on_cluster, address = sandbox.partition("@")
     with (
         Ledger(folder := folder.resolve(), secrets, kind) as ledger,
         _scratch(ledger.state) as scratch,
-        open_sandbox(sandbox) as box,
+        open_cluster(name, address, folder, scratch) if on_cluster else open_sandbox(name) as box,
     ):
         yield Sitting(folder, ledger, secrets, scratch, box)
 

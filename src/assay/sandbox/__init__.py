@@ -2,15 +2,17 @@
 
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
 
 from assay.errors import AssayError, BadInput
 from assay.sandbox.access import SHELL
 from assay.sandbox.bubblewrap import Bubblewrap
 from assay.sandbox.landlock import Landlock
-from assay.sandbox.runner import Launch, Running, Sandbox
+from assay.sandbox.runner import Backend, Launch, Running, Sandbox
 from assay.sandbox.step import Door, Outcome, Step
 
-__all__ = ["Door", "Outcome", "Running", "Sandbox", "Step", "open_sandbox"]
+__all__ = ["Door", "Outcome", "Running", "Sandbox", "Step", "open_cluster", "open_sandbox"]
 
 
 class Unconfined:
@@ -32,17 +34,30 @@ BACKENDS: dict[str, Callable[[], Bubblewrap | Landlock]] = {"bubblewrap": Bubble
 
 def open_sandbox(name: str = "auto") -> Sandbox:
     """The named back end or, for "auto", the best that works here. Only "none" gives no isolation."""
+    return Sandbox(_backend(name))
+
+
+def open_cluster(name: str, address: str, folder: Path, scratch: Path) -> Sandbox:
+    """For the job in `folder`. The named back end runs the steps that cannot leave this machine."""
+    if find_spec("ray") is None:
+        raise AssayError("--ray needs Ray; install it with `pip install 'assay[ray]'`")
+    from assay.sandbox.cluster.coordinator import Cluster
+
+    return Cluster(_backend(name), address, folder, scratch)
+
+
+def _backend(name: str) -> Backend:
     if sys.platform != "linux":
         raise AssayError("Assay runs steps on Linux only; use a Linux virtual machine or container")
     if name == "none":
-        return Sandbox(Unconfined())
+        return Unconfined()
     if name not in ("auto", *BACKENDS):
         raise BadInput(f"there is no sandbox {name!r}; choose auto, {', '.join(BACKENDS)} or none")
     faults = []
     for candidate in BACKENDS if name == "auto" else [name]:
         backend = BACKENDS[candidate]()
         if (fault := backend.fault()) is None:
-            return Sandbox(backend)
+            return backend
         faults.append(f"{candidate}: {fault}")
     raise AssayError(
         f"no sandbox works here ({'; '.join(faults)}). "

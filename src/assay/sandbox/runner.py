@@ -80,7 +80,7 @@ class Watched:
         request = {
             "argv": launch.argv,
             "seccomp": launch.seccomp.hex(),
-            "cwd": step.cwd,
+            "cwd": "/" if launch.script else step.cwd,  # a script goes there itself, inside the sandbox
             "env": dict(launch.env),
             "script": launch.script,
             "shape": launch.shape,
