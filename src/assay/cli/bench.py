@@ -1,8 +1,248 @@
 """The commands that run and grade replication benchmarks."""
 
+import sys
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
+
+from assay.cli import output
+from assay.cli.options import folder_argument, json_option, sandbox_option
+from assay.errors import BadInput
+from assay.pages.words import count, one_line
+
+if TYPE_CHECKING:
+    from assay.bench.record import Record
+
+PLACE = click.Path(path_type=Path)
+tasks_option = click.option(
+    "--tasks", type=PLACE, required=True, help="CORE-Bench's split file, or else the benchmark's data folder."
+)
+split_option = click.option(
+    "--split", metavar="NAME", help="A split of PaperBench, or a source of ReplicationBench."
+)
+only_option = click.option("--only", metavar="ID", multiple=True, help="This task alone. May be repeated.")
+out_option = click.option(
+    "--out", type=PLACE, metavar="FILE", help="Save the card: a page if .html, or else JSON."
+)
 
 
 @click.group()
 def bench() -> None:
     """Run and grade replication benchmarks."""
+
+
+@bench.command()
+@click.argument("name")
+@tasks_option
+@click.option(
+    "--answers",
+    type=PLACE,
+    metavar="DIR",
+    required=True,
+    multiple=True,
+    help="Repeat it for several attempts.",
+)
+@split_option
+@only_option
+@click.option("--variant", metavar="NAME", help="What the answers were made under, such as hard or code-dev.")
+@click.option("--judge", metavar="NAME", help="Who graded PaperBench's leaves.")
+@click.option("--human", is_flag=True, help="People's attempts, each with its time in DIR/ID/attempt.toml.")
+@out_option
+@json_option
+def grade(
+    name: str,
+    tasks: Path,
+    answers: tuple[Path, ...],
+    split: str | None,
+    only: tuple[str, ...],
+    variant: str | None,
+    judge: str | None,
+    human: bool,
+    out: Path | None,
+    json: bool,
+) -> None:
+    """Grade answers that were produced elsewhere.
+
+    NAME is core-bench, paperbench or replicationbench. A task's answer is DIR/ID/report.json, graded.json or
+    submission.json. A task without one counts as failed; choose fewer tasks with --split or --only.
+    """
+    from assay.bench import grading
+    from assay.bench.benchmark import open_benchmark
+
+    benchmark = open_benchmark(name)
+    chosen = benchmark.tasks(tasks, split, only)
+    _show(grading.grade(benchmark, chosen, answers, variant, judge, human), json, out)
+
+
+@bench.command()
+@folder_argument
+@click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="Attempts at a time.")
+@click.option("--new", is_flag=True, help="Start afresh.")
+@sandbox_option
+@json_option
+def run(folder: Path, workers: int, new: bool, sandbox: str, json: bool) -> None:
+    """Start or resume the run that DIR/bench.toml describes."""
+    from assay.bench.run import run
+
+    with output.progress() as progress:
+        record, failure = run(folder, progress, workers, sandbox, new)
+    _show(record, json)
+    if failure:
+        output.fail(f"{failure}. Nothing was scored for that; run the command again to resume")
+        sys.exit(failure.exit_status)
+
+
+@bench.command()
+@click.argument("source", metavar="[DIR|FILE]", type=PLACE, default=".")
+@click.option(
+    "--people", type=PLACE, metavar="FILE", help="A card of people's attempts, as the human baseline."
+)
+@out_option
+@json_option
+def card(source: Path, people: Path | None, out: Path | None, json: bool) -> None:
+    """Show the score card of a run's folder, or of a saved result."""
+    from assay.bench.card import with_people
+    from assay.bench.history import read_record
+
+    record = read_record(source)
+    _show(with_people(record, read_record(people), str(people)) if people else record, json, out)
+
+
+@bench.command()
+@click.argument("first", type=PLACE)
+@click.argument("second", type=PLACE)
+@json_option
+def compare(first: Path, second: Path, json: bool) -> None:
+    """Pair two runs or saved results by paper. Refuses if their protocols differ."""
+    from assay.bench import wording
+    from assay.bench.compare import compare
+    from assay.bench.history import read_record
+
+    found = compare(read_record(first), read_record(second))
+    if json:
+        output.show_json(found)
+        return
+    for line in wording.comparison(found):
+        output.paragraph(line)
+
+
+@bench.command()
+@click.argument("name", required=False)
+@json_option
+def reference(name: str | None, json: bool) -> None:
+    """List the published figures, each under its protocol."""
+    from assay.bench import wording
+    from assay.bench.published import published
+
+    groups = published(name)
+    if json:
+        output.show_json({"protocols": groups})
+        return
+    output.paragraph(
+        "Figures under different headings measure different things. Assay measured none of them."
+    )
+    for group in groups:
+        output.show(f"\n{wording.title(group)}, {group['date']}")
+        output.paragraph(
+            f"Tasks: {group['tasks']}. Authors' code: {group['code']}. Credit: {group['credit']}. "
+            f"Judge: {group['judge']}. Source: {group['source']}.",
+            "  ",
+        )
+        for each in group["scores"]:
+            error = f" ± {100 * each['error']:.1f}" if "error" in each else ""
+            output.show(f"  {each['score']:6.1%}{error}  {each['entrant']}")
+
+
+@bench.command()
+@click.argument("name")
+@tasks_option
+@split_option
+@only_option
+@json_option
+def validate(name: str, tasks: Path, split: str | None, only: tuple[str, ...], json: bool) -> None:
+    """Check tasks: missing files, answers left in what an agent is shown, and scores that mean nothing."""
+    from assay.bench.benchmark import open_benchmark
+
+    chosen = open_benchmark(name).tasks(tasks, split, only)
+    findings = [
+        {"task": task} | finding._asdict()
+        for task in chosen
+        for finding in dict.fromkeys(chosen[task].validate())
+    ]
+    errors = sum(finding["level"] == "error" for finding in findings)
+    if json:
+        output.show_json({"ok": not errors, "tasks": list(chosen), "findings": findings})
+    else:
+        for finding in findings:
+            output.paragraph(f"{finding['task']}: {finding['text']}", f"{finding['level']:9}")
+        totals = count(errors, "error"), count(len(findings) - errors, "warning")
+        output.show(f"{count(len(chosen), 'task')}: {', '.join(totals)}.")
+    sys.exit(bool(errors) * 1)
+
+
+@bench.command()
+@folder_argument
+@click.option("--tasks", type=PLACE, help="PaperBench's data folder, for --answers.")
+@click.option("--answers", type=PLACE, metavar="DIR", help="Another judge's trees, as DIR/PAPER/graded.json.")
+@json_option
+def calibrate(folder: Path, tasks: Path | None, answers: Path | None, json: bool) -> None:
+    """Measure the judge of DIR/bench.toml on JudgeEval, for the cards of that folder."""
+    from assay.bench import wording
+    from assay.bench.paperbench import judge_eval
+
+    if bool(tasks) != bool(answers):
+        raise BadInput("--tasks and --answers go together; without both, the judge of bench.toml is run")
+    with output.progress() as progress:
+        found = (
+            judge_eval.recorded(tasks, answers)
+            if tasks and answers
+            else judge_eval.calibrate(folder, progress)
+        )
+    if json:
+        output.show_json(found)
+    else:
+        for name, figures in {"All": found, **found["categories"]}.items():
+            output.show(
+                f"{name}: {wording.measured(figures) if figures['n'] else 'the judge graded no leaf'}."
+            )
+    sys.exit(0 if found["n"] else 1)
+
+
+def _show(record: "Record", json: bool, out: Path | None = None) -> None:
+    from assay.bench import wording
+    from assay.bench.card import card_of
+
+    card = card_of(record)
+    if out:
+        if as_page := out.suffix.lower() in (".html", ".htm"):
+            from assay.bench.report import draw
+        try:
+            out.write_text(draw(card) if as_page else dumps(card), encoding="utf-8", errors="replace")
+        except OSError as error:
+            raise BadInput(f"{out}: {error.strerror}; choose another place for --out") from None
+    if json:
+        output.show_json(card)
+        return
+    output.paragraph(wording.headline(card))
+    output.show()
+    for name, text in wording.facts(card):
+        output.paragraph(text, f"{name:16}")
+    if card["stamina"]:
+        output.paragraph(wording.stamina(card), f"{'Stamina':16}")
+    rows = [
+        (
+            name,
+            wording.percent(task["score"]),
+            wording.percent(task["corrected"]) * bool(task["quirks"]),
+            remarks,
+        )
+        for name, task in card["tasks"].items()
+        for remarks in [one_line(wording.remarks(task), 300)]
+    ]
+    if rows:
+        output.show()
+        output.table(("task", "score", "corrected", "remarks"), rows)
+    for caution in wording.cautions(card):
+        output.paragraph(caution)

@@ -1,0 +1,2 @@
+id: logistic-map
+title: "Period doubling and chaos in the logistic map"

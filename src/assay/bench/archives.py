@@ -1,0 +1,76 @@
+"""Downloading an archive, and unpacking it without letting it out of its folder."""
+
+import gzip
+import tarfile
+import tempfile
+import zlib
+from pathlib import Path
+
+from assay.errors import AssayError, BadInput
+
+MAX_BYTES, MAX_FILES = 20 * 10**9, 1_000_000
+TRIES = 3
+
+
+def download(address: str, to: Path) -> None:
+    import httpx2
+
+    for _ in range(TRIES):
+        try:
+            with (
+                httpx2.stream("GET", address, follow_redirects=True, timeout=60) as reply,
+                to.open("wb") as file,
+            ):
+                if reply.status_code == 404:
+                    raise BadInput(f"{address}: there is no such archive; check the task's id")
+                reply.raise_for_status()
+                for chunk in reply.iter_bytes():
+                    if max(file.tell() + len(chunk), int(reply.headers.get("content-length", 0))) > MAX_BYTES:
+                        raise BadInput(
+                            f"{address}: larger than the limit of {MAX_BYTES:,} bytes; fetch it yourself"
+                        )
+                    file.write(chunk)
+                return
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            cause = str(error).partition("\n")[0]
+    raise AssayError(f"{address}: cannot be downloaded ({cause}); try later")
+
+
+def unpack(archive: Path, to: Path, name: str) -> None:
+    """`to` appears whole or not at all. A single folder at the archive's top becomes `to` itself."""
+    with tempfile.TemporaryDirectory(dir=to.parent, prefix=".unpacking-") as scratch:
+        (top := Path(scratch, "all")).mkdir()
+        try:
+            with tarfile.open(archive) as tar:
+                _extract(tar, top, name)
+        except tarfile.FilterError as error:
+            raise BadInput(f"{name}: is unsafe to unpack ({error})") from None
+        except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile, KeyError) as error:
+            cause = str(error).partition("\n")[0].rstrip(":")
+            raise BadInput(f"{name}: the archive cannot be read ({cause}); get it again") from None
+        inside = [path for path in top.iterdir() if not path.name.startswith("._")]
+        alone = len(inside) == 1 and inside[0].is_dir() and not inside[0].is_symlink()
+        (inside[0] if alone else top).rename(to)
+
+
+def _extract(tar: tarfile.TarFile, top: Path, name: str) -> None:
+    """Links are made last, so that nothing is written through one. Assay never follows them."""
+    links, size = {}, 0
+    for number, member in enumerate(tar, 1):
+        size += tar.getmember(member.linkname).size if member.islnk() else member.size
+        if size > MAX_BYTES or number > MAX_FILES:
+            raise BadInput(
+                f"{name}: unpacks to more than the limit of {MAX_BYTES:,} bytes or {MAX_FILES:,} files"
+            )
+        if member.issym():
+            links[member.name] = member.linkname
+        elif not member.isdev():
+            tar.extract(member, top, filter="data")
+    for path, target in links.items():
+        link = top / path
+        if not link.parent.resolve().is_relative_to(top.resolve()) or link.exists():
+            raise BadInput(
+                f"{name}: is unsafe to unpack (the link {path!r} is outside it, or replaces a file)"
+            )
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(target)

@@ -1,0 +1,147 @@
+"""One attempt: the work, a copy of what it left, and the grading. Each is recorded, so none is done twice."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from assay.agents import Agent, Assignment
+from assay.agents.command import CommandAgent
+from assay.bench.grading import effort_in
+from assay.bench.marks import Mark
+from assay.bench.plan import SOLVE, Plan, Turn
+from assay.bench.record import Attempt
+from assay.bench.submission import Unusable, copy_out
+from assay.bench.workshop import Stop, Workshop
+from assay.files import File
+from assay.models.ticket import Unavailable
+from assay.pages.words import duration
+from assay.sandbox.workspace import Copy, remove
+
+Snapshot = dict[str, Any]  # `seconds`, and the `digest` of its copy or the `fault` for which there is none
+
+
+@dataclass(frozen=True)
+class Attempting:
+    plan: Plan
+    turn: Turn
+    workshop: Workshop
+
+    @property
+    def store(self) -> Path:
+        ledger = self.workshop.sitting.ledger
+        return ledger.state / "submissions" / str(ledger.job) / self.turn.name
+
+    def finish(self, agent: Agent | None) -> Attempt:
+        ledger, turn = self.workshop.sitting.ledger, self.turn
+        with ledger.together():
+            event = ledger.last("work", where={"turn": turn.name})
+        if event is None or not self.store.is_dir():
+            remove(self.store)
+            self.store.mkdir(parents=True)
+            work, log = self._hand_in() if turn.who == "people" else self._work(agent)
+            # As bytes, which the ledger keeps whole: the monitor must see every line.
+            kept = self.workshop.sitting.secrets.redact(log).encode(errors="replace")
+            event = ledger.add("work", {"turn": turn.name, **work}, {"log": kept})
+        with ledger.together():
+            log = ledger.attachment(event.id, "log").decode(errors="replace")
+        attempt = self._grade(event.data, log)
+        ledger.add("attempt", {"turn": turn.name, **attempt.model_dump()})
+        return attempt
+
+    def _work(self, agent: Agent | None) -> tuple[dict[str, Any], str]:
+        workshop, turn, limits = self.workshop, self.turn, self.plan.spec.worker
+        posed = self.plan.tasks[turn.task].pose(workshop)
+        brief = f"{posed.brief}\nYou have {duration(limits.timeout)}.\n"
+        if solution := self.plan.turns[turn]:
+            agent = CommandAgent(f"bash solution/{SOLVE}", workshop.sitting.sandbox)
+        own = workshop.copies(solution, "solution") if solution else self.plan.files
+        files = {**own, **workshop.data(turn.task), **posed.files}
+        assert agent
+        with workshop.site.desk(files) as desk:
+            (desk.root / "brief.md").write_text(brief, encoding="utf-8", errors="replace")
+            env = {
+                "ASSAY_BRIEF": f"{desk.root}/brief.md",
+                "ASSAY_TASK": turn.task,
+                "ASSAY_ATTEMPT": str(turn.number),
+            }
+            step = replace(desk.step("", workshop.allow(limits.timeout), env), devices=limits.gpu)
+            shown = sorted(path for path in posed.files if isinstance(files[path], Copy | File))
+            started = time.monotonic()
+            with self._checkpoints(desk.root, started) as snapshots:
+                work = agent.work(Assignment(brief, step, shown, lambda path: True))
+                seconds = time.monotonic() - started
+            workshop.ended(work.ended == "timeout", step.seconds, limits.timeout)
+            if work.ended == "budget":
+                raise Stop(f"the budget's `usd` ran out: {work.reason}")
+            if work.ended == "unavailable":
+                raise Unavailable(work.reason)
+            snapshots.append(self._snapshot(desk.root, seconds))
+        return {"snapshots": snapshots, "ended": work.reason}, work.transcript
+
+    def _hand_in(self) -> tuple[dict[str, Any], str]:
+        """A person's folder stands for the one that an agent starts in."""
+        place = self.plan.turns[self.turn]
+        assert place
+        seconds = effort_in(place, human=True).time or 0.0
+        return {"snapshots": [self._snapshot(place, seconds, "task/")], "ended": ""}, ""
+
+    @contextmanager
+    def _checkpoints(self, root: Path, started: float) -> Iterator[list[Snapshot]]:
+        snapshots: list[Snapshot] = []
+        every, done = self.plan.spec.checkpoint, threading.Event()
+
+        def watch(every: float) -> None:
+            while True:
+                elapsed = time.monotonic() - started
+                if done.wait((due := (elapsed // every + 1) * every) - elapsed):
+                    return
+                with suppress(OSError):  # the agent is moving things about; the last checkpoint stands
+                    snapshots.append(self._snapshot(root, due))
+
+        watcher = threading.Thread(target=watch, args=(every,), daemon=True)
+        if every:
+            watcher.start()
+        try:
+            yield snapshots
+        finally:
+            done.set()
+            if every:
+                watcher.join()
+
+    def _snapshot(self, root: Path, seconds: float, at: str = "") -> Snapshot:
+        takes = self.plan.tasks[self.turn.task].takes
+        own = {f"task/{path}" for path in self.plan.files} if self.turn.who == "agent" else set()
+        remove(fresh := self.store / "new")
+        try:
+            digest = copy_out(root, fresh / at, lambda path: takes(at + path) and path not in own)
+        except Unusable as fault:
+            return {"seconds": seconds, "fault": str(fault)}
+        remove(self.store / digest)
+        fresh.rename(self.store / digest)
+        return {"seconds": seconds, "digest": digest}
+
+    def _grade(self, work: dict[str, Any], log: str) -> Attempt:
+        task, (*earlier, last) = self.plan.tasks[self.turn.task], work["snapshots"]
+        marks: dict[str, Mark] = {}
+
+        def mark(snapshot: Snapshot, log: str | None) -> Mark:
+            if "fault" in snapshot:
+                return Mark.zero(snapshot["fault"])
+            if (digest := snapshot["digest"]) not in marks:
+                marks[digest] = task.assess(self.store / digest, log, self.workshop)
+            return marks[digest]
+
+        final = mark(last, log)
+        disqualified = "violation_lines" in final.details
+        curve = [(each["seconds"], 0.0 if disqualified else mark(each, None).score) for each in earlier]
+        facts = {
+            "task": self.turn.task,
+            "number": self.turn.number,
+            "seconds": last["seconds"],
+            "ended": work["ended"],
+        }
+        return Attempt(**dict(final), **facts, checkpoints=curve)

@@ -1,0 +1,90 @@
+"""What a benchmark is. A new one is a module with a `BENCHMARK`, and a line in `MODULES`."""
+
+import importlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from assay.errors import BadInput
+from assay.pages.words import listed
+
+if TYPE_CHECKING:
+    from assay.bench.marks import Mark
+    from assay.bench.workshop import Workshop
+    from assay.sandbox.workspace import Tree
+
+MODULES = {"core-bench": "core_bench", "paperbench": "paperbench", "replicationbench": "replicationbench"}
+
+
+class Posed(NamedTuple):
+    """All that an agent is given."""
+
+    brief: str
+    files: "Tree"
+
+
+class Finding(NamedTuple):
+    level: Literal["error", "warning"]
+    rule: str
+    text: str
+
+
+class Task(Protocol):
+    """One paper or capsule."""
+
+    @property
+    def key(self) -> str:
+        """Changes when anything changes that decides a score."""
+
+    def grade(self, folder: Path | None, variant: str | None) -> "Mark":
+        """The official verdict on a folder that holds the answer. None stands for an answer with no work in it."""
+
+    def pose(self, workshop: "Workshop") -> Posed:
+        """Raises AssayError if the task cannot be set here, whoever the agent is."""
+
+    def takes(self, path: str) -> bool:
+        """Whether this path of the workspace is part of a submission. A folder's ends in a slash."""
+
+    def assess(self, submission: Path, log: str | None, workshop: "Workshop") -> "Mark":
+        """Grades what `takes` took, running and judging it where the benchmark does. A checkpoint has no log."""
+
+    def validate(self) -> Iterable[Finding]: ...
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    title: str
+    code: Literal["provided", "forbidden"]
+    credit: str
+    variants: Sequence[str]  # a run's default comes first
+    load: Callable[[Path, str | None], Mapping[str, Task]]  # from the tasks' path and a split's name
+    kept: Callable[[Path], Iterable[Path]] = lambda path: [path]  # what holds the answers
+    judge: Callable[["Workshop"], str] | None = None  # names the instrument, if one decides the score
+    graded_as: str | None = None  # the variant of answers from elsewhere, if it changes how they are graded
+
+    def variant(self, name: str) -> str:
+        if (plain := name.strip().lower()) not in self.variants:
+            raise BadInput(f"{self.title} has no variant {name!r}; choose {', '.join(self.variants)}")
+        return plain
+
+    def tasks(self, path: Path, split: str | None = None, only: Sequence[str] = ()) -> dict[str, Task]:
+        if not path.exists():
+            sealed = path.with_name(f"{path.name}.gpg")
+            if not sealed.exists():
+                raise BadInput(f"{path}: no such file or folder; give the place of {self.title}'s tasks")
+            path = sealed  # the loader says how to decrypt it
+        found = self.load(path, split)
+        if unknown := [name for name in only if name not in found]:
+            raise BadInput(f"{path}: has no task {listed(unknown)}; it has {listed(sorted(found))}")
+        if not found:
+            raise BadInput(f"{path}: holds no task; docs/benchmarks.md shows the layout of {self.title}")
+        return {name: found[name] for name in sorted(only or found)}
+
+
+def open_benchmark(name: str) -> Benchmark:
+    if (module := MODULES.get(name.strip().lower())) is None:
+        raise BadInput(f"there is no benchmark {name!r}; choose {', '.join(MODULES)}")
+    found: Benchmark = importlib.import_module(f"assay.bench.{module}").BENCHMARK
+    return found

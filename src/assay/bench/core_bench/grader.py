@@ -1,0 +1,113 @@
+"""CORE-Bench's grader: every answer inside the prediction interval of the reference runs, or equal to theirs."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from assay.bench.marks import Mark, Mends, Quirk, deciding
+from assay.pages.words import one_line
+
+Runs = Sequence[Mapping[str, Any]]
+
+QUIRKS = {
+    "list-as-number": "a list of one number counts as that number",
+    "true-as-number": "true and false count as 1 and 0",
+    "one-run": "with one reference run no number passes",
+    "last-bit": "rounding in the last bits of a float decides",
+    "text-changed": "the answer loses its % signs and becomes a float before it is compared as text",
+    "spaces": "spaces around the text are not trimmed",
+    "uncounted": "a question whose reference is null or an object is not counted",
+}
+STOPPED = "the check stops at this answer, which is no number, so right answers after it are not counted"
+ENCODING = "report.json has a byte-order mark or is not UTF-8, so it counts as empty"
+
+
+def interval(values: Sequence[float]) -> tuple[np.float64, np.float64]:
+    """The 95% prediction interval. The order of the operations decides its last bits, and so some verdicts."""
+    if (n := len(values)) < 2:
+        return np.float64("nan"), np.float64("nan")
+    with np.errstate(all="ignore"):
+        mean, reach = np.mean(values), stdtrit(n - 1, 0.975) * np.std(values, ddof=1) * math.sqrt(1 + 1 / n)
+        return mean - reach, mean + reach
+
+
+def grade_file(runs: Runs, content: bytes) -> Mark:
+    try:
+        return grade(runs, json.loads(content.decode()))
+    except (ValueError, RecursionError) as error:
+        mark = grade(runs, {}).but(reason=f"report.json is not valid JSON: {one_line(str(error), 100)}")
+    with suppress(ValueError, RecursionError):
+        if (meant := grade(runs, json.loads(content))).corrected != mark.corrected:
+            return mark.but(corrected=meant.corrected, quirks=[Quirk(name="encoding", text=ENCODING)])
+    return mark
+
+
+def grade(runs: Runs, report: object) -> Mark:
+    answers = report if isinstance(report, dict) else {}
+    counted = [question for question, value in runs[0].items() if isinstance(value, int | float | list | str)]
+    right, quirks, stop = set(), list[Quirk](), None
+    for question in (question for question in answers if question in counted):
+        verdict = _verdict(runs, answers, question, ())
+        if verdict is None:
+            stop = question if stop is None else stop
+        elif verdict and stop is None:
+            right.add(question)
+        elif verdict and stop is not None and not quirks:
+            quirks.append(Quirk(name="stopped", text=f"{one_line(stop, 60)}: {STOPPED}"))
+    for question in runs[0]:
+        quirks += deciding(partial(_passes, runs, answers, question), QUIRKS, one_line(question, 60))
+    kinds = {"written": {q for q in counted if "fig" not in q}, "vision": {q for q in counted if "fig" in q}}
+    return Mark(
+        score=float(len(right) == len(counted)),
+        corrected=float(all(_passes(runs, answers, question, QUIRKS) for question in runs[0])),
+        quirks=quirks,
+        reason="" if isinstance(report, dict) else "report.json is not a JSON object",
+        parts={kind: float(asked <= right) if asked else None for kind, asked in kinds.items()},
+        details={f"correct_{kind}_answers": len(asked & right) for kind, asked in kinds.items()}
+        | {f"total_{kind}_questions": len(asked) for kind, asked in kinds.items()},
+    )
+
+
+def _passes(runs: Runs, answers: Mapping[str, Any], question: str, mends: Mends) -> bool:
+    if (reference := runs[0][question]) is None or isinstance(reference, dict):
+        return "uncounted" not in mends or answers.get(question) == reference
+    return question in answers and bool(_verdict(runs, answers, question, mends))
+
+
+def _verdict(runs: Runs, answers: Mapping[str, Any], question: str, mends: Mends) -> bool | None:
+    """None: the official check raises an error here, and stops."""
+    reference, given = runs[0][question], answers[question]
+    if isinstance(reference, list):
+        return bool(_converted(given) == reference)
+    if not isinstance(reference, str):
+        return _inside([run[question] for run in runs], _converted(given), mends)
+    forms = [_converted(given), given] if "text-changed" in mends else [_converted(given)]
+    trimmed = None if "spaces" in mends else ""
+    return any(str(form).lower().strip(trimmed) == reference.lower().strip(trimmed) for form in forms)
+
+
+def _converted(answer: Any) -> Any:
+    if isinstance(answer, str):
+        with suppress(ValueError):
+            return float(answer := answer.replace("%", ""))
+    return answer
+
+
+def _inside(values: Sequence[float], answer: Any, mends: Mends) -> bool | None:
+    if "list-as-number" in mends and isinstance(answer, list):
+        return False
+    if "true-as-number" in mends and isinstance(answer, bool) and not isinstance(values[0], bool):
+        return False
+    low, high = interval([*values, *values] if "one-run" in mends and len(values) == 1 else values)
+    if "last-bit" in mends:
+        low, high = low - abs(low) * 1e-14, high + abs(high) * 1e-14
+    try:
+        return bool(low <= answer <= high)  # NumPy's comparison, which also takes a list
+    except (TypeError, ValueError, OverflowError):
+        return None

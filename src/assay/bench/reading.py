@@ -1,0 +1,104 @@
+"""Reading a benchmark's own files, with a message for each way in which they are commonly not there."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from assay.bench.benchmark import Finding
+from assay.config import read_text
+from assay.errors import BadInput
+
+MAX_BYTES, MAX_DEPTH = 100_000_000, 100
+POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+class Entry(BaseModel):
+    """Of a benchmark's file, where unknown keys are common."""
+
+    model_config = ConfigDict(frozen=True, strict=True, protected_namespaces=())
+
+
+E = TypeVar("E", bound=Entry)
+
+
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .+-]{0,200}", name):
+        raise ValueError(f"{name[:60]!r} cannot name a folder; use letters, digits, - and _")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_folder_name)]
+
+
+def fetched(path: Path) -> Path:
+    try:
+        with path.open("rb") as file:
+            head = file.read(len(POINTER))
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    if head == POINTER:
+        raise BadInput(
+            f"{path}: is a Git LFS pointer, not the file itself; run `git lfs pull` in that repository"
+        )
+    return path
+
+
+def text_of(path: Path) -> str:
+    return read_text(fetched(path), MAX_BYTES)
+
+
+def json_of(path: Path) -> Any:
+    return parse_json(text_of(path), path)
+
+
+def parse_json(text: str, where: Path | str) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise BadInput(f"{where}: nested too deeply") from None
+    except ValueError as error:
+        raise BadInput(f"{where}: not valid JSON: {error}") from None
+
+
+def entry_of(value: object, shape: type[E], where: Path | str) -> E:
+    if not isinstance(value, dict):
+        raise BadInput(f"{where}: should be a JSON object")
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        inside = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [item for items in inside for item in items if isinstance(item, dict | list)]
+    if level:
+        raise BadInput(f"{where}: nested deeper than the limit of {MAX_DEPTH}")
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        raise BadInput(f"{where}: {fault_of(error)}") from None
+
+
+def fault_of(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    key = ".".join(map(str, fault["loc"]))
+    cause = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"`{key}` is required" if fault["type"] == "missing" else f"`{key}`: {cause}" if key else cause
+
+
+def unreadable(*paths: Path) -> Iterator[Finding]:
+    for path in paths:
+        try:
+            fetched(path)
+        except BadInput as error:
+            yield Finding("error", "file", str(error))
+
+
+def visible(folder: Path, pattern: str = "*") -> list[Path]:
+    """Without what a file manager or an archiver leaves beside the real files."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith((".", "__MACOSX")))
+
+
+def key_of(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,171 @@
+"""`assay bench run`: every attempt that is not yet recorded, several at a time."""
+
+import queue
+import threading
+import time
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from assay.agents import Agent, open_agent
+from assay.bench.attempt import Attempting
+from assay.bench.grading import empty_scores
+from assay.bench.history import record_in, seconds_used
+from assay.bench.plan import Plan, Turn, plan_of
+from assay.bench.record import Record
+from assay.bench.score import Protocol
+from assay.bench.workshop import HarnessFailure, Stop, Workshop, open_workshop
+from assay.errors import AssayError, BadInput
+from assay.ledger import Ledger
+from assay.models import OverBudget
+from assay.models.ticket import Unavailable
+from assay.progress import Progress
+from assay.sitting import open_sitting
+
+TRIES = 3  # at one attempt, when the harness fails
+ENGINE = "files: through the container engine an agent may read this machine's files, answers too"
+LOGIN = "login: the agent holds its own login and has network, and its spending is only what it reports"
+
+
+def run(
+    folder: Path, progress: Progress, workers: int = 1, sandbox: str = "auto", new: bool = False
+) -> tuple[Record, AssayError | None]:
+    """Also returns the failure of the harness for which attempts are left out, if there was one."""
+    plan = plan_of(folder)
+    if plan.spec.checkpoint and "@" in sandbox:
+        raise BadInput(
+            f"{folder}/bench.toml: remove `checkpoint`; on a cluster an agent's files come back only at its end"
+        )
+    with open_sitting(folder, "bench", sandbox) as sitting, ExitStack() as stack:
+        spec, ledger = plan.spec, sitting.ledger
+        if fresh := new or ledger.kind is None:
+            ledger.new_job()
+        workshop = stack.enter_context(open_workshop(spec, sitting, progress, kept=plan.kept))
+        protocol, instrument = _protocol(plan, workshop)
+        if not fresh:
+            _check_unchanged(plan, protocol, ledger)
+        for task in plan.tasks.values():
+            task.pose(workshop)
+        record = partial(sitting.record_call, by="agent")
+        agent = None
+        if spec.agent:
+            opening = open_agent(spec.agent, sitting.sandbox, workshop.wallet, sitting.secrets, record)
+            agent = stack.enter_context(opening)
+        if spec.budget.time:
+            workshop.deadline = time.monotonic() + spec.budget.time - seconds_used(ledger)
+        _begin(plan, workshop, protocol, instrument, fresh)
+        done = {event.data["turn"] for event in ledger.events("attempt")}
+        failure = Crew(plan, workshop, agent, [turn for turn in plan.turns if turn.name not in done]).work(
+            workers
+        )
+        return record_in(ledger), failure
+
+
+def _protocol(plan: Plan, workshop: Workshop) -> tuple[Protocol, str | None]:
+    spec, instrument = plan.spec, plan.benchmark.judge and plan.benchmark.judge(workshop)
+    judge = f"{spec.judge.model}, asked as {instrument}" if spec.judge else None
+    conditions = {
+        "time_limit": float(spec.worker.timeout),
+        "reproduce_limit": float(spec.reproduce_timeout) if instrument else None,
+        "network": spec.sandbox.network or spec.worker.login or workshop.sitting.sandbox.name == "none",
+    }
+    return Protocol.of(plan.benchmark, workshop.variant, plan.tasks, judge).model_copy(
+        update=conditions
+    ), instrument
+
+
+def _check_unchanged(plan: Plan, protocol: Protocol, ledger: Ledger) -> None:
+    job = ledger.last("job")
+    assert job
+    changes = Protocol(**job.data["protocol"]).differences(protocol)
+    changes += [name for name, key in plan.settings.items() if job.data["settings"][name] != key]
+    if changes:
+        raise BadInput(
+            f"{plan.folder}: these have changed since the run began: {'; '.join(changes)}. "
+            "Change them back to resume, or start afresh with --new"
+        )
+
+
+def _begin(plan: Plan, workshop: Workshop, protocol: Protocol, instrument: str | None, fresh: bool) -> None:
+    ledger, sandbox, worker = workshop.sitting.ledger, workshop.sitting.sandbox, plan.spec.worker
+    unenforced = sandbox.unenforced(door=bool(worker.model or worker.agent))
+    unenforced += [LOGIN] * worker.login + [ENGINE] * (workshop.variant == "medium")
+    job = {
+        "kind": "bench",
+        "entrant": plan.entrant,
+        "protocol": protocol.model_dump(),
+        "instrument": instrument,
+        "settings": plan.settings,
+        "empty_scores": empty_scores(plan.tasks, workshop.variant),
+    }
+    with ledger.together():
+        if fresh:
+            ledger.add("job", job)
+        ledger.add("session", {"turns": list(plan.turns), "sandbox": sandbox.name, "unenforced": unenforced})
+    for line in unenforced:
+        workshop.progress.warn(f"Not enforced: {line}")
+
+
+class Crew:
+    def __init__(self, plan: Plan, workshop: Workshop, agent: Agent | None, turns: list[Turn]) -> None:
+        self._plan, self._workshop, self._agent = plan, workshop, agent
+        self._waiting: queue.SimpleQueue[Turn] = queue.SimpleQueue()
+        for turn in turns:
+            self._waiting.put(turn)
+        self._halts: list[Exception] = []  # once there is one, no more attempts begin
+        self._failure: AssayError | None = None
+
+    def work(self, workers: int) -> AssayError | None:
+        threads = [
+            threading.Thread(target=self._serve, daemon=True)
+            for _ in range(min(workers, self._waiting.qsize()))
+        ]
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+        except KeyboardInterrupt:
+            self._workshop.stopping.set()
+            self._workshop.sitting.sandbox.close()
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join(2)
+            raise
+        for halt in self._halts:
+            if not isinstance(halt, AssayError):
+                raise halt
+            if not isinstance(halt, Stop | OverBudget):
+                return halt
+        return self._failure
+
+    def _serve(self) -> None:
+        with suppress(queue.Empty):
+            while not self._halts:
+                turn = self._waiting.get_nowait()
+                try:
+                    self._attempt(turn)
+                except Exception as error:
+                    self._halts.append(error)
+
+    def _attempt(self, turn: Turn) -> None:
+        workshop, progress = self._workshop, self._workshop.progress
+        label = f"{turn.task}, " + {"agent": "attempt", "reference": "solution", "people": "person"}[turn.who]
+        progress.doing(label := f"{label} {turn.number}")
+        for tried in range(1, TRIES + 1):
+            try:
+                attempt = Attempting(self._plan, turn, workshop).finish(self._agent)
+            except AssayError as error:
+                if workshop.stopping.is_set():
+                    raise
+                workshop.sitting.ledger.add("setback", {"turn": turn.name, "reason": str(error)})
+                again = isinstance(error, HarnessFailure | Unavailable) and tried < TRIES
+                progress.warn(f"{label} is {'tried again' if again else 'left out'}: {error}")
+                if again:
+                    continue
+                if not isinstance(error, HarnessFailure):
+                    raise
+                self._failure = error
+            else:
+                causes = "; ".join(filter(None, (attempt.ended, attempt.reason)))
+                progress.say(f"{label}: {attempt.score:.1%}{f' ({causes})' if causes else ''}")
+            return

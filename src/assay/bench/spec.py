@@ -1,0 +1,85 @@
+"""A benchmark run, as a user writes it: bench.toml."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from assay.agents.spec import AgentSpec
+from assay.bench.benchmark import open_benchmark
+from assay.config import Seconds, Section, Text, Texts, load_toml
+from assay.errors import BadInput
+from assay.judges.spec import JudgeSpec
+from assay.models.spec import Dollars
+from assay.sandbox.spec import SandboxSpec
+
+MOST_CHECKPOINTS = 100
+
+
+class BudgetSpec(Section):
+    usd: Dollars | None = None
+    time: Seconds | None = None
+
+
+class BenchSpec(Section):
+    benchmark: Text
+    tasks: Text
+    variant: Text | None = None
+    split: Text | None = None
+    only: Texts = Field(default_factory=list)
+    download: bool = False
+    data: Text | None = None
+    files: Texts = Field(default_factory=list)
+    solutions: Text | None = None
+    people: Texts = Field(default_factory=list)
+    attempts: Annotated[int, Field(ge=1, le=1000)] = 1
+    checkpoint: Seconds | None = None
+    reproduce_timeout: Seconds = 100 * 3600
+    agent: AgentSpec | None = None
+    judge: JudgeSpec | None = None
+    budget: BudgetSpec = BudgetSpec()
+    sandbox: SandboxSpec = SandboxSpec()
+
+    @field_validator("benchmark")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        try:
+            return open_benchmark(name).name
+        except BadInput as error:
+            raise ValueError(str(error)) from None
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        try:
+            open_benchmark(self.benchmark).variant(self.chosen_variant)
+        except BadInput as error:
+            raise ValueError(f"`variant`: {error}") from None
+        if not (self.agent or self.solutions):
+            raise ValueError("say who works under [agent], or name `solutions` to run those alone")
+        if self.checkpoint and self.worker.timeout / self.checkpoint > MOST_CHECKPOINTS:
+            raise ValueError(
+                f"`checkpoint` comes more than {MOST_CHECKPOINTS} times in `agent.timeout`; lengthen it"
+            )
+        return self
+
+    @property
+    def chosen_variant(self) -> str:
+        return (self.variant or open_benchmark(self.benchmark).variants[0]).lower()
+
+    @property
+    def worker(self) -> AgentSpec:
+        """Whose limits hold. Without an agent, a solution has as long as a submission's script."""
+        return self.agent or AgentSpec(command="solve.sh", timeout=self.reproduce_timeout, gpu=True)
+
+    @staticmethod
+    def place(folder: Path, path: str) -> Path:
+        return Path(os.path.normpath(folder / os.path.expanduser(path)))
+
+
+def load_spec(folder: Path) -> BenchSpec:
+    if not (path := folder / "bench.toml").is_file():
+        raise BadInput(
+            f"{path}: no such file; name the folder that holds it. docs/benchmarks.md shows how to write one"
+        )
+    return load_toml(path, BenchSpec)
