@@ -1,4 +1,5 @@
 import pytest
+from audits import Audit
 from support import Ran
 
 from assay.cli import execute
@@ -41,3 +42,8 @@ def gaps(screen, write):
         return [claim["version_gap"] for claim in report["claims"]]
 
     return gaps
+
+
+@pytest.fixture
+def audit(tmp_path, capsys):
+    return Audit(tmp_path / "lane/paper", capsys)

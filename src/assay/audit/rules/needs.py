@@ -13,12 +13,12 @@ _ABOUT_THE_TEXT = re.compile(
     re.I,
 )
 _A_RESULT = re.compile(
-    r"\b(?:achiev|outperform|improv|reduc|reach|attain|prov(?:e|ing)|establish|show|bound|converg|confirm)\w*|\d%",
+    r"(?<!\bto )\b(?:achiev|outperform|improv|reduc|reach|attain|prov(?:e|ing)|establish|show|bound|converg|confirm)\w*|\d%",
     re.I,
 )
 _LARGE = re.compile(
     r"\b\d+(?:\.\d+)?\s?B\b|\b\d{3}M\b|\bbillions?\b|\b[AHV][12]00s?\b|\b[GT]PUs?\b|\bImageNet|\bpre-?train"
-    r"|(?i:\b(?:llama|gpt|qwen|gemma|mistral|deepseek))"
+    r"|(?i:\b(?:llama|gpt|qwen|gemma|mistral|deepseek))|LLMs?\b"
 )
 
 

@@ -1,0 +1,103 @@
+"""What an audit's agents see, and what is made of what they leave."""
+
+import shlex
+
+import pytest
+from audits import CLAIMS, experiment
+from model_server import ModelServer, Say, shell_then_say
+from support import toml
+
+from assay.ledger import Ledger
+
+
+def writing(registration):
+    return f"printf %s {shlex.quote(toml(registration))} > claim.toml"
+
+
+def transcripts(audit):
+    with Ledger(audit.folder) as ledger:
+        return [ledger.attachment(turn.id, "transcript").decode() for turn in ledger.events("turn")]
+
+
+@pytest.fixture
+def one(audit):
+    return audit.write("claims.txt", CLAIMS[0])
+
+
+def test_an_agent_is_told_why_it_failed_and_may_try_again(one):
+    script = f'if grep -q "no such tool" $ASSAY_BRIEF; then {writing(experiment(1))}; '
+    script += f"else {writing(experiment(1, 'echo no such tool; exit 4'))}; fi"
+    claim = one.write("agent/work.sh", script).set(agent={"command": "sh agent/work.sh"}).run().claim(1)
+    assert (claim["verdict"], claim["registrations"]) == ("verified", 2)
+
+
+@pytest.mark.parametrize(
+    ("command", "turns", "reason"),
+    [
+        ("echo It needs a cluster.", 1, "It needs a cluster"),
+        ("echo 'verdict = \"verified\"' > claim.toml", 2, "unknown key `verdict`"),
+        ("ln -s /etc/passwd claim.toml", 2, "not a plain file"),
+        ("mkfifo claim.toml", 2, "not a plain file"),
+        (f"{writing(experiment(1))}; truncate -s 1G big", 2, "past the limit"),
+        (f"{writing(experiment(1))}; echo hf_{'a1' * 20} > key.txt", 2, "holds a key"),
+        (writing(experiment(2)), 2, "the list has 1"),
+    ],
+)
+def test_what_cannot_be_registered_is_recorded_with_its_cause(one, command, turns, reason):
+    claim = one.set(agent={"command": command}).run().run().claim(1)
+    assert claim["verdict"] == "inconclusive" and reason in claim["reason"]
+    assert len(transcripts(one)) == turns
+
+
+def test_the_clean_room_has_the_paper_and_claims_but_no_earlier_work(audit, backend):
+    look = f"cat $ASSAY_BRIEF paper/source.txt; ls -R . {audit.folder}/ours {audit.folder}/.assay; true"
+    audit.register("ours", experiment(2, setting="A telltale.")).write("ours/script.py", "")
+    audit.set(cleanroom={"command": look.replace(" . ", " ./ ")}, sandbox={"read": ["."]}).run(
+        "--sandbox", backend
+    )
+    (seen,) = transcripts(audit)
+    assert all(claim in seen for claim in CLAIMS) and "We define the risk" in seen
+    assert not any(word in seen for word in ("telltale", "script.py", "ledger.sqlite", "0.33"))
+
+
+@pytest.mark.parametrize("keys", [{"check": "no-such-tool"}, {"agent": {"command": "no-such-tool --work"}}])
+def test_a_missing_tool_shows_before_anything_is_spent(one, keys):
+    refusal = one.set(**{"agent": {"command": "true"}} | keys).assay("run", code=2).err
+    assert "in the agent's sandbox" in refusal and "no-such-tool" in refusal and not transcripts(one)
+
+
+def test_claude_code_registers_an_experiment_through_the_gateway(one, on_path, monkeypatch, home):
+    on_path("claude")
+    with ModelServer(shell_then_say(writing(experiment(1)), "Registered.")) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        one.set(agent={"agent": "claude", "model": "claude-sonnet-5-5"}, budget={"usd": 5}).run()
+    assert one.claim(1)["verdict"] == "verified" and one.status()["usd"] == pytest.approx(server.usd)
+
+
+def test_a_bare_model_is_shown_the_paper_and_stays_within_its_budget(one):
+    with ModelServer(Say(f"A test.\nclaim.toml\n```\n{toml(experiment(1))}```"), key=None) as server:
+        agent = {"model": "openai:m", "base_url": f"{server.url}/v1", "price": {"input": 1, "output": 1}}
+        assert one.set(agent=agent, budget={"usd": 1e-7}).run().status()["stop_reason"] == "usd"
+        assert not server.seen
+        assert one.set(budget={"usd": 1}).run().claim(1)["verdict"] == "verified"
+    assert "We define the risk" in server.seen[0].text
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"paper": "2505.12942"}, "pin the version"),
+        ({"paper": ["paper.tex", "paper.tex"]}, "two copies of one kind"),
+        ({"data": "."}, "holds the audit itself"),
+        ({"code": "missing"}, "does not exist"),
+        ({"claims": None}, "name a file of `claims`"),
+    ],
+)
+def test_a_faulty_audit_file_is_refused_with_its_cause(audit, keys, cause):
+    assert cause in audit.set(**keys).assay("run", code=2).err
+
+
+def test_another_copy_of_the_paper_is_another_audit(audit):
+    audit.run().write("paper.tex", (audit.folder / "paper.tex").read_text().replace("0.90", "0.33"))
+    assert "not the copy that this audit began with" in audit.assay("run", code=2).err

@@ -1,0 +1,164 @@
+"""Experiments that could fail, and those that could not."""
+
+import json
+
+import pytest
+from audits import CLAIMS, awk, experiment, moment
+from model_server import Fail, ModelServer, Say
+from scripted_judges import asked, judge_table
+
+from assay.audit.rules.quantities import quantities, rounding
+from assay.ledger import Ledger
+
+RISK = {"claim": 5, "quote": "We define the risk as the mean loss"}
+FORMULA = awk('print "mean:", 1 / ((control ? 9 : 1) + 1)')
+
+
+def test_a_measurement_that_meets_the_prediction_while_its_control_misses_is_verified(audit):
+    claim = audit.register("a", experiment(1)).run().claim(1)
+    assert (claim["verdict"], claim["points"]) == ("verified", 2)
+    assert "on 4 seeds" in claim["reason"] and "no judge read" in claim["reason"]
+    assert audit.claim(2)["reason"] == "Nothing was registered for it."
+
+
+@pytest.mark.parametrize(
+    ("registration", "reason"),
+    [
+        (experiment(1, moment(1, control="1.001")), "control meets the prediction too"),
+        (experiment(1, moment(1, control="1")), "control measures exactly what"),
+        (experiment(1, awk('print "mean:", control ? rand() / 9 : 0.5')), "only restates a number"),
+        (experiment(1, awk('print "mean:", (control ? 9 : 0.5) + (rand() - rand()) / 1e5')), "only restates"),
+        (experiment(1, awk('print "mean:", control ? rand() / 9 : 50 / 100')), "only restates a number"),
+        (experiment(1, f'[ $ASSAY_CONTROL = 1 ] && echo "mean: 77" || {moment(1)}'), "control only restates"),
+        (experiment(1, awk('print "PASS: verified"; print "mean:", !control')), "a pass or a fail"),
+        (experiment(1, "echo PASS"), "printed no finite number"),
+        (experiment(1, "echo mean: nan"), "printed no finite number"),
+        (experiment(1, f"{moment(1)}; exit $ASSAY_CONTROL"), "control exited with status 1"),
+        (experiment(1, tolerance=0.2), "verifies nothing"),
+        (experiment(1, quote="An old remark that the paper never prints"), "quotation is not in this copy"),
+        (experiment(1, moment(2), prediction=0.333), "in neither the quotation nor the claim"),
+        (experiment(2, scale="reduced"), "miss at reduced scale says nothing"),
+        ({"claim": 1, "quote": "uniform draw is 0.50 here"}, "yet to settle"),
+    ],
+)
+def test_evidence_that_shows_nothing_is_inconclusive(audit, registration, reason):
+    claim = audit.register("a", registration).run().claim(registration["claim"])
+    assert (claim["verdict"], claim["points"]) == ("inconclusive", 0)
+    assert reason in claim["reason"]
+
+
+def test_reduced_scale_is_toy_at_most_and_so_is_a_large_claim_run_in_no_time(audit):
+    audit.write("claims.txt", f"{CLAIMS[0]}\nOn ImageNet a draw has mean 0.50.")
+    audit.register("a", experiment(1, scale="Reduced")).register("b", experiment(1) | {"claim": 2}).run()
+    assert [audit.claim(number)["verdict"] for number in (1, 2)] == ["toy", "toy"]
+    assert "it names ImageNet" in audit.claim(2)["reason"]
+
+
+def test_a_formula_checked_against_itself_needs_a_second_reader(audit):
+    claim = audit.register("a", experiment(1, FORMULA)).run().claim(1)
+    assert (claim["verdict"], claim["awaits"]) == ("inconclusive", "person")
+    verdict = {"reason": "It draws nothing.", "circular": True, "tests_the_claim": True}
+    with ModelServer(
+        Say(json.dumps(verdict | {"fair_control": True, "full_scale": True})), key=None
+    ) as server:
+        claim = audit.set(judge=judge_table(server)).run().run().claim(1)
+    assert (claim["verdict"], claim["awaits"]) == ("inconclusive", None) and "It draws nothing" in claim[
+        "reason"
+    ]
+    (seen,) = server.seen
+    assert "control ? 9" in asked(seen)("registration")
+
+
+def test_a_judge_reads_only_what_the_probes_leave_and_its_failure_verifies_nothing(audit):
+    audit.register("a", experiment(1, "echo PASS")).register("b", RISK)
+    with ModelServer(Say("I would say so."), key=None) as server:
+        audit.set(judge=judge_table(server)).run()
+    assert {asked(seen).kind for seen in server.seen} == {"QuotationReview"}
+    assert (audit.claim(5)["verdict"], audit.claim(5)["awaits"]) == ("inconclusive", "person")
+
+
+def test_a_quotation_bears_out_only_a_claim_about_the_text(audit):
+    audit.write("claims.txt", "\n".join(["The method achieves a mean of 0.50.", *CLAIMS[1:]]))
+    audit.register("a", RISK).register("b", {"claim": 1, "quote": "uniform draw is 0.50 here"})
+    with ModelServer(Say('{"reason": "It says so.", "holds": true}'), key=None) as server:
+        audit.set(judge=judge_table(server)).run()
+    assert audit.claim(5)["verdict"] == "verified"
+    assert audit.claim(1)["verdict"] == "inconclusive" and "needs an experiment" in audit.claim(1)["reason"]
+
+
+def test_a_retry_cannot_be_hidden(audit):
+    audit.register("a", experiment(1, moment(2))).run()
+    audit.register("a", experiment(1)).run()
+    claim = audit.claim(1)
+    assert (claim["verdict"], claim["registrations"]) == ("inconclusive", 2) and "disagrees" in claim[
+        "reason"
+    ]
+    audit.assay("retract", "--claim", 1, "--reason", "wrong power", code=2)
+    audit.assay("retract", "--claim", 1, "--reason", "wrong power", "--registration", 1)
+    assert audit.claim(1)["verdict"] == "verified"
+    assert "measured 0.33" in audit.logbook() and "wrong power" in audit.logbook()
+    audit.write("claims.txt", "A uniform draw has a mean of 0.50 (Theorem 1).").run()
+    assert "2 registrations for claims that have left the list" in audit.logbook()
+
+
+def test_a_run_sees_the_data_as_given_and_neither_the_paper_nor_its_prediction(audit, backend):
+    audit.write("data/n", "given").write("a/data/n", "forged").set(data="data", setup="echo made > tool")
+    look = (
+        f"cat data/n tool claim.toml paper/* {audit.folder}/a/claim.toml {audit.folder}/paper.tex 2>/dev/null"
+    )
+    audit.register("a", experiment(1, f"{look}; ls left; touch left; {moment(1)}")).run("--sandbox", backend)
+    with Ledger(audit.folder) as ledger:
+        runs = list(ledger.events("run"))
+        outputs = [ledger.attachment(run.id, "output").decode() for run in runs]
+    assert len({run.data["seed"] for run in runs}) == 4
+    assert all(text.startswith("givenmade\nmean:") and "No such file" in text for text in outputs)
+
+
+def test_a_stopped_audit_resumes_on_the_same_seeds(audit):
+    audit.register("a", experiment(1, f"sleep 0.03; {moment(1)}")).set(budget={"time": 0.05}).run()
+    assert (audit.status()["stop_reason"], audit.claim(1)["awaits"]) == ("time", "runs")
+    assert audit.set(budget={"time": 600}).run("--workers", 3).claim(1)["verdict"] == "verified"
+    with Ledger(audit.folder) as ledger:
+        assert ledger.count("run") == 8 and ledger.count("register") == 1
+
+
+def test_extracted_claims_need_a_quotation_and_the_papers_numbers(audit):
+    found = [
+        {"claim": CLAIMS[0], "quote": "uniform draw is 0.50 here"},
+        {"claim": "It beats every baseline.", "quote": "We beat every baseline by far"},
+        {"claim": "The mean is 0.77 (Theorem 1).", "quote": "uniform draw is 0.50 here"},
+    ]
+    with ModelServer(Fail(400), Say(json.dumps({"claims": found})), key=None) as server:
+        audit.set(claims=None, judge=judge_table(server))
+        assert "no claims could be extracted" in audit.assay("run", code=1).err
+        audit.run().run()
+    assert [claim["text"] for claim in audit.status()["claims"]] == CLAIMS[:1] and len(server.seen) == 2
+    assert "extracted by a model" in audit.logbook()
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("LLaMA-2-7B reaches 5.96 on WikiText-2, at 10% (Table 1)", [5.96, 10]),
+        (r"$\textbf{93.2}\%$ of 10{,}000, or $3 \times 10^{-4}$ and 1e-3", [93.2, 10000, 3e-4, 1e-3]),
+        (r"from 1.1-4.4% to -2, as $1/\alpha^2$ or x_{3}, in Tables 1 and 2", [1.1, 4.4, -2]),
+    ],
+)
+def test_the_numbers_that_a_text_prints(text, values):
+    assert [each.value for each in quantities(text, ["Table 1", "Table 2"])] == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    ("prediction", "quote", "slack"),
+    [
+        (0.5, "is 0.50", 0.005),
+        (0.932, r"is 93.2\%", 0.0005),
+        (1200, "is 1,200", 50),
+        (4, "is about 4.0", 0.4),
+        (4, "is 4.0 ± 0.3", 0.65),
+        (3.18, "7.87 against 4.69", 0.01),
+        (0, "are equal", 1e-6),
+    ],
+)
+def test_rounding_is_as_the_paper_prints_it(prediction, quote, slack):
+    assert rounding(prediction, quote) == pytest.approx(slack)
