@@ -56,7 +56,8 @@ def test_openevolves_settings_are_carried_over_or_named(project):
     models = [(each.model, each.weight, each.max_tokens) for each in task.proposer]
     assert models == [("openai:large", 0.75, 900), ("openai:small", 0.25, 100)]
     assert (task.search.islands, task.search.size, task.search.features) == (3, 30, ["assay.size", "depth"])
-    assert [stage.bound for stage in task.score.stages] == ["combined_score >= 0.25"]
+    assert not task.score.stages
+    assert "evaluator.cascade_thresholds" in said
     assert task.ignore == ["config.yaml", "config_2.yml"], "no step may read their keys"
     assert "assay run --workers 2 --seed 5" in said
     assert "Not read: config_2.yml" in said
@@ -146,7 +147,7 @@ def test_it_says_whether_scoring_is_isolated(project, use, cause):
     ],
 )
 def test_other_names_and_other_editors(project, program, evaluator):
-    for name, text in {program: PROGRAM, evaluator: EVALUATOR, "Config.YML": "max_iterations: 7\n"}.items():
+    for name, text in {program: PROGRAM, evaluator: EVALUATOR, "Config.YML": "max_iterations: '7'\n"}.items():
         (project.folder / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
     task, _ = init(project, {"best_program.py": PROGRAM, "assay_score.py": "mine"})
     assert list(TaskFolder(project.folder, task).editable) == [program]
@@ -176,12 +177,13 @@ def test_an_ordinary_project_is_not_mistaken_for_one(project):
     ("name", "text", "cause"),
     [
         ("config.yaml", f"llm:\n  api_key: {KEY}: x\n", "config.yaml:2: not valid YAML"),
+        ("config.yaml", f"llm:\n  api_key: *{KEY}\n", "undefined alias"),
         ("config.yaml", "- 1\n", "should hold `key: value` lines"),
         ("config.yaml", "a: &a {b: *a}\n", "past the limit"),
         ("config.yaml", "[" * 5000, "not valid YAML"),
         ("evaluator.py", "def evaluate(path):\nreturn", "evaluator.py:2: cannot be read as Python"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_broken_file_is_named_and_nothing_is_written(project, name, text, cause):
     project.write({"initial_program.py": PROGRAM, "evaluator.py": EVALUATOR, name: textwrap.dedent(text)})

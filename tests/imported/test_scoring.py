@@ -1,6 +1,7 @@
 """Imported tasks, scored by their unchanged evaluators."""
 
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -82,6 +83,24 @@ def test_a_shinka_task_and_a_candidate_that_patches_the_scorer(project):
     assert status["scoring"] == "isolated"
     assert "too high" in project.printed(3)
     assert "4321" not in project.printed(3) + json.dumps(project.log())
+
+
+def test_a_cascade_is_ready_to_be_switched_on(project):
+    evaluator = """
+        import initial_program
+        def evaluate(program_path):
+            return {"combined_score": 10 * initial_program.solve()}
+        def evaluate_stage1(program_path):
+            return {"combined_score": initial_program.solve()}
+        def evaluate_stage2(program_path): ...
+        """
+    project.write({"initial_program.py": PROGRAM, "evaluator.py": evaluator}).assay("init")
+    text = (project.folder / "assay.toml").read_text()
+    table = tomllib.loads(re.sub(r"(?m)^# (?=\[\[score|command =|bound =)", "", text))
+    (stage,) = table["score"]["stages"]
+    assert stage["bound"] == "combined_score >= 0.5"
+    done = subprocess.run(stage["command"], shell=True, cwd=project.folder, capture_output=True, check=True)
+    assert json.loads(done.stdout)["combined_score"] == 1
 
 
 def scored(project, body, program=PROGRAM, **env):

@@ -26,7 +26,7 @@ class Draft:
     network: bool = False
     private: list[str] = field(default_factory=list)
     isolate: list[str] = field(default_factory=list)
-    stages: list[dict[str, Any]] = field(default_factory=list)
+    stages: list[dict[str, Any]] = field(default_factory=list)  # written as comments
     proposers: list[dict[str, Any]] = field(default_factory=list)
     search: dict[str, Any] = field(default_factory=dict)
     usd: float | None = None

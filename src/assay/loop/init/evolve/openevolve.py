@@ -79,7 +79,13 @@ def _cascade(settings: Settings, draft: Draft, evaluator: Sources) -> None:
         draft.stages.append(
             {"command": f"{draft.command} evaluate_stage{number}", "bound": f"combined_score >= {bound}"}
         )
+    if draft.stages:
+        # OpenEvolve builds on a program that misses a threshold, as the start of its own circle packing does.
         settings.carried("evaluator.cascade_thresholds")
+        draft.notes.append(
+            "The cascade (evaluator.cascade_thresholds) is written as [[score.stages]], but commented out: here "
+            "a try that misses a bound has no score. Switch it on if the start passes the bounds."
+        )
 
 
 def _models(settings: Settings) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from assay.secrets import MASK, Secrets
 
 MAX_SETTINGS, MAX_DEPTH = 5000, 8
 KEY = re.compile(r"(?i)(^|[._])(api_?key|key|token|secret|password)$")
+NUMBER = re.compile(r"\d{1,15}(\.\d*)?([eE][-+]?\d)?")
 UNKNOWN = object()  # the value of a setting that only running its code would give
 
 T = TypeVar("T")
@@ -36,7 +37,10 @@ class Settings:
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             # The library's message quotes the line, which may hold a key.
             line = f":{mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-            raise BadInput(f"{path}{line}: not valid YAML; mend it, or move it away") from None
+            cause = re.sub(
+                r"(['\"])\S{3,}\1", "…", getattr(error, "problem", None) or "unreadable value or nesting"
+            )
+            raise BadInput(f"{path}{line}: not valid YAML ({cause}); mend it, or move it away") from None
         if not isinstance(table, dict | None):
             raise BadInput(f"{path}: should hold `key: value` lines; mend it, or move it away")
         self.read.append(name)
@@ -62,6 +66,10 @@ class Settings:
     def get(self, name: str, kind: type[T]) -> T | None:
         """A number must be positive, and a text not empty. Keys are masked."""
         value = self._values.get(name)
+        if kind in (int, float) and isinstance(value, str) and NUMBER.fullmatch(value):  # quoted, or 1e3
+            value = float(value)
+        if kind is int and type(value) is float and value.is_integer():
+            value = int(value)
         if kind is float and type(value) is int and value < 2**63:
             value = float(value)
         if type(value) is not kind or (kind in (int, float) and not 0 < value < math.inf):  # type: ignore[operator]
