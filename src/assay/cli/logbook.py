@@ -37,8 +37,8 @@ def lint(path: Path, claims: Path | None, paper_id: str | None, json: bool) -> N
 
     from assay.audit.logbook import checks
 
-    book, secrets = _read(path, claims, paper_id), Secrets.from_env(os.environ)
-    problems = checks.lint(book, secrets)
+    book = _read(path, claims, paper_id)
+    problems = checks.lint(book, Secrets.from_env(os.environ))
     errors = sum(problem.severity == "error" for problem in problems)
     if json:
         said = {claim: book.says(claim) for claim in sorted({*book.homes, *range(1, len(book.claims) + 1)})}
@@ -46,13 +46,13 @@ def lint(path: Path, claims: Path | None, paper_id: str | None, json: bool) -> N
             {"claim": claim, "verdict": each.word.lower() if each and each.is_verdict else None}
             for claim, each in said.items()
         ]
-        found = [asdict(problem) | {"message": secrets.redact(problem.message)} for problem in problems]
+        found = [asdict(problem) for problem in problems]
         output.show_json(
             {"ok": not errors, "characters": book.view.length, "claims": verdicts, "problems": found}
         )
     else:
         for problem in problems:
-            output.paragraph(secrets.redact(f"{problem} [{problem.rule}]"), f"{problem.severity}: ")
+            output.paragraph(f"{problem} [{problem.rule}]", f"{problem.severity}: ")
         output.show(
             f"{count(errors, 'error')} and {count(len(problems) - errors, 'warning')}. "
             f"The judge would read {len(book.view.text):,} characters."

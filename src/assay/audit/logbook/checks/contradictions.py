@@ -1,7 +1,7 @@
 """A logbook that disagrees with itself about a claim."""
 
 from collections.abc import Iterator
-from itertools import combinations, groupby
+from itertools import groupby
 
 from assay.audit.logbook.reading.book import Book
 from assay.audit.logbook.reading.pages import Line
@@ -10,9 +10,12 @@ from assay.audit.logbook.reading.statements import BAD, GOOD, Statement
 
 
 def check(book: Book) -> Iterator[Problem]:
-    for claim in sorted(book.stated):
-        yield from _two_verdicts(book, claim)
-        if (said := book.says(claim)) and said.meanings <= GOOD:
+    for claim, statements in sorted(book.stated.items()):
+        if not (said := book.says(claim)):
+            continue
+        for one in (each for each in statements if not each.meanings & said.meanings):
+            yield _clash("two-verdicts" if one.at_home == said.at_home else "summary-differs", one, said)
+        if said.meanings <= GOOD:
             yield from _against_runs(book, said)
     passes = {each.claim: each for each in book.printed if each.meanings == GOOD}
     for failed in (each for each in book.printed if each.meanings == BAD):
@@ -24,14 +27,6 @@ def check(book: Book) -> Iterator[Problem]:
 
 def where(line: Line) -> str:
     return f"{line.file}:{line.number}"
-
-
-def _two_verdicts(book: Book, claim: int) -> Iterator[Problem]:
-    for first, second in combinations(sorted(book.stated[claim], key=lambda each: not each.at_home), 2):
-        if not first.meanings & second.meanings:
-            yield _clash(
-                "two-verdicts" if first.at_home == second.at_home else "summary-differs", second, first
-            )
 
 
 def _clash(rule: str, one: Statement, other: Statement) -> Problem:

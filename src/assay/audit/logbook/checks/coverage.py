@@ -9,9 +9,9 @@ from assay.audit.logbook.reading.book import Book
 from assay.audit.logbook.reading.homes import HEADING
 from assay.audit.logbook.reading.pages import Line
 from assay.audit.logbook.reading.problem import Problem
+from assay.audit.logbook.text import clean
 from assay.audit.verdicts import POINTS, Verdict
-from assay.pages.words import listed, printable
-from assay.secrets import Secrets
+from assay.pages.words import listed
 
 FOUR = "verified, falsified, toy or inconclusive"
 _DISTINCTIVE = 40  # characters; a shorter claim could turn up on another's page by chance
@@ -127,4 +127,4 @@ def _wording(lines: Sequence[Line]) -> str:
 
 def _squeezed(text: str) -> str:
     """Without what laying a text out, or quoting it, would change."""
-    return re.sub("[\\s>\u200b\ufffd]", "", Secrets().redact(printable(text)))
+    return re.sub("[\\s>\u200b\ufffd]", "", clean(text))

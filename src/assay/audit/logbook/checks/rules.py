@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from assay.audit.logbook import contest
 from assay.audit.logbook.contest import CONCLUSION, INDEX, SUMMARY
-from assay.audit.logbook.reading.book import Book
-from assay.audit.logbook.reading.pages import Page
+from assay.audit.logbook.reading.book import SETTINGS, Book
+from assay.audit.logbook.reading.pages import Page, decode, json_object
 from assay.audit.logbook.reading.problem import Problem
 from assay.pages.words import listed, one_line
 
@@ -37,6 +37,11 @@ def name_fault(name: str) -> str | None:
 
 
 def _settings(book: Book) -> Iterator[Problem]:
+    if broken := [
+        path for path in (_MANIFEST, SETTINGS) if json_object(decode(book.files.get(path, b"{}"))) is None
+    ]:
+        yield Problem("manifest", "not a valid JSON object, so its tags cannot be read", broken[0])
+        return
     tags = book.settings.get("tags")
     tags = tags if isinstance(tags, list) else []
     if contest.TAG not in tags:

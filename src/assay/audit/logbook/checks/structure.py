@@ -7,7 +7,6 @@ from assay.audit.logbook.reading.book import SETTINGS, Book
 from assay.audit.logbook.reading.homes import HEADING, is_misread
 from assay.audit.logbook.reading.pages import CELL_MARK, Line, Page, decode
 from assay.audit.logbook.reading.problem import Problem
-from assay.pages.words import one_line
 from assay.secrets import Secrets
 
 
@@ -43,12 +42,14 @@ def _line(page: Page, line: Line) -> Iterator[Problem]:
         yield Problem("file-line", "the judge would take this line for the start of another page", *place)
     if line.text.lstrip().startswith(CELL_MARK):
         yield Problem(
-            "cell", "Trackio opens no cell here: `---` goes above, and `-->` after the header", *place
+            "cell",
+            "Trackio opens no cell here: it needs `---` above, `-->` below the header, and no stray space",
+            *place,
         )
     if not (heading := HEADING.match(line.text)):
         return
     number = int(heading["number"])
-    message = f"a claim parser would start claim {number} at `{one_line(line.text, 60)}`; reword the heading"
+    message = f"a claim parser would start claim {number} at `{heading[0].strip()}`; reword this heading"
     if is_misread(heading) or page.claim not in (None, number):
         if line.kind == "prose":
             yield Problem("heading", message, *place, number)

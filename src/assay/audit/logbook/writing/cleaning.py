@@ -4,16 +4,11 @@ import re
 from dataclasses import replace
 
 from assay.audit.logbook.content import Entry, Exhibit, Logbook, Run
+from assay.audit.logbook.text import clean
 from assay.errors import AssayError
-from assay.pages.words import one_line, printable
-from assay.secrets import Secrets
+from assay.pages.words import one_line
 
 LONGEST_TITLE = 300
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
-
-
-def clean(text: str) -> str:
-    return Secrets().redact(printable(re.sub("[\u2028\u2029]", "\n", text)))
 
 
 def cleaned(book: Logbook) -> Logbook:
@@ -57,5 +52,5 @@ def _run(run: Run) -> Run:
         title=clean(run.title),
         command=clean(run.command),
         scripts={clean(name): clean(text) for name, text in sorted(run.scripts.items())},
-        output=clean(_COLOUR.sub("", run.output)),
+        output=clean(run.output),
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from assay.audit.logbook.content import Entry, Run
-from assay.audit.logbook.writing.cleaning import clean
+from assay.audit.logbook.text import clean
 from assay.pages.words import count, one_line
 
 T = TypeVar("T")

@@ -18,7 +18,7 @@ BAR = "\u2223"  # looks like `|`; Trackio splits a row at `\|` too
 
 _CLAIM = r"(?:claims?|c)[\s#_-]{0,4}\d"
 _RESULT = r"(?:pass|fail)(?:ed)?\b"
-_ANYWHERE = r"<(?=!--)|`(?=``)|=(?==\s{0,4}FILE)|\((?=#/)|\bverdic(?=t[\s*_\"']{0,4}[:=|—-])"
+_ANYWHERE = r"<(?=!--)|`(?=``)|=(?==\s{0,4}FILE)|\((?=#/)|verdic(?=t[\s*_\"']{0,4}[:=|—-])"
 _IN_CODE = re.compile(
     rf"{_ANYWHERE}|^(?=[^\w\n]{{0,40}}(?:{_CLAIM}|{_RESULT}|\d+ ?(?:/|of) ?\d+ claim))", re.I | re.M
 )
@@ -48,10 +48,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join([*each, *[''] * (width - len(each))])} |" for each in lines)
 
 
-def fence(info: str, text: str) -> str:
+def fence(info: str, text: str, prompt: str = "") -> str:
     """Trackio knows fences of three or four backticks only, so a longer one is no way out."""
     guarded = _IN_CODE.sub(rf"\g<0>{GUARD}", text.rstrip("\n"))
-    return f"````{info}\n{guarded}\n````"
+    return f"````{info}\n{prompt}{guarded}\n````"
 
 
 def language(name: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from assay.audit.logbook.content import Entry, Logbook, Run
+from assay.audit.logbook.text import clean
 from assay.audit.logbook.writing import markdown
 from assay.audit.logbook.writing.fitting import Excerpt, caption
 from assay.audit.logbook.writing.markdown import Cell, fence, field_of_row, line, quoted, table
@@ -93,9 +94,9 @@ def _evidence(entry: Entry) -> Iterator[str]:
 
 def _runs(runs: Sequence[Run]) -> Iterator[Cell]:
     for run, scripts in with_new_scripts(runs):
-        blocks = [f"Run: {line(caption(run.title))}", fence("bash", f"$ {run.command}"), ending(run)]
+        blocks = [f"Run: {line(caption(run.title))}", fence("bash", run.command, "$ "), ending(run)]
         for path, text in scripts.items():
-            name = re.sub(r"[^\w./-]", "_", path)[-100:] or "script"
+            name = clean(re.sub(r"[^\w./-]", "_", path)[-100:]) or "script"
             language = _SUFFIXES.get(PurePosixPath(name).suffix.lower(), "text")
             as_above = f"The script {line(name)} is as above."
             blocks.append(as_above if text is None else fence(f"{language} title={name}", text))
