@@ -6,8 +6,6 @@ from support import Ran
 
 from assay.audit.logbook import Entry, Exhibit, Logbook, Run
 from assay.cli import execute
-from assay.cli.audit import audit as group
-from assay.cli.logbook import judge, lint
 
 
 @pytest.fixture
@@ -69,10 +67,7 @@ def trackio():
 
 
 @pytest.fixture
-def audit(capsys, monkeypatch):
-    for command in (lint, judge):
-        monkeypatch.setitem(group.commands, command.name, command)
-
+def audit(capsys):
     def audit(*arguments, code=0):
         with pytest.raises(SystemExit) as ended:
             execute(["audit", *map(str, arguments)])
