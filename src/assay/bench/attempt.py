@@ -21,6 +21,7 @@ from assay.models.ticket import Unavailable
 from assay.pages.words import duration
 from assay.sandbox.workspace import Copy, remove
 
+CLOSING = "Work in the folder that you start in. End with one line that says what you did."
 Snapshot = dict[str, Any]  # `seconds`, and the `digest` of its copy or the `fault` for which there is none
 
 
@@ -43,6 +44,7 @@ class Attempting:
             remove(self.store)
             self.store.mkdir(parents=True)
             work, log = self._hand_in() if turn.who == "people" else self._work(agent)
+            self.workshop.check_running()
             # As bytes, which the ledger keeps whole: the monitor must see every line.
             kept = self.workshop.sitting.secrets.redact(log).encode(errors="replace")
             event = ledger.add("work", {"turn": turn.name, **work}, {"log": kept})
@@ -72,13 +74,18 @@ class Attempting:
             shown = sorted(path for path in posed.files if isinstance(files[path], Copy | File))
             started = time.monotonic()
             with self._checkpoints(desk.root, started) as snapshots:
-                work = agent.work(Assignment(brief, step, shown, lambda path: True))
+                work = agent.work(
+                    Assignment(brief, step, shown, lambda path: True, CLOSING, workshop.stopping.is_set)
+                )
                 seconds = time.monotonic() - started
             workshop.ended(work.ended == "timeout", step.seconds, limits.timeout)
             if work.ended == "budget":
                 raise Stop(f"the budget's `usd` ran out: {work.reason}")
             if work.ended == "unavailable":
                 raise Unavailable(work.reason)
+            if work.ended == "crash":
+                with workshop.site.desk({}) as empty:
+                    workshop.run(empty, "true", 60)  # raises if it is the sandbox that fails
             snapshots.append(self._snapshot(desk.root, seconds))
         return {"snapshots": snapshots, "ended": work.reason}, work.transcript
 
@@ -114,10 +121,9 @@ class Attempting:
 
     def _snapshot(self, root: Path, seconds: float, at: str = "") -> Snapshot:
         takes = self.plan.tasks[self.turn.task].takes
-        own = {f"task/{path}" for path in self.plan.files} if self.turn.who == "agent" else set()
         remove(fresh := self.store / "new")
         try:
-            digest = copy_out(root, fresh / at, lambda path: takes(at + path) and path not in own)
+            digest = copy_out(root, fresh / at, lambda path: takes(at + path))
         except Unusable as fault:
             return {"seconds": seconds, "fault": str(fault)}
         remove(self.store / digest)

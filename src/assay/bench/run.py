@@ -1,7 +1,5 @@
 """`assay bench run`: every attempt that is not yet recorded, several at a time."""
 
-import queue
-import threading
 import time
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -21,6 +19,7 @@ from assay.models import OverBudget
 from assay.models.ticket import Unavailable
 from assay.progress import Progress
 from assay.sitting import open_sitting
+from assay.threads import for_each
 
 TRIES = 3  # at one attempt, when the harness fails
 ENGINE = "files: through the container engine an agent may read this machine's files, answers too"
@@ -54,10 +53,7 @@ def run(
         if spec.budget.time:
             workshop.deadline = time.monotonic() + spec.budget.time - seconds_used(ledger)
         _begin(plan, workshop, protocol, instrument, fresh)
-        done = {event.data["turn"] for event in ledger.events("attempt")}
-        failure = Crew(plan, workshop, agent, [turn for turn in plan.turns if turn.name not in done]).work(
-            workers
-        )
+        failure = _work_through(plan, workshop, agent, workers)
         return record_in(ledger), failure
 
 
@@ -106,66 +102,42 @@ def _begin(plan: Plan, workshop: Workshop, protocol: Protocol, instrument: str |
         workshop.progress.warn(f"Not enforced: {line}")
 
 
-class Crew:
-    def __init__(self, plan: Plan, workshop: Workshop, agent: Agent | None, turns: list[Turn]) -> None:
-        self._plan, self._workshop, self._agent = plan, workshop, agent
-        self._waiting: queue.SimpleQueue[Turn] = queue.SimpleQueue()
-        for turn in turns:
-            self._waiting.put(turn)
-        self._halts: list[Exception] = []  # once there is one, no more attempts begin
-        self._failure: AssayError | None = None
+def _work_through(plan: Plan, workshop: Workshop, agent: Agent | None, workers: int) -> AssayError | None:
+    done = {event.data["turn"] for event in workshop.sitting.ledger.events("attempt")}
+    failures: list[AssayError] = []
 
-    def work(self, workers: int) -> AssayError | None:
-        threads = [
-            threading.Thread(target=self._serve, daemon=True)
-            for _ in range(min(workers, self._waiting.qsize()))
-        ]
+    def take(turn: Turn) -> None:
         try:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
-        except KeyboardInterrupt:
-            self._workshop.stopping.set()
-            self._workshop.sitting.sandbox.close()
-            for thread in filter(threading.Thread.is_alive, threads):
-                thread.join(2)
+            _insist(Attempting(plan, turn, workshop), agent)
+        except (Stop, OverBudget):
             raise
-        for halt in self._halts:
-            if not isinstance(halt, AssayError):
-                raise halt
-            if not isinstance(halt, Stop | OverBudget):
-                return halt
-        return self._failure
+        except AssayError as error:
+            failures.append(error)
+            if not isinstance(error, HarnessFailure):  # no other attempt would fare better
+                raise
 
-    def _serve(self) -> None:
-        with suppress(queue.Empty):
-            while not self._halts:
-                turn = self._waiting.get_nowait()
-                try:
-                    self._attempt(turn)
-                except Exception as error:
-                    self._halts.append(error)
+    try:
+        with suppress(AssayError):
+            for_each([turn for turn in plan.turns if turn.name not in done], take, workers)
+    finally:
+        workshop.stopping.set()
+    return failures[-1] if failures else None
 
-    def _attempt(self, turn: Turn) -> None:
-        workshop, progress = self._workshop, self._workshop.progress
-        label = f"{turn.task}, " + {"agent": "attempt", "reference": "solution", "people": "person"}[turn.who]
-        progress.doing(label := f"{label} {turn.number}")
-        for tried in range(1, TRIES + 1):
-            try:
-                attempt = Attempting(self._plan, turn, workshop).finish(self._agent)
-            except AssayError as error:
-                if workshop.stopping.is_set():
-                    raise
-                workshop.sitting.ledger.add("setback", {"turn": turn.name, "reason": str(error)})
-                again = isinstance(error, HarnessFailure | Unavailable) and tried < TRIES
-                progress.warn(f"{label} is {'tried again' if again else 'left out'}: {error}")
-                if again:
-                    continue
-                if not isinstance(error, HarnessFailure):
-                    raise
-                self._failure = error
-            else:
-                causes = "; ".join(filter(None, (attempt.ended, attempt.reason)))
-                progress.say(f"{label}: {attempt.score:.1%}{f' ({causes})' if causes else ''}")
-            return
+
+def _insist(attempting: Attempting, agent: Agent | None) -> None:
+    turn, workshop = attempting.turn, attempting.workshop
+    kind = {"agent": "attempt", "reference": "solution", "people": "person"}[turn.who]
+    workshop.progress.doing(label := f"{turn.task}, {kind} {turn.number}")
+    for tried in range(1, TRIES + 1):
+        try:
+            attempt = attempting.finish(agent)
+            break
+        except AssayError as error:
+            workshop.check_running()
+            workshop.sitting.ledger.add("setback", {"turn": turn.name, "reason": str(error)})
+            again = isinstance(error, HarnessFailure | Unavailable) and tried < TRIES
+            workshop.progress.warn(f"{label} is {'tried again' if again else 'left out'}: {error}")
+            if not again:
+                raise
+    causes = "; ".join(filter(None, (attempt.ended, attempt.reason)))
+    workshop.progress.say(f"{label}: {attempt.score:.1%}{f' ({causes})' if causes else ''}")

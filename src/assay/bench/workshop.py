@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from assay.agents.work import last_line, see_through
 from assay.bench.spec import BenchSpec
 from assay.errors import AssayError
 from assay.judges import Ask, Question, Reply, TooLong, ask_all, open_judge
@@ -61,25 +62,30 @@ class Workshop:
         """How many characters the judge can read at once."""
         return CHARS_A_TOKEN * ((self.spec.judge and self.spec.judge.context) or CONTEXT)
 
-    def allow(self, seconds: float) -> float:
-        """As much of this time as the budget has left."""
+    def check_running(self) -> None:
+        """Once a run is interrupted its workspaces are cleared away, so what is read of them means nothing."""
         if self.stopping.is_set():
             raise Stop("the run was interrupted")
+
+    def allow(self, seconds: float) -> float:
+        """As much of this time as the budget has left."""
+        self.check_running()
         if (left := self.deadline - time.monotonic()) <= 0:
             raise Stop("the budget's `time` ran out")
         return min(seconds, left)
 
     def ended(self, timed_out: bool, allowed: float, wanted: float) -> None:
         """Raises Stop if a step was ended by the run, and not by its own limit."""
-        if self.stopping.is_set():
-            raise Stop("the run was interrupted")
+        self.check_running()
         if timed_out and allowed < wanted:
             raise Stop("the budget's `time` ran out")
 
     def run(self, desk: Desk, command: str, seconds: float) -> Outcome:
         step = replace(desk.step(command, allowed := self.allow(seconds)), devices=self.spec.worker.gpu)
-        outcome = self.sitting.sandbox.run(step)
+        outcome = see_through(self.sitting.sandbox.start(step), self.stopping.is_set)
         self.ended(outcome.ended == "timeout", allowed, seconds)
+        if not outcome.started:
+            raise HarnessFailure(f"the sandbox could not be set up ({last_line(outcome.stderr)})")
         return outcome
 
     def can(self, command: str) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from assay.cli import output
-from assay.cli.options import folder_argument, json_option, sandbox_option
+from assay.cli.options import folder_argument, json_option, sandbox_option, workers_option
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
 
@@ -78,7 +78,7 @@ def grade(
 
 @bench.command()
 @folder_argument
-@click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="Attempts at a time.")
+@workers_option
 @click.option("--new", is_flag=True, help="Start afresh.")
 @sandbox_option
 @json_option

@@ -1,18 +1,23 @@
 """Running a submission afresh, and what the judge may then see of it."""
 
+import math
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from stat import S_ISREG
 from typing import TYPE_CHECKING
 
 from assay.bench.paperbench.rubric import RESULT
-from assay.bench.submission import LONG_AGO, walk
+from assay.bench.submission import LONG_AGO, MAX_BYTES, MAX_FILES, Left, walk
+from assay.sandbox.workspace import remove
 
 if TYPE_CHECKING:
     from assay.bench.workshop import Workshop
 
+INSIDE = "task/submission/"
+LARGEST = 10**7  # bytes of a file; past that, its beginning and end
 SCRIPT, LOG, START = "reproduce.sh", "reproduce.log", "reproduce.log.creation_time"
 COMMAND = f"rm -rf venv .venv {LOG} {START} && date +%s > {START} && bash {SCRIPT} > {LOG} 2>&1"
 
@@ -46,19 +51,10 @@ class Evidence:
 
     @classmethod
     def of(cls, root: Path, inside: str, started: float | None) -> "Evidence":
-        def wanted(path: str) -> bool:
-            folders = path.removeprefix(inside).rpartition("/")[0]
-            return (path.startswith(inside) or inside.startswith(path)) and not any(
-                name in folders for name in SKIPPED
-            )
-
+        since = math.inf if started is None else started
         files = {
-            left.path.removeprefix(inside): (
-                left.info.st_size,
-                started is not None and left.info.st_mtime >= started,
-            )
-            for left in walk(root, wanted)
-            if S_ISREG(left.info.st_mode) and left.path.startswith(inside)
+            left.path.removeprefix(inside): (left.info.st_size, left.info.st_mtime >= since)
+            for left in _files(root, inside)
         }
         return cls(root, inside, files, started is not None)
 
@@ -82,9 +78,38 @@ class Evidence:
         return next((left.excerpt(limit) for left in found), "")
 
 
-@contextmanager
-def reproduced(submission: Path, data: str, workshop: "Workshop") -> Iterator[Evidence]:
-    """In a sandbox that holds the submission, the task's data, and nothing else that the agent had."""
-    with workshop.site.desk({**workshop.copies(submission, "submission"), **workshop.data(data)}) as desk:
-        workshop.run(desk, f"cd submission && {COMMAND}", workshop.spec.reproduce_timeout)
-        yield Evidence.of(desk.root, "task/submission/", LONG_AGO + 1)
+def reproduced(submission: Path, data: str, workshop: "Workshop") -> Evidence:
+    """In a sandbox that holds the submission, the task's data, and nothing else that the agent had.
+
+    What the judge may read is saved, so that an outage of the judge does not cost the run.
+    """
+    if not (saved := submission.with_name(f"{submission.name}-reproduced")).is_dir():
+        remove(partial := saved.with_suffix(".partial"))
+        partial.mkdir()
+        with workshop.site.desk(
+            {**workshop.copies(submission / INSIDE, "submission"), **workshop.data(data)}
+        ) as desk:
+            workshop.run(desk, f"cd submission && {COMMAND}", workshop.spec.reproduce_timeout)
+            _save(desk.root, partial)
+        workshop.check_running()
+        partial.rename(saved)
+    return Evidence.of(saved, INSIDE, LONG_AGO + 1)
+
+
+def _save(root: Path, to: Path) -> None:
+    room = MAX_BYTES
+    for left in islice(_files(root, INSIDE), MAX_FILES):
+        if room > 0 and (left.name == LOG or PurePosixPath(left.name).suffix in DOCUMENTS | SOURCE | TABLES):
+            (copy := to / left.path).parent.mkdir(parents=True, exist_ok=True)
+            room -= copy.write_bytes(left.excerpt(LARGEST).encode())
+            if left.info.st_mtime <= LONG_AGO:
+                os.utime(copy, (LONG_AGO, LONG_AGO))
+
+
+def _files(root: Path, inside: str) -> Iterator[Left]:
+    def wanted(path: str) -> bool:
+        folders = path.removeprefix(inside).rpartition("/")[0]
+        on_the_way = path.endswith("/") and inside.startswith(path)
+        return on_the_way or (path.startswith(inside) and not any(name in folders for name in SKIPPED))
+
+    return (left for left in walk(root, wanted) if S_ISREG(left.info.st_mode))

@@ -20,12 +20,16 @@ def counted(variant: str) -> Callable[[Node], bool]:
 
 
 def grade(rubric: Node, verdicts: Verdicts, variant: str) -> Mark:
-    def score(keep: Callable[[Node], bool], provided: bool = False) -> float:
+    def score(keep: Callable[[Node], bool]) -> float:
         tree = rubric.pruned(keep)
-        return min(1.0, tree.score(verdicts, provided)) if tree else 0.0
+        return tree.score(verdicts) if tree else 0.0
 
     asked, provided = counted(variant), variant == PROVIDED
-    scores = {name: score(counted(name), name == PROVIDED) for name in VARIANTS}
+    scores = {
+        FULL: rubric.score(verdicts),
+        CODE_DEV: score(counted(CODE_DEV)),
+        PROVIDED: rubric.score(verdicts, provided=True),
+    }
     leaves = [leaf for leaf in rubric.leaves() if asked(leaf)]
     failed = sum(verdicts[leaf.place] is None for leaf in leaves)
 
@@ -85,8 +89,6 @@ def verdicts_in(tree: dict[str, Any], rubric: Node) -> dict[int, float | None]:
 
 def _verdict(leaf: dict[str, Any], name: str, fractional: bool) -> float | None:
     score, valid = leaf.get("score"), leaf.get("valid_score", True)
-    if not isinstance(valid, bool):
-        raise Unusable(f"in graded.json, `valid_score` of leaf {name[:60]} is neither true nor false")
     if not valid:
         return None
     if not isinstance(score, int | float) or not (0 <= score <= 1 if fractional else score in (0, 1)):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from assay.bench.benchmark import Finding, Posed
 from assay.bench.marks import Mark
 from assay.bench.paperbench import grader, monitor
-from assay.bench.paperbench.evidence import SCRIPT, Evidence, reproduced
+from assay.bench.paperbench.evidence import INSIDE, SCRIPT, Evidence, reproduced
 from assay.bench.paperbench.rubric import Node, read_rubric
 from assay.bench.reading import MAX_BYTES, fetched, json_of, key_of, text_of, unreadable, visible
 from assay.bench.submission import Absent, Unusable, read_answer
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from assay.bench.workshop import Workshop
 
 GIVEN = ("paper.md", "paper.pdf", "addendum.md", "blacklist.txt", "assets")
-INSIDE = "task/submission/"
 MOST_FAILED = 0.1  # of the leaves; past that, the judge has failed and not the agent
 BRIEF = """\
 Replicate the paper in the folder paper: implement its methods from scratch, and reproduce its results. \
@@ -36,7 +35,7 @@ Put your work, at most 1 GB, in the folder submission, with a README.md. Part of
 """
 RUN = """\
 Write submission/reproduce.sh. It will be run with bash in a fresh copy of that folder, for at most {limit}, with \
-nothing else that you made or installed. Your code, the script's log and the text files and tables that it \
+the data at ../data and nothing else that you made or installed. Your code, the script's log and the tables that it \
 writes are then graded. Tables that it does not write earn nothing, and images are not seen."""
 READ = "Only your source code is graded. It will not be run."
 
@@ -71,7 +70,7 @@ class Paper:
     def grade(self, folder: Path | None, variant: str | None) -> Mark:
         variant = variant or grader.FULL
         if folder is None:
-            return self._nothing(variant)
+            return Mark.zero("an empty submission is not shown to the judge")
         try:
             mark = self._regrade(grader.graded_tree(read_answer(folder, "graded.json", MAX_BYTES)), variant)
             with suppress(Absent):  # no log, no check
@@ -139,13 +138,12 @@ class Paper:
         if not evidence.files:
             return self._nothing(variant).but(reason="the folder submission is empty", answered=False)
         script = evidence.text(SCRIPT, 10**6)
-        with ExitStack() as stack:
-            if variant != grader.CODE_DEV and SCRIPT in evidence.files:
-                evidence = stack.enter_context(reproduced(submission / INSIDE, self.folder.name, workshop))
-            asked = self.rubric.pruned(grader.counted(variant)) or self.rubric
-            judged = sorted(
-                judging.judge(asked, self.texts(), evidence, workshop), key=lambda each: each.leaf.place
-            )
+        if variant != grader.CODE_DEV and SCRIPT in evidence.files:
+            evidence = reproduced(submission, self.folder.name, workshop)
+        asked = self.rubric.pruned(grader.counted(variant)) or self.rubric
+        judged = sorted(
+            judging.judge(asked, self.texts(), evidence, workshop), key=lambda each: each.leaf.place
+        )
         if len(failed := [each for each in judged if each.met is None]) > MOST_FAILED * len(judged):
             raise workshop.failure(
                 f"the judge failed on {len(failed)} of {len(judged)} leaves: {failed[0].explanation}"

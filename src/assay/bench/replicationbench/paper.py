@@ -118,7 +118,9 @@ class Paper:
         if log is None or workshop.judge is None:
             return mark
         paper = f"{self.notes}\n\n{self.manuscript(workshop.variant)}"
-        verdicts = faithfulness.judge(self.targets, paper, submission, workshop)
+        verdicts: Mapping[str, bool | None] = dict.fromkeys(self.targets, False)
+        if mark.answered:
+            verdicts = faithfulness.judge(self.targets, paper, submission, workshop)
         given = [verdict for verdict in verdicts.values() if verdict is not None]
         return mark.but(
             parts=mark.parts | {"faithfulness": fmean(given) if given else None},
