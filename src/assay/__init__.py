@@ -1,1 +1,6 @@
-"""Assay runs research agents and tells you which of their results are real."""
+"""Assay runs research agents and tells you which of their results are real. These names are public; the rest is not."""
+
+from assay.api import apply, export, holdout, report, run, status
+from assay.errors import AssayError, BadInput
+
+__all__ = ["AssayError", "BadInput", "apply", "export", "holdout", "report", "run", "status"]

@@ -33,7 +33,7 @@ def _in_units(units: Mapping[str, float], example: str) -> BeforeValidator:
             raise ValueError(f"cannot read {value!r}; write a number and its unit, such as {example}")
         return total
 
-    return BeforeValidator(parse)
+    return BeforeValidator(parse, json_schema_input_type=float | str)
 
 
 def _listed(value: object) -> object:
@@ -48,7 +48,7 @@ def lower(value: object) -> object:
 Seconds = Annotated[float, Field(gt=0), _in_units(_SECONDS, '"90s", "5m" or "1h30m"')]
 Megabytes = Annotated[float, Field(gt=0), _in_units(_MEGABYTES, '"500MB" or "8GB"')]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
-Texts = Annotated[list[Text], BeforeValidator(_listed)]
+Texts = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
 
 
 class Section(BaseModel):

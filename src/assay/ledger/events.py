@@ -63,6 +63,13 @@ def clip(text: str, limit: int) -> str:
     return f"{text[: limit // 4]}\n[{len(text) - limit:,} characters left out]\n{text[limit // 4 - limit :]}"
 
 
+def make_state(folder: Path) -> Path:
+    (state := folder / STATE).mkdir(exist_ok=True)
+    if not (state / ".gitignore").exists():
+        (state / ".gitignore").write_text("*\n")
+    return state
+
+
 class Ledger:
     """A folder's ledger. Queries speak of its latest job: each fresh start in the folder is one job."""
 
@@ -78,13 +85,12 @@ class Ledger:
         path = self.state / "ledger.sqlite"
         with ExitStack() as resources:
             if secrets is not None:
-                self.state.mkdir(exist_ok=True)
+                make_state(folder)
                 if (held := lock.take(self.state / "lock")) is None:
                     raise AssayError(
                         f"{folder}: another Assay is already running here; wait for it or stop it"
                     )
                 resources.enter_context(held)
-                (self.state / ".gitignore").write_text("*\n")
             elif not path.exists():
                 raise nothing
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
@@ -112,6 +118,11 @@ class Ledger:
         """As the job's first event says. None until one has begun."""
         first = self.last("job")
         return first.data["kind"] if first else None
+
+    @property
+    def latest(self) -> int:
+        """The id of the last event."""
+        return int(self._one("SELECT max(id) FROM events") or 0)
 
     @property
     def in_use(self) -> bool:

@@ -32,6 +32,15 @@ def version_id(files: Files) -> str:
     return _objects(files)[0].decode()
 
 
+def new_commit(tree: ObjectID, parents: list[ObjectID], message: str) -> Commit:
+    commit = Commit()
+    commit.tree, commit.parents, commit.message = tree, parents, message.encode(errors="replace")
+    commit.author = commit.committer = AUTHOR
+    commit.author_time = commit.commit_time = int(time.time())
+    commit.author_timezone = commit.commit_timezone = 0
+    return commit
+
+
 class Versions:
     def __init__(self, state: Path) -> None:
         self._path = state / "versions.git"
@@ -54,12 +63,7 @@ class Versions:
     def save(self, files: Files, message: str) -> str:
         """Adds a commit to the branch `tries`, which holds every version in the order of its making."""
         tree, objects = _objects(files)
-        commit = Commit()
-        commit.tree, commit.message = tree, message.encode(errors="replace")
-        commit.parents = [self._repo.refs[BRANCH]] if BRANCH in self._repo.refs else []
-        commit.author = commit.committer = AUTHOR
-        commit.author_time = commit.commit_time = int(time.time())
-        commit.author_timezone = commit.commit_timezone = 0
+        commit = new_commit(tree, [self._repo.refs[BRANCH]] if BRANCH in self._repo.refs else [], message)
         for item in (*(objects[name] for name in objects), commit):
             self._repo.object_store.add_object(item)
         self._repo.refs[BRANCH] = commit.id

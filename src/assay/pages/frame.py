@@ -1,12 +1,34 @@
 """Drawing a page: one self-contained file, in which all text is escaped."""
 
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import jinja2
 
 from assay.pages import words
 
+_live = ContextVar("live", default=False)
+
+
+@contextmanager
+def live() -> Iterator[None]:
+    """Pages drawn inside are the viewer's: they refresh themselves, and templates add links and forms."""
+    earlier = _live.set(True)
+    try:
+        yield
+    finally:
+        _live.reset(earlier)
+
 
 def render(package: str, template: str, **values: object) -> str:
     """A template of `package`, which extends `page.html`."""
+    return _templates(package).get_template(template).render(values, live=_live.get())
+
+
+@functools.cache
+def _templates(package: str) -> jinja2.Environment:
     loader = jinja2.ChoiceLoader(
         [jinja2.PackageLoader(package, "."), jinja2.PackageLoader("assay.pages", ".")]
     )
@@ -16,4 +38,4 @@ def render(package: str, template: str, **values: object) -> str:
     templates.filters |= {
         name: getattr(words, name) for name in ("number", "signed", "printable", "duration")
     }
-    return templates.get_template(template).render(values)
+    return templates

@@ -17,8 +17,7 @@ from assay.pages.frame import render
 SCRIPT_CHARACTERS = 20_000
 
 
-def page(folder: Path, token: str | None = None) -> str:
-    """With a `token`, what awaits a person comes with forms to approve or reject it."""
+def page(folder: Path) -> str:
     status = lane_status(folder)
     for audit in status["audits"]:
         audit["name"] = str(Path(audit["folder"]).relative_to(folder))
@@ -27,7 +26,7 @@ def page(folder: Path, token: str | None = None) -> str:
                 for claim, ruling in zip(audit["claims"], rule_all(record), strict=False):
                     claim |= _details(ledger, record, ruling)
     status["audits"].sort(key=lambda audit: -audit["points"])
-    return render(__name__, "report.html", name=folder.resolve().name, status=status, token=token)
+    return render(__name__, "report.html", name=folder.resolve().name, status=status)
 
 
 def _details(ledger: Ledger, record: Record, ruling: Ruling) -> dict[str, Any]:

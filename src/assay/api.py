@@ -1,0 +1,53 @@
+"""The public functions. Each returns what its command prints with `--json`, and raises AssayError where that fails."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from assay import jobs
+from assay.errors import BadInput
+from assay.progress import Progress
+
+Folder = str | PathLike[str]
+
+
+def run(
+    folder: Folder = ".", *, seed: int | None = None, workers: int = 1, sandbox: str = "auto"
+) -> dict[str, Any]:
+    """Starts or resumes the folder's job, whichever of the four it is, and returns its status."""
+    kind, quiet = jobs.kind_of(path := Path(folder)), Progress()
+    if workers < 1:
+        raise BadInput(f"`workers` should be 1 or more, not {workers}")
+    if seed is not None and kind != "loop":
+        raise BadInput("only a loop takes a `seed`")
+    jobs.run(path, quiet, sandbox, workers, seed)
+    return jobs.status(path)
+
+
+def status(folder: Folder = ".") -> dict[str, Any]:
+    """Where the job stands, and what it has found. It may be running."""
+    return jobs.status(Path(folder))
+
+
+def report(folder: Folder = ".") -> str:
+    """The job's report, as one HTML page."""
+    return jobs.page(Path(folder))
+
+
+def export(folder: Folder = ".") -> dict[str, list[dict[str, Any]]]:
+    """The job as named tables of flat rows."""
+    return jobs.tables(Path(folder))
+
+
+def holdout(folder: Folder = ".", *, sandbox: str = "auto") -> dict[str, Any]:
+    """Opens a loop's holdout, once, and returns the loop's status. Later calls give the stored result."""
+    from assay.loop.holdout import open_holdout
+
+    return open_holdout(Path(folder), Progress(), sandbox)
+
+
+def apply(folder: Folder = ".") -> list[str]:
+    """Writes a loop's best version into its folder, and returns the paths that changed."""
+    from assay.loop.apply import apply
+
+    return apply(Path(folder))[1]

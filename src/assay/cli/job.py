@@ -1,0 +1,112 @@
+"""The commands that show any job."""
+
+import importlib
+import json
+import threading
+from pathlib import Path
+
+import click
+
+from assay import jobs
+from assay.cli import output
+from assay.cli.options import folder_argument, json_option
+from assay.errors import BadInput
+from assay.ledger import make_state
+from assay.pages.words import count
+
+
+@click.command()
+@folder_argument
+@json_option
+def status(folder: Path, json: bool) -> None:
+    """Say where a job stands, and what it has found."""
+    found = jobs.status(folder)
+    if json:
+        output.show_json(found)
+    else:
+        module = {"audit": "lane"}.get(kind := jobs.kind_of(folder), kind)
+        importlib.import_module(f"assay.cli.{module}").show_status(found)
+
+
+@click.command()
+@folder_argument
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="By default, .assay/report.html."
+)
+def report(folder: Path, out: Path | None) -> None:
+    """Write a job's report, one HTML page, and print its path."""
+    output.show(str(write_report(folder, out)))
+    if jobs.kind_of(folder) == "loop" and (found := jobs.status(folder))["edited"]:
+        output.Printed(None).warn(found["warnings"][-1])
+
+
+@click.command()
+@folder_argument
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, a free one.")
+def view(folder: Path, port: int) -> None:
+    """Serve a job's report on this machine, live, until Ctrl-C."""
+    from assay.web import viewing
+
+    with viewing(folder, port) as address:
+        output.show(address)
+        try:
+            threading.Event().wait()
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
+
+
+@click.command()
+@folder_argument
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["json", "csv", "autoresearch", "git"], case_sensitive=False),
+    default="json",
+    show_default=True,
+    help="The last two are for loops: results.tsv, and a commit for each keep.",
+)
+@click.option("--out", metavar="NAME", help="The file; for csv the folder, and for git the new branch.")
+def export(folder: Path, form: str, out: str | None) -> None:
+    """Write a job's tables, safe to open in a spreadsheet."""
+    if form in ("csv", "git") and not out:
+        raise BadInput(f"name the {'folder for its tables' if form == 'csv' else 'new branch'} with --out")
+    if form == "git" and out:
+        from assay.loop.branch import write_branch
+
+        output.show(f"The branch {out} has {count(write_branch(folder, out), 'keep')}.")
+    elif form == "csv" and out:
+        from assay.sheets import as_csv
+
+        sheets = {
+            Path(out, f"{name}.csv"): as_csv(rows) for name, rows in jobs.tables(folder).items() if rows
+        }
+        _write_new(sheets)
+    else:
+        from assay.loop.export import results_tsv
+
+        text = (
+            json.dumps(jobs.tables(folder), allow_nan=False) + "\n" if form == "json" else results_tsv(folder)
+        )
+        content = text.encode(errors="replace")
+        _write_new({Path(out): content}) if out else click.echo(content, nl=False)
+
+
+def write_report(folder: Path, out: Path | None = None) -> Path:
+    page = jobs.page(folder)
+    if out is None:
+        out = make_state(folder) / "report.html"  # a folder of audits has none of its own
+    out.write_text(page, encoding="utf-8", errors="replace")
+    return out
+
+
+def _write_new(files: dict[Path, bytes]) -> None:
+    """A results.tsv may be another tool's only record."""
+    if taken := next((path for path in files if path.exists()), None):
+        raise BadInput(f"{taken}: exists already; remove it, or choose another --out")
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        output.show(str(path))
+
+
+COMMANDS = [status, report, view, export]

@@ -1,0 +1,89 @@
+"""The four jobs behind one door. Each is imported only when it is asked for."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+from assay.errors import BadInput
+from assay.ledger import STATE, Ledger
+from assay.progress import Progress
+
+FILES = {"loop": "assay.toml", "audit": "audit.toml", "bench": "bench.toml", "shadow": "study.toml"}
+Tables = dict[str, list[dict[str, Any]]]
+
+
+def kind_of(folder: Path) -> str:
+    """By its ledger or, before it has begun, by its file. A folder of audits counts as one audit."""
+    if not folder.is_dir():
+        raise BadInput(f"{folder}: no such folder; name the folder that holds {_any_file()}")
+    if (folder / STATE / "ledger.sqlite").exists():
+        try:
+            with Ledger(folder) as ledger:
+                if ledger.kind:
+                    return ledger.kind
+        except BadInput:  # it is only now being made, or the job will say what is wrong with it
+            pass
+    if kind := next((kind for kind, name in FILES.items() if (folder / name).exists()), None):
+        return kind
+    from assay.audit.lane import find_audits
+
+    try:
+        find_audits(folder)
+    except BadInput:
+        raise BadInput(f"{folder}: nothing has been run here, and it holds no {_any_file()}") from None
+    return "audit"
+
+
+def run(folder: Path, progress: Progress, sandbox: str, workers: int, seed: int | None) -> None:
+    match kind_of(folder):
+        case "loop":
+            from assay.loop.run import run as run_loop
+
+            run_loop(folder, progress, sandbox, seed=seed, workers=workers)
+        case "audit":
+            from assay.audit.lane.run import run_lane
+
+            run_lane(folder, progress, sandbox, workers)
+        case "bench":
+            from assay.bench.run import run as run_bench
+
+            if failure := run_bench(folder, progress, workers, sandbox, False)[1]:
+                raise failure
+        case _:
+            from assay.shadow.running.driver import run_study
+
+            run_study(folder, sandbox, progress)
+
+
+def status(folder: Path) -> dict[str, Any]:
+    match kind_of(folder):
+        case "loop":
+            from assay.loop.status import read_status
+
+            return read_status(folder)
+        case "audit":
+            from assay.audit.lane.status import lane_status
+
+            return lane_status(folder)
+        case "bench":
+            from assay.bench.card import card_of
+            from assay.bench.history import read_record
+
+            return dict(card_of(read_record(folder)))
+        case _:
+            from assay.shadow.summary import summary_of
+
+            return summary_of(folder)
+
+
+def page(folder: Path) -> str:
+    return str(importlib.import_module(f"assay.{kind_of(folder)}.report").page(folder))
+
+
+def tables(folder: Path) -> Tables:
+    return dict(importlib.import_module(f"assay.{kind_of(folder)}.export").tables(folder))
+
+
+def _any_file() -> str:
+    *others, last = FILES.values()
+    return f"{', '.join(others)} or {last}"
