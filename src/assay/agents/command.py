@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from assay.agents.work import Assignment, Work
+from assay.agents.work import Assignment, Work, see_through
 from assay.sandbox import Sandbox
 from assay.sandbox.step import Step
 from assay.sandbox.toolchain import reach
@@ -23,5 +23,6 @@ class CommandAgent:
         self._command, self._sandbox = command, sandbox
 
     def work(self, assignment: Assignment) -> Work:
-        outcome = self._sandbox.run(with_command(assignment.step, self._command))
+        running = self._sandbox.start(with_command(assignment.step, self._command))
+        outcome = see_through(running, assignment.called_off)
         return Work.of(outcome, outcome.stdout)

@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.agents.edits import read_source
-from assay.agents.program import CodingAgent, Used
+from assay.agents.program import CodingAgent, Used, briefed
 from assay.agents.spec import PROVIDER_OF, AgentSpec
-from assay.agents.work import Assignment, Work
+from assay.agents.work import Assignment, Work, see_through
 from assay.errors import AssayError, BadInput
 from assay.models import Call, Wallet
 from assay.models.prices import Tariff, find_tariff, unpriced
@@ -58,10 +58,11 @@ class LoginAgent:
         if lent := None if self._env else self._follow_user():
             (home / name).parent.mkdir(mode=0o700, exist_ok=True)
             (home / name).write_text(lent, encoding="utf-8")
-        step = replace(
-            assignment.step, network=True, env={**assignment.step.env, **_route_out(), **self._env}
+        step = briefed(assignment)
+        step = replace(step, network=True, env={**step.env, **_route_out(), **self._env})
+        outcome = see_through(
+            self._sandbox.start(self._program.prepare_login(step, left)), assignment.called_off
         )
-        outcome = self._sandbox.run(self._program.prepare_login(step, left))
         # A renewed login voids the one before it, so later tries need it. The user's file is never written.
         if lent and (renewed := self._learn(read_source(home, name))) not in (None, lent):
             self._login = renewed

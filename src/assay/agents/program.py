@@ -19,7 +19,6 @@ from assay.sandbox import Sandbox, Step
 if TYPE_CHECKING:
     from assay.models.gateway import Gateway
 
-CLOSING = "Edit the files in place. End with one line that says what you changed."
 GRACE_SECONDS = 5  # for a program to end by itself once the gateway serves it no more
 
 
@@ -70,11 +69,11 @@ class GatewayAgent:
     def work(self, assignment: Assignment) -> Work:
         with self._gateway.admit() as ticket:
             route = Route(self._gateway.url, ticket.token, self._gateway.capped)
-            step = self._program.prepare(replace(assignment.step, door=self._gateway.door), route)
+            step = self._program.prepare(replace(briefed(assignment), door=self._gateway.door), route)
             running = self._sandbox.start(step)
-            while not (ticket.halt or running.ended(within=0.1)):
+            while not (ticket.halt or running.ended(within=0.1) or assignment.called_off()):
                 pass
-            outcome = running.stop(GRACE_SECONDS)
+            outcome = running.stop(GRACE_SECONDS if ticket.halt else 0)
         report = self._program.report(outcome.stdout)
         work = Work.of(outcome, report.said, report.error)
         match ticket.halt:
@@ -124,9 +123,13 @@ def with_env(step: Step, env: dict[str, str]) -> Step:
     return replace(step, env={**step.env, "NO_PROXY": direct, "no_proxy": direct, **env})
 
 
+def briefed(assignment: Assignment) -> Step:
+    return replace(assignment.step, env={**assignment.step.env, "ASSAY_CLOSING": assignment.closing})
+
+
 def reading_brief(step: Step, argv: Sequence[str], env: dict[str, str]) -> Step:
     """The brief comes on standard input, where neither its size nor its words can do harm."""
-    feed = f'{{ cat "$ASSAY_BRIEF"; printf "\\n\\n%s\\n" {shlex.quote(CLOSING)}; }}'
+    feed = '{ cat "$ASSAY_BRIEF"; printf "\\n\\n%s\\n" "$ASSAY_CLOSING"; }'
     return with_env(with_command(step, f"{feed} | {shlex.join(argv)}"), env)
 
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from assay.sandbox.step import Outcome, Step
+from assay.sandbox import Outcome, Running, Step
 
 SUMMARY_CHARS = 200
+CLOSING = "Edit the files in place. End with one line that says what you changed."
 
 
 @dataclass(frozen=True)
@@ -14,12 +15,15 @@ class Assignment:
     """`step.cwd` is a scratch copy to edit in place, and `step.command` is the agent's to fill in.
 
     `step.env` has PATH, a fresh HOME and TMPDIR, and ASSAY_BRIEF, a file that holds `brief`.
+    A coding agent reads `closing` after the brief. A process is stopped once `called_off` says so.
     """
 
     brief: str
     step: Step
     files: Sequence[str]
     may_edit: Callable[[str], bool]
+    closing: str = CLOSING
+    called_off: Callable[[], bool] = lambda: False
 
 
 @dataclass(frozen=True)
@@ -30,21 +34,28 @@ class Work:
     summary: str
     transcript: str
     reason: str = ""
+    said: str = ""  # all of a process's closing words, of which `summary` is the last line
 
     @classmethod
     def of(cls, outcome: Outcome, said: str, error: str = "") -> "Work":
         """The work of a process, which described it last in `said`."""
         if outcome.ok and not error:
-            return cls("done", last_line(said), outcome.output)
+            return cls("done", last_line(said), outcome.output, said=said)
         ended: Literal["timeout", "crash"] = "timeout" if outcome.ended == "timeout" else "crash"
         cause = "failed" if outcome.ok else outcome.cause
         reason = ": ".join(filter(None, (cause, last_line(error or outcome.stderr))))
-        return cls(ended, last_line(said), outcome.output, reason)
+        return cls(ended, last_line(said), outcome.output, reason, said)
 
 
 class Agent(Protocol):
     def work(self, assignment: Assignment) -> Work:
         """May be called from several threads at once. Raises AssayError if no later call could succeed."""
+
+
+def see_through(running: Running, called_off: Callable[[], bool]) -> Outcome:
+    while not (running.ended(within=0.1) or called_off()):
+        pass
+    return running.stop()
 
 
 def last_line(text: str) -> str:
