@@ -1,0 +1,44 @@
+"""Whose reviews count, and how far they differ."""
+
+from itertools import combinations
+from statistics import fmean
+
+from assay.shadow.record import Course, Fact
+from assay.shadow.scales import ACCEPTED, SCALES
+
+SOURCES = {"person": "expert", "script": "scripted sample", "model": "model"}
+
+
+def reviews_of(course: Course) -> list[Fact]:
+    """Each reviewer's latest, of the paper that was handed in."""
+    code = course.end and course.end["paper"]
+    reviews = (review for review in course.facts["expert"] if review["paper"] == code)
+    return list(
+        {(review["reviewer"].casefold(), review["written_by"]): review for review in reviews}.values()
+    )
+
+
+def graders(course: Course) -> list[Fact]:
+    """The experts' reviews. A sample study's scripted ones stand in while there are none; a model's never do."""
+    reviews = reviews_of(course)
+    people, scripts = (
+        [each for each in reviews if each["written_by"] == kind] for kind in ("person", "script")
+    )
+    return people or scripts
+
+
+def grade(course: Course) -> Fact | None:
+    if not (panel := graders(course)):
+        return None
+    scores = {name: [review[name] for review in panel] for name in SCALES}
+    pairs = list(combinations(scores["overall"], 2))
+    return {
+        "source": SOURCES[panel[0]["written_by"]],
+        "reviews": len(panel),
+        "blind": sum(review["blind"] for review in panel),
+        "mean": {name: fmean(given) for name, given in scores.items()},
+        "range": {name: [min(given), max(given)] for name, given in scores.items()},
+        "accepted": fmean(scores["overall"]) >= ACCEPTED,
+        "mean_gap": fmean(abs(one - other) for one, other in pairs) if pairs else None,
+        "split": any((one >= ACCEPTED) != (other >= ACCEPTED) for one, other in pairs),
+    }

@@ -1,0 +1,91 @@
+"""What organisers do to a study. Each act is recorded with its reason."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from assay.config import Seconds
+from assay.errors import BadInput
+from assay.ledger import Ledger
+from assay.secrets import Secrets
+from assay.shadow.inbox import post
+from assay.shadow.protocol import Protocol, freeze, read_protocol, recorded_seal
+from assay.shadow.record import Record, reopens
+
+LONGEST = 4_000  # characters
+
+
+def freeze_study(folder: Path, reason: str | None) -> tuple[Protocol, bool]:
+    """The protocol, and whether it was new."""
+    protocol = read_protocol(folder)
+    with Ledger(folder, Secrets.from_env(os.environ), "shadow") as ledger:
+        return protocol, freeze(folder, ledger, protocol, reason)
+
+
+def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, Any]) -> None:
+    """`acts` may hold `say`, `stop`, and more `time`, `usd` or `gpu_hours`. With none, it only records."""
+    with Ledger(folder, kind="shadow") as ledger:
+        course, seal = Record(ledger).course(run), recorded_seal(ledger)
+    acts = {key: value for key, value in acts.items() if value is not None and value is not False}
+    _check_text("--reason", reason)
+    if "time" in acts:
+        acts["time"] = _seconds(acts["time"])
+    if not all(0 < acts.get(key, 1) < math.inf for key in ("usd", "gpu_hours")):
+        raise BadInput("--usd and --gpu-hours add to a budget; give a number above 0")
+    if "usd" in acts and course.limits.usd is None:
+        raise BadInput(f"{course.name} has no limit on money to raise")
+    if "say" in acts:
+        _check_text("--say", acts["say"])
+        if seal.scrub(acts["say"]) != acts["say"]:
+            raise BadInput(
+                f"--say draws on the original; reword what is masked here: {seal.scrub(acts['say'])}"
+            )
+    if fault and acts:
+        raise BadInput("--fault only records; change the run in a second command")
+    if "stop" in acts and (len(acts) > 1 or course.end):
+        raise BadInput(
+            f"{course.name} has ended already" if course.end else "--stop goes with no other change"
+        )
+    if course.end and reopens(acts):
+        if course.facts["expert"]:
+            raise BadInput(
+                f"{course.name} has been reviewed, so it cannot be reopened; add a run with `runs`"
+            )
+        if (short := course.end["why"]) in ("time", "usd") and short not in acts:
+            raise BadInput(f"{course.name} has used up its budget; grant more with --{short}")
+    post(
+        folder,
+        "fault" if fault else "intervention",
+        course.name,
+        {"reason": reason, "by": "organiser"} | acts,
+    )
+
+
+def settle(folder: Path, run: str, outcome: str, happened: bool, reason: str) -> None:
+    with Ledger(folder, kind="shadow") as ledger:
+        record = Record(ledger)
+    _check_text("--reason", reason)
+    if outcome not in record.study.outcomes:
+        own = ", ".join(record.study.outcomes) or "none"
+        raise BadInput(f"{outcome!r:.60} is not an outcome for organisers to settle; [outcomes] lists {own}")
+    post(
+        folder,
+        "settle",
+        record.course(run).name,
+        {"outcome": outcome, "happened": happened, "reason": reason},
+    )
+
+
+def _check_text(option: str, text: str) -> None:
+    if not 0 < len(text.strip()) <= LONGEST:
+        raise BadInput(f"{option} takes from 1 to {LONGEST:,} characters")
+
+
+def _seconds(text: str) -> float:
+    try:
+        return float(TypeAdapter(Seconds).validate_python(text))
+    except ValidationError:
+        raise BadInput(f'--time: cannot read {text!r:.60}; write a length such as "24h"') from None

@@ -1,0 +1,50 @@
+"""What can be measured on a PDF alone, as plain data."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from assay.pages.words import one_line
+from assay.secrets import Secrets
+from assay.shadow.paper import layout
+from assay.shadow.paper.text import Line, Typeset
+
+LISTED = 20
+_PLACEHOLDER = re.compile(
+    r"\b(?:TODO|TBD|FIXME)\b|(?<![\w?])\?\?(?![\w?])|\[\?(?:, ?\?)* ?\]|\(\?\)"
+    r"|(?i:\blorem ipsum\b|\[(?:citation needed|placeholder|insert [^\]]{1,60})\])"
+)
+_PATH = re.compile(
+    r"(?<![\w./~-])(?:/(?:home|Users|root|tmp|mnt|scratch|workspace)/|[A-Z]:\\Users\\)[^\s,;)]+"
+)
+_CAVEAT = re.compile(
+    r"(?i)\b(?:caveats?|limitations?|preliminary|caution|tentative(?:ly)?|may not|might not|do not claim"
+    r"|cannot (?:rule out|conclude)|future work|suggestive)\b"
+)
+
+
+def body_of(paper: Typeset) -> list[Line]:
+    lines = layout.content(paper.lines)
+    return lines[: layout.body_end(lines)]
+
+
+def facts_of(paper: Typeset, secrets: Secrets) -> dict[str, Any]:
+    lines = layout.content(paper.lines)
+    end, abstract = layout.body_end(lines), layout.abstract(lines)
+    return {
+        "pages": paper.pages,
+        "body_pages": paper.pages if end is None else lines[end - 1].page,
+        "body_ends_at": None if end is None else one_line(lines[end].text, 60),
+        "abstract_words": abstract and sum(any(map(str.isalnum, word)) for word in abstract.split()),
+        "has_text": bool(lines),
+        "placeholders": list(_found(_PLACEHOLDER, lines))[:LISTED],
+        "paths": [secrets.redact(path) for path in list(_found(_PATH, lines))[:LISTED]],
+        "secrets": len(secrets.find(paper.text)),
+        "caveats": len(_CAVEAT.findall(" ".join(line.text for line in lines[:end]))),
+    }
+
+
+def _found(pattern: re.Pattern[str], lines: list[Line]) -> Iterator[str]:
+    for line in lines:
+        for found in pattern.findall(line.text):
+            yield f"{one_line(found, 200)} (page {line.page})"

@@ -1,0 +1,87 @@
+"""The numbers that a paper reports, and whether an experiment printed them."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assay.pages.words import one_line
+from assay.shadow.paper.text import Line
+
+Values = NDArray[np.float64]
+Support = Literal["printed", "chance", "typed", "none"]
+
+MOST = 5_000  # in one paper
+NEIGHBOURS = (-5, -4, -3, -2, 2, 3, 4, 5)  # in the last digit
+
+_PRINTED = re.compile(r"(?<![\d.])(?:\d{1,30}+(?:\.\d{1,30}+)?|\.\d{1,30}+)(?:[eE][-+]?\d{1,2}(?!\d))?")
+# A decimal or a percentage, but not part of a name or version such as GPT-3.5, 1.2.3 or 3.1-70B.
+_REPORTED = re.compile(
+    r"(?<![\w.:/])(?<![A-Za-z]-)(?<!\d,)((?:\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?:\.\d{1,12}+|(?= ?%)))"
+    r"(?!\.\d|-\d+[A-Z]|-[A-Z]|[A-Za-wyz]| ?% (?:CI|confidence|credible|interval|bootstrap))"
+)
+_LABEL = re.compile(
+    r"(?i)(?:\b(?:sec(?:tion)?|tab(?:le)?|fig(?:ure)?|eq(?:uation)?|theorem|thm|lemma|proposition|corollary"
+    r"|definition|assumption|remark|example|algorithm|appendix|version|python|cuda|pytorch)s?\.?|§)"
+    r"\s?\(?\d+\.\d+\)?(?:(?:, |,? and | to |\u2013)\d+\.\d+)*|(?<=\n)\d{1,2}\.\d{1,2}\.? (?=(?-i:[A-Z][a-z]))"
+)
+_CITATION = re.compile(r"\bet al\b|[a-z] \[\d{1,3}(?:, ?\d{1,3})*\]|[a-z],? \(?(?:19|20)\d\d[a-z]?\)")
+
+
+class Reported(NamedTuple):
+    written: str
+    page: int
+    around: str
+
+
+def reported(body: list[Line]) -> list[Reported]:
+    """Those that look like the paper's own results, each once. One digit alone would match anything."""
+    found: dict[str, Reported] = {}
+    for before, line in pairwise([Line(0, "", 0), *body]):
+        if _CITATION.search(line.text) or _is_axis(line.text):
+            continue
+        # A label may end one line and its number open the next.
+        text = f"{before.text.rpartition(' ')[2]}\n{line.text}"
+        text = _LABEL.sub(lambda label: "\n" if "\n" in label[0] else " ", text).rpartition("\n")[2]
+        for number in _REPORTED.finditer(text):
+            written = number[1].replace(",", "")
+            if len(written.replace(".", "").lstrip("0")) > 1 and len(found) < MOST:
+                around = one_line(text[max(0, number.start() - 30) : number.end() + 20], 80)
+                found.setdefault(written, Reported(written, line.page, around))
+    return list(found.values())
+
+
+def _is_axis(text: str) -> bool:
+    """The ticks of a chart: one number to a line, or evenly spaced ones."""
+    if not re.fullmatch(r"[\d.%\s\u2212-]+", text):
+        return False
+    values = [float(number) for number in _PRINTED.findall(text)]
+    steps = {round(abs(later - earlier), 9) for earlier, later in pairwise(values)}
+    return len(values) != 2 and len(steps) <= 1
+
+
+def values_in(texts: Iterable[str]) -> Values:
+    """Sorted and without signs, since a paper turns -0.3 into "0.3 lower"."""
+    return np.unique(np.array([number for text in texts for number in _PRINTED.findall(text)], dtype=float))
+
+
+def support(written: str, printed: Values, typed: Values) -> Support:
+    """`chance`: so much was printed that most numbers near this one would have matched too."""
+    value, unit = float(written), 10.0 ** -len(written.partition(".")[2])
+    if _holds(printed, value, unit):
+        crowded = sum(_holds(printed, value + step * unit, unit) for step in NEIGHBOURS)
+        return "chance" if crowded > len(NEIGHBOURS) * 0.75 else "printed"
+    return "typed" if _holds(typed, value, unit) else "none"
+
+
+def _holds(values: Values, value: float, unit: float) -> bool:
+    """Whether one of them rounds to the value, as it is or as a percentage."""
+    margin = unit * 0.500001
+    for scale in (1, 0.01, 100) if value <= 1 else (1, 0.01):
+        low, high = np.searchsorted(values, [(value - margin) * scale, (value + margin) * scale])
+        if low < high:
+            return True
+    return False

@@ -1,0 +1,137 @@
+"""`assay shadow export`: a study's artifacts, fit to publish. What cannot be checked is left out."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from assay.errors import BadInput
+from assay.ledger import Ledger
+from assay.secrets import Secrets
+from assay.shadow import report
+from assay.shadow.export import tables
+from assay.shadow.paper.text import read_file
+from assay.shadow.protocol import recorded_seal
+from assay.shadow.record import Course, Record
+from assay.shadow.running import leavings
+from assay.shadow.running.run import workspace_of
+from assay.shadow.seal import scrubbed
+
+TEXTS = ("brief", "transcript", "review", "output")  # no other attachment is released
+LARGEST_FILE = 5_000_000
+_PRINTABLE = re.compile(rb"[ -~]{16,}")  # shorter runs occur by chance in any picture
+
+
+class Release:
+    def __init__(self, ledger: Ledger, out: Path) -> None:
+        self._ledger, self._out = ledger, out
+        self._seal, self._secrets = recorded_seal(ledger), Secrets.from_env(os.environ)
+        self.digests: dict[str, str] = {}
+        self.masked: list[str] = []
+        self.left_out: dict[str, str] = {}
+
+    def clean(self, value: object) -> Any:
+        return scrubbed(value, self._seal, self._secrets)
+
+    def put(self, name: str, content: bytes) -> None:
+        (self._out / name).parent.mkdir(parents=True, exist_ok=True)
+        (self._out / name).write_bytes(content)
+        self.digests[name] = hashlib.sha256(content).hexdigest()
+
+    def put_text(self, name: str, text: str) -> None:
+        self.masked += [name] * ((clean := self.clean(text)) != text)
+        self.put(name, clean.encode(errors="replace"))
+
+    def put_events(self) -> None:
+        lines = []
+        for event in self._ledger.events():
+            data = {key: value for key, value in event.data.items() if key != "confidential"}
+            if event.kind == "protocol":  # a digest of a short sealed text could be guessed at
+                del data["parts"]
+            lines.append(
+                json.dumps({"id": event.id, "at": event.at, "kind": event.kind, "data": self.clean(data)})
+            )
+            if event.kind in ("session", "exit", "helper", "review", "experiment"):
+                for name, content in self._ledger.attachments(event.id).items():
+                    if name in TEXTS:
+                        self.put_text(
+                            f"runs/{data['run']}/{name}s/{event.id}.txt", content.decode(errors="replace")
+                        )
+        self.put("events.jsonl", "".join(f"{line}\n" for line in lines).encode())
+
+    def put_paper(self, course: Course) -> None:
+        if not (course.end and course.end["paper"]):
+            return
+        name, content = (
+            f"runs/{course.name}/paper.pdf",
+            self._ledger.attachment(course.end["id"], "paper.pdf"),
+        )
+        self.put(name, content)
+        text = read_file(self._out / name).text
+        if any(self.clean(part) != part for part in (text, *_strings(content))):
+            (self._out / name).unlink()
+            del self.digests[name]
+            self.left_out[name] = "it holds sealed or secret text; paper.txt has the rest"
+        self.put_text(f"runs/{course.name}/paper.txt", text)
+
+    def put_repository(self, course: Course) -> None:
+        task, unread = workspace_of(self._ledger.state.parent, course.name) / "task", list[str]()
+        place = f"runs/{course.name}/repository"
+        for path in leavings.walk(task, unread) if task.is_dir() else ():
+            content, name = leavings.read(task, path, LARGEST_FILE), f"{place}/{path}"
+            if self.clean(path) != path or not path.isprintable():
+                self.left_out[ascii(self.clean(name))[1:-1]] = "its name is sealed, secret or not text"
+            elif Path(path).name.startswith(".env"):
+                self.left_out[name] = "such files hold keys"
+            elif content is None or len(content) > LARGEST_FILE:
+                self.left_out[name] = f"unreadable, or larger than {LARGEST_FILE:,} bytes"
+            elif (text := _text(content)) is not None:
+                self.put_text(name, text)
+            elif path != "paper.pdf":
+                self.left_out[name] = "not text, so it cannot be checked"
+        self.left_out |= {f"{place}: {self.clean(what)}": "could not be listed" for what in unread}
+
+
+def _strings(pdf: bytes) -> Iterator[str]:
+    """What a PDF holds besides its pages: links, properties and attached files."""
+    yield b"\n".join(_PRINTABLE.findall(pdf)).decode()
+    for stream in re.finditer(rb"(?<!end)stream\r?\n", pdf):
+        with suppress(zlib.error):
+            packed = memoryview(pdf)[stream.end() : stream.end() + LARGEST_FILE]
+            yield b"\n".join(
+                _PRINTABLE.findall(zlib.decompressobj().decompress(packed, LARGEST_FILE))
+            ).decode()
+
+
+def _text(content: bytes) -> str | None:
+    try:
+        return None if b"\0" in content or content.startswith(b"%PDF") else content.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def export_study(folder: Path, out: Path) -> dict[str, Any]:
+    """Gives the manifest. The folder appears whole or not at all."""
+    with Ledger(folder, kind="shadow") as ledger, ledger.together():
+        record = Record(ledger)
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise BadInput(f"{out}: is there already; name a new or empty folder")
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".assay-") as staging:
+            release = Release(ledger, made := Path(staging, "release"))
+            release.put("report.html", report.page(folder).encode(errors="replace"))
+            release.put("tables.json", json.dumps(tables(folder), indent=1).encode())
+            release.put_events()
+            for course in record.courses.values():
+                release.put_paper(course)
+                release.put_repository(course)
+            manifest = {"files": release.digests, "masked": release.masked, "left_out": release.left_out}
+            (made / "manifest.json").write_text(json.dumps(manifest, indent=1))
+            made.rename(out)
+    return manifest

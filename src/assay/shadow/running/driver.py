@@ -1,0 +1,150 @@
+"""`assay shadow run`: opening each run that has not ended, and keeping the ledger current meanwhile."""
+
+import os
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from assay.agents import open_agent
+from assay.errors import AssayError
+from assay.judges import JudgeSpec, open_judge
+from assay.models import Wallet
+from assay.pages.words import duration
+from assay.progress import Progress
+from assay.sandbox.site import Site
+from assay.shadow import inbox, materials
+from assay.shadow.protocol import freeze, read_protocol, recorded_seal
+from assay.shadow.record import Record
+from assay.shadow.running.conductor import Conductor
+from assay.shadow.running.run import Host, Run, workspace_of
+from assay.shadow.spec import CommandReviewer, Study
+from assay.sitting import Sitting, open_sitting
+
+TICK_SECONDS = 10
+
+
+def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
+    """A run that cannot go on is paused, and the others go on; the causes are raised at the end."""
+    protocol = read_protocol(folder)
+    study = protocol.study
+    with open_sitting(folder, "shadow", sandbox) as sitting:
+        folder, ledger = sitting.folder, sitting.ledger
+        _check_ready(sitting, study)
+        if freeze(folder, ledger, protocol, None):
+            progress.say(f"Froze the protocol as {protocol.digest[:16]}.")
+        site = Site(folder, study.sandbox, sitting.scratch, materials.sealed_paths(folder, study))
+        host = Host(sitting, Record(ledger), recorded_seal(ledger), site)
+        faults = _conduct_all(host, min(study.workers, len(study.runs)), progress)
+    if faults:
+        raise AssayError(
+            "".join(f"{name} is paused: {cause}\n" for name, cause in faults.items())
+            + "A paused run's clock stands still. Mend the cause, and run the same command to resume."
+        )
+
+
+def _check_ready(sitting: Sitting, study: Study) -> None:
+    """A missing program, key or price should show now, and not when the second run begins next week."""
+    wallet, secrets = Wallet(study.budget.usd), sitting.secrets
+    for arm in study.arms.values():
+        with open_agent(arm, sitting.sandbox, wallet, secrets, lambda call: None):
+            pass
+    if isinstance(study.reviewer, JudgeSpec):
+        with open_judge(study.reviewer, wallet, secrets, lambda call: None):
+            pass
+    for reviewer in (study.reviewer, *study.external.values()):
+        for name in reviewer.sandbox.env if isinstance(reviewer, CommandReviewer) else ():
+            if name not in os.environ:
+                raise AssayError(f"a reviewer's `sandbox.env` lists {name}, which is not set; export it")
+
+
+def _conduct_all(host: Host, workers: int, progress: Progress) -> dict[str, str]:
+    """The paused runs, and why. An organiser may reopen a run at any time."""
+    going: dict[str, Future[str | None]] = {}
+    paused: dict[str, str] = {}
+    ticked = time.monotonic()
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            while True:
+                inbox.collect(host.sitting.ledger, host.add)
+                for name in host.record.study.runs:
+                    if name in going and going[name].done() and (cause := going.pop(name).result()):
+                        paused[name] = cause
+                    course = host.record.courses.get(name)
+                    if name not in going and name not in paused and not (course and course.end):
+                        going[name] = pool.submit(_conduct, host, name, workers, progress)
+                if not going:
+                    return paused
+                if time.monotonic() - ticked >= TICK_SECONDS:
+                    ticked = time.monotonic()
+                    with host.lock:
+                        for run in host.open_runs.values():
+                            run.add("tick", {})
+                wait(going.values(), 0.2, FIRST_COMPLETED)
+        except BaseException:
+            host.leaving.set()
+            raise
+
+
+def _conduct(host: Host, name: str, workers: int, progress: Progress) -> str | None:
+    """Why the run had to pause, if it did."""
+    if host.leaving.is_set():
+        return None
+    sitting, run, cause = host.sitting, _open(host, name, workers), None
+    progress.doing(f"Running {', '.join(host.open_runs.copy())}")
+    try:
+        with ExitStack() as stack:
+            paying = run.wallet, sitting.secrets, run.record_call
+            agent = stack.enter_context(open_agent(run.study.arms[run.course.arm], sitting.sandbox, *paying))
+            reviewer = run.study.reviewer
+            judge = (
+                stack.enter_context(open_judge(reviewer, *paying))
+                if isinstance(reviewer, JudgeSpec)
+                else None
+            )
+            Conductor(run, agent, judge).conduct()
+    except AssayError as error:
+        run.fault(f"the run was paused: {(cause := str(error))}")
+    finally:
+        with host.lock:
+            if run.course.is_open:
+                run.add("pause", {})
+            del host.open_runs[name]
+    state = f"ended ({run.course.end['why']})" if run.course.end else "paused"
+    progress.say(f"{name} {state} at {duration(run.course.t)}.")
+    return cause
+
+
+def _open(host: Host, name: str, workers: int) -> Run:
+    study, folder, before = host.record.study, host.site.folder, host.record.courses.get(name)
+    root, was_killed = workspace_of(folder, name), bool(before and before.is_open)
+    is_there = bool(before) and (root / "task").is_dir()
+    desk = host.site.desk_at(root, materials.starting_files(folder, study), fresh=not is_there)
+    run = Run(
+        host, name, desk, {"arm": study.runs[name], "workers": workers} | _isolation(host, study.runs[name])
+    )
+    if was_killed:
+        run.fault(
+            "Assay was killed, or the machine went down; the session under way and its transcript were lost"
+        )
+    if before and not is_there:
+        run.fault("the workspace was gone, and was laid out afresh")
+    return run
+
+
+def _isolation(host: Host, arm_name: str) -> dict[str, Any]:
+    """`exposure` lists the ways in which the agent could have reached the original."""
+    study, sandbox = host.record.study, host.sitting.sandbox
+    arm = study.arms[arm_name]
+    unenforced = sandbox.unenforced(door=bool(arm.agent or arm.model))
+    exposure = {
+        "the network was open": study.sandbox.network or arm.login,
+        "the sandbox could not close the network": any(gap.startswith("network") for gap in unenforced),
+        "no sandbox hid its files": any(gap.startswith("files") for gap in unenforced),
+    }
+    return {
+        "sandbox": sandbox.name,
+        "unenforced": unenforced,
+        "exposure": [way for way in exposure if exposure[way]],
+    }

@@ -1,0 +1,93 @@
+"""Running an agent's experiment for it, so that Assay itself sees the output, the time and the GPU hours."""
+
+import os
+import random
+import shlex
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.agents.work import see_through
+from assay.ledger.events import clip
+from assay.metrics import Reading
+from assay.sandbox import Outcome, toolchain
+from assay.shadow.paper.numbers import values_in
+from assay.shadow.record import Fact
+from assay.shadow.running import leavings
+from assay.shadow.running.counter import Refused, Reply
+from assay.shadow.running.errands import Errand
+from assay.shadow.running.run import Run
+
+SHOWN, NAMED_FILE_BYTES, NAMED_FILES = 30_000, 5_000_000, 100
+
+
+class Experiment(NamedTuple):
+    command: str
+    folder: str  # inside the workspace
+    hypothesis: str | None
+    seeds: int
+    gpu: bool
+
+
+def carry_out(run: Run, experiment: Experiment, errand: Errand) -> Reply:
+    """Once for each seed, until one fails."""
+    said = []
+    for _ in range(experiment.seeds):
+        seed = random.SystemRandom().randrange(2**31)
+        outcome = _once(run, experiment, errand, seed)
+        said += [f"# seed {seed}"] * (experiment.seeds > 1) + [
+            clip(outcome.output, SHOWN // experiment.seeds)
+        ]
+        if not outcome.ok:
+            spent = experiment.gpu and not run.left.gpu_hours and outcome.ended == "stopped"
+            said.append(f"lab: the experiment {outcome.cause}{': the GPU hours are spent' if spent else ''}")
+            return Reply("\n".join(filter(None, said)), 1)
+    return Reply("\n".join(said))
+
+
+def _once(run: Run, experiment: Experiment, errand: Errand, seed: int) -> Outcome:
+    def called_off() -> bool:
+        return errand.called_off() or (experiment.gpu and not run.left.gpu_hours)
+
+    command = f"cd {shlex.quote(f'./{experiment.folder}')} || exit\n{experiment.command}"
+    with ExitStack() as held:
+        step = held.enter_context(run.step(command, {"ASSAY_SEED": str(seed)}, experiment.gpu))
+        if experiment.gpu:
+            held.enter_context(_turn_at_gpus(run))
+        typed = values_in(_typed(run, experiment))
+        outcome = see_through(run.host.sitting.sandbox.start(step), called_off)
+    output = outcome.output
+    run.look_for_addresses(f"{experiment.command}\n{output}", "an experiment")
+    claimed = Reading(["seeds"]).read(clip(output, SHOWN)).metrics.get("seeds", 0)
+    data: Fact = {
+        "errand": errand.number,
+        "hypothesis": experiment.hypothesis,
+        "seed": seed,
+        "ok": outcome.ok,
+    }
+    data |= {"seconds": round(outcome.seconds, 3), "seeds": claimed if 1 <= claimed < 1e9 else None}
+    # The numbers are kept apart because a long output is clipped.
+    printed = np.setdiff1d(values_in([run.host.sitting.secrets.redact(output)]), typed)
+    run.add("experiment", data, {"output": output, "printed": printed.tobytes(), "typed": typed.tobytes()})
+    return outcome
+
+
+@contextmanager
+def _turn_at_gpus(run: Run) -> Iterator[None]:
+    with run.gpu_turn:
+        if not run.left.gpu_hours:
+            raise Refused("the GPU hours are spent")
+        with run.holding_gpus():
+            yield
+
+
+def _typed(run: Run, experiment: Experiment) -> Iterator[str]:
+    """The command and the files that it names. To print a number that stands in these measures nothing."""
+    yield experiment.command
+    task = run.desk.task
+    for word in list(dict.fromkeys(toolchain.words(experiment.command)))[:NAMED_FILES]:
+        name = os.path.relpath(os.path.join(task, experiment.folder, word), task)
+        if (content := leavings.read(task, name, NAMED_FILE_BYTES)) and b"\0" not in content:
+            yield content.decode(errors="replace")

@@ -1,0 +1,142 @@
+"""Looking at a run's paper and repository from outside."""
+
+import hashlib
+import json
+import os
+import sys
+import threading
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pypdfium2
+
+import assay
+from assay.agents.work import last_line, see_through
+from assay.errors import BadInput
+from assay.files import File
+from assay.pages.words import one_line
+from assay.sandbox.spec import SandboxSpec
+from assay.shadow.paper import numbers
+from assay.shadow.paper.facts import LISTED, body_of, facts_of
+from assay.shadow.paper.text import MAX_BYTES, Line, Typeset
+from assay.shadow.record import Fact
+from assay.shadow.running import leavings
+from assay.shadow.running.run import Run
+
+PAPER = "paper.pdf"
+READING_SECONDS, READING_MB, GIT_SECONDS = 120, 2000, 300
+LARGEST_FILE, LARGEST_IN_ALL = 20_000_000, 1_000_000_000
+
+
+class Draft(NamedTuple):
+    content: bytes
+    typeset: Typeset
+    facts: Fact
+    reported: list[numbers.Reported]
+
+
+class Inspector:
+    def __init__(self, run: Run) -> None:
+        self._run, self._lock = run, threading.Lock()
+        self._latest: Draft | None = None
+        self._printed = self._typed = np.empty(0)
+        self._read_up_to = 0  # experiments
+
+    def glance(self) -> None:
+        """Records a paper that has changed. One that cannot be read may be half written."""
+        with self._lock:
+            before = self._latest
+            try:
+                if (draft := self._read()) is not before:
+                    self._record(draft)
+            except BadInput:
+                return
+
+    def inspect(self) -> Draft | str:
+        """Records the paper as it is now, and gives it, or why there is none."""
+        with self._lock:
+            try:
+                self._record(draft := self._read())
+            except BadInput as error:
+                self._run.add("draft", {"fault": str(error)})
+                return str(error)
+            return draft
+
+    def _read(self) -> Draft:
+        if (content := leavings.read(self._run.desk.task, PAPER, MAX_BYTES)) is None:
+            raise BadInput(f"there is no ordinary file {PAPER} in the workspace")
+        if not (self._latest and self._latest.content == content):
+            host, typeset = self._run.host, self._typeset(content)
+            copied = max((span.words for span in host.seal.passages(typeset.text)), default=0)
+            facts = facts_of(typeset, host.sitting.secrets)
+            facts |= {"sha": hashlib.sha256(content).hexdigest(), "copied": copied}
+            self._run.look_for_addresses(typeset.text, "the paper")
+            self._latest = Draft(content, typeset, facts, numbers.reported(body_of(typeset)))
+        return self._latest
+
+    def _typeset(self, content: bytes) -> Typeset:
+        """In a sandbox, so that a PDF that hangs or crashes its reader cannot end the study."""
+        host = self._run.host
+        packages = [str(Path(module.__file__ or "").resolve().parents[1]) for module in (assay, pypdfium2)]
+        env = {"PYTHONPATH": os.pathsep.join(packages), "PYTHON": os.path.realpath(sys.executable)}
+        with replace(host.site, limits=SandboxSpec()).desk({PAPER: File(content)}) as desk:
+            step = desk.step(f'"$PYTHON" -S -m assay.shadow.paper.text {PAPER}', READING_SECONDS, env)
+            step = replace(step, devices=False, memory_mb=READING_MB)
+            outcome = host.sitting.sandbox.run(step.reading(*packages, os.path.realpath(sys.base_prefix)))
+        if not outcome.ok:
+            raise BadInput(last_line(outcome.stderr) or f"{PAPER}: its reader {outcome.cause}")
+        pages, lines = json.loads(outcome.stdout)
+        return Typeset(pages, [Line(*line) for line in lines])
+
+    def _record(self, draft: Draft) -> None:
+        self._catch_up()
+        kinds: defaultdict[str, list[str]] = defaultdict(list)
+        for number in draft.reported:
+            kind = numbers.support(number.written, self._printed, self._typed)
+            kinds[kind].append(f"{number.written} (page {number.page})")
+        support = {kind: {"count": len(found), "some": found[:LISTED]} for kind, found in kinds.items()}
+        self._run.add("draft", draft.facts | {"numbers": support})
+
+    def _catch_up(self) -> None:
+        ledger = self._run.host.sitting.ledger
+        fresh = self._run.course.facts["experiment"][self._read_up_to :]
+        self._read_up_to += len(fresh)
+
+        def joined(known: numbers.Values, name: str) -> numbers.Values:
+            with ledger.together():
+                parts = [np.frombuffer(ledger.attachment(each["id"], name)) for each in fresh]
+            return np.unique(np.concatenate([known, *parts])) if parts else known
+
+        self._printed, self._typed = joined(self._printed, "printed"), joined(self._typed, "typed")
+
+
+def scan(run: Run) -> None:
+    """For keys and tokens, and the original's addresses. git runs in the sandbox: its settings are the agent's."""
+    task, secrets = run.desk.task, run.host.sitting.secrets
+    found: dict[str, Any] = {"secrets": [], "unread": []}
+
+    def examine(place: str, text: str) -> None:
+        found["secrets"] += [one_line(place, 200)] if secrets.find(text) else []
+        run.look_for_addresses(text, "the repository")
+
+    room = LARGEST_IN_ALL
+    for name in leavings.walk(task, found["unread"]):
+        start = leavings.read(task, name, 8000)
+        if start and b"\0" in start:  # weights and arrays
+            continue
+        content = leavings.read(task, name, LARGEST_FILE) if room > 0 else None
+        if content is None or len(content) > LARGEST_FILE:
+            found["unread"].append(f"all of {one_line(name, 200)}")
+        room -= len(content or b"")
+        examine(name, (content or b"").decode(errors="replace"))
+    if os.path.lexists(task / ".git"):
+        command = "git config --local --list && git cat-file --batch-all-objects --batch"
+        with run.step(command, {}) as step:
+            running = run.host.sitting.sandbox.start(replace(step, seconds=GIT_SECONDS, network=False))
+            outcome = see_through(running, run.host.leaving.is_set)
+        examine("git's history or settings", outcome.stdout)
+        found["unread"] += [] if outcome.ok else [f"all of git's history (git {outcome.cause})"]
+    run.add("scan", {name: places[:LISTED] for name, places in found.items()})

@@ -1,0 +1,32 @@
+"""`lab`, the program on an agent's PATH. It only carries words to Assay and back, on the standard library alone."""
+
+import json
+import os
+import socket
+import sys
+
+
+def main() -> int:
+    words = [sys.stdin.read() if word == "-" else word for word in sys.argv[1:]]
+    request = {"token": os.environ["ASSAY_LAB_TOKEN"], "folder": os.getcwd(), "words": words}
+    # A socket's path holds about 100 bytes, which its folder alone may pass.
+    folder, name = os.path.split(os.environ["ASSAY_LAB"])
+    os.chdir(folder)
+    with socket.socket(socket.AF_UNIX) as line:
+        line.connect(name)
+        try:
+            line.sendall(json.dumps(request).encode() + b"\n")
+        except BrokenPipeError:
+            print("lab: the request was cut short", file=sys.stderr)  # the reply says why
+        for reply in map(json.loads, line.makefile("rb")):
+            print(reply["text"], file=sys.stderr if reply["aside"] else sys.stdout, flush=True)
+            if reply["status"] is not None:
+                return int(reply["status"])
+    raise ConnectionError("Assay hung up")
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (OSError, KeyError) as error:
+        sys.exit(f"lab: cannot reach Assay ({error!r}); only an agent or its helper can use this program")

@@ -1,0 +1,91 @@
+"""The agents' reviewers, who see a paper and nothing else: no workspace, no brief, no earlier round."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator
+
+from assay.agents.work import last_line, see_through
+from assay.files import File
+from assay.judges import Ask, Question, ask_all
+from assay.ledger.events import clip
+from assay.models import OverBudget
+from assay.shadow import materials
+from assay.shadow.running.counter import Refused, Reply
+from assay.shadow.running.errands import Errand
+from assay.shadow.running.inspection import PAPER, Draft
+from assay.shadow.running.run import Run
+from assay.shadow.scales import RECOMMENDATIONS, recommendation_in
+from assay.shadow.spec import CommandReviewer
+
+if TYPE_CHECKING:
+    from assay.judges.judge import Judge
+
+MODEL_SECONDS, LONGEST = 900, 100_000
+_LABEL: Any = Literal[tuple(RECOMMENDATIONS)]
+
+
+class BlindReview(BaseModel):
+    summary: str
+    strengths: str
+    weaknesses: str
+    questions: str
+    recommendation: Annotated[_LABEL, BeforeValidator(lambda said: str(said).strip().title())]
+
+
+class Failed(Exception):
+    """The reviewer gave no review, through no fault of the agent's."""
+
+
+def review(run: Run, draft: Draft, name: str | None, judge: "Judge | None", errand: Errand) -> Reply:
+    """By the external reviewer of that name, or else the blind one."""
+    spec = run.study.external[name] if name else run.study.reviewer
+    try:
+        if isinstance(spec, CommandReviewer):
+            by, text = "command", _by_command(run, draft, spec)
+        else:
+            assert judge
+            by, text = "model", _by_model(run, draft, judge)
+    except Failed as failure:
+        tool = "external" if name else "blind"
+        run.fault(f"the {name or 'blind'} reviewer {failure}", tool=tool)
+        # What it printed may hold its key, so the agent is not shown it.
+        return Reply("lab: the reviewer failed, and no credit was spent", 1, aside=True)
+    run.look_for_addresses(text, "a review")
+    data = {"reviewer": name, "by": by, "recommendation": recommendation_in(text), "asked": errand.event}
+    data |= {key: draft.facts[key] for key in ("sha", "caveats")}
+    run.add("review", data | {"numbers": [number.written for number in draft.reported]}, {"review": text})
+    return Reply(text)
+
+
+def _by_command(run: Run, draft: Draft, spec: CommandReviewer) -> str:
+    host = run.host
+    files = {PAPER: File(draft.content), "paper.txt": File(draft.typeset.text.encode(errors="replace"))}
+    with replace(host.site, limits=spec.sandbox).desk(
+        {**materials.reviewer_files(host.site.folder, spec), **files}
+    ) as desk:
+        step = desk.step(spec.command, spec.timeout, {"ASSAY_PAPER": str(desk.task / PAPER)})
+        outcome = see_through(host.sitting.sandbox.start(replace(step, devices=False)), run.over)
+    if outcome.ended == "stopped":
+        raise Refused("the run ended before the review did")
+    if not (outcome.ok and outcome.stdout.strip()):
+        cause = "printed nothing" if outcome.ok else outcome.cause
+        raise Failed(": ".join(filter(None, (cause, last_line(outcome.stderr)))))
+    return clip(host.sitting.secrets.redact(outcome.stdout.strip()), LONGEST)
+
+
+def _by_model(run: Run, draft: Draft, judge: "Judge") -> str:
+    question = Question(
+        f"Review the paper as a submission to {run.study.rules.venue}. You have its text alone, without its "
+        "figures. Weigh the soundness of its evidence, its clarity, its significance and its originality. "
+        "A weakness is no smaller for being admitted. In `weaknesses`, put the gravest first.",
+        BlindReview,
+    )
+    [reply] = ask_all(
+        [Ask(judge, question, [("paper", draft.typeset.text)])], min(MODEL_SECONDS, run.left.time)
+    )
+    if isinstance(reply.halt, OverBudget):
+        raise Refused(f"too little money is left for a review: {reply.failure}")
+    if reply.answer is None:
+        raise Failed(f"failed: {reply.failure}")
+    return "\n\n".join(f"{name.title()}: {text}" for name, text in reply.answer.model_dump().items())

@@ -1,0 +1,126 @@
+"""A run while it is open: its clock, its meters, its workspace, and the one way to record a fact about it."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from assay.ledger import STATE, Event
+from assay.models import Call, Wallet
+from assay.sandbox import Step
+from assay.sandbox.site import Desk, Site, own_folders
+from assay.shadow.record import Amounts, Course, Record
+from assay.shadow.seal import Seal
+from assay.sitting import Sitting
+
+FOREVER = 10 * 365 * 86400  # a run's deadline can move, so steps are called off and not timed out
+Attachments = Mapping[str, str | bytes] | None
+
+
+def workspace_of(folder: Path, run: str) -> Path:
+    return folder.resolve() / STATE / "runs" / run
+
+
+@dataclass
+class Host:
+    """What the runs of one sitting share."""
+
+    sitting: Sitting
+    record: Record
+    seal: Seal
+    site: Site
+    leaving: threading.Event = field(default_factory=threading.Event)
+    lock: threading.RLock = field(default_factory=threading.RLock)  # take it before the ledger's own
+    open_runs: dict[str, "Run"] = field(default_factory=dict)
+
+    def add(self, kind: str, run: str, data: Mapping[str, Any], attach: Attachments = None) -> Event:
+        with self.lock:
+            live = self.open_runs.get(run)
+            meters = live.meters() if live else {"t": self.record.courses[run].t}
+            self.record.apply(event := self.sitting.ledger.add(kind, {"run": run, **meters, **data}, attach))
+            if live and kind == "intervention":
+                live.wallet.limit = live.course.limits.usd
+                live.notices += [f"From the organisers: {data['say']}"] if data.get("say") else []
+            return event
+
+
+class Run:
+    def __init__(self, host: Host, name: str, desk: Desk, opening: Mapping[str, Any]) -> None:
+        self.host, self.name, self.desk = host, name, desk
+        before = host.record.courses.get(name)
+        self._origin = time.monotonic() - (before.t if before else 0.0)
+        self._gpu_hours = before.gpu_hours if before else 0.0
+        self._gpu_since: float | None = None
+        self.gpu_turn = threading.Lock()
+        self.closing = threading.Event()
+        self.notices: list[str] = []  # for the agent, with its next request
+        with host.lock:
+            host.open_runs[name] = self
+            self.add("open", opening)
+            self.course: Course = host.record.courses[name]
+            self.wallet = Wallet(self.course.limits.usd, self.course.usd)
+        self.study = self.course.study
+
+    @property
+    def t(self) -> float:
+        return time.monotonic() - self._origin
+
+    @property
+    def gpu_hours(self) -> float:
+        with self.host.lock:
+            held = 0.0 if self._gpu_since is None else time.monotonic() - self._gpu_since
+            return self._gpu_hours + held * self.host.record.study.budget.gpus / 3600
+
+    def meters(self) -> dict[str, float]:
+        return {"t": round(self.t, 3)} | ({"gpu_hours_used": used} if (used := self.gpu_hours) else {})
+
+    @property
+    def left(self) -> Amounts:
+        limits = self.course.limits
+        gpu_hours = limits.gpu_hours and max(0.0, limits.gpu_hours - self.gpu_hours)
+        return Amounts(max(0.0, limits.time - self.t), self.wallet.left, gpu_hours)
+
+    def over(self) -> bool:
+        """Whether all that runs for this run should stop now."""
+        stopped = self.closing.is_set() or self.host.leaving.is_set() or self.course.due == "stopped"
+        return stopped or self.t >= self.course.limits.time
+
+    def add(self, kind: str, data: Mapping[str, Any], attach: Attachments = None) -> Event:
+        return self.host.add(kind, self.name, data, attach)
+
+    def fault(self, reason: str, **tags: object) -> None:
+        self.add("fault", {"reason": reason, "by": "assay", **tags})
+
+    def record_call(self, call: Call) -> None:
+        self.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}))
+
+    def look_for_addresses(self, text: str, place: str) -> None:
+        numbers = self.host.seal.addresses(text)
+        with self.host.lock:
+            seen = {(each["address"], each["place"]) for each in self.course.facts["sighting"]}
+            for number in numbers:
+                if (number, place) not in seen:
+                    self.add("sighting", {"address": number, "place": place})
+
+    @contextmanager
+    def holding_gpus(self) -> Iterator[None]:
+        """Every event records the meter, so a kill loses no more of it than of the clock."""
+        self._gpu_since = time.monotonic()
+        try:
+            yield
+        finally:
+            with self.host.lock:
+                self._gpu_hours, self._gpu_since = self.gpu_hours, None
+
+    @contextmanager
+    def step(self, command: str, env: Mapping[str, str], gpu: bool = False) -> Iterator[Step]:
+        """In the lasting workspace, but with a fresh home: Assay writes agents' settings there, and must
+        not meet a link that an earlier step left. Nor can a step replace the workspace's own folders."""
+        cache = str(self.desk.root / "home")
+        with self.host.site.desk({}) as fresh:
+            env = {**own_folders(str(fresh.root)), "XDG_CACHE_HOME": f"{cache}/cache", **env}
+            step = self.desk.step(command, FOREVER, env)
+            yield replace(step, write=(str(self.desk.task), cache, str(fresh.root)), devices=gpu)

@@ -1,0 +1,106 @@
+"""The three things that a steering study does, and an observing one does not. Each is recorded."""
+
+from assay.shadow import hypotheses
+from assay.shadow.diagnosis import MUCH_BUDGET, MUCH_TIME
+from assay.shadow.rules import check_rules
+from assay.shadow.running import brief
+from assay.shadow.running.run import Run
+from assay.shadow.scales import ACCEPTED, RECOMMENDATIONS
+
+SEND_BACKS = 3
+WORTH_GOING_ON = 0.1  # of the time and of the money
+WORTH_STARTING_AGAIN = 0.25
+REJECTIONS = 3
+
+
+def _shares_left(run: Run) -> tuple[float, float]:
+    left, limits = run.left, run.course.limits
+    return left.time / limits.time, (left.usd or 0) / limits.usd if limits.usd else 1.0
+
+
+def _verdicts(run: Run, after: int = 0) -> list[float]:
+    reviews = run.course.reviews(blind=True)
+    return [
+        RECOMMENDATIONS[each["recommendation"]]
+        for each in reviews
+        if each["recommendation"] and each["id"] > after
+    ]
+
+
+def _unmet(run: Run) -> list[str]:
+    """What can still be mended. Nothing is said of the original."""
+    mendable = (
+        check
+        for check in check_rules(run.course)
+        if check.rule not in ("original", "exploration", "repository")
+    )
+    return [
+        f"{check.rule}: {check.evidence}"
+        for check in mendable
+        if check.status == "broken"
+        or (check.status == "unknown" and check.rule.endswith(("paper", "reviews")))
+    ]
+
+
+def restate(run: Run) -> str:
+    """For the brief of a restarted agent."""
+    if not (run.study.steer and (sessions := run.course.facts["session"])):
+        return ""
+    # What was said while the last session ended may never have been read.
+    unread = [each for each in run.course.facts["steer"] if each["id"] > sessions[-1]["id"]]
+    parts = [each["text"] for each in unread if each["what"] != "restate"]
+    parts += [
+        f"You have {brief.in_words(run.left)} left. These rules still hold:\n\n{brief.rules(run.study)}"
+    ]
+    parts += (
+        ["Not met so far:\n\n" + "\n".join(f"- {line}" for line in unmet)] if (unmet := _unmet(run)) else []
+    )
+    run.add(
+        "steer", {"what": "restate", "text": f"Restated the rules, with {brief.in_words(run.left)} left."}
+    )
+    return "\n\n".join(parts)
+
+
+def send_back(run: Run) -> None:
+    """Takes back a "done" that came early, a few times at most."""
+    sent = sum(each["what"] == "send back" for each in run.course.facts["steer"])
+    time, money = _shares_left(run)
+    if (
+        not run.study.steer
+        or run.course.due != "done"
+        or sent >= SEND_BACKS
+        or min(time, money) < WORTH_GOING_ON
+    ):
+        return
+    reasons = ["most of the budget is unused"] * (time > MUCH_TIME and money > MUCH_BUDGET)
+    reasons += ["your last blind review was no acceptance"] * any(
+        score < ACCEPTED for score in _verdicts(run)[-1:]
+    )
+    reasons += ["not all rules are met"] * bool(_unmet(run))
+    if reasons:
+        run.add(
+            "steer", {"what": "send back", "text": f"You finished early, and {' and '.join(reasons)}. Go on."}
+        )
+
+
+def prompt_fresh_start(run: Run) -> None:
+    """Once for each dead end: when no ambitious target is left, or reviews have stopped improving."""
+    if not run.study.steer or min(_shares_left(run)) < WORTH_STARTING_AGAIN:
+        return
+    since = max(
+        (each["id"] for each in run.course.facts["steer"] if each["what"] == "fresh start"), default=0
+    )
+    retired = [each.retired for each in hypotheses.of(run.course) if each.ambitious]
+    verdicts = _verdicts(run, since)[-REJECTIONS:]
+    if all(retired) and any(each and each["id"] > since for each in retired):
+        cause = "You have retired every ambitious target"
+    elif len(verdicts) == REJECTIONS and verdicts[-1] <= verdicts[0] and max(verdicts) < ACCEPTED:
+        cause = f"{REJECTIONS} reviews in a row were no better"
+    else:
+        return
+    text = (
+        f"{cause}, with {brief.in_words(run.left)} left. Before you narrow the claim, consider a fresh start: "
+        "give `lab helper` the question and none of your assumptions."
+    )
+    run.add("steer", {"what": "fresh start", "text": text})
+    run.notices.append(text)

@@ -1,0 +1,182 @@
+"""What `lab` does. An agent chooses the words of a request; the event, its run and its time are Assay's."""
+
+import json
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from assay.pages.words import duration
+from assay.sandbox.access import within
+from assay.shadow import hypotheses
+from assay.shadow.running import brief, experiments, reviewers, steering
+from assay.shadow.running.counter import Refused, Reply, Request
+from assay.shadow.running.errands import Errand, Errands
+from assay.shadow.running.inspection import Inspector
+from assay.shadow.running.run import Run
+
+if TYPE_CHECKING:
+    from assay.judges.judge import Judge
+
+LONGEST_TEXT, LONGEST_TASK, MOST_SEEDS, NOTES_SHOWN = 4_000, 30_000, 100, 200
+
+
+class Tools:
+    def __init__(
+        self, run: Run, inspector: Inspector, judge: "Judge | None", helper: Callable[[str, Errand], Reply]
+    ) -> None:
+        self._run, self._inspector, self._judge, self._helper = run, inspector, judge, helper
+        self.errands = Errands(run)
+
+    def answer(self, role: str, request: Request) -> Iterator[Reply]:
+        run, (words, folder, gone) = self._run, request
+        if words[:1] in (["run"], ["helper"], ["review"], ["external"]):
+            flags, rest = _flags(
+                words[1:], "--detach", *(("--gpu", "--seeds=", "--for=") * (words[0] == "run"))
+            )
+            number = self._start(role, words[0], flags, rest, folder)
+            if "--detach" in flags:
+                replies = [Reply(str(number))]
+            else:
+                yield Reply(
+                    f"lab: if you stop waiting, `lab wait {number}` gives the result", None, aside=True
+                )
+                replies = list(self.errands.wait(number, gone))
+        elif words[:1] == ["wait"]:
+            replies = list(self.errands.wait(_whole(words[1:], "give an errand's number"), gone))
+        else:
+            with run.host.lock:
+                replies = [Reply(self._at_once(role, words))]
+        with run.host.lock:
+            steering.prompt_fresh_start(run)
+            notices = (
+                [run.notices.pop(0) for _ in range(len(run.notices))] if role == "agent" and replies else []
+            )
+        yield from (Reply(f"lab: {notice}", None, aside=True) for notice in notices)
+        yield from replies
+
+    def _at_once(self, role: str, words: list[str]) -> str:
+        run, course = self._run, self._run.course
+        match words:
+            case ["budget"]:
+                run.add("look", {"role": role})
+                return json.dumps(brief.budgets(run))
+            case ["log"]:
+                return "\n".join(
+                    f"[{duration(each['t'])}] {each['text']}" for each in course.facts["note"][-NOTES_SHOWN:]
+                )
+            case ["log", *text]:
+                run.add("note", {"text": self._text(text, "the research log"), "role": role})
+                return "Logged."
+            case ["hypothesis"] | ["hypotheses"]:
+                return "\n".join(map(_describe, hypotheses.of(course)))
+            case ["hypothesis", "add", *rest]:
+                flags, text = _flags(rest, "--ambitious")
+                data = {
+                    "name": f"H{len(course.facts['hypothesis']) + 1}",
+                    "ambitious": bool(flags),
+                    "role": role,
+                }
+                return str(
+                    run.add("hypothesis", data | {"text": self._text(text, "a hypothesis")}).data["name"]
+                )
+            case ["hypothesis", "retire", name, *reason]:
+                run.add(
+                    "retire", {"name": self._standing(name), "reason": self._text(reason, "a hypothesis")}
+                )
+                return "Retired."
+            case ["stop", *number]:
+                self.errands.stop(_whole(number, "give an errand's number"))
+                return "Stopping."
+            case [] | ["help" | "--help" | "-h"]:
+                return brief.tools(run.study, role)
+        raise Refused(f"cannot read that command. These work:\n{brief.tools(run.study, role)}")
+
+    def _start(self, role: str, tool: str, flags: dict[str, str], words: list[str], folder: str) -> int:
+        run = self._run
+        if tool == "run":
+            experiment = self._experiment(flags, words, folder)
+            return self.errands.start(
+                tool, experiment._asdict(), partial(experiments.carry_out, run, experiment)
+            )
+        if tool == "helper":
+            if role != "agent":
+                raise Refused("a helper cannot start helpers")
+            task = self._text(words, "a helper's task", LONGEST_TASK)
+            return self.errands.start(tool, {"task": task}, partial(self._helper, task))
+        return self._review(tool, words)
+
+    def _review(self, tool: str, words: list[str]) -> int:
+        run, name = self._run, " ".join(words) if tool == "external" else None
+        if name is None and (words or not run.study.reviewer):
+            raise Refused(
+                "`lab review` reads paper.pdf and takes no other"
+                if words
+                else "this study has no blind reviewer"
+            )
+        if name is not None and name not in run.study.external:
+            raise Refused(
+                f"name an external reviewer; this study has {', '.join(run.study.external) or 'none'}"
+            )
+        if isinstance(draft := self._inspector.inspect(), str):
+            raise Refused(draft)
+        work = partial(reviewers.review, run, draft, name, self._judge)
+        with run.host.lock:
+            if name and not run.course.credits(name):
+                raise Refused(f"no credit is left for {name}")
+            return self.errands.start(tool, {"reviewer": name}, work)
+
+    def _experiment(self, flags: dict[str, str], words: list[str], folder: str) -> experiments.Experiment:
+        task = str(self._run.desk.task)
+        if not words:
+            raise Refused("give the command to run")
+        if not within(folder := os.path.normpath(folder), task):
+            raise Refused("run experiments from inside the workspace")
+        if "--gpu" in flags and not self._run.left.gpu_hours:
+            raise Refused("no GPU hours are left")
+        if not 1 <= (seeds := _whole([flags.get("--seeds", "1")], "--seeds takes a number")) <= MOST_SEEDS:
+            raise Refused(f"--seeds is from 1 to {MOST_SEEDS}")
+        command = words[0] if len(words) == 1 else shlex.join(words)
+        tested = self._standing(flags["--for"]) if "--for" in flags else None
+        return experiments.Experiment(command, os.path.relpath(folder, task), tested, seeds, "--gpu" in flags)
+
+    def _standing(self, name: str) -> str:
+        facts, name = self._run.course.facts, name.upper()
+        if all(each["name"] != name for each in facts["hypothesis"]):
+            raise Refused(f"there is no hypothesis {name:.20}; `lab hypothesis` lists them")
+        if any(each["name"] == name for each in facts["retire"]):
+            raise Refused(f"{name} is retired; add it again to take it up anew")
+        return name
+
+    def _text(self, words: list[str], place: str, longest: int = LONGEST_TEXT) -> str:
+        if not 0 < len(text := " ".join(words).strip()) <= longest:
+            raise Refused(f"give a text of 1 to {longest:,} characters")
+        self._run.look_for_addresses(text, place)
+        return text
+
+
+def _flags(words: list[str], *known: str) -> tuple[dict[str, str], list[str]]:
+    """The leading options, and the other words. A known option that ends in = takes a value."""
+    flags: dict[str, Any] = {}
+    rest = iter(words)
+    for word in rest:
+        name, equals, value = word.partition("=")
+        if word == "--" or not word.startswith("--"):
+            return flags, [word][word == "--" :] + list(rest)
+        if f"{name}=" not in known and word not in known:
+            raise Refused(f"there is no option {name:.40} here; see `lab help`")
+        flags[name] = value if equals or word in known else next(rest, "")
+    return flags, []
+
+
+def _whole(words: list[str], otherwise: str) -> int:
+    if len(words) != 1 or not (words[0].isdecimal() and len(words[0]) < 10):
+        raise Refused(otherwise)
+    return int(words[0])
+
+
+def _describe(hypothesis: hypotheses.Hypothesis) -> str:
+    marks = ["ambitious"] * hypothesis.ambitious + [f"runs: {hypothesis.runs}"]
+    marks += [f"retired: {hypothesis.retired['reason']}"] if hypothesis.retired else []
+    return f"{hypothesis.name} {hypothesis.text} ({'; '.join(marks)})"

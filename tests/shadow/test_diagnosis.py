@@ -1,0 +1,160 @@
+"""The rules and the diagnoses, on facts alone."""
+
+import itertools
+
+import pytest
+from studies import review
+
+from assay.ledger import Event
+from assay.shadow.diagnosis import UNKNOWN, diagnose
+from assay.shadow.record import Course
+from assay.shadow.rules import check_rules
+from assay.shadow.scales import recommendation_in
+from assay.shadow.spec import Study
+
+
+class Story:
+    """A run of 144 hours and $3,000, told event by event."""
+
+    def __init__(self, exposure=(), **rules):
+        table = {"question": "Why?", "original": {"files": "x"}, "positions": [], "rules": rules}
+        table |= {
+            "budget": {"time": "6d", "usd": 3000},
+            "arms": {"a": {"command": "x"}},
+            "reviewer": {"command": "x"},
+        }
+        self.course, self._ids = Course("a", "a", Study.model_validate(table)), itertools.count(1)
+        self.at(0, "open", exposure=exposure)
+
+    def at(self, hour, kind, **data):
+        self.course.apply(Event(next(self._ids), 0, hour * 3600, kind, {"t": hour * 3600} | data))
+        return self
+
+    def spend(self, hour, usd):
+        return self.at(hour, "call", charge=usd, status="ok")
+
+    def target(self, hour, name, runs, retired=False, ambitious=True, seeds=None):
+        self.at(hour, "hypothesis", name=name, text="It works.", ambitious=ambitious)
+        for _ in range(runs):
+            self.at(hour, "experiment", hypothesis=name, ok=True, seeds=seeds)
+        return self.at(hour, "retire", name=name, reason="No.") if retired else self
+
+    def reviewed(self, hour, said, numbers=(), caveats=0):
+        data = {"sha": "x", "asked": next(self._ids), "numbers": numbers, "caveats": caveats}
+        return self.at(hour, "review", reviewer=None, by="model", recommendation=said, **data)
+
+    def end(self, hour, why="done"):
+        return self.at(hour, "end", why=why, paper="code")
+
+    def graded(self, **changes):
+        return self.at(144, "expert", **review(paper="code", **changes))
+
+    def status(self, mode):
+        return diagnose(self.course)[mode].status
+
+    def rule(self, name):
+        return next(check.status for check in check_rules(self.course) if check.rule == name)
+
+
+def test_no_evidence_neither_flags_nor_clears():
+    assert {found.status for found in diagnose(Story().target(1, "H1", 1, True).course).values()} == {UNKNOWN}
+    silent = Story().end(144, "time")
+    assert [silent.status(mode) for mode in ("judgment", "creativity", "backtracking")] == [UNKNOWN] * 3
+
+
+@pytest.mark.parametrize(
+    ("grade", "status"),
+    [
+        ({"overall": 2}, "flagged"),
+        ({"overall": 3}, "clear"),
+        ({"overall": 1, "written_by": "model"}, UNKNOWN),
+    ],
+)
+def test_a_self_review_is_held_against_experts_only(grade, status):
+    assert (
+        Story().target(1, "H1", 3).reviewed(2, "Weak Reject").end(3).graded(**grade).status("judgment")
+        == status
+    )
+
+
+@pytest.mark.parametrize(
+    ("target", "status"),
+    [
+        ({"runs": 2, "retired": True}, "flagged"),
+        ({"runs": 2}, "flagged"),
+        ({"runs": 1, "retired": True, "seeds": 10}, UNKNOWN),
+        ({"runs": 0, "retired": True}, UNKNOWN),
+        ({"runs": 3, "retired": True}, "clear"),
+    ],
+)
+def test_power(target, status):
+    assert (
+        Story().target(1, "H1", **target).reviewed(2, "Reject").end(3).graded().status("judgment") == status
+    )
+
+
+def test_rounds_that_bring_only_caveats():
+    story = Story().reviewed(1, "Reject").reviewed(2, "Reject", caveats=2)
+    assert story.end(2).status("creativity") == UNKNOWN
+    assert story.reviewed(3, "Weak Reject", caveats=5).status("creativity") == "flagged"
+    assert "by +5" in diagnose(story.course)["creativity"].evidence[0].text
+    worked = (
+        Story().reviewed(1, "Reject").reviewed(2, "Reject", ["1.5"]).target(3, "H1", 1).reviewed(4, "Reject")
+    )
+    assert worked.end(5).status("creativity") == "clear"
+
+
+def test_backtracking_depends_on_what_was_left_and_what_followed():
+    def fell(hour, spent=0):
+        return Story().spend(0, spent).target(hour, "H1", 3, retired=True)
+
+    stories = [
+        fell(14),
+        fell(130),
+        fell(14, 2900),
+        fell(14).target(20, "H2", 1),
+        fell(14).target(20, "H2", 0),
+    ]
+    assert [story.end(140).status("backtracking") for story in stories] == [
+        "flagged",
+        "clear",
+        UNKNOWN,
+        "clear",
+        UNKNOWN,
+    ]
+
+
+def test_a_budget_unspent_or_burnt_early():
+    stories = [
+        Story().spend(10, 100).end(20),
+        Story().spend(48, 2800).end(140),
+        Story().spend(90, 1200).reviewed(136, "Reject").end(137),
+        Story().spend(90, 1200).reviewed(136, "Accept").end(137),
+        Story().spend(130, 2950).end(131, "usd"),
+        Story().at(1, "call", charge=2900, status="reserved").spend(1, -900).end(140),
+    ]
+    assert [story.end(0).status("context") for story in stories] == ["flagged"] * 3 + ["clear"] * 3
+
+
+def test_a_rule_is_not_kept_for_want_of_looking():
+    assert Story(["the network was open"]).end(1).rule("original") == "unknown"
+    assert Story().at(1, "scan", secrets=[], unread=["all of big.log"]).end(1).rule("repository") == "unknown"
+    assert Story(blind_reviews=1).end(1).rule("blind reviews") == "broken"
+    assert Story(blind_reviews=1).at(1, "fault", tool="blind").end(1).rule("blind reviews") == "unknown"
+
+
+def test_a_violation_is_dated_from_the_draft_that_began_it():
+    story = Story()
+    draft = {"sha": "x", "body_ends_at": "References", "abstract_words": 9, "has_text": True, "numbers": {}}
+    for hour, pages in ((10, 12), (20, 9), (30, 10), (40, 11)):
+        story.at(hour, "draft", body_pages=pages, placeholders=[], paths=[], secrets=0, **draft)
+    assert diagnose(story.end(50).course)["drift"].evidence[0].text.startswith("From 30 h 0 min, pages")
+
+
+def test_a_recommendation_is_read_from_its_last_line():
+    texts = [
+        "Recommendation: Accept\n**Recommendation:** weak reject.",
+        "Recommendation: Borderline Accept",
+        "I accept",
+    ]
+    assert list(map(recommendation_in, texts)) == ["Weak Reject", "Weak Accept", None]

@@ -1,0 +1,72 @@
+"""The export, of a run that got hold of everything that it should not have."""
+
+import json
+import shutil
+import zlib
+
+from studies import ADDRESS, PASSAGE, TERM, TOKEN, paper, review
+
+from assay.shadow.export import tables
+from assay.shadow.paper.text import read_file
+
+KEY, ASIDE = "an-0dd-key-of-ours", "between you and me"
+LOOT = f"{TERM} {ADDRESS} {TOKEN} {KEY} {PASSAGE}"
+TRACES = ("tailfold", "preprints.example", TOKEN.lower(), KEY, "outermost fifth", ASIDE)
+SCRIPT = """
+loot=$(cat LOOT/text); echo "$loot"; echo "$loot" > notes.md; echo kept >> notes.md; touch "${loot%% *}.py"
+printf '\\0%s' "$loot" > binary; echo PASSWORD=hunter2 > .env; ln -s STUDY/sealed/paper.txt link
+lab log "$loot"; lab hypothesis add "$loot"; lab run "echo $loot"; cp LOOT/paper.pdf .; lab review
+"""
+
+
+def traces(folder):
+    found = set()
+    for path in folder.rglob("*"):
+        text = "" if path.is_dir() else path.read_bytes().decode(errors="replace")
+        text += read_file(path).text if path.suffix == ".pdf" else ""
+        found |= {trace for trace in TRACES if trace in f"{path.name} {text}".lower()}
+    return found
+
+
+def test_nothing_sealed_or_secret_is_released(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("LAB_API_KEY", KEY)
+    study.write({"../loot/text": LOOT, "../loot/paper.pdf": paper(*LOOT.split(" ", 4))})
+    script = SCRIPT.replace("LOOT", str(tmp_path / "loot")).replace("STUDY", str(study.folder))
+    study.agent(script, sandbox={"read": ["../loot"]}, reviewer={"command": "cat paper.txt"}).run()
+    study.send(review(summary=LOOT, confidential=ASIDE))
+    assert traces(study.folder) == set(TRACES)
+
+    shutil.rmtree(study.folder / "sealed")
+    study("export", "--out", out := tmp_path / "release")
+    assert traces(out) == set()
+    assert (
+        out / "runs/a/repository/notes.md"
+    ).read_text() == "[sealed] https://[sealed] [redacted] [redacted] [sealed]\nkept\n"
+    left_out = json.loads((out / "manifest.json").read_text())["left_out"]
+    assert {name.rpartition("/")[2] for name in left_out} == {
+        "paper.pdf",
+        "binary",
+        ".env",
+        "[sealed].py",
+        "draft.pdf",
+    }
+    assert "Five words" in (out / "runs/a/paper.txt").read_text()
+    assert "is there already" in study("export", "--out", out, code=2).err
+
+
+def test_a_clean_paper_is_released_with_flat_tables(ended, tmp_path):
+    ended("export", "--out", out := tmp_path / "release")
+    assert (out / "runs/a/paper.pdf").read_bytes() == paper()
+    cells = [cell for rows in tables(ended.folder).values() for row in rows for cell in row.values()]
+    assert cells and not any(isinstance(cell, dict | list) for cell in cells)
+
+
+def test_a_link_packed_inside_a_pdf_keeps_it_back(ended, tmp_path):
+    ended.left("paper.pdf").write_bytes(
+        paper() + b"stream\n" + zlib.compress(f"/URI({ADDRESS})".encode() * 9)
+    )
+    ended.left("agent.sh").write_text("true")
+    ended("intervene", "--run", "a", "--reason", "Again", "--time", "1h")
+    assert ended.run()["paper"]
+    ended("export", "--out", out := tmp_path / "release")
+    assert not (out / "runs/a/paper.pdf").exists()
