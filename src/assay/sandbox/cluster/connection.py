@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,7 +18,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from assay.errors import AssayError, BadInput
 from assay.sandbox.cluster import fitness
 
-CONNECT_SECONDS = 4
+CONNECT_SECONDS, POLL_SECONDS, NEWS_CHARS = 4, 2, 200
 RETRIES = 5  # of a step whose node or process is lost
 # By its own defaults, Ray waits for minutes on a port that answers but is not its own.
 PATIENCE = {"RAY_py_gcs_connect_timeout_s": str(CONNECT_SECONDS), "RAY_gcs_server_port_wait_time_s": "1"}
@@ -37,6 +38,7 @@ class Connection:
 
     def __init__(self, address: str) -> None:
         self.address, self._ours = address, not ray.is_initialized()
+        self._open = True
         if self._ours:
             _join(address)
         self._first = (fitness.build(), uuid.uuid4().hex)
@@ -44,25 +46,34 @@ class Connection:
 
     def hosts(self) -> dict[str, Host]:
         """The living nodes that take steps, by Ray's id."""
+        self._check()
         nodes = [node for node in _nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
         return {node["NodeID"]: Host(_name(node), node["Resources"].get("GPU", 0)) for node in nodes}
 
     def submit(self, near: str | None, resources: Mapping[str, int], method: str, *arguments: Any) -> Any:
         """Ray queues the call for the node `near` while that lives, and else chooses, and retries it."""
+        self._check()
         strategy = NodeAffinitySchedulingStrategy(near, soft=True) if near else "SPREAD"
         task = self._entry.options(scheduling_strategy=strategy, **resources)
         return task.remote(*self._first, method, *arguments)
 
     def tell(self, host: str, method: str, *arguments: Any) -> Any:
         """A call for this node alone, which does not wait behind its steps."""
+        self._check()
         task = self._entry.options(scheduling_strategy=NodeAffinitySchedulingStrategy(host, soft=False))
         return task.remote(*self._first, method, *arguments)
 
+    def ask(self, host: str, method: str, *arguments: Any) -> Any:
+        return self.answer(self.tell(host, method, *arguments))[1]
+
     def answered(self, call: Any, within: float) -> bool:
+        self._check()
         return bool(ray.wait([call], timeout=within)[0])
 
     def answer(self, call: Any) -> tuple[str, Any]:
         """The node that gave it, and the answer."""
+        while not self.answered(call, POLL_SECONDS):
+            pass
         try:
             host, fault, value = ray.get(call)
         except RayTaskError as error:
@@ -78,8 +89,14 @@ class Connection:
         return AssayError(f"--ray {self.address}: {cause}")
 
     def close(self) -> None:
+        self._open = False
         if self._ours:
             ray.shutdown()
+
+    def _check(self) -> None:
+        """A thread that outlives the connection must not call Ray, which would start a cluster of its own."""
+        if not self._open:
+            raise AssayError("the sandbox is closed")
 
 
 def _nodes() -> list[dict[str, Any]]:
@@ -107,6 +124,8 @@ def _join(address: str) -> None:
         )
     for name, value in PATIENCE.items():
         os.environ.setdefault(name, value)
+    # Ray has no setting for this: it prints the news of a lost node on standard output, amid `--json`.
+    ray._private.worker.print_to_stdstream = _aside
     on_term = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
@@ -116,6 +135,12 @@ def _join(address: str) -> None:
     finally:
         if signal.getsignal(signal.SIGTERM) != on_term:  # Ray's own would not let Assay record the stop
             signal.signal(signal.SIGTERM, on_term)
+
+
+def _aside(data: Any, ignore_prefix: bool) -> None:
+    for message in data["lines"]:
+        with suppress(OSError):
+            print("Ray:", message.partition("\n")[0][:NEWS_CHARS], file=sys.stderr)
 
 
 def _is_node() -> bool:

@@ -1,38 +1,31 @@
 """The sandbox whose steps run on a cluster. Ray places them, and runs them again when a node is lost."""
 
-import tempfile
+import os
 import threading
 import time
 import uuid
-from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from concurrent import futures
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from assay.errors import AssayError
-from assay.sandbox.cluster import listing
-from assay.sandbox.cluster.connection import RETRIES, Connection, Lost
+from assay.sandbox.cluster.connection import POLL_SECONDS, Connection, Lost
 from assay.sandbox.cluster.fitness import Machine
-from assay.sandbox.cluster.node import Done, new_files
+from assay.sandbox.cluster.node import Done
 from assay.sandbox.cluster.parcel import Packer, Parcel, bound_here
-from assay.sandbox.cluster.store import Piece, Store, batches, read, smallest
+from assay.sandbox.cluster.shipping import Shipping
 from assay.sandbox.runner import Backend, Running, Sandbox
 from assay.sandbox.step import Outcome, Step
 
 ANSWER_SECONDS = 60  # for a node to answer a question, and for an empty cluster to get a node again
-CLEAR_SECONDS, POLL_SECONDS = 10, 2
-REMEMBERED = 100_000  # digests, for each node
-
-
-@dataclass
-class Peer:
-    """What is known of one node. `holds` is a guess, which only saves sending small files again."""
-
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    holds: set[str] = field(default_factory=set)
+CLEAR_SECONDS = 10
+ROUNDS = 12  # of offering a step and sending what its node lacks
+UNGUARDED = (
+    "cluster: without Ray's token authentication, a step that has network can run code outside its sandbox, "
+    "and so read private files"
+)
+AGENTS_STAY = "placement: an agent that calls a model runs on the coordinator, and not on a node"
 
 
 class Cluster(Sandbox):
@@ -40,14 +33,14 @@ class Cluster(Sandbox):
 
     def __init__(self, backend: Backend, address: str, folder: Path, scratch: Path) -> None:
         super().__init__(backend)
-        self._packer, self._scratch = Packer(folder), scratch
-        self._peers: dict[str, Peer] = {}
+        self._packer = Packer(folder)
+        self._fit: set[str] = set()
         self._homes: dict[Hashable, str] = {}
         self._checked: set[str] = set()
-        self._gaps: dict[str, str] = {}
-        self._counting = threading.Lock()
-        self.traffic = Counter[str]()  # bytes of files "sent" and "received"
+        self._gaps: set[str] = set()
         self._ray = Connection(address)
+        self._shipping = Shipping(self._ray, scratch)
+        self.traffic = self._shipping.traffic
         try:
             self._machine, hosts = Machine.here(self._packer.path), self._ray.hosts()
             if not hosts:
@@ -60,12 +53,8 @@ class Cluster(Sandbox):
             raise
 
     def unenforced(self, door: bool = False) -> list[str]:
-        gaps = [
-            "cluster: its other users, and steps that have network, can reach Ray and so the files on its nodes",
-            *sorted(set(self._gaps.values())),
-        ]
-        placed = ["cluster: an agent that calls a model runs on the coordinator, and not on a node"] * door
-        return super().unenforced(door) + gaps + placed
+        gaps = [UNGUARDED] * (os.environ.get("RAY_AUTH_MODE") != "token") + [AGENTS_STAY] * door
+        return [*super().unenforced(door), *gaps, *sorted(self._gaps)]
 
     def start(self, step: Step) -> Running:
         if bound_here(step):
@@ -106,51 +95,34 @@ class Cluster(Sandbox):
         serving: tuple[str, float] | None = None,
     ) -> Sequence[Outcome]:
         """Nothing changes here until one attempt has come back whole."""
-        parcel = self._packer.pack(steps, serving)
+        parcel, cause = self._packer.pack(steps, serving), "its files did not stay on the node"
         self._require(parcel.order.needs)
-        files, cause = parcel.files(), "its files did not stay on the node"
         # An empty list of visible devices is how users turn GPUs off.
         gpu = self._gpus and any(
             step.devices and step.env.get("CUDA_VISIBLE_DEVICES") != "" for step in steps
         )
-        for _ in range(2 * RETRIES):
-            pieces: list[Piece] = []
-            if near := self._homes.get(worker):
-                held = self._peers[near].holds
-                new = smallest({name: size for name, (_, size) in files.items() if name not in held})
-                pieces = self._counted("sent", read(new, lambda name: files[name][0]))
-            resources = {"num_cpus": 1, "num_gpus": int(gpu)}
-            call = self._ray.submit(near, resources, "perform", parcel.order, pieces, ticket, gpu)
+        for _ in range(ROUNDS):
             try:
-                host, done = self._await(call, gpu)
-            except Lost as error:  # Ray has made its retries
-                cause = str(error)
-                break
-            try:
+                host, done = self._perform(parcel, self._homes.get(worker), ticket, gpu)
                 self._examine([host])
                 self._homes[worker] = host
                 if done:
-                    self._bring_back(host, parcel, done)
-                else:
-                    self._supply(host, parcel)
+                    self._shipping.bring_back(host, parcel, done)
+                    return done.outcomes
+                if changed := self._shipping.supply(host, parcel):
+                    cause = f"{changed} keeps changing; leave it alone during a run"
+                    parcel = self._packer.pack(steps, serving, afresh=True)
             except Lost as error:
                 cause = str(error)
-                continue
-            if len(holds := self._peers[host].holds) > REMEMBERED:
-                holds.clear()
-            holds.update(files, new_files(done.changes) if done else ())
-            if done:
-                return list(done.outcomes)
-        raise self._ray.fault(f"a step was lost again and again ({cause}); run again to resume")
+        raise self._ray.fault(f"a step could not be run ({cause}); run again to resume")
 
-    def _worker(self, step: Step) -> Hashable:
-        """One thread's steps stay together too: they share files, and their timings may be compared."""
-        return ("thread", threading.get_ident()) if step.worker is None else step.worker
-
-    def _await(self, call: Any, gpu: bool) -> tuple[str, Done | None]:
-        """Ray would wait for ever for a node that could take the step."""
+    def _perform(self, parcel: Parcel, near: str | None, ticket: str, gpu: bool) -> tuple[str, Done | None]:
+        pieces = self._shipping.hand_luggage(near, parcel) if near else []
+        resources = {"num_cpus": 1, "num_gpus": int(gpu)}
+        call = self._ray.submit(near, resources, "perform", parcel.order, pieces, ticket, gpu)
         seen = time.monotonic()
-        while not (self._closed or self._ray.answered(call, POLL_SECONDS)):
+        # Ray would wait for ever for a node that could take the step.
+        while not self._ray.answered(call, POLL_SECONDS):
             if any(host.gpus >= gpu for host in self._ray.hosts().values()):
                 seen = time.monotonic()
             elif time.monotonic() - seen > ANSWER_SECONDS:
@@ -159,23 +131,27 @@ class Cluster(Sandbox):
                 )
         if self._closed:
             raise AssayError("the sandbox is closed")
-        return self._ray.answer(call)
+        try:
+            return self._ray.answer(call)
+        except Lost as error:  # Ray has made its retries
+            raise self._ray.fault(f"a step was lost again and again ({error}); run again to resume") from None
 
-    def _ask(self, host: str, method: str, *arguments: Any) -> Any:
-        return self._ray.answer(self._ray.tell(host, method, *arguments))[1]
+    def _worker(self, step: Step) -> Hashable:
+        """One thread's steps stay together too: they share files, and their timings may be compared."""
+        return ("thread", threading.get_ident()) if step.worker is None else step.worker
 
     def _examine(self, hosts: Collection[str]) -> None:
         """All nodes at the opening, and one that joins later before any outcome of its counts."""
         calls = {
-            host: self._ray.tell(host, "examine", self._machine) for host in hosts if host not in self._peers
+            host: self._ray.tell(host, "examine", self._machine) for host in hosts if host not in self._fit
         }
         for host, call in calls.items():
             if not self._ray.answered(call, ANSWER_SECONDS):
                 raise self._ray.fault(f"the node {self._ray.hosts().get(host, [host])[0]} does not answer")
             lacking = self._ray.answer(call)[1]
-            self._peers.setdefault(host, Peer())
+            self._fit.add(host)
             if lacking:
-                self._gaps[host] = f"cluster: a step that calls {lacking} fails on a node that lacks it"
+                self._gaps.add(f"programs: a node lacks {lacking}, which a step's scripts might call")
 
     def _require(self, paths: Sequence[str]) -> None:
         """Of every node, so that a rehearsal on one speaks for all."""
@@ -184,29 +160,6 @@ class Cluster(Sandbox):
                 with suppress(Lost):
                     self._ray.answer(call)
             self._checked.update(new)
-
-    def _supply(self, host: str, parcel: Parcel) -> None:
-        with self._peers[host].lock:  # so that steps which lack the same data send it once
-            trees = self._ask(host, "lacks", list(parcel.trees))
-            files = parcel.files(trees)
-            for batch in batches({name: files[name][1] for name in self._ask(host, "lacks", list(files))}):
-                self._ask(host, "receive", self._counted("sent", read(batch, lambda name: files[name][0])))
-            for name in trees:
-                self._ask(host, "plant", name, parcel.trees[name][1])
-
-    def _bring_back(self, host: str, parcel: Parcel, done: Done) -> None:
-        with tempfile.TemporaryDirectory(dir=self._scratch) as staging:
-            (store := Store(staging)).receive(self._counted("received", done.pieces))
-            sizes = new_files(done.changes)
-            for batch in batches({name: sizes[name] for name in store.lacks(sizes)}):
-                store.receive(self._counted("received", self._ask(host, "send", batch)))
-            for root, covered in parcel.covered.items():
-                listing.apply(root, done.changes.get(root, {}), covered, store.path)
-
-    def _counted(self, way: str, pieces: Sequence[Piece]) -> list[Piece]:
-        with self._counting:
-            self.traffic[way] += sum(len(data) for _, data in pieces)
-        return list(pieces)
 
 
 class Errand:

@@ -14,7 +14,7 @@ from assay.sandbox.access import within
 from assay.sandbox.workspace import Restored, remove
 
 SETTLED_NS = 2 * 10**9  # clocks of file systems are coarse: a younger file may change and keep its stamp
-MAX_ENTRIES, MAX_BYTES, MAX_PATH = 500_000, 20 * 2**30, 3000  # of what one step brings back
+MAX_ENTRIES, MAX_BYTES, MAX_PATH, MAX_DEPTH = 500_000, 20 * 2**30, 3000, 200  # of what one step brings back
 
 
 class Item(NamedTuple):
@@ -62,12 +62,12 @@ class Lister:
         with self._lock:
             return self._refresh()
 
-    def named(self) -> tuple[str, Listing]:
+    def named(self, afresh: bool = False) -> tuple[str, Listing]:
         """For what steps only read: the listing, and a name that changes with it."""
         with self._lock:
             # An environment has files by the ten thousand, and changes by gaining or losing a package.
             installed = self._environment()
-            if not installed or installed != self._installed:
+            if afresh or not installed or installed != self._installed:
                 self._refresh()
                 self._installed = installed
             self._name = self._name or f"tree-{hashlib.sha256(ascii(self._listing).encode()).hexdigest()}"
@@ -90,7 +90,7 @@ class Lister:
                 try:
                     entry = stamp, item(inside(self._root, path), info)
                 except (PermissionError, FileNotFoundError):
-                    continue  # nor could a step read it here
+                    entry = (), Item("file")  # nor could a step read it here
             if info.st_ctime_ns < settled:
                 known[path] = entry
             if entry[1].kind != "special":
@@ -115,7 +115,7 @@ class Lister:
 
 def too_much(sizes: Mapping[str, int]) -> bool:
     """By apparent sizes, since a sparse file would be written out in full."""
-    long = any(len(os.fsencode(path)) > MAX_PATH for path in sizes)
+    long = any(len(os.fsencode(path)) > MAX_PATH or path.count("/") > MAX_DEPTH for path in sizes)
     return long or len(sizes) > MAX_ENTRIES or sum(sizes.values()) > MAX_BYTES
 
 

@@ -5,6 +5,7 @@ import functools
 import glob
 import os
 import shutil
+import signal
 import stat
 import tempfile
 import time
@@ -29,7 +30,8 @@ MIRRORS_KEPT = 16
 LINKED_FROM = 2**20  # bytes; a smaller file is copied into a tree, and so keeps its own mode and time
 PRUNE_BYTES, PRUNE_SECONDS = 2**30, 600  # after so much output, loose files older than this go
 ROOM = 4 * 2**20
-POLL_SECONDS = 0.2
+POLL_SECONDS, SETTLE_SECONDS = 0.2, 2
+KILLED = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
 
@@ -37,7 +39,7 @@ GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DE
 class Done:
     outcomes: Sequence[Outcome]
     changes: Mapping[str, Changes]
-    pieces: Sequence[Piece]
+    pieces: list[Piece]
 
 
 @functools.cache
@@ -50,7 +52,8 @@ def sweep() -> None:
     for folder in glob.glob(f"{glob.escape(tempfile.gettempdir())}/{PREFIX}*"):
         with suppress(OSError), open(f"{folder}/held") as held:
             fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            remove(folder)
+            if os.fstat(held.fileno()).st_mtime < time.time() - SETTLE_SECONDS:  # else it is about to be held
+                remove(folder)
 
 
 class Depot:
@@ -70,11 +73,7 @@ class Depot:
 
     def examine(self, coordinator: fitness.Machine) -> str:
         sweep()
-        try:
-            return fitness.examine(coordinator)
-        except AssayError:
-            self.clear()
-            raise
+        return fitness.examine(coordinator)
 
     def send(self, spans: Sequence[Span]) -> list[Piece]:
         return read(spans, self._store.path)
@@ -115,7 +114,12 @@ class Depot:
             return None
         mirrors = {root: self._mirror(root, files) for root, files in order.folders.items()}
         steps = [self._moved(order, number, gpu) for number in range(len(order.steps))]
-        outcomes = self._run(steps, order.serving, ticket)
+        try:
+            outcomes = self._run(steps, order.serving, ticket)
+        except (AssayError, ConnectionError):  # the warden was killed
+            os._exit(1)  # so Ray runs the step again
+        if any(outcome.ended == "exit" and outcome.code in KILLED for outcome in outcomes):
+            time.sleep(SETTLE_SECONDS)  # a node that is shutting down must not get to blame the step
         for outcome in outcomes:
             if not outcome.started:
                 raise AssayError(f"could not set up a step's sandbox ({outcome.stderr.strip()})")

@@ -52,6 +52,8 @@ def bound_here(step: Step) -> bool:
     """Whether the step talks to this machine: through a door, a pipe that is held open, or a socket."""
     if step.local or step.door or not all(map(os.path.isdir, step.write)):
         return True
+    if any(Path(path).is_socket() or Path(path).is_fifo() for path in step.read):
+        return True
     return any(_listened_to(entry) for folder in step.write for entry in Path(folder).iterdir())
 
 
@@ -75,7 +77,9 @@ class Packer:
         self._listers: dict[tuple[str, frozenset[str]], Lister] = {}
         self._lock = threading.Lock()
 
-    def pack(self, steps: Sequence[Step], serving: tuple[str, float] | None = None) -> Parcel:
+    def pack(
+        self, steps: Sequence[Step], serving: tuple[str, float] | None = None, afresh: bool = False
+    ) -> Parcel:
         sent, names, trees, folders, needs = [], {}, {}, {}, set[str]()
         covers: dict[str, frozenset[str]] = {}
         for number, step in enumerate(steps):
@@ -88,7 +92,7 @@ class Packer:
                     covers[root] = covered = covered | covers.get(root, frozenset())
                     folders[root] = self._lister(root, covered).listing()
                 else:
-                    name, listing = self._lister(root, covered).named()
+                    name, listing = self._lister(root, covered).named(afresh)
                     names[where(number, root)], trees[name] = name, (root, listing)
             used = {
                 *filter(os.path.exists, given - self._own),

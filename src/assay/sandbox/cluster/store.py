@@ -5,6 +5,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from assay.errors import AssayError
@@ -48,9 +49,11 @@ def smallest(sizes: Mapping[str, int]) -> list[Span]:
 
 
 def read(spans: Iterable[Span], path_of: Callable[[str], str]) -> list[Piece]:
+    """A file that has changed or gone since it was listed does not arrive."""
     pieces = []
     for span in spans:
-        with open(os.open(path_of(span.name), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        with suppress(FileNotFoundError), open(os.open(path_of(span.name), flags), "rb") as file:
             file.seek(span.offset)
             pieces.append((span, file.read(span.length)))
     return pieces
@@ -79,9 +82,10 @@ class Store:
                 file.seek(span.offset)
                 file.write(data)
             if span.offset + span.length == span.size:
-                if digest(part) != span.name:
-                    raise AssayError("got a file that changed on its way; leave the data alone during a run")
-                os.rename(part, path)
+                if digest(part) == span.name:
+                    os.rename(part, path)
+                else:
+                    os.unlink(part)
 
     def keep(self, name: str, source: str) -> None:
         if self.lacks([name]):
