@@ -77,13 +77,18 @@ def tries_table(scratch, tries):
             print(f"| Assay, {steps} | {name} | {cost(folder, steps, 1, tries):.1f} |", flush=True)
 
 
-def peers_rows(tries):
+def peers_python():
     python = ROOT / ".tools/peers/bin/python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
     subprocess.run(
         [python, "-m", "pip", "install", "--quiet", *PEERS.values()], check=True, capture_output=True
     )
+    return python
+
+
+def peers_rows(tries):
+    python = peers_python()
     for name, package in PEERS.items():
         said = subprocess.check_output([python, ROOT / "benchmarks/peers.py", name, str(tries)], text=True)
         print(f"| {name} {package.partition('==')[2]} | none | {float(said.split()[-1]):.1f} |", flush=True)

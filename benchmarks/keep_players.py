@@ -1,27 +1,43 @@
 """The product's keep rule and its rivals, each playing one search in a world."""
 
+import heapq
+import itertools
 import math
+import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from keep_worlds import World
 
-from assay.loop.rule import Finish, Left, Measure, Move, Propose, Score, Search
+from assay.loop.rule import Finish, Flight, Left, Measure, Move, Pair, Propose, Score, Trial
+from assay.loop.strategy import Made, Settings, Strategy
+from assay.loop.task.spec import SearchSpec
 from assay.stats import Sample, mean_of
+
+
+@dataclass(frozen=True)
+class Crew:
+    workers: int = 1
+    conflicts: float = 0.3  # the chance that an edit does not merge, where the world would let it
 
 
 @dataclass
 class Game:
-    """A world with a budget, and what a rule did with it."""
+    """A world with a budget, and what a rule did with it. A run takes about one unit of time."""
 
     world: World
     budget: Left
+    crew: Crew = field(default_factory=Crew)
+    dice: random.Random = field(default_factory=random.Random)  # for all that is no part of the world
     runs: int = 0
     tries: int = 0
+    now: float = 0.0
     keeps: list[tuple[float, Any]] = field(default_factory=list)  # the share of the budget spent, the version
     claimed: bool = False
     interval: tuple[float, float] | None = None
+    flight: list[tuple[float, int, Any, Any]] = field(default_factory=list)  # by when each lands
+    _order: itertools.count = field(default_factory=itertools.count)
 
     @property
     def left(self) -> Left:
@@ -31,12 +47,21 @@ class Game:
     def best(self) -> Any:
         return self.keeps[-1][1] if self.keeps else self.world.start
 
-    def affords(self, runs: int) -> bool:
-        return self.runs + runs <= self.budget.runs and self.tries < self.budget.tries
+    @property
+    def busy(self) -> bool:
+        return len(self.flight) >= self.crew.workers
 
-    def propose(self, parent: Any) -> Any:
-        self.tries += 1
-        return self.world.propose(parent)
+    def affords(self, runs: int) -> bool:
+        flying = len(self.flight)
+        return self.runs + runs * (1 + flying) <= self.budget.runs and self.tries + flying < self.budget.tries
+
+    def start(self, work: Any, load: Any = None, runs: int = 1) -> None:
+        took = sum(self.dice.uniform(0.5, 1.5) for _ in range(runs))
+        heapq.heappush(self.flight, (self.now + took, next(self._order), work, load))
+
+    def land(self) -> tuple[Any, Any]:
+        self.now, _, work, load = heapq.heappop(self.flight)
+        return work, load
 
     def run(self, version: Any, seed: int) -> tuple[float, Sample | None]:
         self.runs += 1
@@ -49,41 +74,112 @@ class Game:
         self.keeps.append((max(self.runs / self.budget.runs, self.tries / self.budget.tries), version))
 
 
+class Player:
+    """Does as the product's strategy says, as `assay.loop.driver` does with files and sandboxes."""
+
+    def __init__(self, game: Game, **settings: Any) -> None:
+        self.game, self.world = game, game.world
+        self.strategy = Strategy(Settings(str(game.dice.random()), workers=game.crew.workers, **settings))
+        self.versions, self.parents, self.kept = [game.world.start], [0], [0]
+
+    def play(self) -> None:
+        game, strategy = self.game, self.strategy
+        game.now += 1  # the rehearsal
+        strategy.tried(Made(0, 0, features=self.features(self.world.start)), self.score(0, 0))
+        while True:
+            flight = Flight([work for _, _, work, _ in game.flight])
+            match action := None if game.busy else strategy.next(game.left, flight):
+                case None:
+                    self.land(*game.land())
+                case Propose():
+                    self.propose(action)
+                case Measure() | Pair():
+                    game.start(action, runs=1 + isinstance(action, Pair))
+                case Move() | Trial():
+                    self.decide(action)
+                case Finish(count):
+                    return self.confirm(count)
+
+    def propose(self, action: Propose) -> None:
+        number = len(self.versions)
+        if action.edits:
+            version, edits = self.merge(action)
+            self.strategy.dismiss(tuple(set(action.edits) - set(edits)))
+            if not edits:
+                return
+            made = Made(number, action.parent, None, edits=edits)
+        else:
+            plan = self.strategy.plan(number)
+            version = self.world.propose(self.versions[plan.parent])
+            made = Made(number, plan.parent, island=plan.island, features=self.features(version))
+        self.versions.append(version)
+        self.parents.append(made.parent)
+        self.game.start(action, made)
+
+    def merge(self, action: Propose) -> tuple[Any, tuple[int, ...]]:
+        version, edits = self.versions[action.parent], []
+        for edit in action.edits:
+            merged = self.world.merge(self.versions[self.parents[edit]], self.versions[edit], version)
+            if merged is not None and self.game.dice.random() >= self.game.crew.conflicts:
+                version, edits = merged, [*edits, edit]
+        return version, tuple(edits)
+
+    def features(self, version: Any) -> tuple[float, ...]:
+        if not self.strategy.population:
+            return ()
+        return self.world.features(version) or (self.game.dice.random(), self.game.dice.random())
+
+    def score(self, number: int, seed: int, **facts: Any) -> Score:
+        return Score(number, seed, *self.game.run(self.versions[number], seed), **facts)
+
+    def land(self, work: Propose | Measure | Pair, made: Made) -> None:
+        if isinstance(work, Propose):
+            self.game.tries += 1
+            self.strategy.tried(made, self.score(made.number, work.seed, parent=made.parent))
+        elif isinstance(work, Pair):
+            for number in work.numbers:
+                self.strategy.record(self.score(number, work.seed, paired=True))
+        else:
+            self.strategy.record(self.score(work.number, work.seed))
+
+    def decide(self, decision: Move | Trial) -> None:
+        self.strategy.record(decision)
+        if (best := self.strategy.rule.best) not in self.kept:
+            self.kept.append(best)
+            self.game.keep(self.versions[best])
+        while self.kept[-1] != best:  # keeps were taken back
+            del self.kept[-1], self.game.keeps[-1]
+
+    def confirm(self, count: int) -> None:
+        game, best, pairs = self.game, self.strategy.rule.best, []
+        for seed in range(-count, 0):
+            scores = {number: self.score(number, seed) for number in ((0, best) if seed % 2 else (best, 0))}
+            pairs.append((scores[0], scores[best]))
+        game.now += 2 * math.ceil(count / game.crew.workers)
+        gain = self.strategy.rule.confirm(pairs, times_confirmed=1)
+        game.claimed = gain.established
+        if gain.discounted is not None:  # the truth is about new items, and only this limit speaks of them
+            game.interval = gain.discounted, math.inf
+        elif gain.low is not None and gain.high is not None:
+            game.interval = gain.low, gain.high
+
+
 def assay(game: Game) -> None:
-    search, versions = Search(), [game.world.start]
-    while True:
-        match search.next(game.left):
-            case Propose(parent, seed):
-                versions.append(game.propose(versions[parent]))
-                search.record(Score(game.tries, seed, *game.run(versions[-1], seed), parent=parent))
-            case Measure(number, seed):
-                search.record(Score(number, seed, *game.run(versions[number], seed)))
-            case Move(_, best) as move:
-                if best > search.best:
-                    game.keep(versions[best])
-                elif best < search.best:  # keeps were taken back
-                    while game.keeps and game.best is not versions[best]:
-                        game.keeps.pop()
-                search.record(move)
-            case Finish(count):
-                break
-    pairs = []
-    for seed in range(-count, 0):
-        order = (0, search.best) if seed % 2 else (search.best, 0)
-        scores = {number: Score(number, seed, *game.run(versions[number], seed)) for number in order}
-        pairs.append((scores[0], scores[search.best]))
-    gain = search.confirm(pairs, times_confirmed=1)
-    game.claimed = gain.established
-    if gain.discounted is not None:  # the truth is about new items, and only this limit speaks of them
-        game.interval = gain.discounted, math.inf
-    elif gain.low is not None and gain.high is not None:
-        game.interval = gain.low, gain.high
+    Player(game).play()
+
+
+def population(game: Game) -> None:
+    defaults = SearchSpec()
+    Player(game, islands=defaults.islands, size=defaults.size).play()
 
 
 def _climb(game: Game, seeds: int, wins: Callable[[list[float]], bool], top: list[float]) -> None:
     """Keep each try whose gaps to the best's scores win. To keep anything is to claim a gain."""
-    while game.affords(seeds):
-        version = game.propose(game.best)
+    while game.flight or game.affords(seeds):
+        if game.affords(seeds) and not game.busy:
+            game.start(game.world.propose(game.best), runs=seeds)
+            continue
+        version, game.tries = game.land()[0], game.tries + 1
         scores = [game.run(version, seed)[0] for seed in range(seeds)]
         if wins([new - old for new, old in zip(scores, top, strict=True)]):
             game.keep(version)
@@ -91,6 +187,7 @@ def _climb(game: Game, seeds: int, wins: Callable[[list[float]], bool], top: lis
 
 
 def _start(game: Game, seeds: int) -> list[float]:
+    game.now += math.ceil(seeds / game.crew.workers)
     return [game.run(game.world.start, seed)[0] for seed in range(seeds)]
 
 
@@ -111,4 +208,4 @@ def t_test(game: Game) -> None:
     _climb(game, 5, lambda gaps: (gap := mean_of(gaps)).value > gap.margin(0.05), _start(game, 5))
 
 
-RULES = {"greedy": greedy, "2 sigma": two_sigma, "t-test": t_test, "assay": assay}
+RULES = {"greedy": greedy, "2 sigma": two_sigma, "t-test": t_test, "assay": assay, "population": population}

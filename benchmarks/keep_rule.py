@@ -10,13 +10,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from keep_players import RULES, Game
-from keep_worlds import FIXED_DATA, MAIN, VARIANTS, Recorded, World
+from keep_players import RULES, Crew, Game
+from keep_worlds import DECEPTIVE, FIXED_DATA, MAIN, VARIANTS, Recorded, World
 
 from assay.loop.rule import Left
 
 SUITES = {"main": MAIN, "variants": VARIANTS, "fixed-data": FIXED_DATA}
+WORLDS = MAIN | VARIANTS | FIXED_DATA | DECEPTIVE
 STAGES = (0.25, 0.5, 0.75)
+ALONE = Crew()
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Result:
     gain: float  # true, of the final best over the start
     stages: tuple[float, ...]  # the same, part of the way through the budget
     runs: float
+    time: float  # in runs, with the confirmation
     keeps: float
     false_keeps: float  # of the keeps: no truly better than the best before
     claims: float
@@ -46,6 +49,7 @@ def tally(game: Game) -> dict[str, float]:
         "gain": gain,
         **{f"gain at {stage}": truths[count] - truths[0] for stage, count in reached.items()},
         "runs": game.runs,
+        "time": game.now,
         "keeps": len(game.keeps),
         "false keeps": sum(after <= before for before, after in itertools.pairwise(truths)),
         "claims": game.claimed,
@@ -58,11 +62,16 @@ def tally(game: Game) -> dict[str, float]:
 
 
 def measure(
-    make: Callable[[random.Random], World], rule: str, budget: Left, repeats: int, seed: int = 0
+    make: Callable[[random.Random], World],
+    rule: str,
+    budget: Left,
+    repeats: int,
+    seed: int = 0,
+    crew: Crew = ALONE,
 ) -> Result:
     total: Counter[str] = Counter()
     for repeat in range(repeats):
-        game = Game(make(random.Random(f"{seed}/{repeat}")), budget)
+        game = Game(make(random.Random(f"{seed}/{repeat}")), budget, crew, random.Random(repeat))
         RULES[rule](game)
         total.update(tally(game))
 
@@ -73,6 +82,7 @@ def measure(
         gain=total["gain"] / repeats,
         stages=tuple(total[f"gain at {stage}"] / repeats for stage in STAGES),
         runs=total["runs"] / repeats,
+        time=total["time"] / repeats,
         keeps=total["keeps"] / repeats,
         false_keeps=share("false keeps", "keeps"),
         claims=total["claims"] / repeats,
@@ -107,27 +117,31 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=4000, help="searches a row")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--suite", choices=SUITES, default="main")
-    parser.add_argument("--worlds", nargs="+", choices=MAIN | VARIANTS | FIXED_DATA, metavar="NAME")
+    parser.add_argument("--worlds", nargs="+", choices=WORLDS, metavar="NAME")
     parser.add_argument("--table", type=Path, help="a CSV of recorded runs: settings, seed, loss")
-    parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
+    parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES)[:-1])
+    parser.add_argument("--workers", type=int, default=1, help="for every rule, greedy too")
+    parser.add_argument(
+        "--conflicts", type=float, default=ALONE.conflicts, help="the share of merges that fail"
+    )
     parser.add_argument("--runs", type=int, nargs="+", default=[100, 500], help="budgets of scorer runs")
     parser.add_argument("--tries", type=int, nargs="+", help="budgets of tries instead, with unlimited runs")
     args = parser.parse_args()
 
     worlds = SUITES[args.suite]
     if args.worlds:
-        worlds = {name: (MAIN | VARIANTS | FIXED_DATA)[name] for name in args.worlds}
+        worlds = {name: WORLDS[name] for name in args.worlds}
     if args.table:
         worlds = {args.table.stem: functools.partial(Recorded, path=args.table)}
     budgets = {f"{runs} runs": Left(runs, math.inf) for runs in args.runs}
     if args.tries:
         budgets = {f"{tries} tries": Left(math.inf, tries) for tries in args.tries}
 
-    header = None
+    header, how = None, (args.repeats, args.seed, Crew(args.workers, args.conflicts))
     for (label, budget), (name, make) in itertools.product(budgets.items(), worlds.items()):
-        greedy = measure(make, "greedy", budget, args.repeats, args.seed)
+        greedy = measure(make, "greedy", budget, *how)
         for rule in args.rules:
-            result = greedy if rule == "greedy" else measure(make, rule, budget, args.repeats, args.seed)
+            result = greedy if rule == "greedy" else measure(make, rule, budget, *how)
             row = {"world": name, "budget": label, "rule": rule, **columns(result, greedy)}
             if header is None:
                 print(header := f"| {' | '.join(row)} |\n{'|---' * len(row)}|")

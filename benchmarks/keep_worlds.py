@@ -3,6 +3,7 @@
 import functools
 import math
 import random
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,14 @@ class World:
 
     def run(self, version: Any, seed: int) -> float | Sample:
         raise NotImplementedError
+
+    def merge(self, parent: Any, child: Any, onto: Any) -> Any:
+        """`onto`, with the edit that made `child` from `parent`. None if the two cannot be merged."""
+        raise NotImplementedError
+
+    def features(self, version: Any) -> tuple[float, ...] | None:
+        """For a population's grid. None: whatever tells versions apart says nothing of their scores."""
+        return None
 
     def truth(self, version: Any) -> float:
         """The score on average, over all seeds and all data."""
@@ -66,6 +75,9 @@ class Additive(World):
         scale = self.noise * self.rng.lognormvariate(0, self.uneven) if self.uneven else self.noise
         return parent[0] + effect(self.rng, self.size, self.helps, self.harms), scale
 
+    def merge(self, parent, child, onto):
+        return onto[0] + (child[0] - parent[0]), onto[1] if child[1] == parent[1] else child[1]
+
     def run(self, version, seed):
         (value, scale), rng = version, self.dice
         value += scale * math.sqrt(1 - self.shared) * rng.gauss()
@@ -101,6 +113,9 @@ class Fragile(Additive):
         if self.rng.random() < 0.02:
             return parent[0], parent[1] + 1
         return parent[0] + effect(self.rng, self.size), parent[1]
+
+    def merge(self, parent, child, onto):
+        return onto[0] + (child[0] - parent[0]), onto[1] + child[1] - parent[1]
 
     def run(self, version, seed):
         bets = sum(-45 if self.rng.random() < 0.1 else 5 for _ in range(version[1]))
@@ -148,6 +163,16 @@ class Recorded(World):
                 version[axis] = self.rng.choice(options)
                 return tuple(version)
 
+    def merge(self, parent, child, onto):
+        places = list(zip(parent, child, onto, strict=True))
+        if any(old != new and there != old for old, new, there in places):
+            return None
+        return tuple(there if new == old else new for old, new, there in places)
+
+    def features(self, version):
+        """As the built-in one: the lines that differ from the start's."""
+        return (sum(a != b for a, b in zip(version, self.start, strict=True)),)
+
     def run(self, version, seed):
         return self.scores.item(*version, self.column_of(seed))
 
@@ -156,6 +181,11 @@ class Recorded(World):
 
     def spread(self, version):
         return float(self.scores[version].std())
+
+
+def _redrawn_again(parent, child, onto, redrawn):
+    """A merged edit brings its luck on the data with it."""
+    return onto[0] + (child[0] - parent[0]), child[1] + math.sqrt(1 - redrawn) * (onto[1] - parent[1])
 
 
 @dataclass
@@ -181,6 +211,9 @@ class Classifier(World):
         skill, leaning = parent
         leaning = math.sqrt(1 - self.redrawn) * leaning + math.sqrt(self.redrawn) * self.draw()
         return skill + effect(self.rng, self.size), leaning
+
+    def merge(self, parent, child, onto):
+        return _redrawn_again(parent, child, onto, self.redrawn)
 
     def run(self, version, seed):
         luck = self.noise * self.draw() if self.noise else 0.0
@@ -216,6 +249,9 @@ class Backtest(World):
         luck = math.sqrt(1 - self.redrawn) * parent[1] + math.sqrt(self.redrawn) * self.draw()
         return parent[0] + effect(self.rng, self.size), luck
 
+    def merge(self, parent, child, onto):
+        return _redrawn_again(parent, child, onto, self.redrawn)
+
     def run(self, version, seed):
         return Sample("returns", version[0] / math.sqrt(250) + version[1], 250)
 
@@ -224,6 +260,41 @@ class Backtest(World):
 
     def spread(self, version):
         return 0.6
+
+
+@dataclass
+class Traps(World):
+    """Deb and Goldberg's trap function. An edit flips one switch, and a version is the switches that are on.
+
+    Within a group of four, each switch that is turned on costs 1, until the fourth brings 8 instead. So every single
+    edit from the start loses, and the way to the top leads downhill.
+    """
+
+    rng: random.Random
+    groups: int = 2
+    noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.start, self.dice = frozenset(), random.Random(self.rng.random())
+
+    def propose(self, parent):
+        return parent ^ {self.rng.randrange(4 * self.groups)}
+
+    def merge(self, parent, child, onto):
+        return (onto | (child - parent)) - (parent - child)
+
+    def features(self, version):
+        return (len(version),)  # as the built-in one: the lines that differ from the start's
+
+    def run(self, version, seed):
+        return self.truth(version) + self.noise * self.dice.gauss()
+
+    def truth(self, version):
+        on = Counter(switch // 4 for switch in version)
+        return sum(5 if count == 4 else -count for count in on.values())
+
+    def spread(self, version):
+        return self.noise
 
 
 def _of(world: type[World], *args: Any, **settings: Any) -> Callable[[random.Random], World]:
@@ -262,6 +333,7 @@ VARIANTS = {
     "recorded, one init": _of(Recorded, part=np.s_[..., :1, :]),
     "recorded, one rate": _of(Recorded, part=np.s_[1:2]),
 }
+DECEPTIVE = {"traps": _of(Traps), "noisy traps": _of(Traps, noise=0.5)}
 FIXED_DATA = {
     "items": _of(Classifier, 0.15),
     "items and seeds": _of(Classifier, 0.15, noise=0.25),

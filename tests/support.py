@@ -60,7 +60,7 @@ def toml(table):
                 + ", ".join(f"{key} = {value(inner)}" for key, inner in item.items() if inner is not None)
                 + "}"
             )
-        return json.dumps(item)
+        return f"[{', '.join(map(value, item))}]" if isinstance(item, list) else json.dumps(item)
 
     return "".join(f"{key} = {value(item)}\n" for key, item in table.items() if item is not None)
 

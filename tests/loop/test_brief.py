@@ -6,7 +6,6 @@ from assay.loop.history import History
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import Request
 from assay.loop.task.spec import load_task
-from assay.models import Wallet
 
 
 def test_a_try_is_told_the_goal_the_rules_the_past_and_the_budget(project):
@@ -52,7 +51,7 @@ def test_evolve_block_markers_hold_for_a_command(project):
 
 def test_its_size_is_bounded(project):
     task, history = load_task(project.number().folder), History()
-    budget = SimpleNamespace(tries=1, runs=1, seconds=math.inf, wallet=Wallet(None))
+    budget = SimpleNamespace(tries=1, runs=1, seconds=math.inf, usd=None)
     metrics = {"score": 1.0} | {f"{n}" * 50: 1.0 for n in range(50)}
     history.apply(Event(0, 1, 0, "scale", {"scale": 1, "metric": "score", "sign": 1}))
     sizes = {}

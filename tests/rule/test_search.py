@@ -137,7 +137,6 @@ def test_a_try_from_elsewhere_is_judged_against_the_lead():
     driver = Driver(noisy([0, 30, 90])).run(tries=1)
     driver.record(driver.scored(2, seed=0, parent=0))
     assert driver.run(tries=1).search.best == 2
-    assert driver.search.score_of(2) == pytest.approx(90, abs=3)
 
 
 def test_the_highest_of_several_tries_in_flight_leads():
@@ -189,7 +188,8 @@ def test_any_history_stays_in_budget_replays_and_ends(values, lefts, hinted, qui
         assert driver.tries - tries <= left.tries
     runs = driver.runs
     driver.run(tries=driver.tries)
-    assert driver.search.lead == driver.search.best or not math.isfinite(driver.search.score_of(0))
+    starts = [fact.value for fact in driver.facts if isinstance(fact, Score) and not fact.number]
+    assert driver.search.lead == driver.search.best or set(starts) <= {None}
     assert driver.runs - runs <= 40
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from assay.cli import output
-from assay.cli.options import folder_argument, json_option, sandbox_option
+from assay.cli.options import folder_argument, json_option, sandbox_option, workers_option
 from assay.errors import AssayError
 from assay.loop import finding
 from assay.pages.words import number
@@ -34,14 +34,15 @@ def doctor(folder: Path, sandbox: str, json: bool) -> None:
 @folder_argument
 @click.option("--seed", type=int, metavar="N", help="Fixes the seeds and the tuner's choices.")
 @click.option("--new", is_flag=True, help="Start afresh from the folder's files.")
+@workers_option
 @sandbox_option
 @json_option
-def run(folder: Path, seed: int | None, new: bool, sandbox: str, json: bool) -> None:
+def run(folder: Path, seed: int | None, new: bool, workers: int, sandbox: str, json: bool) -> None:
     """Start or resume the loop, and confirm its best on fresh seeds."""
     from assay.loop.run import run
 
     with output.progress() as progress:
-        status = run(folder, progress, sandbox, seed=seed, new=new)
+        status = run(folder, progress, sandbox, seed=seed, new=new, workers=workers)
     _show_status(status, json, apart=True)
     if not json:
         output.show(f"\nReport: {_report(folder)}")
@@ -155,8 +156,11 @@ def apply(folder: Path, tried: int | None) -> None:
     number, written = apply(folder, tried)
     name = f"try {number}" if number else "the start"
     output.show(f"Wrote {name}: {', '.join(written)}." if written else f"The folder holds {name} already.")
+    status = read_status(folder)
     if tried is None:
-        output.paragraph(finding.finding(read_status(folder)))
+        output.paragraph(finding.finding(status))
+    for warning in status["warnings"]:
+        output.paragraph(warning, "Warning: ")
 
 
 @click.command()
@@ -166,7 +170,11 @@ def apply(folder: Path, tried: int | None) -> None:
 )
 def report(folder: Path, out: Path | None) -> None:
     """Write the report, one HTML page, and print its path."""
+    from assay.loop.status import read_status
+
     output.show(str(_report(folder, out)))
+    if (status := read_status(folder))["edited"]:
+        output.Printed(None).warn(status["warnings"][-1])
 
 
 @click.command()

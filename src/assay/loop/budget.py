@@ -2,11 +2,9 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
-from assay.loop.rule import Left
+from assay.loop.rule import Flight, Left
 from assay.loop.session import Session
 
 MARGIN = 1.2  # on the time that a run is expected to take
@@ -27,8 +25,10 @@ class Pace:
 
 
 class Budget:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, lanes: int = 1) -> None:
+        """`lanes` is the number of runs that can be made at once."""
         self._session, self._limits, self.wallet = session, session.task.budget, session.wallet
+        self._lanes, self._flight = lanes, Flight()  # the flight as `left` last saw it
         self._epoch = time.monotonic() - session.history.seconds
         self._run_seconds: dict[int, Pace] = {}
         self.proposing, self.preparing = Pace(), Pace()
@@ -58,7 +58,17 @@ class Budget:
     @property
     def spare_seconds(self) -> float:
         """The time that is not needed to settle the lead and confirm the best."""
-        return self.seconds - self._session.search.reserve() * self.run_seconds
+        return self.seconds - self._session.search.reserve() * self._pace
+
+    @property
+    def _pace(self) -> float:
+        """Seconds a run, at the end: pairs go side by side, but the two runs of a pair in turn."""
+        return self.run_seconds / (2 if self._lanes > 2 else 1)
+
+    @property
+    def _backlog(self) -> float:
+        """Seconds until a run can begin, where workers take turns at scoring."""
+        return self._flight.runs // self._lanes * self.run_seconds * (self._lanes < self._session.workers)
 
     @property
     def runs(self) -> float:
@@ -77,48 +87,55 @@ class Budget:
         holdout = HOLDOUT_SEEDS * (2 + len(folder.baselines)) * folder.has_holdout
         return left - (holdout + WORST_CASE) * self.run_usd.mean
 
-    @contextmanager
-    def holding_back(self) -> Iterator[None]:
-        """Keeps from a proposer the money that judging its try, settling and confirming will take."""
-        limit, spare = self.wallet.limit, self._spare_usd()
-        if limit is not None and math.isfinite(spare):
-            self.wallet.limit = self.wallet.spent + max(0.0, spare)
-        try:
-            yield
-        finally:
-            self.wallet.limit = limit
+    @property
+    def held_back(self) -> float:
+        """The money that proposers must leave for judging their tries, settling and confirming."""
+        left, spare = self.wallet.left, self._spare_usd()
+        return left - spare if left is not None and math.isfinite(spare) else 0.0
+
+    @property
+    def usd(self) -> float | None:
+        """What proposers may spend."""
+        return None if (left := self.wallet.left) is None else max(0.0, left - self.held_back)
 
     def _spare_usd(self) -> float:
+        runs = self._session.search.reserve() + 1 + self._flight.runs
         return (
             self._usd_for_runs
-            - (self._session.search.reserve() + 1) * MARGIN * self.run_usd.mean
-            - self.try_usd.mean
+            - runs * MARGIN * self.run_usd.mean
+            - (1 + self._flight.tries) * self.try_usd.mean
         )
 
-    def left(self) -> Left:
-        tries = 0 if self._reached() else min(self.tries, self._tries_in_time())
+    def left(self, flight: Flight) -> Left:
+        """With the work in flight not yet taken off."""
+        self._flight = flight
+        recorded = len(self._session.history.waiting)
+        beside = max(0, flight.tries - recorded)  # work that is under way takes no time from what follows
+        tries = 0 if self._reached() else min(self.tries, self._tries_in_time() + beside)
         affordable = self._usd_for_runs / (MARGIN * self.run_usd.mean or 1)
         # If runs turn out slower than planned, a few too many are better than a night's work unconfirmed.
-        in_time = max(self.seconds / self.run_seconds, LEAST_CONFIRMATION) if self.seconds > 0 else 0
-        runs = max(0, _whole(min(self.runs, in_time, affordable)))
+        in_time = (
+            max((self.seconds - self._backlog) / self._pace, LEAST_CONFIRMATION) if self.seconds > 0 else 0
+        )
+        runs = max(0, _whole(min(self.runs, in_time + flight.runs, affordable)))
         # A try that is recorded is scored, whatever has run out since.
-        return Left(runs, tries + len(self._session.history.waiting))
+        return Left(runs, tries + recorded)
 
     def reason(self) -> str:
         """The limit that ended the search."""
-        short_of_runs = self.runs <= self.seconds / self.run_seconds and self._tries_in_time() >= 1
+        short_of_runs = self.runs <= self.seconds / self._pace and self._tries_in_time() >= 1
         return self._reached() or ("runs" if short_of_runs and self._limits.runs else "time")
 
     def _tries_in_time(self) -> float:
         each = self.proposing.mean + self.preparing.mean + self.run_seconds
-        return max(0, _whole(self.spare_seconds / each))
+        return max(0, _whole((self.spare_seconds - self._backlog) / each)) * self._lanes
 
     def _reached(self) -> str | None:
         if self.tries <= 0:
             return "tries"
         if (self.wallet.spent and self.wallet.left == 0) or self._spare_usd() <= 0:
             return "usd"
-        if 0 < self._limits.plateau <= self._session.history.idle:
+        if 0 < self._session.task.plateau <= self._session.history.idle:
             return "plateau"
         return self.ended_by
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from assay.loop.budget import Budget
 from assay.loop.confirmation import confirm_best, resume_confirmation
+from assay.loop.crew import Crew
 from assay.loop.driver import Driver
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.reading import log_row
@@ -29,8 +30,8 @@ def try_edits(
         history, fresh = session.history, not session.history.tries
         begin(session, {"agent": "by hand", "isolated": False, "unenforced": [NOT_ISOLATED]})
         with attended(session):
-            resume_confirmation(session)
-            driver = Driver(session, budget := Budget(session))
+            resume_confirmation(session, crew := Crew(session))
+            driver = Driver(session, crew, budget := Budget(session))
             budget.ended_by = "finished" if finish else None
             # The same edits as a try that was interrupted are that try.
             cut_short = [n for n in history.waiting if history.tries[n].status == "pending"]
@@ -39,12 +40,12 @@ def try_edits(
             if fresh and session.folder.editable == session.start:
                 tried = 0
             elif tried is None and not isinstance(action, Finish):
-                tried, facts = history.count + 1, {"by_hand": True}
+                tried, facts = history.free_number(), {"by_hand": True}
                 proposal = Proposal(session.folder.editable, message or "(no description)", facts=facts)
-                driver.enter(Request(tried, action.parent), proposal)
+                driver.enter(Request(tried, action.parent), proposal, action)
                 action = driver.settle()
             reason = budget.reason() if isinstance(action, Finish) else None
-            confirm_best(session, action.pairs if isinstance(action, Finish) else 0)
+            confirm_best(session, crew, action.pairs if isinstance(action, Finish) else 0)
             stop(session, reason)
         row = {"try": None} if tried is None else log_row(history.tries[tried], session.sandbox.name)
         feedback = "" if tried is None else history.tries[tried].feedback

@@ -6,49 +6,68 @@ from dataclasses import asdict
 from typing import Any
 
 from assay.ledger import Event
-from assay.loop.rule import Score
-from assay.loop.session import Session, sample_of
+from assay.loop.crew import Crew
+from assay.loop.recollection import sample_of
+from assay.loop.rule import Pair, Score
+from assay.loop.runs import in_turn
+from assay.loop.scoring.scorer import Result
+from assay.loop.session import Session
 from assay.loop.task.fingerprint import DataWatch
 from assay.stats import T_HURDLE, deflated_sharpe, sharpe_t, skew_and_kurtosis
 
 
-def resume_confirmation(session: Session) -> None:
+def resume_confirmation(session: Session, crew: Crew) -> None:
     """Finishes one that was interrupted. Dropping it would let a user peek, stop and draw again."""
     scale = session.ledger.last("scale")
     latest = scale and session.ledger.last("confirmation", "gain", after=scale.id)
     if latest and latest.kind == "confirmation":
-        _carry_out(session, latest)
+        _carry_out(session, crew, latest)
 
 
-def confirm_best(session: Session, pairs: int) -> None:
+def confirm_best(session: Session, crew: Crew, pairs: int) -> None:
     """A best is confirmed once: asking again until the answer pleases would manufacture gains."""
     ledger, best = session.ledger, session.history.best
     scale = ledger.last("scale")
     if scale and best and pairs and not ledger.last("gain", after=scale.id, where={"best": best}):
         plan = {"round": ledger.count("confirmation") + 1, "best": best, "pairs": pairs}
-        _carry_out(session, session.record("confirmation", plan))
+        _carry_out(session, crew, session.record("confirmation", plan))
 
 
-def _carry_out(session: Session, plan: Event) -> None:
+def _carry_out(session: Session, crew: Crew, plan: Event) -> None:
     round_, best, count = (plan.data[key] for key in ("round", "best", "pairs"))
     done = {(run.data["try"], run.data["index"]): run for run in session.ledger.events("run", after=plan.id)}
+
+    def send(index: int, order: tuple[int, int]) -> None:
+        seeds, due = session.seeds.of("confirm", round_, index), [n for n in order if (n, index) not in done]
+        versions = [session.files(tried) for tried in due]
+
+        def record(results: tuple[int, list[Result]]) -> None:
+            with session.ledger.together():
+                for tried, result in zip(due, results[1], strict=True):
+                    facts = {"purpose": "confirm", "try": tried, "index": index, "worker": results[0]}
+                    result = result.pairing_with(session.history.scale["sample"])
+                    done[tried, index] = session.record_run("run", result, seeds, facts)
+
+        crew.start(
+            Pair(order, index), lambda worker: (worker.lane.number, in_turn(worker, versions, seeds)), record
+        )
+
+    # Noise that no seed governs may be the machine's, and then pairs side by side would distort the gain.
+    unexplained = session.search.noise and not session.history.scale["reads_seed"]
+    alone = unexplained and not (crew.gpus or session.on_cluster or session.folder.panel)
     for index in range(count):
-        seeds = session.seeds.of("confirm", round_, index)
+        crew.drain(0 if alone else crew.size - 1)
+        session.progress.doing(f"Confirming try {best} against the start: pair {index + 1} of {count}")
         # Turn and turn about, so that a drift in the machine's speed favours neither.
-        for tried in (0, best)[:: -1 if index % 2 else 1]:
-            if (tried, index) not in done:
-                session.progress.doing(
-                    f"Confirming try {best} against the start: pair {index + 1} of {count}"
-                )
-                facts = {"purpose": "confirm", "try": tried, "index": index}
-                done[tried, index] = session.record_run(
-                    "run", session.run(session.files(tried), seeds), seeds, facts
-                )
+        send(index, (best, 0) if index % 2 else (0, best))
+    crew.drain()
     DataWatch(session.stage, session.history.scale["marks"]).check()
     pairs = [
         (session.score_of(done[0, index]), session.score_of(done[best, index])) for index in range(count)
     ]
-    scored = sum(bool(tried.metrics) for tried in session.history.tries[1:])  # on any scale
+    scored = sum(
+        bool(tried.metrics) for tried in session.history.tries.values() if tried.number
+    )  # on any scale
     gain = asdict(session.search.confirm(pairs, times_confirmed=round_, tries=scored))
     sign = session.history.scale["sign"]
     gain |= {
@@ -97,7 +116,7 @@ def _sharpe(session: Session, run: Event) -> dict[str, Any] | None:
     skew, kurtosis = skew_and_kurtosis(sample.values)
     deflated = deflated_sharpe(
         sample.statistic(),
-        trials=sum(bool(tried.metrics) for tried in history.tries),
+        trials=sum(bool(tried.metrics) for tried in history.tries.values()),
         variance=statistics.variance(trials) if len(trials) > 1 else 0.0,
         length=len(sample.values),
         periods=sample.periods,

@@ -10,10 +10,11 @@ from typing import Any, Literal
 
 from assay.ledger import Event
 from assay.loop.budget import Budget
-from assay.loop.proposing import open_proposer
-from assay.loop.proposing.proposal import NoProposal, Request
-from assay.loop.rehearsal import Rehearsal, holdout_fault, rehearse
-from assay.loop.rule import MIN_RUNS, Left, smallest_gain
+from assay.loop.crew import Crew
+from assay.loop.proposing import open_proposers
+from assay.loop.proposing.proposal import NoProposal, Proposal, Request
+from assay.loop.rehearsal import Rehearsal, check_search, holdout_fault, rehearse
+from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
 from assay.loop.session import Session, open_session
 from assay.pages.words import count, duration, number
 from assay.progress import Progress
@@ -48,7 +49,8 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
         session.wallet.charge(session.ledger.total("call", "charge"))
         _check_sandbox(session, found)
         _check_scorer(session, rehearsal := rehearse(session, 0), found)
-        _check_proposer(session, found)
+        check_search(session, rehearsal)
+        _check_proposers(session, found)
         _estimate(session, rehearsal.start.sample, found)
         ok = all(check["level"] != "failed" for check in found.checks)
         return {"ok": ok, "scoring": session.task.score.scoring, **session.isolation(), **asdict(found)}
@@ -109,32 +111,46 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
         )
 
 
-def _check_proposer(session: Session, found: Diagnosis) -> None:
-    score, wallet = session.task.score, session.wallet
-    spent = wallet.spent
+def _check_proposers(session: Session, found: Diagnosis) -> None:
+    score, weights = session.task.score, [each.weight for each in session.task.proposer] or [1.0]
     # The proposer's brief needs a run to speak of; this one lives in memory only.
     start = {"try": 0, "parent": None, "version": "", "description": "the start"}
     for kind, data in (("try", start), ("scale", {"scale": 1, "metric": score.metric, "sign": score.sign})):
         session.history.apply(Event(0, 0, 0.0, kind, data))
-    session.progress.doing("Asking the proposer for one try")
-    with open_proposer(session) as proposer:
-        began = time.monotonic()
-        try:
-            proposal = proposer.propose(Request(1, 0), Budget(session))
-        except NoProposal as end:
-            found.note("failed", f"The proposer made no try: {end.detail}.")
-            return
-        found.try_seconds, found.try_usd = time.monotonic() - began, wallet.spent - spent
-    cost = duration(found.try_seconds) + (f" and ${found.try_usd:.4f}" if found.try_usd else "")
-    if rejection := proposal.rejection:
+    crew = Crew(session)
+    with open_proposers(session) as proposers:
+        for place, weight in enumerate(weights):
+            name = f"proposer {session.task.proposer_names[place]}" if len(weights) > 1 else "proposer"
+            session.progress.doing(f"Asking the {name} for one try")
+            began, spent, made = time.monotonic(), session.wallet.spent, list[Proposal | NoProposal]()
+            crew.start(
+                Propose(0, 0),
+                proposers.assign(Request(1, 0, proposer=place), Budget(session))[1],
+                made.append,
+            )
+            crew.drain()
+            seconds, usd = time.monotonic() - began, session.wallet.spent - spent
+            found.try_seconds += seconds * weight / sum(weights)
+            found.try_usd += usd * weight / sum(weights)
+            _judge_proposal(
+                session, name, made[0], duration(seconds) + (f" and ${usd:.4f}" if usd else ""), found
+            )
+
+
+def _judge_proposal(
+    session: Session, name: str, proposal: Proposal | NoProposal, cost: str, found: Diagnosis
+) -> None:
+    if isinstance(proposal, NoProposal):
+        found.note("failed", f"The {name} made no try: {proposal.detail}.")
+    elif rejection := proposal.rejection:
         output = (
             explain(session.secrets.redact(proposal.transcript)) if rejection.status != "invalid" else "."
         )
-        found.note("failed", f"The proposer's try would be void: {rejection.reason}{output}")
+        found.note("failed", f"The {name}'s try would be void: {rejection.reason}{output}")
     elif proposal.files == session.start:
-        found.note("warning", f"The proposer ran, in {cost}, but changed no editable file.")
+        found.note("warning", f"The {name} ran, in {cost}, but changed no editable file.")
     else:
-        found.note("ok", f"The proposer made a try in {cost}: {session.secrets.redact(proposal.description)}")
+        found.note("ok", f"The {name} made a try in {cost}: {session.secrets.redact(proposal.description)}")
 
 
 def _estimate(session: Session, sample: Sample | None, found: Diagnosis) -> None:
@@ -161,11 +177,13 @@ def _estimate(session: Session, sample: Sample | None, found: Diagnosis) -> None
         took = duration(found.tries * each + MIN_RUNS * found.run_seconds)
         found.note("ok", f"`budget.{key}` buys about {count(found.tries, 'try', 'tries')}, in about {took}.")
     runs = min(limits.runs or math.inf, (limits.time or math.inf) / found.run_seconds)
-    detectable = smallest_gain(found.noise, Left(runs, found.tries or limits.plateau)) if found.noise else 0.0
+    detectable = (
+        smallest_gain(found.noise, Left(runs, found.tries or session.task.plateau)) if found.noise else 0.0
+    )
     if sample:
         # For edits that share half of each item's luck with the start, and discounted for the tries.
         error = float(sample.influence().std()) / math.sqrt(len(sample.values))
-        hurdle = t_hurdle(len(sample.values) - 1, 0.025 / (found.tries or limits.plateau or 1))
+        hurdle = t_hurdle(len(sample.values) - 1, 0.025 / (found.tries or session.task.plateau or 1))
         detectable = math.hypot(detectable, hurdle * error)
     found.smallest_gain = max(detectable, session.task.score.min_gain)
     smallest = (

@@ -1,12 +1,15 @@
 """What a loop has done so far, folded from its ledger. docs/ledger.md lists the events."""
 
+import itertools
+import sys
 from collections import defaultdict
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from assay.ledger import Event, Ledger
 
-CLOCKED = ("try", "reject", "run", "move", "scale", "session", "tick", "stop", "interrupt")
+CLOCKED = ("try", "reject", "run", "move", "trial", "scale", "session", "tick", "stop", "interrupt")
 
 
 @dataclass(slots=True)
@@ -15,7 +18,7 @@ class Try:
     parent: int | None
     version: str
     description: str
-    aim: str = "improve"  # or "repair", or "detour" for a different approach
+    aim: str = "improve"  # or "repair", "polish", "merge", or "detour" for a different approach
     status: str = "pending"
     reason: str = ""
     feedback: str = ""
@@ -23,6 +26,12 @@ class Try:
     scale: int = 0  # of `metrics`
     kind: str | None = None  # of an edit to a document: model-labelled, unless `relabelled` by the user
     relabelled: bool = False
+    by: str = ""  # the proposer, and what its work cost:
+    usd: float = 0.0
+    seconds: float = 0.0
+    island: int | None = None
+    inspirations: tuple[int, ...] = ()
+    edits: tuple[int, ...] = ()  # the tries that it merges into its parent
 
     @property
     def failed(self) -> bool:
@@ -41,7 +50,8 @@ class History:
     """Scores are held for the current scale alone, so that none is ever compared across scales."""
 
     def __init__(self) -> None:
-        self.tries: list[Try] = []
+        self.tries: dict[int, Try] = {}  # as they were recorded, which with workers is not by number
+        self.latest = 0  # the last to have had an outcome
         self.keeps: list[Keep] = []
         self.runs = 0
         self.scale: dict[str, Any] = {"scale": 0}
@@ -49,10 +59,13 @@ class History:
         self.scores: dict[int, dict[int, float]] = defaultdict(dict)  # by try and seed
         self.scored_as: dict[str, int] = {}  # by version
         self.waiting: list[int] = []  # tries that are recorded, and not yet scored on this scale
-        self.idle_since = 0  # the newest try at the last keep
-        self.scale_since = 0  # the newest try when this scale began
-        self.standings: list[tuple[int, int, int]] = []  # (newest try, lead, best) at each move
+        self.idle_since = 0  # the count of tries at the last keep
+        self.scale_since = 0  # the count when this scale began
+        self.standings: list[tuple[int, int, int]] = []  # (count, lead, best) at each move
         self.seconds = 0.0
+        self.crowded = False  # runs on this scale were made side by side
+        self._workers = 1
+        self._first_free = 0
         self._clock: float | None = None
 
     @classmethod
@@ -71,6 +84,31 @@ class History:
     def idle(self) -> int:
         return self.count - self.idle_since
 
+    def free_number(self, taken: Container[int] = ()) -> int:
+        """The lowest, so that the number of a proposal that was lost is used again."""
+        while self._first_free in self.tries:
+            self._first_free += 1
+        return next(n for n in itertools.count(self._first_free) if n not in self.tries and n not in taken)
+
+    def made_as(self, version: str) -> int | None:
+        """The try that has this version, and was scored on this scale or is about to be."""
+        waiting = (number for number in self.waiting if self.tries[number].version == version)
+        return self.scored_as.get(version, next(waiting, None))
+
+    def recent(self, count: int) -> list[Try]:
+        """The last to be recorded, without the start."""
+        return list(itertools.islice(reversed(self.tries.values()), min(count, self.count)))[::-1]
+
+    def lineage(self, number: int | None) -> Iterator[Try]:
+        """A try, its parent, and so on to the start."""
+        while number is not None:
+            yield (tried := self.tries[number])
+            number = tried.parent if number else None
+
+    def takes_back(self, best: int) -> bool:
+        """Whether moving to this best undoes the last keep, as one that stood on a single run may be."""
+        return any((keep.previous, keep.scale) == (best, self.scale["scale"]) for keep in self.keeps[-1:])
+
     def score(self, number: int) -> float | None:
         """The mean of a try's runs in the search."""
         scores = self.scores.get(number)
@@ -83,7 +121,16 @@ class History:
         match event.kind:
             case "try":
                 made = data["parent"], data["version"], data["description"], data.get("aim", "improve")
-                self.tries.append(Try(data["try"], *made))
+                tried = self.tries[data["try"]] = Try(data["try"], *made, island=data.get("island"))
+                tried.by, tried.usd, tried.seconds = (
+                    sys.intern(data.get("by", "")),
+                    data.get("usd", 0),
+                    data.get("seconds", 0),
+                )
+                tried.inspirations, tried.edits = (
+                    tuple(data.get("inspirations", ())),
+                    tuple(data.get("edits", ())),
+                )
                 self.waiting += [data["try"]] if data["try"] else []
             case "reject":
                 self._settle(data)
@@ -95,7 +142,13 @@ class History:
                 self.tries[data["try"]].kind, self.tries[data["try"]].relabelled = data["kind"], True
             case "move":
                 self._moved(data)
+            case "trial" if self.tries[data["try"]].status == "discard":
+                self.tries[data["try"]].status = "lead"
+            case "session":
+                self._workers = data.get("workers", 1)
+                self.crowded |= self._workers > 1
             case "scale":
+                self.crowded = self._workers > 1
                 # The old best has to earn its place again.
                 self.waiting = [self.best] * bool(self.best) + [n for n in self.waiting if n != self.best]
                 self.scale, self.best, self.lead, self.idle_since = data, 0, 0, self.count
@@ -118,6 +171,7 @@ class History:
         if data["status"] != "skipped" and tried.version:
             self.scored_as.setdefault(tried.version, tried.number)
         if tried.status == "pending":
+            self.latest = tried.number
             scored = "discard" if tried.number else "start"
             tried.status = scored if data["status"] == "ok" else data["status"]
             tried.reason, tried.feedback = data.get("reason", ""), data.get("feedback", "")
@@ -134,13 +188,8 @@ class History:
         lead, best = self.tries[data["lead"]], self.tries[data["best"]]
         if lead.status == "discard":
             lead.status = "lead"
-        if best.number < self.best:  # a keep that stood on one run is taken back
-            while (
-                self.keeps
-                and self.keeps[-1].scale == self.scale["scale"]
-                and self.keeps[-1].number > best.number
-            ):
-                self.tries[self.keeps.pop().number].status = "lead"
+        if self.takes_back(best.number):
+            self.tries[self.keeps.pop().number].status = "lead"
         elif best.number != self.best:
             best.status, self.idle_since = "keep", self.count
             self.keeps.append(Keep(best.number, self.best, self.scale["scale"], data["why"]))

@@ -17,6 +17,9 @@ def log_row(tried: Try, sandbox: str) -> dict[str, Any]:
     }
     row |= {"reason": tried.reason} if tried.failed else {}
     row |= {"kind": tried.kind, "kind_by": "user" if tried.relabelled else "model"} if tried.kind else {}
+    row |= {"proposer": tried.by} if tried.by else {}
+    row |= {"merges": tried.edits} if tried.edits else {}
+    row |= {} if tried.island is None else {"island": tried.island, "inspirations": tried.inspirations}
     return row | {"parent": tried.parent, "scale": tried.scale or None, "sandbox": sandbox}
 
 
@@ -24,13 +27,13 @@ def read_log(folder: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """A row for each try that has an outcome, and the loop's status."""
     with open_ledger(folder) as ledger, ledger.together():
         status, history = status_of(ledger), History.of(ledger)
-    return [log_row(tried, status["sandbox"]) for tried in history.tries], status
+    return [log_row(tried, status["sandbox"]) for _, tried in sorted(history.tries.items())], status
 
 
 def chosen(history: History, number: int | None) -> Try:
     """The best, unless a try is named."""
-    if number is not None and not 0 <= number <= history.count:
-        raise BadInput(f"there is no try {number}; the last is {history.count}")
+    if number is not None and number not in history.tries:
+        raise BadInput(f"there is no try {number}; the last is {max(history.tries)}")
     return history.tries[history.best if number is None else number]
 
 

@@ -9,8 +9,10 @@ from assay.files import Files, texts
 from assay.loop.scoring.scorer import Result, Seeds
 from assay.loop.session import Session
 from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, named_files
+from assay.loop.task.spec import DISTANCE, SIZE
 from assay.loop.task.stage import SPOILED
 from assay.loop.tuner.seeds import Pinned, pinned_seeds
+from assay.pages.words import listed
 from assay.sandbox.hints import explain
 from assay.sandbox.workspace import Copy
 
@@ -74,6 +76,27 @@ def rehearse(session: Session, scale: int) -> Rehearsal:
     everything = "\n".join([*sources.values(), *session.task.score.commands])
     reads_seed = not session.folder.panel and bool(re.search(r"ASSAY_(SECRET_)?SEED", everything))
     return Rehearsal(seeds, start, baselines, spoiled, warnings, reads_seed, _pinned(session, sources))
+
+
+def check_search(session: Session, rehearsal: Rehearsal | None) -> None:
+    """The features and the stages can change without a new scale, so they are checked whenever they have."""
+    task, earlier = session.task, None if rehearsal else session.ledger.last("session")
+    if task.search.strategy == "population":
+        start = None if rehearsal else session.ledger.last("run", where={"try": 0, "status": "ok"})
+        printed = rehearsal.start.metrics if rehearsal else start.data["metrics"] if start else {}
+        if missing := [name for name in task.search.features if name not in (*printed, SIZE, DISTANCE)]:
+            raise session.folder.fault(
+                f"`search.features` names {listed(missing)}, which the scorer does not print for the start. "
+                f"It prints {listed(list(printed), 12)}; {SIZE} and {DISTANCE} are built in"
+            )
+    stages = task.score.model_dump(mode="json")["stages"]
+    if stages and not (earlier and earlier.data["task"]["score"].get("stages") == stages):
+        session.progress.doing("Taking the start through the stages")
+        result = session.scorer.prepare(session.start, seeds=session.seeds.of("probe", 0, 0))
+        if result.status != "invalid":
+            _sound(session, "the start", result)
+        else:
+            session.progress.warn(f"The start itself would not be scored: {result.reason}.")
 
 
 def holdout_fault(session: Session, version: Files) -> str | None:

@@ -11,13 +11,15 @@ from assay.errors import AssayError
 from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
 from assay.loop.confirmation import confirm_best, highest_passed_over, resume_confirmation
+from assay.loop.crew import Crew
 from assay.loop.driver import Driver
-from assay.loop.proposing import open_proposer
+from assay.loop.proposing import open_proposers
 from assay.loop.scale import begin
 from assay.loop.session import Session, open_session
 from assay.loop.status import status_of
 from assay.loop.task.fingerprint import DataChanged
 from assay.models import OverBudget
+from assay.pages.words import count
 from assay.progress import Progress
 
 TICK_SECONDS = 10
@@ -25,11 +27,19 @@ RESCALES = 3  # within one `assay run`, for data that changes under it
 
 
 def run(
-    folder: Path, progress: Progress, sandbox: str = "auto", *, seed: int | None = None, new: bool = False
+    folder: Path,
+    progress: Progress,
+    sandbox: str = "auto",
+    *,
+    seed: int | None = None,
+    new: bool = False,
+    workers: int = 1,
 ) -> dict[str, Any]:
     """Returns the loop's status once it has stopped."""
     for attempt in range(RESCALES):
-        with open_session(folder, progress, sandbox, seed=seed, new=new and not attempt) as session:
+        with open_session(
+            folder, progress, sandbox, seed=seed, new=new and not attempt, workers=workers
+        ) as session:
             try:
                 _sit(session)
                 return status_of(session.ledger)
@@ -43,9 +53,9 @@ def run(
 def _sit(session: Session) -> None:
     ledger, history = session.ledger, session.history
     ended, earlier, scale = ledger.last("session", "stop"), ledger.last("session"), history.scale
-    with open_proposer(session) as proposer:
-        begin(session, proposer.facts, door=proposer.uses_model)
-        _introduce(session)
+    with open_proposers(session) as proposers, Crew(session) as crew:
+        begin(session, proposers.facts, door=proposers.uses_model)
+        _introduce(session, crew)
         same = (
             earlier
             and earlier.data["task"] == session.task.model_dump(mode="json")
@@ -56,16 +66,16 @@ def _sit(session: Session) -> None:
             stop(session, ended.data["reason"], ended.data["detail"])
             return
         with attended(session):
-            resume_confirmation(session)
-            driver = Driver(session, budget := Budget(session))
-            pairs = driver.search(proposer).pairs
+            resume_confirmation(session, crew)
+            driver = Driver(session, crew, budget := Budget(session, crew.lanes))
+            pairs = driver.search(proposers).pairs
             reason = budget.reason()
-            confirm_best(session, pairs)
+            confirm_best(session, crew, pairs)
             stop(session, reason, driver.detail)
 
 
 def stop(session: Session, reason: str | None, detail: str | None = None) -> None:
-    scored = any(tried.metrics and not tried.failed for tried in session.history.tries[1:])
+    scored = any(n and tried.metrics and not tried.failed for n, tried in session.history.tries.items())
     facts: dict[str, Any] = {
         "reason": reason,
         "detail": detail,
@@ -79,16 +89,25 @@ def stop(session: Session, reason: str | None, detail: str | None = None) -> Non
     session.record("stop", facts)
 
 
-def _introduce(session: Session) -> None:
+def _introduce(session: Session, crew: Crew) -> None:
     history, progress, score = session.history, session.progress, session.task.score
     if session.sandbox.name == "none":
         progress.warn("There is no sandbox: candidates and the proposer can read and change everything.")
     verb = f"Resuming after try {history.count}" if history.count else "Starting"
     aim = f"{'raise' if score.sign > 0 else 'lower'} {score.metric}"
     progress.say(f"{verb}: {aim}. Scoring is {score.scoring}; the sandbox is {session.sandbox.name}.")
+    if crew.lanes < crew.size:
+        at_once = "one run at a time" if crew.lanes == 1 else "one run on each GPU"
+        progress.say(
+            f"`{score.metric}` is a timing, so the workers score {at_once}, and propose side by side."
+        )
+    elif 0 < len(crew.gpus) < crew.size:
+        progress.warn(
+            f"{crew.size} workers share {count(len(crew.gpus), 'GPU')}, and so its memory and speed."
+        )
     if session.folder.editable != session.start:
         version = version_id(session.folder.editable)
-        if not any(tried.version == version for tried in history.tries):
+        if not any(tried.version == version for tried in history.tries.values()):
             progress.warn(
                 "Your newer edits are no part of this run. `assay try` scores them; `--new` starts from them."
             )

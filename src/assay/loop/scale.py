@@ -4,10 +4,12 @@ import time
 from typing import Any
 
 from assay.errors import BadInput
-from assay.loop.rehearsal import rehearse
+from assay.loop.rehearsal import check_search, rehearse
 from assay.loop.rule import MIN_RUNS
 from assay.loop.session import Session
-from assay.loop.task.fingerprint import WHO_SEES, changed, scale_marks
+from assay.loop.staleness import snapshot
+from assay.loop.task.fingerprint import WHO_SEES, changed, marked_paths, scale_marks
+from assay.loop.task.traits import traits
 from assay.pages.words import listed
 
 
@@ -15,11 +17,13 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
     """Records the session, and with it all that a new job or scale starts from, or else nothing."""
     task, history, ledger = session.task, session.history, session.ledger
     marks = scale_marks(session.stage, session.sandbox.name)
+    files = snapshot(session.folder.root, marked_paths(session.stage, marks))
     changes = changed(history.scale["marks"], marks) if history.tries else []
     scale, rehearsal = history.scale["scale"] + 1, None
     if changes or not history.tries:
         _check_room(session, changes)
         rehearsal = rehearse(session, scale)
+    check_search(session, rehearsal)
     if rehearsal and changes:
         rehearsal.warnings.append(
             f"Changed after try {history.count}: {listed(changes)}. Start and best were measured again, "
@@ -42,14 +46,21 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
         facts = session.isolation(door) | {"task": task.model_dump(mode="json"), "proposer": dict(proposer)}
         facts |= {"judges": session.judges(), "has_holdout": session.folder.has_holdout}
         facts["unenforced"] += facts["proposer"].pop("unenforced", [])
-        session.record("session", facts | {"opening_seconds": round(time.monotonic() - session.opened, 3)})
+        facts |= {"workers": session.workers, "opening_seconds": round(time.monotonic() - session.opened, 3)}
+        session.record("session", facts, {"files": files})
         if not history.tries:
             session.record("try", {"try": 0, "parent": None, "version": version, "description": "the start"})
         if rehearsal:
             score = task.score
             facts = {"scale": scale, "metric": score.metric, "direction": score.direction, "sign": score.sign}
             session.record("scale", facts | {"scoring": score.scoring, "marks": marks, **rehearsal.facts()})
-            first = {"purpose": "search", "index": 0, "try": 0, "first": True}
+            first = {
+                "purpose": "search",
+                "index": 0,
+                "try": 0,
+                "first": True,
+                **traits(task, session.start, session.start),
+            }
             session.record_run("run", rehearsal.start, rehearsal.seeds, first)
             for name, result in rehearsal.baselines.items():
                 session.record_run("run", result, rehearsal.seeds, {"purpose": "baseline", "baseline": name})

@@ -1,25 +1,26 @@
 """One sitting at a task: its lock, ledger, sandbox and scratch folders, opened together and closed together."""
 
-import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from assay.files import Files, texts
 from assay.judges import open_judges
 from assay.ledger import STATE, Event, Ledger
-from assay.ledger.versions import Versions
+from assay.ledger.versions import Versions, version_id
 from assay.loop.documents.judged import JudgedScorer
 from assay.loop.history import History
-from assay.loop.rule import Move, Score, Search
+from assay.loop.purse import Purse
+from assay.loop.recollection import Recollection, score_of
+from assay.loop.rule import Score, Search
+from assay.loop.scoring import Scoring
 from assay.loop.scoring.scorer import Result, Scorer, Seeds
 from assay.loop.seeds import SeedSource
+from assay.loop.strategy import Strategy
 from assay.loop.task.commits import committed
 from assay.loop.task.folder import PRIVATE, TaskFolder
 from assay.loop.task.setup import set_up
@@ -30,7 +31,6 @@ from assay.progress import Progress
 from assay.sandbox import Sandbox
 from assay.secrets import Secrets
 from assay.sitting import Sitting, open_sitting
-from assay.stats import Sample
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Session:
     folder: TaskFolder
     stage: Stage
     sandbox: Sandbox
-    scorer: Scorer | JudgedScorer
+    open_scorer: Callable[[Stage], Scoring]
     wallet: Wallet
     ledger: Ledger
     versions: Versions
@@ -51,13 +51,21 @@ class Session:
     seeds: SeedSource
     start: Files
     opened: float
-    search: Search = field(init=False)
+    workers: int
+    on_cluster: bool
+    scorer: Scoring = field(init=False)
 
     def __post_init__(self) -> None:
-        self.search = Search(self.task.score.min_gain)
-        if scale := self.history.tries and self.ledger.last("scale"):
-            for event in self.ledger.events("run", "move", after=scale.id):
-                self._tell_rule(event)
+        self.scorer = self.open_scorer(self.stage)
+        self._recollect()
+
+    @property
+    def strategy(self) -> Strategy:
+        return self._recollection.strategy
+
+    @property
+    def search(self) -> Search:
+        return self.strategy.rule
 
     @property
     def task(self) -> Task:
@@ -65,6 +73,9 @@ class Session:
 
     def files(self, number: int) -> Files:
         return self.versions.load(self.history.tries[number].version)
+
+    def holds(self, files: Files) -> bool:
+        return self.history.made_as(version_id(files)) is not None
 
     def isolation(self, door: bool = False) -> dict[str, Any]:
         """What every result must say of how it was obtained."""
@@ -79,18 +90,17 @@ class Session:
         """What goes with each judge's scores: its calibration, and any kinship with the writer."""
         if (panel := self.folder.panel) is None:
             return []
-        writer = next(filter(None, (each.model or each.agent for each in self.task.proposer)), None)
-        return panel.notes(panel.path.parent / STATE, writer or None, holdout)
+        writers = [each.model or each.agent for each in self.task.proposer] or [None]
+        notes = (panel.notes(panel.path.parent / STATE, writer, holdout) for writer in writers)
+        return [max(each, key=lambda note: bool(note["shares_family"])) for each in zip(*notes, strict=True)]
 
     def record(
         self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
     ) -> Event:
-        if data.get("status", "ok") != "ok":
-            self.stage.check_room()
         self.history.apply(event := self.ledger.add(kind, data, attach))
         if kind == "scale":
-            self.search = Search(self.task.score.min_gain)
-        self._tell_rule(event)
+            self._recollect()
+        self._recollection.tell(event)
         return event
 
     def record_run(self, kind: str, result: Result, seeds: Seeds, data: Mapping[str, Any]) -> Event:
@@ -109,35 +119,12 @@ class Session:
             attach["sample"] = sample.values.astype("<f8").tobytes()
         return self.record(kind, facts, attach)
 
-    def run(self, version: Files, seeds: Seeds, limit: float = math.inf) -> Result:
-        """A run on the development data."""
-        return self.scorer.run(version, seeds, limit=limit).pairing_with(self.history.scale["sample"])
-
     def score_of(self, run: Event, guarded: bool = True) -> Score:
-        """A recorded run as the keep rule reads it: higher is better, and a broken guard is a failure."""
-        data, sign = run.data, self.history.scale["sign"]
-        ok = data["status"] == "ok" or (bool(data["metrics"]) and not guarded)
-        return Score(
-            data.get("try", 0),
-            data["index"],
-            sign * data["metrics"][self.history.scale["metric"]] if ok else None,
-            sample_of(self.ledger, run, sign) if ok else None,
-            data.get("parent"),
-            data.get("random", False),
-        )
+        return score_of(self.ledger, self.history, run, guarded)
 
-    def _tell_rule(self, event: Event) -> None:
-        if event.kind == "move":
-            self.search.record(Move(event.data["lead"], event.data["best"], event.data["why"]))
-        elif event.kind == "run" and event.data["purpose"] == "search":
-            self.search.record(self.score_of(event))
-
-
-def sample_of(ledger: Ledger, run: Event, sign: int = 1) -> Sample | None:
-    if (sample := run.data.get("sample")) is None:
-        return None
-    values = np.frombuffer(ledger.attachment(run.id, "sample"), "<f8")
-    return Sample(sample["kind"], sign * values, sample["periods"])
+    def _recollect(self) -> None:
+        seed = f"{self.seeds.seed} {self.seeds.job}"
+        self._recollection = Recollection(self.ledger, self.history, self.task, seed, self.workers)
 
 
 @contextmanager
@@ -149,6 +136,7 @@ def open_session(
     seed: int | None = None,
     new: bool = False,
     committed_start: bool = False,
+    workers: int = 1,
 ) -> Iterator[Session]:
     """With `new`, the session starts another job from the folder's files, beside those in the ledger.
     With `committed_start`, a first job starts from the files of the folder's last git commit, if it has one."""
@@ -180,16 +168,20 @@ def open_session(
         folder.add_made(made and made / "task")
         stage = Stage(folder, scratch / "w", made)
         wallet = Wallet(folder.task.budget.usd, ledger.total("call", "charge") if history.tries else 0.0)
-        scorer: Scorer | JudgedScorer = (commands := Scorer(stage, box, start))
-        if folder.panel:
-            convene = partial(open_judges, folder.panel, wallet, secrets, sitting.record_call)
-            scorer = JudgedScorer(folder.task, folder.panel, commands, start, convene, stack, wallet)
+
+        def open_scorer(stage: Stage) -> Scoring:
+            commands, purse = Scorer(stage, box, start), Purse(wallet)
+            if folder.panel is None:
+                return commands
+            convene = partial(open_judges, folder.panel, purse, secrets, sitting.record_call)
+            return JudgedScorer(folder.task, folder.panel, commands, start, convene, stack, purse)
+
         yield Session(
             sitting,
             folder,
             stage,
             box,
-            scorer,
+            open_scorer,
             wallet,
             ledger,
             versions,
@@ -199,6 +191,8 @@ def open_session(
             seeds,
             start,
             opened,
+            workers,
+            on_cluster="@" in sandbox,
         )
 
 

@@ -6,8 +6,14 @@ from typing import Any
 
 from assay.errors import BadInput
 from assay.ledger import Event, Ledger
+from assay.loop.staleness import edited_since
+from assay.pages.words import listed
 
 SANDBOXES = ("none", "landlock", "bubblewrap")  # weakest first
+OUT_OF_DATE = (
+    "Edited since this was measured: {}. The result speaks of the task as it was; "
+    "`assay run` measures it again."
+)
 
 
 def open_ledger(folder: Path) -> Ledger:
@@ -28,7 +34,9 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
     with ledger.together():
         scale, life = ledger.last("scale"), ledger.last("session", "stop")
         assert scale and life
-        sessions = [event.data for event in ledger.events("session")]
+        sittings = list(ledger.events("session"))
+        sessions = [event.data for event in sittings]
+        edited = edited_since(ledger.state.parent, ledger.attachment(sittings[-1].id, "files"))
         steps_ran = [*sessions, *(event.data for event in ledger.events("opening"))]
         move = ledger.last("move", after=scale.id)
         best, lead = (move.data["best"], move.data["lead"]) if move else (0, 0)
@@ -65,7 +73,9 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "has_holdout": sessions[-1]["has_holdout"],
             "judges": sessions[-1]["judges"],
             "wanted": stop.get("wanted"),
-            "warnings": scale.data["warnings"],
+            "workers": sessions[-1].get("workers", 1),
+            "edited": edited,
+            "warnings": scale.data["warnings"] + [OUT_OF_DATE.format(listed(edited))] * bool(edited),
         }
 
 
@@ -76,9 +86,10 @@ def _keeps(ledger: Ledger) -> int:
         if event.kind == "scale":
             earlier, kept = {*earlier, *kept}, [0]
             continue
-        while kept[-1] >= max(event.data["best"], 1):  # the same best again, or keeps that are taken back
+        if [event.data["best"]] == kept[-2:-1]:  # a keep is taken back
             kept.pop()
-        kept.append(event.data["best"])
+        elif event.data["best"] != kept[-1]:
+            kept.append(event.data["best"])
     return len({*earlier, *kept} - {0})
 
 

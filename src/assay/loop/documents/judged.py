@@ -36,7 +36,13 @@ class JudgedScorer:
         self._convene, self._stack, self._wallet = convene, stack, wallet
         self._seated: dict[bool, Judges] = {}
 
-    def prepare(self, version: Files, limit: float = math.inf, parent: Files | None = None) -> Result:
+    def prepare(
+        self, version: Files, limit: float = math.inf, parent: Files | None = None, seeds: Seeds | None = None
+    ) -> Result:
+        spent = self._wallet.spent
+        return replace(self._vetted(version, limit, parent), usd=self._wallet.spent - spent)
+
+    def _vetted(self, version: Files, limit: float, parent: Files | None) -> Result:
         try:
             start, text = document_of(self._start), document_of(version)
         except UnicodeDecodeError:
@@ -70,8 +76,9 @@ class JudgedScorer:
             return replace(result, status="crash", reason=f"no usable reply came from {missing}")
         wanted = {r.judge: one_line(r.would_change_mind, WIDTH) for r in found.ratings if r.would_change_mind}
         metrics = {self._task.score.metric: found.score, "words": float(word_count(text))}
-        facts: dict[str, object] = {"wanted": wanted, "usd": self._wallet.spent - spent}
-        result = replace(result, metrics=metrics, feedback=_errors(found), facts=facts)
+        usd = self._wallet.spent - spent
+        facts: dict[str, object] = {"wanted": wanted, "usd": usd}
+        result = replace(result, metrics=metrics, feedback=_errors(found), facts=facts, usd=usd)
         return guarded(result, self._task.score)
 
     def _judges(self, holdout: bool) -> Judges:

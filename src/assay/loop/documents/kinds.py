@@ -33,7 +33,7 @@ def changes_by_kind(history: History, noise: float | None) -> list[dict[str, Any
     A parent was picked for its first score, so its later runs stand for it where it has any.
     """
     changes: dict[str, list[tuple[float, bool]]] = {kind: [] for kind in (*KINDS, "unlabelled")}
-    for tried in history.tries[history.scale_since + 1 :]:
+    for tried in history.recent(history.count - history.scale_since):
         own, parents = (list(history.scores.get(n or 0, {}).values()) for n in (tried.number, tried.parent))
         if own and parents:
             before = statistics.fmean(parents[1:] if tried.parent and parents[1:] else parents)

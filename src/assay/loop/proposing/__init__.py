@@ -1,21 +1,66 @@
 """Getting the next version: from the built-in tuner, from an agent, or from the user's own folder."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
 
 from assay.agents import open_agent
+from assay.loop.budget import Budget
 from assay.loop.proposing.by_agent import AgentProposer
 from assay.loop.proposing.by_tuner import TunerProposer
-from assay.loop.proposing.proposal import Proposer
+from assay.loop.proposing.proposal import NoProposal, Proposal, Proposer, Proposing, Request
+from assay.loop.purse import Purse
 from assay.loop.session import Session
+from assay.loop.strategy import TUNER
+
+
+class Proposers:
+    """All that a task has, by the numbers that the strategy knows them by."""
+
+    def __init__(self, session: Session, seated: dict[int, Proposer], purses: dict[int, Purse]) -> None:
+        self._session, self.seated, self._purses = session, seated, purses
+        self._charged = dict.fromkeys(purses, 0.0)
+        self.uses_model = any(proposer.uses_model for proposer in seated.values())
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The first one's, for the record; the task has them all."""
+        gaps = (gap for proposer in self.seated.values() for gap in proposer.facts.get("unenforced", ()))
+        return self.seated[0].facts | {"unenforced": list(dict.fromkeys(gaps))}
+
+    def assign(self, request: Request, budget: Budget) -> tuple[Request, Proposing]:
+        """The work for a worker. Where the tuner finds nothing left to polish, the request goes to another."""
+        for purse in self._purses.values():
+            purse.kept = budget.held_back
+        try:
+            return request, self.seated[request.proposer].assign(request, budget)
+        except NoProposal as error:
+            if request.proposer != TUNER:
+                end = error
+                return request, lambda _: end
+        parent, proposer, island, inspirations = self._session.strategy.plan(request.number, polish=False)
+        return self.assign(Request(request.number, parent, "improve", proposer, island, inspirations), budget)
+
+    def signed(self, request: Request, proposal: Proposal, seconds: float) -> Proposal:
+        """With who made it and what it cost. Of tries that overlap, only their cost together is known."""
+        facts = {"by": self._session.task.proposer_names[request.proposer], "seconds": round(seconds, 3)}
+        if (purse := self._purses.get(request.proposer)) and (spent := purse.spent):
+            facts["usd"], self._charged[request.proposer] = spent - self._charged[request.proposer], spent
+        return replace(proposal, facts=proposal.facts | facts)
 
 
 @contextmanager
-def open_proposer(session: Session) -> Iterator[Proposer]:
-    """Raises BadInput, before any spending, if the task's proposer cannot work."""
-    if (spec := next(iter(session.task.proposer), None)) is None:
-        yield TunerProposer(session)
-    else:
-        record = session.sitting.record_call
-        with open_agent(spec, session.sandbox, session.wallet, session.secrets, record) as agent:
-            yield AgentProposer(session, spec, agent)
+def open_proposers(session: Session) -> Iterator[Proposers]:
+    """Raises BadInput, before any spending, if one of the task's proposers cannot work."""
+    seated: dict[int, Proposer] = {}
+    purses, record = {}, session.sitting.record_call
+    with ExitStack() as stack:
+        for number, spec in enumerate(session.task.proposer):
+            # An agent on its own login is only told what it may spend, so those that work at once share that.
+            purses[number] = purse = Purse(session.wallet, session.workers if spec.login else 1)
+            agent = stack.enter_context(open_agent(spec, session.sandbox, purse, session.secrets, record))
+            seated[number] = AgentProposer(session, spec, agent)
+        if session.task.polishes or not seated:
+            seated[TUNER if seated else 0] = TunerProposer(session)
+        yield Proposers(session, seated, purses)

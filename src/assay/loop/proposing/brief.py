@@ -1,7 +1,7 @@
 """The brief: all that a proposer knows of the run. Its size has a bound, however long the run."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from assay.ledger.events import clip
 from assay.loop.budget import Budget
@@ -11,7 +11,7 @@ from assay.loop.task.spec import Task
 from assay.pages.words import duration, fenced, number, one_line
 
 RECENT, KEEPS, FILES, OTHER_METRICS = 30, 15, 50, 5
-GOAL_CHARS, EVIDENCE_CHARS, FEEDBACK_CHARS = 20_000, 40_000, 4000
+GOAL_CHARS, EVIDENCE_CHARS, FEEDBACK_CHARS, INSPIRATION_CHARS = 20_000, 40_000, 4000, 12_000
 
 
 def write_brief(
@@ -21,16 +21,19 @@ def write_brief(
     files: Iterable[str],
     budget: Budget,
     evidence: Sequence[str] = (),
+    inspirations: Mapping[int, str] | None = None,
 ) -> str:
+    """`inspirations` holds, for some other tries, the diff from the files at hand."""
     sections = {
         "Goal": _goal(task),
         "This try": _assignment(history, request),
         "Rules": _rules(task, sorted(files)),
         "Evidence": fenced(clip("\n\n".join(evidence), EVIDENCE_CHARS)) if evidence else "",
         "Kept so far": _listed(history, [history.tries[keep.number] for keep in history.keeps[-KEEPS:]]),
-        "Latest tries": _listed(history, history.tries[max(1, len(history.tries) - RECENT) :]),
+        "Latest tries": _listed(history, history.recent(RECENT)),
+        "Other versions to learn from": _inspirations(history, inspirations or {}),
         "Feedback": _feedback(history, request),
-        "Budget left": _left(task, budget),
+        "Budget left": _left(task, request, budget),
     }
     return f"# Try {request.number}\n" + "".join(
         f"\n## {title}\n\n{text}\n" for title, text in sections.items() if text
@@ -111,21 +114,34 @@ def _listed(history: History, tries: list[Try]) -> str:
     return "\n".join(lines)
 
 
+def _inspirations(history: History, diffs: Mapping[int, str]) -> str:
+    parts = [
+        f"{f'Try {n}' if n else 'The start'} ({number(history.score(n))}): {history.tries[n].description}"
+        f"\n\n{fenced(clip(diff, INSPIRATION_CHARS))}"
+        for n, diff in diffs.items()
+    ]
+    return "\n\n".join(
+        ["Each is shown as a diff from the files here. Take what helps."] * bool(parts) + parts
+    )
+
+
 def _feedback(history: History, request: Request) -> str:
     parts = []
-    for n in dict.fromkeys([request.parent, history.count]):
+    for n in dict.fromkeys([request.parent, history.latest]):
         if text := clip(history.tries[n].feedback, FEEDBACK_CHARS):
             parts.append(f"On {f'try {n}' if n else 'the start'}:\n\n{fenced(text)}")
     return "\n\n".join(parts)
 
 
-def _left(task: Task, budget: Budget) -> str:
+def _left(task: Task, request: Request, budget: Budget) -> str:
     counts = {"Tries": budget.tries, "Scorer runs": budget.runs}
     lines = [f"{name}: {count:.0f}" for name, count in counts.items() if math.isfinite(count)]
     if math.isfinite(budget.seconds):
         lines.append(f"Time: {duration(budget.seconds)}")
-    if budget.wallet.left is not None:
-        lines.append(f"Money: ${budget.wallet.left:.2f}")
+    if budget.usd is not None:
+        lines.append(f"Money: ${budget.usd:.2f}")
     if task.proposer:
-        lines.append(f"Time for this try: {duration(min(task.proposer[0].timeout, budget.spare_seconds))}")
+        lines.append(
+            f"Time for this try: {duration(min(task.proposer[request.proposer].timeout, budget.spare_seconds))}"
+        )
     return "\n".join(f"- {line}" for line in lines)

@@ -2,18 +2,22 @@
 
 import os
 import stat
+import time
 from dataclasses import replace
+from functools import partial
 
 from assay.agents import Agent, AgentSpec, Assignment, Work
 from assay.errors import AssayError
 from assay.files import File, Files
+from assay.ledger.versions import diff
 from assay.loop.budget import Budget
+from assay.loop.crew import Worker
 from assay.loop.proposing.brief import write_brief
-from assay.loop.proposing.proposal import NoProposal, Proposal, Rejection, Request
+from assay.loop.proposing.proposal import NoProposal, Proposal, Proposing, Rejection, Request
 from assay.loop.session import Session
 from assay.loop.task.folder import too_large
 from assay.loop.task.stage import OPEN, placed
-from assay.sandbox.workspace import Copy, Folder, Node, Tree
+from assay.sandbox.workspace import Copy, Folder, Node, Tree, Workspace
 
 OUTAGES = 3  # in a row, each after the gateway's own retries
 LOGIN = "login: the agent holds its own login and has network, and its spending is only what it reports"
@@ -22,58 +26,63 @@ LOGIN = "login: the agent holds its own login and has network, and its spending 
 class AgentProposer:
     def __init__(self, session: Session, spec: AgentSpec, agent: Agent) -> None:
         self._session, self._spec, self._agent = session, spec, agent
-        self._workspace = session.stage.workspace("proposer")
         self.uses_model = bool(spec.agent or spec.model)
         self.facts = spec.model_dump(include={"command", "agent", "model", "effort"}, exclude_none=True)
         self.facts |= {"isolated": True, "unenforced": [LOGIN] * spec.login}
 
-    def propose(self, request: Request, budget: Budget) -> Proposal:
+    def assign(self, request: Request, budget: Budget) -> Proposing:
         session = self._session
         parent = session.files(request.parent) if request.parent else session.start
-        tree = {**session.stage.tree(OPEN), **placed(parent)}
+        others = {number: diff(parent, session.files(number)) for number in request.inspirations}
+        evidence = session.folder.open_evidence
+        brief = write_brief(session.task, session.history, request, parent, budget, evidence, others)
+        deadline = time.monotonic() + budget.spare_seconds
+        return partial(self._propose, request, parent, session.secrets.redact(brief), deadline)
+
+    def _propose(
+        self, request: Request, parent: Files, brief: str, deadline: float, worker: Worker
+    ) -> Proposal | NoProposal:
+        stage, desk = worker.stage, worker.desk
+        tree = {**stage.tree(OPEN), **placed(parent)}
+        env = {"ASSAY_TRY": str(request.number), "ASSAY_BRIEF": f"{desk.root}/brief.md"}
         for _ in range(OUTAGES):
-            work = self._work(request, parent, tree, budget)
+            desk.lay({**tree, "brief.md": File(brief.encode(errors="replace"))})
+            step = stage.step(desk, OPEN, "", env, min(self._spec.timeout, deadline - time.monotonic()))
+            step = replace(step, devices=self._spec.gpu)
+            work = self._agent.work(Assignment(brief, step, sorted(parent), self._session.folder.may_edit))
             if work.ended != "unavailable":
                 break
-            session.ledger.add(
-                "outage", {"try": request.number, "reason": work.reason}, {"proposer": work.transcript}
-            )
-            session.progress.warn(f"The model's provider failed: {work.reason}")
+            self._outage(request, work)
+            self._session.progress.warn(f"The model's provider failed: {work.reason}")
         else:
             raise AssayError(f"the model's provider keeps failing: {work.reason}. Run again to resume")
-        description = work.summary or "(no description)"
+        ends = "usd" if work.ended == "budget" else None
+        proposal = Proposal(None, work.summary or "(no description)", transcript=work.transcript, ends=ends)
         if work.ended in ("crash", "timeout"):
-            rejection = Rejection(work.ended, f"the proposer {work.reason}")
-            return Proposal(None, description, rejection, transcript=work.transcript)
-        files, fault = self._read_back(parent, tree)
-        if work.ended == "budget":
-            budget.ended_by = "usd"
-            if files == parent:
-                session.ledger.add(
-                    "outage", {"try": request.number, "reason": work.reason}, {"proposer": work.transcript}
-                )
-                raise NoProposal("usd", work.reason)
-        if fault:
-            return Proposal(None, description, Rejection("invalid", fault), transcript=work.transcript)
-        return Proposal(files, description, transcript=work.transcript)
-
-    def _work(self, request: Request, parent: Files, tree: Tree, budget: Budget) -> Work:
-        session, workspace = self._session, self._workspace
-        brief = write_brief(
-            session.task, session.history, request, parent, budget, session.folder.open_evidence
+            stage.check_room()
+            return replace(proposal, rejection=Rejection(work.ended, f"the proposer {work.reason}"))
+        files, fault = self._read_back(desk, parent, tree)
+        if ends and files == parent:
+            self._outage(request, work)
+            return NoProposal(ends, work.reason)
+        if fault or files == parent:
+            stage.check_room()
+        return (
+            replace(proposal, rejection=Rejection("invalid", fault))
+            if fault
+            else replace(proposal, files=files)
         )
-        brief = session.secrets.redact(brief)
-        workspace.lay({**tree, "brief.md": File(brief.encode(errors="replace"))})
-        env = {"ASSAY_TRY": str(request.number), "ASSAY_BRIEF": f"{workspace.root}/brief.md"}
-        seconds = min(self._spec.timeout, budget.spare_seconds)
-        step = replace(session.stage.step(workspace, OPEN, "", env, seconds), devices=self._spec.gpu)
-        return self._agent.work(Assignment(brief, step, sorted(parent), session.folder.may_edit))
 
-    def _read_back(self, parent: Files, tree: Tree) -> tuple[Files, str | None]:
+    def _outage(self, request: Request, work: Work) -> None:
+        """Like a model's calls, it is recorded from where it happens: no decision rests on it."""
+        facts = {"try": request.number, "reason": work.reason}
+        self._session.ledger.add("outage", facts, {"proposer": work.transcript})
+
+    def _read_back(self, desk: Workspace, parent: Files, tree: Tree) -> tuple[Files, str | None]:
         """The edited version, and which rule the edits broke, if any."""
-        root, may_edit = self._workspace.root, self._session.folder.may_edit
+        root, may_edit = desk.root, self._session.folder.may_edit
         files, edited = dict(parent), {}
-        for place, info in self._workspace.changes().items():
+        for place, info in desk.changes().items():
             top, _, path = place.partition("/")
             if top != "task":
                 continue

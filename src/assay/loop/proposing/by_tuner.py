@@ -5,7 +5,7 @@ from typing import Any
 
 from assay.files import texts
 from assay.loop.budget import Budget
-from assay.loop.proposing.proposal import NoProposal, Proposal, Request
+from assay.loop.proposing.proposal import NoProposal, Proposal, Proposing, Request
 from assay.loop.session import Session
 from assay.loop.tuner import Tuner, find_settings
 
@@ -14,15 +14,17 @@ class TunerProposer:
     uses_model = False
 
     def __init__(self, session: Session) -> None:
-        if not find_settings(texts(session.start)):
+        if not session.task.proposer and not find_settings(texts(session.start)):
             raise session.folder.fault(
                 "there is no [proposer], and the built-in tuner finds no numeric setting in the editable files "
                 "(Python, JSON, TOML or YAML). Name a setting, such as `RATE = 0.1`, or add a [proposer]"
             )
         self._session, self._tuner, self._learnt = session, Tuner(), 0
+        self._unscored: list[dict[str, Any]] = []
         self.facts: dict[str, Any] = {"agent": "tuner", "isolated": True}
 
-    def propose(self, request: Request, budget: Budget) -> Proposal:
+    def assign(self, request: Request, budget: Budget) -> Proposing:
+        """It is quick and has a memory, so it leaves a worker nothing to do."""
         session = self._session
         self._learn()
         parent = session.files(request.parent) if request.parent else session.start
@@ -30,7 +32,7 @@ class TunerProposer:
         if (tuning := self._tuner.propose(texts(parent), rng, bold=request.aim == "detour")) is None:
             raise NoProposal("plateau", "the tuner has tried every value that it can reach")
         files = {**parent, **{path: parent[path].with_text(text) for path, text in tuning.files.items()}}
-        return Proposal(files, tuning.description, facts={"tuning": tuning.memo})
+        return lambda _: Proposal(files, tuning.description, facts={"tuning": tuning.memo})
 
     def _learn(self) -> None:
         """From the ledger, so that a resumed run knows as much. Another scale's tries teach nothing."""
@@ -40,8 +42,12 @@ class TunerProposer:
         if not self._learnt and (scale := ledger.last("scale")):
             self._learnt = scale.id
         for event in ledger.events("try", after=self._learnt):
-            self._learnt, tried = event.id, event.data
-            if "tuning" not in tried or history.tries[tried["try"]].status == "skipped":
+            self._learnt = event.id
+            self._unscored += [event.data] * ("tuning" in event.data)
+        made, self._unscored = self._unscored, []
+        for tried in made:
+            self._unscored += [tried] * ((status := history.tries[tried["try"]].status) == "pending")
+            if status in ("pending", "skipped"):
                 continue
             gain, before = None, history.scores.get(tried["parent"])
             if before and (after := history.scores.get(tried["try"])):

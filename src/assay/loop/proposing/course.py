@@ -1,27 +1,50 @@
-"""Where the next try starts: the lead, a try that crashed, or further back on a plateau."""
+"""Where the next try starts: where the strategy says, a try that crashed, or further back on a plateau."""
 
 import itertools
+from collections.abc import Mapping
 
 from assay.loop.history import History
+from assay.loop.proposing import Proposers
 from assay.loop.proposing.proposal import Request
+from assay.loop.session import Session
+from assay.loop.strategy import TUNER
 
 REPAIRS = 2  # in a row
 DETOUR_SHARE = 0.25  # of the tries before a plateau stops the run
 DETOUR_LENGTH = 4  # tries for a different approach to catch up in
 
 
-def plan(history: History, lead: int, plateau: int, can_repair: bool) -> Request:
-    number, last = history.count + 1, history.tries[-1]
-    repairs = sum(tried.aim == "repair" for tried in history.tries[-REPAIRS:])
-    current = last.scale == history.scale["scale"]
-    if can_repair and last.status == "crash" and last.version and current and repairs < REPAIRS:
-        return Request(number, last.number, "repair")
-    patience = plateau - max(1, int(plateau * DETOUR_SHARE))
-    if not plateau or history.idle < max(1, patience):
-        return Request(number, lead)
-    detour, along = divmod(history.idle - max(1, patience), DETOUR_LENGTH)
-    recent = [tried.number for tried in history.tries[number - along :] if history.scores.get(tried.number)]
-    if recent:
-        return Request(number, max(recent, key=lambda n: history.scale["sign"] * history.score(n)), "detour")
+def plan(session: Session, proposers: Proposers, flying: Mapping[int, Request]) -> Request:
+    history, task = session.history, session.task
+    number = history.free_number(flying)
+    parent, proposer, island, inspirations = session.strategy.plan(number)
+    # A panel's failure is the judges', and no repair of the document would mend it.
+    if proposers.seated[proposer].uses_model and not task.score.panel and _wants_repair(history, flying):
+        return Request(number, history.latest, "repair", proposer, history.tries[history.latest].island)
+    if island is not None:  # a population takes its own detours
+        return Request(
+            number, parent, "polish" if proposer == TUNER else "improve", proposer, island, inspirations
+        )
+    if (further_back := _detour(history, task.plateau)) is None:
+        return Request(number, parent, "improve", proposer)
+    return Request(number, further_back if task.proposer else parent, "detour", proposer)  # the tuner leaps
+
+
+def _wants_repair(history: History, flying: Mapping[int, Request]) -> bool:
+    last = history.tries[history.latest]
+    if last.status != "crash" or not last.version or last.scale != history.scale["scale"]:
+        return False
+    begun = [each.parent for each in flying.values()] + [history.tries[n].parent for n in history.waiting]
+    repairs = itertools.takewhile(lambda tried: tried.aim == "repair", history.lineage(last.number))
+    return len(list(repairs)) < REPAIRS and last.number not in begun
+
+
+def _detour(history: History, plateau: int) -> int | None:
+    patience = max(1, plateau - max(1, int(plateau * DETOUR_SHARE)))
+    if not plateau or history.idle < patience:
+        return None
+    detour, along = divmod(history.idle - patience, DETOUR_LENGTH)
+    if recent := [tried.number for tried in history.recent(along) if history.scores.get(tried.number)]:
+        return max(recent, key=lambda n: history.scale["sign"] * history.score(n))
     earlier = [keep.previous for keep in reversed(history.keeps[-10:]) if keep.previous]
-    return Request(number, next(itertools.islice(itertools.cycle([0, *earlier]), detour, None)), "detour")
+    return next(itertools.islice(itertools.cycle([0, *earlier]), detour, None))

@@ -1,19 +1,26 @@
 """What a proposer is asked for, what it hands back, and the rules that hold for every proposer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from assay.agents.edits import outside_markers
 from assay.files import File, Files
+from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
+from assay.loop.crew import Worker
 from assay.loop.session import Session
 from assay.loop.tuner.seeds import changes_seed
+from assay.pages.words import one_line
 
 
 class Request(NamedTuple):
     number: int
     parent: int
-    aim: Literal["improve", "repair", "detour"] = "improve"
+    aim: Literal["improve", "repair", "detour", "polish", "merge"] = "improve"
+    proposer: int = 0
+    island: int | None = None
+    inspirations: tuple[int, ...] = ()
 
 
 class Rejection(NamedTuple):
@@ -28,6 +35,7 @@ class Proposal:
     rejection: Rejection | None = None
     facts: dict[str, Any] = field(default_factory=dict)
     transcript: str = ""
+    ends: str | None = None  # the budget key that ran out while it was made
 
 
 class NoProposal(Exception):
@@ -37,11 +45,35 @@ class NoProposal(Exception):
         self.limit, self.detail = limit, detail
 
 
+Proposing = Callable[[Worker], Proposal | NoProposal]
+
+
 class Proposer(Protocol):
     facts: dict[str, Any]  # who proposes, for the record
     uses_model: bool
 
-    def propose(self, request: Request, budget: Budget) -> Proposal: ...
+    def assign(self, request: Request, budget: Budget) -> Proposing:
+        """Reads all that it needs of the run now, since that changes while a worker does the rest."""
+
+
+def enter(session: Session, request: Request, proposal: Proposal) -> bool:
+    """Records a try, so that no interruption costs the proposer's work. Returns whether it is to be scored."""
+    files, rejection, version = proposal.files, proposal.rejection, ""
+    description = one_line(session.secrets.redact(proposal.description), 200)
+    if files is not None and not (rejection := leak(session, files)):
+        version = version_id(files)
+        rejection = objection(session, session.files(request.parent), files, version)
+        if not rejection or rejection.status != "skipped":
+            session.versions.save(files, f"Try {request.number}, from try {request.parent}: {description}")
+    facts: dict[str, Any] = {"try": request.number, "parent": request.parent, "aim": request.aim}
+    facts |= {"version": version, "description": description, **proposal.facts}
+    if request.island is not None:
+        facts |= {"island": request.island, "inspirations": request.inspirations}
+    with session.ledger.together():
+        session.record("try", facts, {"proposer": proposal.transcript})
+        if rejection:
+            session.record("reject", {"try": request.number, **rejection._asdict()})
+    return not rejection
 
 
 def leak(session: Session, files: Files) -> Rejection | None:
@@ -56,7 +88,7 @@ def objection(session: Session, parent: Files, files: Files, version: str) -> Re
     """Why a version is not to be scored."""
     if files == parent:
         return Rejection("skipped", "changed nothing")
-    if (earlier := session.history.scored_as.get(version)) is not None:
+    if (earlier := session.history.made_as(version)) is not None:
         return Rejection("skipped", f"repeats try {earlier}" if earlier else "repeats the start")
     for path, before in parent.items():
         if (after := files.get(path, File(b""))).content == before.content:

@@ -9,6 +9,7 @@ from assay.loop import finding
 from assay.loop.documents.kinds import changes_by_kind
 from assay.loop.history import History, Keep
 from assay.loop.report.chart import draw
+from assay.loop.report.sources import sources
 from assay.loop.status import open_ledger, status_of
 from assay.pages.frame import render
 
@@ -19,6 +20,7 @@ def write_report(folder: Path, out: Path | None = None) -> Path:
     with open_ledger(folder) as ledger, ledger.together():
         status, history, versions = status_of(ledger), History.of(ledger), Versions(ledger.state)
         session, out = ledger.last("session"), out or ledger.state / "report.html"
+        origins = sources(ledger, history)
     assert session
 
     def kept(keep: Keep) -> dict[str, Any]:
@@ -27,7 +29,12 @@ def write_report(folder: Path, out: Path | None = None) -> Path:
         return {"keep": keep, "tried": tried, "diff": _coloured(diff)}
 
     gain, holdout = status["gain"], status["holdout"]
-    established = gain and gain["established"] and (holdout is None or holdout["gain"]["established"])
+    established = (
+        not status["edited"]
+        and gain
+        and gain["established"]
+        and (holdout is None or holdout["gain"]["established"])
+    )
     page = render(
         __name__,
         "report.html",
@@ -40,8 +47,9 @@ def write_report(folder: Path, out: Path | None = None) -> Path:
         chart=draw(history, status),
         keeps=[kept(keep) for keep in history.keeps[-DIFFS:]],
         kinds=changes_by_kind(history, status["noise"]) if status["judges"] else [],
-        outcomes=Counter(tried.status for tried in history.tries[1:]).most_common(),
-        latest=history.tries[-LATEST:],
+        sources=origins,
+        outcomes=Counter(tried.status for tried in history.recent(history.count)).most_common(),
+        latest=[history.tries[number] for number in sorted(history.tries)[-LATEST:]],
     )
     out.write_text(page, encoding="utf-8", errors="replace")
     return out

@@ -18,10 +18,9 @@ BAND = 2  # standard deviations of one score, on each side
 def draw(history: History, status: dict[str, Any]) -> Markup:
     """Of the current scale alone."""
     since, scores = history.scale_since, history.scores
-    tries = {n: next(iter(runs.values())) for n, runs in scores.items() if runs and n > since}
-    failed = [
-        tried.number for tried in history.tries[since + 1 :] if tried.failed and tried.status != "skipped"
-    ]
+    made = history.recent(history.count - since)
+    tries = {each.number: next(iter(runs.values())) for each in made if (runs := scores.get(each.number))}
+    failed = [tried.number for tried in made if tried.failed and tried.status != "skipped"]
     # Where the lead and the best stood after each try at which they moved.
     standings = [
         (since, 0, 0),

@@ -1,20 +1,37 @@
 """The keep rule and the confirmation, as pure functions of recorded facts. See docs/keep-rule.md."""
 
 from assay.loop.rule.budget import MIN_RUNS, smallest_gain
-from assay.loop.rule.facts import Finish, Left, Measure, Move, Propose, Score
+from assay.loop.rule.facts import (
+    Finish,
+    Flight,
+    Left,
+    Measure,
+    Move,
+    Nominee,
+    Pair,
+    Propose,
+    Score,
+    Trial,
+    Work,
+)
 from assay.loop.rule.gain import Gain, compare, confirm
 from assay.loop.rule.search import Search
 
 __all__ = [
     "MIN_RUNS",
     "Finish",
+    "Flight",
     "Gain",
     "Left",
     "Measure",
     "Move",
+    "Nominee",
+    "Pair",
     "Propose",
     "Score",
     "Search",
+    "Trial",
+    "Work",
     "compare",
     "confirm",
     "smallest_gain",

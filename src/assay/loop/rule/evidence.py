@@ -38,6 +38,10 @@ class Gaps:
         shared = [
             (best.scores[seed].value, s.value) for seed, s in lead.scores.items() if seed in best.scores
         ]
+        return cls.of(shared, noise)
+
+    @classmethod
+    def of(cls, shared: list[tuple[float | None, float | None]], noise: Noise) -> "Gaps":
         pairs = [(old, new) for old, new in shared if old is not None and new is not None]
         mean = sum(new - old for old, new in pairs) / max(len(pairs), 1)
         return cls(pairs, mean, mean / noise.sd * math.sqrt(len(pairs) / 2))
@@ -61,9 +65,8 @@ def holds_over_seeds(standing: Standing, gaps: Gaps, *, last: bool, spare: bool)
     return (gaps.z > t_hurdle(noise.df, chance) and not noisier) or own.value > own.margin(chance / 2)
 
 
-def holds_over_items(standing: Standing, *, last: bool) -> bool:
-    """Whether the lead beats the best on resampled items, and the start by more than the tries explain."""
-    lead = standing.lead
+def holds_over_items(standing: Standing, lead: Version, *, last: bool) -> bool:
+    """Whether a lead beats the best on resampled items, and the start by more than the tries explain."""
     step = _over_items(standing.best, lead)
     if not step or step.value <= step.margin(ITEMS_OVER_BEST_LAST if last else ITEMS_OVER_BEST):
         return not step

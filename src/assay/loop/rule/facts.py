@@ -1,6 +1,8 @@
 """What the keep rule is told, and what it asks for. Higher scores are better."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 from assay.stats import Sample
 
@@ -15,6 +17,8 @@ class Score:
     sample: Sample | None = None
     parent: int | None = None  # on a try's first run only
     adds_randomness: bool = False  # its diff touches random or time-like code
+    paired: bool = False  # one of a trial's two runs on this seed, made in turn by one worker
+    steps: int = 0  # the tries that it is built from, where that may be more than its parent's and itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +31,30 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
+class Trial:
+    """A try's trial against the best begins, or ends without a keep. It takes effect when it is recorded."""
+
+    number: int
+    state: Literal["open", "undecided", "lost"]
+    steps: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Nominee:
+    """The try that looks most like beating the best, and by how much."""
+
+    number: int
+    steps: int
+    gap: float
+
+
+@dataclass(frozen=True, slots=True)
 class Propose:
     """Make a try from `parent` and score it on `seed`."""
 
     parent: int
     seed: int
+    edits: tuple[int, ...] = ()  # if any, the try is no new idea: it merges these tries' edits into `parent`
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +62,14 @@ class Measure:
     """Score an existing try on `seed`."""
 
     number: int
+    seed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """Score two tries on `seed`, in this order, one straight after the other on one worker."""
+
+    numbers: tuple[int, int]
     seed: int
 
 
@@ -55,6 +86,28 @@ class Left:
 
     runs: float
     tries: float
+
+
+Work = Propose | Measure | Pair
+
+
+class Flight:
+    """The work that was asked for and is not recorded yet. A try is in flight until its first score is."""
+
+    def __init__(self, work: Collection[Work] = ()) -> None:
+        self.tries = self.pairs = self.fresh_seed = 0
+        self.merging = False
+        self.measuring: list[int] = []
+        for each in work:
+            self.fresh_seed = max(self.fresh_seed, each.seed + 1)
+            if isinstance(each, Propose):
+                self.tries += 1
+                self.merging |= bool(each.edits)
+            elif isinstance(each, Measure):
+                self.measuring.append(each.number)
+            else:
+                self.pairs += 1
+        self.runs = self.tries + len(self.measuring) + 2 * self.pairs
 
 
 def difference(after: float, before: float) -> float:

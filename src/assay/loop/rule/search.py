@@ -1,10 +1,25 @@
 """The keep rule: a lead that moves on a hint, and a best that moves on evidence."""
 
+from collections.abc import Callable
+
 from assay.loop.rule.budget import START_RUNS, pairs_to_confirm, pairs_to_reserve, runs_to_settle
 from assay.loop.rule.evidence import Gaps, holds_over_items, holds_over_seeds
-from assay.loop.rule.facts import Finish, Left, Measure, Move, Propose, Score, difference
+from assay.loop.rule.facts import (
+    Finish,
+    Flight,
+    Left,
+    Measure,
+    Move,
+    Nominee,
+    Propose,
+    Score,
+    Trial,
+    Work,
+    difference,
+)
 from assay.loop.rule.gain import Gain, Pairs, confirm
 from assay.loop.rule.standing import Standing
+from assay.loop.rule.trials import LEAST_RUNS, Outlook, try_out
 
 STUCK = 20  # tries that miss the lead before the search moves to a fresh seed
 OVERDUE = 40  # tries that a lead and its heirs may go unchecked
@@ -12,13 +27,24 @@ STRIKING, PROMISING = 5.0, 1.0  # the z of a lead that is checked at once: alway
 EARLY_CHECKS, LAST_CHECKS = 3, 8  # the most pairs for one lead: with runs to spare, and at the end
 QUIET_REPEATS = 8  # agreeing repeats after which even a gain of one step is taken on trust
 ON_TRUST = 8  # keeps in a row that may stand on one run each
+GROUNDED = Flight()
 
 
 class Search:
     """Decides what to do next. Its state comes from `record` alone, so replaying the facts rebuilds it."""
 
-    def __init__(self, min_gain: float = 0.0) -> None:
-        self.min_gain = min_gain
+    def __init__(
+        self,
+        min_gain: float = 0.0,
+        *,
+        crowded: bool = False,
+        nominate: Callable[[], Nominee | None] | None = None,
+    ) -> None:
+        """`crowded`: runs are or were made side by side. `nominate` names the best's rival, in place of the lead.
+
+        With either, a try's first score is too doubtful for evidence, and where there is noise only a trial keeps.
+        """
+        self.min_gain, self._nominate, self._by_trial = min_gain, nominate, crowded or bool(nominate)
         self._now = Standing()
 
     @property
@@ -34,46 +60,63 @@ class Search:
         """The standard deviation of one score: 0 while all repeats agree, None before there is a repeat."""
         return self._now.noise.sd if self._now.noise.repeats else None
 
-    def score_of(self, number: int) -> float:
-        """The mean score of the start, the lead or the best; NaN while it has none."""
-        if version := self._now.find(number):
-            return version.mean
-        raise KeyError(f"the search no longer holds try {number}")
+    @property
+    def seed(self) -> int:
+        """For a try's first run."""
+        return self._now.lead.seed
+
+    def fresh_seed(self, flight: Flight) -> int:
+        return max(self._now.fresh_seed, flight.fresh_seed)
 
     def reserve(self) -> int:
         """The runs needed, from now, to settle the lead and confirm the best."""
         now = self._now
         return self._to_settle() + 2 * pairs_to_reserve(now.runs, noisy=self.noise != 0)
 
-    def record(self, fact: Score | Move) -> None:
-        if isinstance(fact, Move):
+    def record(self, fact: Score | Move | Trial) -> None:
+        if isinstance(fact, Score):
+            self._now.score(fact)
+        elif isinstance(fact, Move):
             self._now.move(fact)
         else:
-            self._now.score(fact)
+            self._now.trial(fact)
 
-    def next(self, left: Left) -> Propose | Measure | Move | Finish:
+    def next(self, left: Left, flight: Flight = GROUNDED) -> Work | Move | Trial | Finish | None:
+        """None: wait for work in flight. `left` is the budget before that work."""
         now = self._now
-        if now.start.scored < START_RUNS and now.start.failures < START_RUNS and left.runs >= 1:
-            return Measure(0, now.fresh_seed)
-        if not now.start.scored:
-            return Finish(0)
-        if move := self._forced_move():
-            return move
-
-        noisy = self.noise != 0
-        room = left.runs - 2 * pairs_to_reserve(now.runs, noisy=noisy)
+        left = Left(left.runs - flight.runs, left.tries - flight.tries)
+        fresh, noisy = self.fresh_seed(flight), self.noise != 0
+        room = left.runs - 2 * pairs_to_reserve(now.runs + flight.runs, noisy=noisy)
         ending = left.tries < 1 or room < self._to_settle() + 1
-        action: Measure | Move | None
-        if now.lead is now.best:
-            action = self._check_best(room, ending)
+        spare = room - self._to_settle() >= left.tries + 2
+
+        action: Work | Move | Trial | None = None
+        starting = flight.measuring.count(0)
+        if now.start.scored + starting < START_RUNS and now.start.failures < START_RUNS and left.runs >= 1:
+            return Measure(0, fresh)
+        if starting and now.start.scored < START_RUNS:
+            ending |= not now.start.scored  # else tries can be made while the noise is measured
+        elif not now.start.scored:
+            return Finish(0)
+        elif move := self._forced_move(flight, room, ending):
+            return move
+        elif self._by_trial and now.noise.seen and not now.best.fallback:
+            outlook = Outlook(flight, fresh, room, room - self._to_settle(), ending, spare)
+            action = try_out(now, self._nominee(), self.min_gain, outlook)
+            action = action or (
+                self._check_best(flight, fresh, room, ending) if now.lead is now.best else None
+            )
+        elif now.lead is now.best or (self._by_trial and now.noise.seen):
+            action = self._check_best(flight, fresh, room, ending)
         elif now.noise.seen:
-            action = self._settle_noisy(left, room, ending)
+            action = self._settle_noisy(room, ending, spare)
         else:
-            action = self._settle_quiet(room, ending)
-        if action:
-            return action
-        if not ending:
-            return Propose(self.lead, now.lead.seed)
+            action = self._settle_quiet(flight, fresh, room, ending)
+
+        if action or not ending:
+            return action or Propose(self.lead, self.seed)
+        if flight.runs:
+            return None
         return Finish(0 if now.best is now.start else pairs_to_confirm(left.runs, noisy=noisy))
 
     def confirm(self, pairs: Pairs, *, times_confirmed: int, tries: int = 0) -> Gain:
@@ -89,49 +132,71 @@ class Search:
         now = self._now
         if not now.noise.seen:
             return 2 if now.lead.suspect and now.lead is not now.best else 1
+        if self._by_trial:
+            return max(LEAST_RUNS, runs_to_settle(now.runs, now.dry))
         return 0 if now.lead is now.best else runs_to_settle(now.runs, now.dry)
 
-    def _forced_move(self) -> Move | None:
+    def _nominee(self) -> Nominee | None:
+        lead, best = self._now.lead, self._now.best
+        if self._nominate:
+            return self._nominate()
+        return None if lead is best else Nominee(lead.number, lead.steps, lead.mean - best.mean)
+
+    def _forced_move(self, flight: Flight, room: float, ending: bool) -> Move | None:
         now = self._now
-        if now.challenger:
+        if self._nominate and now.noise.seen:
+            if now.lead is not now.best:
+                return self._drop("noise is seen, so the population nominates")
+        elif now.challenger and not self._awaits_repeat(flight, room, ending):
             return Move(now.challenger.number, self.best, "outscored the lead, allowing for luck")
         if now.best.fallback and (now.best.varies or now.best.failures):
             return Move(self.lead, now.best.fallback.number, f"try {self.best} did not repeat its score")
         if now.lead is not now.best and now.lead.failures:
             return self._drop("failed on a repeat")
+        if now.lead is not now.best and self.lead in now.lost:
+            return self._drop("not clear of the noise")
         return None
 
-    def _check_best(self, room: float, ending: bool) -> Measure | None:
+    def _awaits_repeat(self, flight: Flight, room: float, ending: bool) -> bool:
+        """Whether the lead is about to be kept. Replaced now, it might never stay long enough to be."""
+        now = self._now
+        if not self._by_trial or now.noise.seen or now.lead is now.best or now.lead.failures:
+            return False
+        return self.lead in flight.measuring or isinstance(self._settle_quiet(flight, 0, room, ending), Move)
+
+    def _check_best(self, flight: Flight, fresh: int, room: float, ending: bool) -> Measure | None:
         """Back a keep that stands on one run, or leave a seed on which the best may have been lucky."""
         now = self._now
         stuck = now.idle >= STUCK
         if now.best.fallback:
             due = ending or stuck or now.noise.seen or now.best.on_trust >= ON_TRUST
         else:
-            due = stuck and now.noise.seen and not ending
-        return Measure(self.best, now.fresh_seed) if due and room >= 1 else None
+            due = stuck and now.noise.seen and not ending and not now.on_trial
+        return Measure(self.best, fresh) if due and room >= 1 and self.best not in flight.measuring else None
 
-    def _settle_quiet(self, room: float, ending: bool) -> Measure | Move | None:
+    def _settle_quiet(self, flight: Flight, fresh: int, room: float, ending: bool) -> Measure | Move | None:
         """With no noise seen, a higher score is a keep, unless there is a reason to repeat it first."""
-        now = self._now
+        now, last = self._now, ending and not flight.runs
         gain = difference(now.lead.latest, now.best.latest)
-        if gain <= 0 or gain < self.min_gain or not holds_over_items(now, last=ending):
-            return self._drop("gained too little") if ending or gain <= 0 else None
+        if gain <= 0 or gain < self.min_gain or not holds_over_items(now, now.lead, last=last):
+            return self._drop("gained too little") if last or gain <= 0 else None
         # A rounded score that repeats well may still flip by one step.
         one_step = gain < 1.5 * now.noise.step and now.noise.repeats < QUIET_REPEATS
-        if now.lead.runs >= (3 if now.lead.suspect else 2 if one_step else 1):
+        needed = 3 if now.lead.suspect else 2 if one_step else 1
+        if now.lead.runs >= needed:
             return self._keep("better, and no noise seen")
-        return Measure(self.lead, now.fresh_seed) if room >= 1 else self._drop("no runs left to check it")
+        if room >= 1 and now.lead.runs + flight.measuring.count(self.lead) < needed:
+            return Measure(self.lead, fresh)
+        return None if flight.runs else self._drop("no runs left to check it")
 
-    def _settle_noisy(self, left: Left, room: float, ending: bool) -> Measure | Move | None:
+    def _settle_noisy(self, room: float, ending: bool, spare: bool) -> Measure | Move | None:
         now = self._now
         if now.lead.seed not in now.best.scores and room >= 1:
             return Measure(self.best, now.lead.seed)
         gaps = Gaps.between(now.best, now.lead, now.noise)
         last = ending and (room < 2 or now.lead.runs > LAST_CHECKS)
-        spare = room - self._to_settle() >= left.tries + 2
         holds = gaps.mean >= self.min_gain and holds_over_seeds(now, gaps, last=last, spare=spare)
-        if holds and holds_over_items(now, last=last):
+        if holds and holds_over_items(now, now.lead, last=last):
             return self._keep("clear of the noise")
         if last or (len(gaps.pairs) > 1 and gaps.mean <= 0):
             return self._drop("not clear of the noise")

@@ -1,6 +1,6 @@
 """Where a search stands: all that the recorded facts add up to."""
 
-from assay.loop.rule.facts import Move, Score, difference
+from assay.loop.rule.facts import Move, Score, Trial, difference
 from assay.loop.rule.noise import Noise
 from assay.loop.rule.version import Version
 from assay.stats import paired_bootstrap
@@ -14,11 +14,14 @@ class Standing:
     def __init__(self) -> None:
         self.start = self.best = self.lead = Version(0)
         self.challenger: Version | None = None  # a try that cleared the bar, and does not lead yet
+        self.on_trial: Version | None = None
+        self.pairs: dict[int, dict[int, float | None]] = {}  # the trial's scores, by seed and try
+        self.lost: set[int] = set()  # those that lost a trial since the last try
         self.noise = Noise()
         self.fresh_seed = 0
         self.runs = self.tries = 0
         self.checks = 0  # repeats of the lead since the last try
-        self._led_at = self._checked_at = self._kept_at = 0  # counted in tries
+        self._led_at = self._checked_at = self._kept_at = self._trial_at = 0  # counted in tries
         self._recent: dict[int, Version] = {}
 
     @property
@@ -36,11 +39,27 @@ class Standing:
         """Tries since the last keep."""
         return self.tries - self._kept_at
 
+    @property
+    def since_trial(self) -> int:
+        """Tries since the last trial began."""
+        return self.tries - self._trial_at
+
     def find(self, number: int | None) -> Version | None:
-        for version in (self.lead, self.best, self.start, self.best.fallback, self.challenger):
+        for version in (self.lead, self.best, self.start, self.challenger, self.on_trial):
             if version and version.number == number:
                 return version
-        return None if number is None else self._recent.get(number)
+        earlier = self.best.fallback
+        while earlier and earlier.number != number:
+            earlier = earlier.fallback
+        return earlier or (None if number is None else self._recent.get(number))
+
+    def trial(self, trial: Trial) -> None:
+        self.on_trial, self.pairs = None, {}
+        if trial.state == "open":
+            self.on_trial = self.find(trial.number) or Version(trial.number, trial.steps)
+            self._trial_at = self.tries
+        elif trial.state == "lost":
+            self.lost.add(trial.number)
 
     def move(self, move: Move) -> None:
         lead, best = self.find(move.lead), self.find(move.best)
@@ -52,15 +71,21 @@ class Standing:
                 best.fallback = self.best
         elif best is not self.best:
             self.best.fallback = None
+        if best is not self.best:
+            self.on_trial, self.pairs = None, {}
         if lead is best:
             self._checked_at = self.tries
         if lead is not self.lead:
             self._led_at, self.checks = self.tries, 0
-        self.lead, self.best, self.challenger = lead, best, None
+        self.lead, self.best = lead, best
+        if self.challenger is lead:
+            self.challenger = None
 
     def score(self, score: Score) -> None:
         self.runs += 1
         self.fresh_seed = max(self.fresh_seed, score.seed + 1)
+        if score.paired and self.on_trial:
+            self.pairs.setdefault(score.seed, {})[score.number] = score.value
         if score.parent is not None:
             self._add_try(score)
         elif version := self.find(score.number):
@@ -71,7 +96,8 @@ class Standing:
         suspect = score.adds_randomness or (parent.suspect and parent is not self.best)
         # Noise that the best does not share was brought by an edit, and so it may be again.
         suspect |= self.noise.seen and self.best.scored > 2 and not self.best.varies
-        version = self._recent[score.number] = Version(score.number, parent.steps + 1, suspect)
+        steps = max(parent.steps + 1, score.steps)
+        version = self._recent[score.number] = Version(score.number, steps, suspect)
         if len(self._recent) > TRIES_HELD:
             del self._recent[next(iter(self._recent))]
         version.add(score)
@@ -79,6 +105,7 @@ class Standing:
         if score.value is not None and self._clears_bar(score, score.value) and not outdone:
             self.challenger = version
         self.tries += 1
+        self.lost.clear()
         self.checks = 0
 
     def _clears_bar(self, score: Score, value: float) -> bool:

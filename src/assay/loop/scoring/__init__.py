@@ -1,1 +1,24 @@
-"""Scoring a version: the candidate's steps, the scorer, and reading what the scorer printed."""
+"""Scoring a version: by the user's commands, or by a panel of judges."""
+
+import math
+from typing import TYPE_CHECKING, Protocol
+
+from assay.files import Files
+
+if TYPE_CHECKING:
+    from assay.loop.scoring.scorer import Result, Seeds
+
+
+class Scoring(Protocol):
+    def prepare(
+        self,
+        version: Files,
+        limit: float = math.inf,
+        parent: Files | None = None,
+        seeds: "Seeds | None" = None,
+    ) -> "Result":
+        """All that comes once for a version, before its first run. With `seeds`, that includes the stages."""
+
+    def run(
+        self, version: Files, seeds: "Seeds", split: str = "dev", limit: float = math.inf
+    ) -> "Result": ...

@@ -13,7 +13,7 @@ from assay.files import Files
 from assay.ledger.versions import version_id
 from assay.loop.scoring.calls import Calls
 from assay.loop.task.folder import PRIVATE
-from assay.loop.task.spec import MEASURED, ScoreSpec
+from assay.loop.task.spec import MEASURED, Guard, ScoreSpec, StageSpec
 from assay.loop.task.stage import CANDIDATE_SEES, OPEN, SCORER_SEES, Stage, placed
 from assay.metrics import NoScore, Reading
 from assay.sandbox import Outcome, Sandbox, Step
@@ -43,6 +43,7 @@ class Result:
     outputs: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
     facts: dict[str, object] = field(default_factory=dict)  # for the ledger alone
+    usd: float = 0.0  # only judges cost money
 
     @property
     def ok(self) -> bool:
@@ -85,8 +86,10 @@ class Scorer:
         self._outputs: dict[str, str] = {}
         self._split = "dev"
 
-    def prepare(self, version: Files, limit: float = math.inf, parent: Files | None = None) -> Result:
-        """Builds and checks a new version, within `limit` seconds."""
+    def prepare(
+        self, version: Files, limit: float = math.inf, parent: Files | None = None, seeds: Seeds | None = None
+    ) -> Result:
+        """Builds and checks a new version and, on `seeds`, takes it through the stages, within `limit` seconds."""
         self._outputs, deadline = {}, time.monotonic() + limit
         try:
             tree = self._built(version, deadline)
@@ -96,8 +99,28 @@ class Scorer:
                     "check", self._spec.check, min(self._spec.timeout, deadline - time.monotonic())
                 )
         except Failed as failure:
+            self._stage.check_room()
             return replace(failure.result, outputs=self._outputs)
-        return Result("ok", outputs=self._outputs)
+        outputs = self._outputs
+        for number, stage in enumerate(self._spec.stages, 1) if seeds else ():
+            assert seeds
+            result = self._staged(stage, version, seeds, deadline - time.monotonic())
+            outputs |= {f"stage {number} {key}": text for key, text in result.outputs.items()}
+            if not result.ok:
+                reason = result.reason.replace("broke the guard", "missed the bound").replace("`score.", "`")
+                return Result(
+                    result.status, f"at stage {number}, {reason}", {}, result.feedback, None, outputs
+                )
+        return Result("ok", outputs=outputs)
+
+    def _staged(self, stage: StageSpec, version: Files, seeds: Seeds, limit: float) -> Result:
+        """A run with the stage's commands in place of the scorer's, and its bound as the only guard."""
+        whole, keys = self._spec, {"metric": Guard.parse(stage.bound).metric, "guards": [stage.bound]}
+        self._spec = whole.model_copy(update=keys | {"command": stage.command, "run": stage.run or whole.run})
+        try:
+            return self.run(version, seeds, limit=limit)
+        finally:
+            self._spec = whole
 
     def run(self, version: Files, seeds: Seeds, split: str = "dev", limit: float = math.inf) -> Result:
         """`split` is "dev", "holdout", or "spoiled" for a holdout whose files hold nonsense."""
@@ -114,6 +137,7 @@ class Scorer:
             way = self._calling if self._calls else self._two_steps if self._spec.run else self._one_command
             result = self._read(*way(tree, env, seeds, min(self._spec.timeout, limit)))
         except Failed as failure:
+            self._stage.check_room()
             result = failure.result
         return replace(result, outputs=self._outputs, seconds=time.monotonic() - began)
 
@@ -228,7 +252,7 @@ class Scorer:
         reading.unreadable -= measured.keys()
         try:
             values = {name: reading.value(name) for name in needed}
-            sample = reading.sample(spec.metric)
+            sample = reading.sample(spec.metric) if spec is self._stage.folder.task.score else None
         except NoScore as fault:
             raise Failed("crash", str(fault), f"{reading.feedback}\n{clue}".strip()) from None
         metrics = values | {name: value for name, value in reading.metrics.items() if math.isfinite(value)}

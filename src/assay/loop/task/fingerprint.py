@@ -8,6 +8,7 @@ import time
 from collections.abc import Collection
 
 from assay.errors import AssayError
+from assay.loop.staleness import SCALE_KEYS
 from assay.loop.task.folder import PUBLIC, named_files
 from assay.loop.task.spec import TASK_FILE
 from assay.loop.task.stage import SCORER_SEES, Stage
@@ -21,7 +22,6 @@ NOT_DATA = re.compile(
     r"(?i)[^/]*\.(log|html|patch|diff)|(readme|license|notes)(\.\w+)?|\.gitignore|\.(claude|agents)/.*"
 )
 SCRIPT = re.compile(r".*\.(py|sh|bash|js|mjs|ts|rb|pl|[rR]|jl)")
-SCALE_KEYS = {"setup", "build", "check", "run", "command", "isolate", "metric", "direction", "guards"}
 WHO_SEES = "`private` or `sandbox.network`"
 WATCH_SHARE = 0.02  # of the time, at most, goes to watching linked data
 
@@ -74,6 +74,16 @@ def scale_marks(stage: Stage, sandbox: str) -> dict[str, str]:
         | fingerprint(stage, SCORER_SEES["dev"])
         | {WHO_SEES: digest([sorted(task.private), task.sandbox.network])}
     )
+
+
+def marked_paths(stage: Stage, marks: dict[str, str]) -> list[str]:
+    """The user's own files among a scale's marks, from the task's folder."""
+    folder = stage.folder
+    if folder.panel:
+        return [
+            os.path.relpath(path, folder.root) for path in (folder.panel.path, *folder.panel.evidence_paths)
+        ]
+    return [name for name in marks if name in folder.entries or os.path.isabs(name)]
 
 
 def changed(before: dict[str, str], after: dict[str, str]) -> list[str]:

@@ -62,7 +62,7 @@ def _tables(value: object) -> object:
 
 
 class StageSpec(Section):
-    """A cheap trial before the scorer, scored in the same way with these commands in place of its own."""
+    """A cheap test before the scorer, scored in the same way with these commands in place of its own."""
 
     command: Text
     run: Text | None = None
@@ -200,6 +200,28 @@ class Task(Section):
         if self.holdout and self.score.panel:
             raise ValueError("a panel's holdout is its judges with `holdout = true`; remove [holdout]")
         return self
+
+    @property
+    def plateau(self) -> int:
+        """Each island gets the patience that a single lead does, unless the task says otherwise."""
+        spread = self.search.strategy == "population" and "plateau" not in self.budget.model_fields_set
+        return self.budget.plateau * (self.search.islands if spread else 1)
+
+    @property
+    def polishes(self) -> bool:
+        search = self.search
+        return (
+            search.strategy == "population" and search.polish and bool(self.proposer) and not self.score.panel
+        )
+
+    @property
+    def proposer_names(self) -> dict[int, str]:
+        """By their places in the task. The tuner is the only one, or else -1."""
+        names = {0 if not self.proposer else -1: "tuner"}
+        for place, each in enumerate(self.proposer):
+            name = " ".join(filter(None, (each.agent, each.model, each.effort, each.command)))[:60]
+            names[place] = f"{name} ({place + 1})" if name in names.values() else name
+        return names
 
     @property
     def proposer_command(self) -> str:

@@ -1,5 +1,6 @@
 """Who sees what: the scratch folder and the step of the proposer, the candidate and the scorer."""
 
+import copy
 import errno
 import functools
 import os
@@ -47,6 +48,7 @@ class Stage:
         self.folder, self.scratch, self._made = folder, scratch, made
         self._task = folder.task
         self._workspaces: list[Workspace] = []
+        self._worker: int | None = None
         (frozen := scratch / "frozen").mkdir(parents=True)
         self.nodes = {
             path: self._node(path, entry, f"{frozen}/{number}")
@@ -59,6 +61,14 @@ class Stage:
         self._installs = editable_installs(toolchain.reach(commands, self._variables["PATH"]))
         # Steps come by the thousand, and differ little.
         self.tree, self._access = functools.cache(self._tree), functools.cache(self._find_access)
+
+    def for_worker(self, name: str, number: int, variables: Mapping[str, str]) -> "Stage":
+        """The same frozen files, with workspaces of its own."""
+        own = copy.copy(self)
+        own.scratch, own._workspaces, own._worker = self.scratch / name, [], number
+        own._variables = {**self._variables, **variables}
+        own.scratch.mkdir()
+        return own
 
     def workspace(self, name: str) -> Workspace:
         self._workspaces.append(workspace := Workspace(self.scratch / name))
@@ -92,6 +102,7 @@ class Stage:
             devices=True,
             seconds=seconds,
             memory_mb=limits.memory,
+            worker=self._worker,
         )
 
     def linked_data(self, groups: Collection[str]) -> dict[str, str]:
