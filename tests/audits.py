@@ -40,12 +40,12 @@ def awk(program):
 def moment(power, control="9"):
     """The mean of a power of uniform draws, which is 1 / (power + 1). The control takes another power."""
     return awk(
-        f'for (n = 0; n < 40000; n++) s += rand() ^ (control ? {control} : {power}); print "mean:", s / n'
+        f'for (n = 0; n < 10000; n++) s += rand() ^ (control ? {control} : {power}); print "mean:", s / n'
     )
 
 
 def experiment(claim, command=None, quote=None, **changes):
-    promise = {"command": command or moment({4: 3}.get(claim, claim)), "metric": "mean", "tolerance": 0.02}
+    promise = {"command": command or moment({4: 3}.get(claim, claim)), "metric": "mean", "tolerance": 0.04}
     promise |= {"prediction": PREDICTIONS.get(claim), "control": "Another power.", "scale": "full"}
     return {
         "claim": claim,

@@ -90,12 +90,13 @@ def test_a_bare_model_is_shown_the_paper_and_stays_within_its_budget(one):
         ({"paper": "2505.12942"}, "pin the version"),
         ({"paper": ["paper.tex", "paper.tex"]}, "two copies of one kind"),
         ({"data": "."}, "holds the audit itself"),
+        ({"data": ["claims.txt", "../other/claims.txt"]}, "already get a claims.txt"),
         ({"code": "missing"}, "does not exist"),
         ({"claims": None}, "name a file of `claims`"),
     ],
 )
 def test_a_faulty_audit_file_is_refused_with_its_cause(audit, keys, cause):
-    assert cause in audit.set(**keys).assay("run", code=2).err
+    assert cause in audit.write("../other/claims.txt", "").set(**keys).assay("run", code=2).err
 
 
 def test_another_copy_of_the_paper_is_another_audit(audit):

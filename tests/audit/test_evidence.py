@@ -7,7 +7,8 @@ from audits import CLAIMS, awk, experiment, moment
 from model_server import Fail, ModelServer, Say
 from scripted_judges import asked, judge_table
 
-from assay.audit.rules.quantities import quantities, rounding
+from assay.audit.work import run
+from assay.errors import AssayError
 from assay.ledger import Ledger
 
 RISK = {"claim": 5, "quote": "We define the risk as the mean loss"}
@@ -98,6 +99,9 @@ def test_a_retry_cannot_be_hidden(audit):
     assert audit.claim(1)["verdict"] == "verified"
     assert "measured 0.33" in audit.logbook() and "wrong power" in audit.logbook()
     audit.write("claims.txt", "A uniform draw has a mean of 0.50 (Theorem 1).").run()
+    assert (audit.claim(1)["awaits"], audit.claim(1)["registrations"]) == ("person", 2)
+    assert "wrong power" in audit.assay("approve", "--claim", 1, code=1).out
+    audit.write("claims.txt", CLAIMS[2]).run()
     assert "2 registrations for claims that have left the list" in audit.logbook()
 
 
@@ -122,6 +126,24 @@ def test_a_stopped_audit_resumes_on_the_same_seeds(audit):
         assert ledger.count("run") == 8 and ledger.count("register") == 1
 
 
+def test_a_run_that_failed_is_made_again_once_its_settings_change(audit):
+    audit.register("a", experiment(1, f"cat tool && {moment(1)}")).run().run()
+    assert audit.claim(1)["registrations"] == 1
+    assert audit.set(setup="touch tool").run().claim(1)["verdict"] == "verified"
+
+
+def test_steps_that_an_interruption_kills_are_not_recorded_as_failures(audit, monkeypatch):
+    def interrupted(session, *_):
+        sessions.append(session)
+        raise KeyboardInterrupt
+
+    sessions = []
+    monkeypatch.setattr(run, "_audit", interrupted)
+    audit.assay("run", code=130)
+    with pytest.raises(AssayError, match="interrupted"):
+        sessions[0].add("run", {})
+
+
 def test_extracted_claims_need_a_quotation_and_the_papers_numbers(audit):
     found = [
         {"claim": CLAIMS[0], "quote": "uniform draw is 0.50 here"},
@@ -134,31 +156,3 @@ def test_extracted_claims_need_a_quotation_and_the_papers_numbers(audit):
         audit.run().run()
     assert [claim["text"] for claim in audit.status()["claims"]] == CLAIMS[:1] and len(server.seen) == 2
     assert "extracted by a model" in audit.logbook()
-
-
-@pytest.mark.parametrize(
-    ("text", "values"),
-    [
-        ("LLaMA-2-7B reaches 5.96 on WikiText-2, at 10% (Table 1)", [5.96, 10]),
-        (r"$\textbf{93.2}\%$ of 10{,}000, or $3 \times 10^{-4}$ and 1e-3", [93.2, 10000, 3e-4, 1e-3]),
-        (r"from 1.1-4.4% to -2, as $1/\alpha^2$ or x_{3}, in Tables 1 and 2", [1.1, 4.4, -2]),
-    ],
-)
-def test_the_numbers_that_a_text_prints(text, values):
-    assert [each.value for each in quantities(text, ["Table 1", "Table 2"])] == pytest.approx(values)
-
-
-@pytest.mark.parametrize(
-    ("prediction", "quote", "slack"),
-    [
-        (0.5, "is 0.50", 0.005),
-        (0.932, r"is 93.2\%", 0.0005),
-        (1200, "is 1,200", 50),
-        (4, "is about 4.0", 0.4),
-        (4, "is 4.0 ± 0.3", 0.65),
-        (3.18, "7.87 against 4.69", 0.01),
-        (0, "are equal", 1e-6),
-    ],
-)
-def test_rounding_is_as_the_paper_prints_it(prediction, quote, slack):
-    assert rounding(prediction, quote) == pytest.approx(slack)

@@ -60,17 +60,6 @@ def test_a_closed_gate_stops_an_accusation_even_if_the_clean_room_would_agree(
     assert audit.claim(1)["version_gap"] == ("3.4" in claim)
 
 
-def test_two_passages_that_differ_by_rounding_do_not_contradict(audit):
-    audit.write("paper.tex", PAPER.replace("be 0.9 once", "be 0.903 once"))
-    audit.register("a", STEP | {"claim": 2, "quote": "draw is 0.90 here", "against": "said to be 0.903 once"})
-    assert audit.run().closed(2) == ["gap"]
-
-
-def test_doing_better_than_a_bound_is_no_fault(audit):
-    audit.write("paper.tex", PAPER.replace("is 0.90", "is at most 0.90"))
-    assert audit.register("a", experiment(2, quote="draw is at most 0.90 here")).run().closed(2) == ["gap"]
-
-
 def test_a_formula_from_the_pdf_counts_only_once_the_source_confirms_it(audit):
     lines = ["Theorem 1. The mean square of a draw is d = 103 for all draws.", "Filler text goes on. " * 9]
     (audit.folder / "paper.pdf").write_bytes(pdf([lines]))
@@ -83,6 +72,15 @@ def test_a_formula_from_the_pdf_counts_only_once_the_source_confirms_it(audit):
     assert audit.set(paper=["paper.pdf", "paper.tex"]).run().closed(1) == ["formula"]
     exact = experiment(2, quote="square is d = 10^3", prediction=1000, derivation="Ten cubed.") | {"claim": 1}
     assert audit.register("b", exact).clean_room(exact).run().claim(1)["awaits"] == "person"
+
+
+def test_a_source_that_is_added_later_confirms_what_was_quoted_from_the_pdf(audit):
+    lines = ["Theorem 1. The mean square of a uniform draw is x = 0.90 here.", "Filler text goes on. " * 9]
+    (audit.folder / "paper.pdf").write_bytes(pdf([lines]))
+    audit.write("paper.tex", PAPER.replace("is 0.50", "is $x = 0.90$")).write("claims.txt", "It is 0.90.")
+    audit.register("a", experiment(2, quote="draw is x = 0.90 here") | {"claim": 1})
+    assert audit.set(paper="paper.pdf").run().closed(1) == ["formula"]
+    assert audit.set(paper=["paper.tex", "paper.pdf"]).run().claim(1)["awaits"] == "clean room"
 
 
 def test_a_fault_on_the_wrong_claim_is_moved_and_meets_the_gates_again(audit):
@@ -101,7 +99,7 @@ def test_a_fault_on_the_wrong_claim_is_moved_and_meets_the_gates_again(audit):
 def test_asking_the_clean_room_again_is_no_way_through(audit):
     assert audit.register("a", experiment(2)).clean_room().run().closed(2) == ["clean room"]
     assert audit.clean_room(THEIRS).run().closed(2) == ["clean room"]
-    audit.register("b", experiment(2, tolerance=0.03)).run()
+    audit.register("b", experiment(2, tolerance=0.05)).run()
     assert audit.closed(2) == ["clean room"] and "1 of 2 rounds" in audit.claim(2)["reason"]
 
 

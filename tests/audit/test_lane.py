@@ -57,9 +57,10 @@ def test_only_approved_content_is_published_the_best_first_and_edits_are_free(la
         audit.approve()
     assert outcomes(lane, *to) == ["created", "created", "waiting"]
     assert outcomes(lane, *to) == ["unchanged", "unchanged", "waiting"]
-    lane[1].register("more", experiment(1, tolerance=0.03, scale="reduced")).run()
+    lane[1].register("more", experiment(1, tolerance=0.05, scale="reduced")).run()
     assert outcomes(lane, *to) == ["unchanged", "not approved", "waiting"]
-    lane[1].approve()
+    assert [flag["flag"] for flag in lane[1].status()["flags"]] == ["outdated"]
+    lane[1].set(title="The page keeps its name").run().approve()
     assert outcomes(lane, *to) == ["unchanged", "updated", "waiting"]
     monkeypatch.setattr(publish, "DAY", 0)
     assert outcomes(lane, *to)[2] == "created" and len(list((tmp_path / "site").glob("repro-*"))) == 3
@@ -79,6 +80,8 @@ def test_two_audits_never_share_a_page(lane, tmp_path):
     for audit in lane[1:]:
         audit.set(title="One title for both").run().approve()
     assert outcomes(lane, "--to", tmp_path / "site", code=1)[:2] == ["failed", "failed"]
+    lane[1].assay("publish", "--to", tmp_path / "site")
+    assert "did not create" in lane[2].assay("publish", "--to", tmp_path / "site", code=1).out
 
 
 def test_publishing_to_the_hub_survives_its_limit_and_a_lost_answer(lane, monkeypatch):
@@ -96,10 +99,23 @@ def test_publishing_to_the_hub_survives_its_limit_and_a_lost_answer(lane, monkey
 
 
 def test_a_lane_whose_agent_gets_nothing_done_is_stalled_and_stops(tmp_path, capsys):
-    lane = [Audit(tmp_path / name, capsys).set(agent={"command": "false"}) for name in "abcd"]
+    lane = [Audit(tmp_path / name, capsys).write("claims.txt", CLAIMS[0]) for name in "abcd"]
+    for audit in lane:
+        audit.set(agent={"command": "false"})
     assert "the lane stops" in lane[0].assay("run", code=1, folder=tmp_path).err
     found = on_lane(lane, "status")
     assert found["stalled"] and [audit["state"] for audit in found["audits"]].count("waiting") == 1
+    lane[0].set(agent={"command": "(echo Mended.)"})
+    assert "Mended" in on_lane(lane, "run")["audits"][0]["claims"][0]["reason"]
+    assert lane[3].status()["state"] == "stopped"
+
+
+def test_a_damaged_audit_stops_no_other_and_the_authors_code_holds_none(tmp_path, capsys):
+    lane = [Audit(tmp_path / name, capsys) for name in "ab"]
+    lane[0].write(".assay/ledger.sqlite", "not a database")
+    lane[1].write("theirs/.cargo/audit.toml", "[advisories]").set(code="theirs")
+    assert "1 of 2 audits" in lane[0].assay("run", code=1, folder=tmp_path).err
+    assert [audit["state"] for audit in on_lane(lane, "status")["audits"]] == ["waiting", "stopped"]
 
 
 def test_a_live_process_with_no_evidence_is_stalled(audit):

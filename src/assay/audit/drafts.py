@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.audit.registration import REGISTRATION_FILE, Registration
+from assay.audit.rules.facts import Record
 from assay.config import parse_toml, read_text
 from assay.errors import BadInput
 from assay.files import File, Files
@@ -20,6 +21,19 @@ class Draft:
     registration: Registration
     scripts: Files
     version: str
+
+
+def unregistered(drafts: dict[str, Draft], record: Record, equipment: str) -> dict[str, Draft]:
+    """Those that are new or changed, and those whose run failed under settings that have changed since."""
+    known = {
+        attempt.version
+        for attempt in record.attempts
+        if attempt.retracted or not attempt.failure or attempt.equipment == equipment
+    }
+    first = {draft.version: inside for inside, draft in reversed(drafts.items())}
+    return {
+        at: draft for at, draft in drafts.items() if draft.version not in known and first[draft.version] == at
+    }
 
 
 def draft_folders(root: Path, skipped: set[str]) -> Iterator[str]:

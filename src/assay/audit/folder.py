@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from assay.agents.spec import AgentSpec
+from assay.audit.claims import read_claims
 from assay.audit.drafts import Draft, draft_folders, read_draft
 from assay.audit.paper import Paper
 from assay.audit.reading import arxiv, read_paper
@@ -22,9 +23,12 @@ from assay.sandbox.workspace import Node, Tree
 class AuditFolder:
     def __init__(self, folder: Path) -> None:
         self.path, self.root, self.spec = folder, folder.resolve(), load_audit(folder)
-        self.shared = {self._place(name): self._existing("data", name) for name in self.spec.data}
-        if self.spec.code:
-            self.shared[self._place(self.spec.code)] = self._existing("code", self.spec.code)
+        self.shared: dict[str, Path] = {}
+        for key, names in (("data", self.spec.data), ("code", [self.spec.code])):
+            for name in filter(None, names):
+                path, place = self._existing(key, name), self._place(name)
+                if self.shared.setdefault(place, path) != path:
+                    raise self.fault(f"`{key}` names {name}, and steps already get a {place}; rename one")
 
     def fault(self, cause: str) -> BadInput:
         return BadInput(f"{self.path / AUDIT_FILE}: {cause}")
@@ -39,6 +43,25 @@ class AuditFolder:
     @property
     def digests(self) -> list[str]:
         return sorted(f"{paper.origin} {_digest(paper.text)}" for paper in self.copies.values())
+
+    @property
+    def equipment(self) -> str:
+        """A digest of the settings that decide whether a step can work."""
+        keys = {"code", "data", "setup", "timeout", "agent", "sandbox"}
+        return _digest(self.spec.model_dump_json(include=keys))
+
+    @property
+    def inputs(self) -> set[str]:
+        """Other people's files, by their paths from here. Nothing in them is an audit or a registration."""
+        return {*self.shared, *map(os.path.normpath, self.spec.paper)}
+
+    def claims(self) -> list[str]:
+        """Empty if they are to be extracted."""
+        if not self.spec.claims:
+            return []
+        return read_claims(
+            self.path / os.path.expanduser(self.spec.claims), self.spec.id, id_is_optional=True
+        )
 
     @property
     def arxiv_id(self) -> str | None:
@@ -66,8 +89,7 @@ class AuditFolder:
     def drafts(self) -> dict[str, Draft]:
         """The registrations that people left in the folder, by their paths."""
         agents = filter(None, (self.spec.agent, self.spec.cleanroom))
-        skipped = {*self.shared, *(top for agent in agents for top in self._own(agent))}
-        skipped |= {os.path.normpath(name) for name in self.spec.paper}
+        skipped = self.inputs | {top for agent in agents for top in self._own(agent)}
         found = {}
         for inside in draft_folders(self.root, skipped):
             name = str(self.path / inside / REGISTRATION_FILE)

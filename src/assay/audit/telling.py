@@ -16,7 +16,8 @@ def quotations(attempt: Attempt) -> list[tuple[str, str, str, str]]:
         parts = ", ".join(dict.fromkeys(label for passage in copies for label in passage.parts))
         found = " and ".join(COPIES[passage.origin] for passage in copies)
         where = f"Found in {found}{f' ({parts})' * bool(parts)}" if copies else "Not found in the paper"
-        told.append((where, copies[-1].before if copies else "", quote, copies[-1].after if copies else ""))
+        before, after = (copies[-1].before.strip(), copies[-1].after.strip()) if copies else ("", "")
+        told.append((where, before, quote, after))
     return told
 
 

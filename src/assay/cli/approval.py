@@ -86,10 +86,15 @@ def _show_ruling(ruling: "Ruling") -> None:
 
 
 def _show_case(ledger: "Ledger", record: "Record", ruling: "Ruling") -> None:
+    from assay.audit.telling import history
+
     _show_ruling(ruling)
     assert ruling.attempt
     for attempt in [ruling.attempt, *(each for each in record.on(ruling.claim) if each.by == "cleanroom")]:
         _show_attempt(ledger, attempt)
+    output.show("\nAll that was tried on this claim")
+    for line in history(record, ruling.claim):
+        output.paragraph(line, "  ")
     if ruling.gates:
         output.show()
         output.table(

@@ -4,11 +4,11 @@ import random
 random.seed(os.environ["ASSAY_SEED"])
 control = os.environ["ASSAY_CONTROL"] == "1"
 
-urn = [0, *list(range(1, 10)) * 10] if control else range(10)
+urn, spare = range(10), 5 if control else 0
 waits = []
-for _ in range(3000):
+for _ in range(1000):
     missing, wait = set(urn), 0
-    while missing:
+    while len(missing) > spare:
         missing.discard(random.choice(urn))
         wait += 1
     waits.append(wait)

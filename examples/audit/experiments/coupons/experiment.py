@@ -4,7 +4,7 @@ import random
 random.seed(os.environ["ASSAY_SEED"])
 control = os.environ["ASSAY_CONTROL"] == "1"
 
-values, trials, draws = 20 if control else 10, 2000, 0
+values, trials, draws = 5 if control else 10, 1000, 0
 for _ in range(trials):
     seen = set()
     while len(seen) < values:

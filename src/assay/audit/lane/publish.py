@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.audit.decisions import approvable_digest
-from assay.audit.lane import find_audits
+from assay.audit.lane import FAULTS, find_audits
 from assay.audit.lane.status import status_of
 from assay.audit.publishing import DailyLimit, Target, open_target
 from assay.audit.reader import open_record
@@ -40,7 +40,7 @@ def publish(root: Path, address: str, per_day: int = NEW_PAGES) -> list[dict[str
                 result["outcome"], result["detail"] = _publish(folder, target, slots > 0 or before)
             except DailyLimit as error:
                 result["outcome"], result["detail"], slots = "waiting", str(error), 0
-            except AssayError as error:
+            except FAULTS as error:
                 result["outcome"], result["detail"] = "failed", str(error)
             slots -= _created_today(folder, target) - before
         results.append(result)
@@ -53,8 +53,16 @@ def _publish(folder: Path, target: Target, may_create: bool) -> tuple[str, str]:
         assert approval and staged
         if not approval.data["digest"] == digest_of(files) == approvable_digest(ledger, record):
             raise AssayError("it has changed since it was approved")
-        page = {"target": target.address, "name": staged.data["name"]}
-        if new := not target.exists(page["name"]):
+        # A page keeps its name under a new title, or the old one would go on showing what was retracted.
+        named = ledger.last("publish", where={"target": target.address}) or staged
+        page = {"target": target.address, "name": named.data["name"]}
+        new, made = not target.exists(page["name"]), ledger.last("create", "refused", where=page)
+        if not new and not (made and made.kind == "create"):
+            raise AssayError(
+                f"{target.address} has a page {page['name']} that this audit did not create; "
+                "remove that, or give this audit its own `title` or `id`"
+            )
+        if new:
             if not may_create:
                 return "waiting", "the day's new pages are used up"
             # Recorded first: a page whose creation was never confirmed may still have cost a slot.

@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from assay.audit.claims import read_claims
 from assay.audit.folder import AuditFolder
-from assay.audit.lane import find_audits
+from assay.audit.lane import FAULTS, find_audits
 from assay.audit.listing import list_claims
 from assay.audit.rules.needs import prospect, reach
-from assay.errors import AssayError
 
 
 def rank(root: Path) -> list[dict[str, Any]]:
@@ -20,9 +18,8 @@ def rank(root: Path) -> list[dict[str, Any]]:
 def _paper(path: Path) -> dict[str, Any]:
     try:
         spec = (folder := AuditFolder(path)).spec
-        texts = read_claims(path / spec.claims, spec.id, id_is_optional=True) if spec.claims else []
-        claims = list_claims(texts, folder.copies.values())
-    except AssayError as error:
+        claims = list_claims(folder.claims(), folder.copies.values())
+    except FAULTS as error:
         return {"prospect": None, "claims": [], "error": str(error)}
     seconds = spec.budget.time / max(1, len(claims))
     rows: list[dict[str, Any]] = [

@@ -1,12 +1,13 @@
 """The unattended lane. It audits and stages; nothing here can approve or publish."""
 
+import time
 from pathlib import Path
 
-from assay.audit.lane import find_audits
+from assay.audit.lane import FAULTS, find_audits
 from assay.audit.lane.ranking import rank
 from assay.audit.lane.status import FRUITLESS_TURNS, fruitless, status_of
 from assay.audit.work.run import run_audit
-from assay.errors import AssayError
+from assay.errors import AssayError, BadInput
 from assay.progress import Progress
 from assay.threads import for_each
 
@@ -21,13 +22,14 @@ def run_lane(root: Path, progress: Progress, sandbox: str = "auto", workers: int
     barren: list[Path] = []
 
     def one(folder: Path) -> None:
+        began = time.time()
         try:
             run_audit(folder, progress, sandbox)
-        except AssayError as error:
-            progress.warn(str(error))
+        except FAULTS as error:
+            progress.warn(str(error) if isinstance(error, BadInput) else f"{folder}: {error}")
             failed.append(folder)
             return
-        barren[:] = [*barren, folder] if fruitless(folder) else []
+        barren[:] = [*barren, folder] if fruitless(folder, began) else []
         if len(barren) >= FRUITLESS_TURNS:
             flag = status_of(folder)["agent_failure"]
             raise AssayError(

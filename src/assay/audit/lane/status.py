@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from assay.audit.decisions import approvable_digest, ruling_digest
+from assay.audit.drafts import unregistered
 from assay.audit.folder import AuditFolder
-from assay.audit.lane import find_audits
+from assay.audit.lane import FAULTS, find_audits
 from assay.audit.rules.facts import Record
 from assay.audit.rules.ruling import Ruling, rule_all, wants_agent
 from assay.audit.verdicts import POINTS
@@ -55,23 +56,21 @@ def status_of(folder: Path) -> dict[str, Any]:
             with Ledger(folder, kind="audit") as ledger, ledger.together():
                 if (record := Record.of(ledger.events())).setting:
                     status |= _begun(ledger, record)
-        known = {attempt.version for attempt in record.attempts}
-        if new := [
-            inside for inside, draft in AuditFolder(folder).drafts().items() if draft.version not in known
-        ]:
+        files = AuditFolder(folder)
+        if new := [*unregistered(files.drafts(), record, files.equipment)]:
             status["work_left"] = True
             status["flags"].append(
                 _flag("unregistered", f"{listed(new)} will be registered by `assay audit run`")
             )
-    except AssayError as error:
+    except FAULTS as error:
         status["flags"].append(_flag("broken", str(error)))
     return status
 
 
-def fruitless(folder: Path) -> bool:
-    """Whether the agent has only failed here."""
+def fruitless(folder: Path, since: float) -> bool:
+    """Whether the agent has only failed here. Earlier failures must not stop a lane that was mended."""
     with Ledger(folder, kind="audit") as ledger:
-        turns = list(ledger.events("turn"))
+        turns = [turn for turn in ledger.events("turn") if turn.at >= since]
     return bool(turns) and all(map(_failure, turns))
 
 
@@ -80,6 +79,7 @@ def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
     assert end
     state = "stopped" if end.kind == "stop" else "running" if ledger.in_use else "interrupted"
     decided = [ruling for ruling in rulings if not _due(record, ruling)]
+    logbook = _logbook(ledger, record)
     failures = [_failure(turn) for turn in record.turns[-FRUITLESS_TURNS:]]
     status = {
         "title": record.setting["title"],
@@ -89,13 +89,17 @@ def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
         "points": sum(ruling.points for ruling in rulings),
         "usd": ledger.total("call", "charge"),
         "claims": [_claim(record, ruling) for ruling in rulings],
-        **_logbook(ledger, record),
+        **logbook,
         "sandbox": record.setting["sandbox"],
         "unenforced": record.setting["unenforced"],
         "work_left": not rulings or len(decided) < len(rulings),
         "agent_failure": failures[-1] if failures else None,
     }
     flags = [_flag("broken", end.data["detail"])] if end.data.get("reason") == "error" else []
+    if stale := [page["url"] for page in logbook["published"] if not page["current"]]:
+        flags.append(
+            _flag("outdated", f"{listed(stale)} shows an earlier logbook; approve and publish this one")
+        )
     if len(failures) == FRUITLESS_TURNS and all(failures):
         flags.append(
             _flag("stalled", f"the agent's last {FRUITLESS_TURNS} turns gave nothing: {failures[-1]}")

@@ -57,11 +57,15 @@ def same_fault(ours: Attempt, theirs: Attempt) -> bool:
     first, second = ours.registration.experiment, theirs.registration.experiment
     if not first and not second:
         return all(map(any, met))
-    if not first or not second or not met[0][0]:
+    if not first or not second:
         return any(map(any, met))
-    if first.derivation or second.derivation:  # in other units, perhaps
-        return True
-    ratio = first.prediction / second.prediction if second.prediction else float(not first.prediction)
-    above = [statistics.fmean(ours.values("experiment")) > first.prediction]
-    above += [statistics.fmean(theirs.values("experiment")) > second.prediction]
-    return any(math.isclose(ratio, unit) for unit in (1, 100, 0.01)) and above[0] == above[1]
+    if not any(math.isclose(first.prediction * unit, second.prediction) for unit in (1, 100, 0.01)):
+        return met[0][0] and bool(first.derivation or second.derivation)  # in other terms, perhaps
+    these, those = (
+        {part for passage in each.passages[0] for part in passage.parts} for each in (ours, theirs)
+    )
+    return (met[0][0] or bool(these & those)) and _too_high(ours) == _too_high(theirs)
+
+
+def _too_high(attempt: Attempt) -> bool:
+    return statistics.fmean(attempt.values("experiment")) > attempt.promise.prediction

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from assay.audit.passages import Passage
@@ -14,7 +15,8 @@ Arm = Literal["experiment", "control"]
 ARMS: tuple[Arm, Arm] = ("experiment", "control")
 Registrant = Literal["folder", "agent", "cleanroom"]
 # The events that a logbook is made of.
-SUBSTANCE = ("claims", "turn", "register", "run", "measured", "review", "accept", "retract", "move")
+AMENDMENTS = ("locate", "run", "measured", "review", "accept", "retract", "move")
+SUBSTANCE = ("claims", "turn", "register", *AMENDMENTS)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Claim:
     strangers: list[str]  # its numbers that this copy does not print
     need: Need
 
-    @property
+    @cached_property
     def quantities(self) -> list[Quantity]:
         return quantities(self.text, [anchor.label for anchor in self.anchors])
 
@@ -79,6 +81,7 @@ class Attempt:
     seeds: int
     scripts: dict[str, bool]  # whether each is executable
     judge: str | None
+    equipment: str  # a digest of what it ran with
     claims: list[str]  # where it was registered, then wherever it was moved
     round: int | None = None  # of the clean room
     runs: list[Run] = field(default_factory=list)
@@ -91,6 +94,22 @@ class Attempt:
     def promise(self) -> Experiment:
         assert self.registration.experiment, "it rests on quotations"
         return self.registration.experiment
+
+    @property
+    def failure(self) -> Run | None:
+        return next((run for run in self.runs if run.failure and not run.changed), None)
+
+    @property
+    def quoted(self) -> list[list[Quantity]]:
+        """The numbers of each quotation, as the paper has them: in its source, if that holds it."""
+        best = (
+            max(copies, key=lambda each: each.origin == "source", default=None) for copies in self.passages
+        )
+        return [quantities(each.text, (), each.before, each.after) if each else [] for each in best]
+
+    def transfer(self, claim: str) -> None:
+        self.claims.append(claim)
+        self.accepted = False
 
     def values(self, arm: Arm) -> list[float]:
         return [
@@ -130,16 +149,21 @@ class Record:
                 self.extraction = data
             case "claims":
                 self.claims = [_claim(number, each) for number, each in enumerate(data["claims"], 1)]
+                for attempt in self.attempts:
+                    if wording := data["reworded"].get(attempt.claims[-1]):
+                        attempt.transfer(wording)
             case "turn":
                 self.turns.append(event)
             case "register":
-                self.attempts.append(_attempt(len(self.attempts) + 1, event, self.setting["judge"]))
-            case "run" | "measured" | "review" | "accept" | "retract" | "move":
+                self.attempts.append(_attempt(len(self.attempts) + 1, event, self.setting))
+            case kind if kind in AMENDMENTS:
                 self._amend(self.attempts[data["attempt"] - 1], event)
 
     def _amend(self, attempt: Attempt, event: Event) -> None:
         data = {key: value for key, value in event.data.items() if key != "attempt"}
         match event.kind:
+            case "locate":
+                attempt.passages = _passages(data)
             case "run":
                 attempt.runs.append(Run(**data, event=event.id))
             case "measured":
@@ -151,8 +175,7 @@ class Record:
             case "retract":
                 attempt.retracted = data["reason"]
             case "move":
-                attempt.claims.append(data["to"])
-                attempt.accepted = False
+                attempt.transfer(data["to"])
         if event.kind in ("accept", "retract", "move"):
             self.decisions.append(event)
 
@@ -183,7 +206,11 @@ def _claim(number: int, data: dict[str, Any]) -> Claim:
     return Claim(number, data["text"], anchors, data["strangers"], Need(**data["need"]))
 
 
-def _attempt(number: int, event: Event, judge: str | None) -> Attempt:
+def _passages(data: dict[str, Any]) -> list[list[Passage]]:
+    return [[Passage(**each) for each in copies] for copies in data["passages"]]
+
+
+def _attempt(number: int, event: Event, setting: dict[str, Any]) -> Attempt:
     data = event.data
     return Attempt(
         number,
@@ -192,10 +219,11 @@ def _attempt(number: int, event: Event, judge: str | None) -> Attempt:
         data["source"],
         data["version"],
         Registration.model_validate(data["registration"]),
-        [[Passage(**each) for each in copies] for copies in data["passages"]],
+        _passages(data),
         data["seeds"],
         data["scripts"],
-        judge,
+        setting["judge"],
+        setting["equipment"],
         [data["claim"]],
         data["round"],
     )

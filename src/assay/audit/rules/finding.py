@@ -1,46 +1,51 @@
 """What one registration shows about a claim."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from assay.audit.registration import Experiment
 from assay.audit.rules.facts import Attempt, Claim
-from assay.audit.rules.measurement import Measurement, is_still, promised
+from assay.audit.rules.measurement import Measurement, promised
 from assay.audit.rules.needs import states_result
-from assay.audit.rules.probes import circularity
-from assay.audit.rules.quantities import printed, quantities
-from assay.pages.words import duration
+from assay.audit.rules.probes import circularity, suspicion
+from assay.audit.rules.quantities import Quantity, printed
+from assay.pages.words import duration, number
 
 LOOSEST = 0.2  # tolerance, as a share of the prediction, with which a claim can be verified
+CLOSE = 0.02  # a share of the printed number, by which a measurement may differ without a person's word
 BRIEFEST = 1e-4  # of the time that a large experiment is expected to take
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`reduced` says why the scale is not the paper's; `doubt`, what is left for a judge or a person to settle."""
+    """`reduced` says why the scale is not the paper's. `doubt` is left for a judge or a person to settle, and
+    `stretch` for a person, since a judge is shown no measurement."""
 
     shows: Literal["support", "fault", "nothing", "unfinished"]
     reason: str
     reduced: str | None = None
     doubt: str | None = None
+    stretch: str | None = None
 
 
 def examine(attempt: Attempt, claim: Claim, looks: int) -> Finding:
     found = by_probes(attempt, claim, looks)
     if found.shows not in ("support", "fault"):
         return found
-    if len(attempt.claims) > 1:  # a judge read it beside another claim
-        return Finding(found.shows, found.reason, found.reduced, "it was registered for another claim")
-    if attempt.judge is None:
-        return found
+    moved = attempt.claims[0] != claim.text
+    if moved:
+        found = replace(found, doubt="it was registered for another claim, or another wording")
     if (review := attempt.review) is None:
-        return Finding("unfinished", "the judge has yet to read it")
+        return Finding("unfinished", "the judge has yet to read it") if attempt.judge and not moved else found
     if "failure" in review:
-        return Finding(found.shows, found.reason, found.reduced, f"the judge failed ({review['failure']})")
-    if not review["sound"]:
+        return replace(found, doubt=found.doubt if moved else f"the judge failed ({review['failure']})")
+    # A move answers only the objection that it tests another claim.
+    rigged = review.get("circular") or not review.get("fair_control", True)
+    if rigged or not (review["sound"] or moved):
         return Finding("nothing", f"the judge ({attempt.judge}) rejects the evidence: {review['reason']}")
     reduced = found.reduced or (None if review["full_scale"] else f"the judge finds so: {review['reason']}")
-    return _within_scale(Finding(found.shows, found.reason, reduced))
+    return _within_scale(replace(found, reduced=reduced, doubt=found.doubt if moved else None))
 
 
 def by_probes(attempt: Attempt, claim: Claim, looks: int) -> Finding:
@@ -63,13 +68,18 @@ def by_probes(attempt: Attempt, claim: Claim, looks: int) -> Finding:
     )
 
 
+def as_stated(attempt: Attempt, claim: Claim) -> Quantity | None:
+    """The prediction, as the paper or the claim prints it."""
+    return printed(attempt.promise.prediction, [*attempt.quoted[0], *claim.quantities])
+
+
 def unfit(attempt: Attempt, claim: Claim) -> str | None:
     """Why a registration is not worth running."""
     if not attempt.passages[0]:
         return "its quotation is not in this copy of the paper; copy at least four words, exactly"
     if (promise := attempt.registration.experiment) is None:
         return None
-    stated = printed(promise.prediction, [*quantities(attempt.registration.quote), *claim.quantities])
+    stated = as_stated(attempt, claim)
     if not stated and not promise.derivation:
         return "the prediction is in neither the quotation nor the claim, and no `derivation` leads to it"
     if stated and stated.bound and promise.relation not in ("=", stated.bound):
@@ -78,7 +88,7 @@ def unfit(attempt: Attempt, claim: Claim) -> str | None:
 
 
 def _measured(attempt: Attempt, promise: Experiment, claim: Claim, looks: int) -> Finding:
-    if failed := next((run for run in attempt.runs if run.failure and not run.changed), None):
+    if failed := attempt.failure:
         return Finding("nothing", f"the {failed.arm} {failed.failure}")
     if not attempt.measured:
         return Finding("unfinished", "its runs are not finished")
@@ -86,6 +96,8 @@ def _measured(attempt: Attempt, promise: Experiment, claim: Claim, looks: int) -
     said = f"predicted {promised(promise)}; measured {result} on {attempt.seeds} seeds, and {control} in the control"
     if circular := circularity(attempt):
         return Finding("nothing", circular)
+    if result.outcome(promise) == "misses" and _in_other_units(result.mean, promise.prediction):
+        return Finding("nothing", f"one is a percentage and the other a share: {said}")
     if control.outcome(promise) == "meets":
         return Finding("nothing", f"the control meets the prediction too, so the test could not fail: {said}")
     if control.outcome(promise) == "unclear":
@@ -96,15 +108,20 @@ def _measured(attempt: Attempt, promise: Experiment, claim: Claim, looks: int) -
         return Finding(
             "nothing", f"a tolerance above {LOOSEST:.0%} of the prediction verifies nothing: {said}"
         )
-    shows: Literal["support", "fault"] = "support" if outcome == "meets" else "fault"
-    return Finding(shows, said, _reduced(attempt, promise, claim), _doubt(attempt, promise, claim))
+    found = Finding("fault", said, _reduced(attempt, promise, claim), _doubt(attempt, promise, claim))
+    if outcome == "misses":
+        return found
+    return replace(found, shows="support", stretch=_stretch(attempt, claim, result))
+
+
+def _in_other_units(mean: float, prediction: float) -> bool:
+    return any(math.isclose(mean * unit, prediction, rel_tol=0.1) for unit in (100, 0.01))
 
 
 def _within_scale(found: Finding) -> Finding:
     if found.shows == "fault" and found.reduced:
-        return Finding(
-            "nothing", f"a miss at reduced scale says nothing of the paper's result: {found.reason}"
-        )
+        reason = f"a miss at reduced scale says nothing of the paper's result: {found.reason}"
+        return Finding("nothing", reason, found.reduced)
     return found
 
 
@@ -118,9 +135,27 @@ def _reduced(attempt: Attempt, promise: Experiment, claim: Claim) -> str | None:
 
 
 def _doubt(attempt: Attempt, promise: Experiment, claim: Claim) -> str | None:
-    if is_still(attempt.values("experiment")):
-        return "every seed gives the same value, as a formula checked against itself would"
-    places = (quantities(attempt.registration.quote), claim.quantities)
+    if suspect := suspicion(attempt):
+        return suspect
+    places = (attempt.quoted[0], claim.quantities)
     if promise.derivation or not all(printed(promise.prediction, place) for place in places):
         return "whether the prediction follows from the claim"
+    return None
+
+
+def _stretch(attempt: Attempt, claim: Claim, result: Measurement) -> str | None:
+    """How the measurement differs from what is printed, where only the registered terms make it agree."""
+    promise, stated = attempt.promise, as_stated(attempt, claim)
+    if not stated or (promise.derivation and not printed(promise.prediction, claim.quantities)):
+        return None
+    off = result.beyond(promise.model_copy(update={"relation": stated.bound or "="}))
+    if off - result.margin <= stated.slack:
+        return None
+    if off - result.margin > CLOSE * abs(stated.value):
+        return f"it is {number(off, 2)} from {stated.written}, and only the registered terms allow that"
+    in_shares = all(each.value != stated.value for each in (*attempt.quoted[0], *claim.quantities))
+    for rival in claim.quantities:  # such as the baseline's
+        value = rival.value / 100 if in_shares and rival.percent else rival.value
+        if not printed(promise.prediction, [rival]) and abs(result.mean - value) < off:
+            return f"it is nearer to the claim's {rival.written} than to {stated.written}"
     return None

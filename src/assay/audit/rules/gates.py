@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from assay.audit.paper import FIGURE, SECTION
 from assay.audit.passages import overlap
 from assay.audit.rules.facts import Attempt, Claim
+from assay.audit.rules.finding import as_stated
 from assay.audit.rules.measurement import Measurement, noise
-from assay.audit.rules.quantities import printed, quantities, rounding
+from assay.audit.rules.quantities import Quantity, printed, rounding
 from assay.pages.words import listed, number
 
-_NOTATION = re.compile(r"[\\^_|]|\w/\w|\w\(|\b[^\W\d]\s?\d\b")
+# In a PDF's text a power of ten comes out as 103, or as 10-3.
+_NOTATION = re.compile(r"[\\^_|]|\w/\w|\w\(|\b[^\W\d]\s?\d\b|(?<![\d.,])10(?:[1-9]|\s?-\s?\d)(?![.,]?\d)")
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ def paper_gates(attempt: Attempt, claim: Claim, looks: int) -> list[Gate]:
     return [
         _quote(attempt),
         _anchor(attempt, claim),
-        _gap(attempt, looks),
+        _gap(attempt, claim, looks),
         _formula(attempt),
         _conflict(attempt, claim),
     ]
@@ -57,23 +59,22 @@ def _anchor(attempt: Attempt, claim: Claim) -> Gate:
     return Gate("anchor", True, f"this copy has {listed([a.label for a in claim.anchors]) or 'the passage'}")
 
 
-def _gap(attempt: Attempt, looks: int) -> Gate:
-    quote, promise = attempt.registration.quote, attempt.registration.experiment
-    if promise is None:
-        return _gap_in_print(quote, attempt.registration.against or "")
-    values = attempt.values("experiment")
-    if (stated := printed(promise.prediction, quantities(quote))) and stated.bound:
+def _gap(attempt: Attempt, claim: Claim, looks: int) -> Gate:
+    if (promise := attempt.registration.experiment) is None:
+        return _gap_in_print(*attempt.quoted)
+    values, stated = attempt.values("experiment"), as_stated(attempt, claim)
+    if stated and stated.bound:
         promise = promise.model_copy(update={"relation": stated.bound})
+    slack = max(rounding(promise.prediction, attempt.quoted[0]), stated.slack if stated else 0)
     gap = max(0.0, Measurement.of(values, looks).beyond(promise))
-    parts = promise.tolerance, rounding(promise.prediction, quote), noise(values, looks)
+    parts = promise.tolerance, slack, noise(values, looks)
     room = "tolerance {}, rounding {} and noise {}".format(*(number(part, 2) for part in parts))
     passed = gap > sum(parts)
     return Gate("gap", passed, f"the gap of {number(gap, 3)} {'exceeds' if passed else 'is within'} {room}")
 
 
-def _gap_in_print(quote: str, against: str) -> Gate:
+def _gap_in_print(first: list[Quantity], second: list[Quantity]) -> Gate:
     """Two passages whose only differing numbers are roundings of each other, such as 93% and 92.6%."""
-    first, second = quantities(quote), quantities(against)
     own = [
         [each for each in these if not printed(each.value, those)]
         for these, those in ((first, second), (second, first))
@@ -88,10 +89,13 @@ def _gap_in_print(quote: str, against: str) -> Gate:
 
 def _formula(attempt: Attempt) -> Gate:
     promise = attempt.registration.experiment
-    for quote, copies in zip(attempt.registration.quotes, attempt.passages, strict=True):
-        if [passage.origin for passage in copies] == ["pdf"] and (
-            _has_notation(quote) or (promise and promise.derivation)
-        ):
+    for copies in attempt.passages:
+        if [passage.origin for passage in copies] != ["pdf"]:
+            continue
+        edged = (
+            copies[0].before[-2:] + copies[0].text + copies[0].after[:2]
+        )  # a root sign may stand just outside
+        if _has_notation(edged) or (promise and promise.derivation):
             return Gate(
                 "formula",
                 False,
@@ -120,7 +124,7 @@ def _conflict(attempt: Attempt, claim: Claim) -> Gate:
         if overlap(*attempt.passages):
             return Gate("conflict", False, "both quotations are of the same passage")
         return Gate("conflict", True, "both passages are the paper's own")
-    quoted = printed(promise.prediction, quantities(attempt.registration.quote))
+    quoted = printed(promise.prediction, attempt.quoted[0])
     claimed = printed(promise.prediction, claim.quantities)
     if claimed and not quoted:
         return Gate("conflict", False, f"{claimed.written} is the claim list's number, and not the passage's")

@@ -13,9 +13,12 @@ _ABOUT_THE_TEXT = re.compile(
     re.I,
 )
 _A_RESULT = re.compile(
-    r"(?<!\bto )\b(?:achiev|outperform|improv|reduc|reach|attain|prov(?:e|ing)|establish|show|bound|converg|confirm)\w*|\d%",
+    r"(?<!\bto )\b(?:achiev|outperform|improv|reduc|reach|attain|prov(?:e|ing)|establish|show|confirm)\w*|\d%",
     re.I,
 )
+_A_RESULT_OR_PREMISE = re.compile(
+    r"\b(?:bound|converg)", re.I
+)  # as in "the analysis assumes bounded variance"
 _LARGE = re.compile(
     r"\b\d+(?:\.\d+)?\s?B\b|\b\d{3}M\b|\bbillions?\b|\b[AHV][12]00s?\b|\b[GT]PUs?\b|\bImageNet|\bpre-?train"
     r"|(?i:\b(?:llama|gpt|qwen|gemma|mistral|deepseek))|LLMs?\b"
@@ -31,7 +34,9 @@ class Need:
 
 def states_result(claim: str) -> bool:
     """If so, no quotation can bear it out."""
-    return bool(_A_RESULT.search(claim))
+    return bool(
+        _A_RESULT.search(claim) or (_A_RESULT_OR_PREMISE.search(claim) and not _ABOUT_THE_TEXT.search(claim))
+    )
 
 
 def need_of(claim: str, cited_kinds: Collection[str]) -> Need:

@@ -1,5 +1,6 @@
 """Mechanical ways to tell that an experiment could not have failed."""
 
+import math
 import re
 import statistics
 from collections.abc import Mapping
@@ -10,10 +11,8 @@ from assay.audit.rules.measurement import is_still
 
 COMMAND = "the command"  # it is probed like a script
 MOST_CHANGES = 4  # for each arm
+LOCKSTEP = 0.02  # of the experiment's spread, which is all that rounding the output should leave
 _LITERAL = re.compile(r"(?<![\w.])(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?(?![\w.])")
-_A_VERDICT = re.compile(
-    r"(?i)(?:is_?|all_?)?(?:pass(?:e[ds])?|ok|fail(?:ed|s)?|verified|verdict|holds|match(?:es)?)"
-)
 
 
 @dataclass(frozen=True)
@@ -37,15 +36,19 @@ def _near(arm: Arm, attempt: Attempt, scripts: Mapping[str, str]) -> list[Change
     values = attempt.values(arm)
     mean = statistics.fmean(values)
     reach = max(3 * statistics.pstdev(values), 1e-3 * abs(mean))
+    # A noisy accuracy of 99.5 follows the 100 that makes it a percentage, and restates nothing by that.
+    scales = () if is_still(values) or _is_unit(attempt.promise.prediction) else (1, 100)
     near = []
     for path, text in scripts.items():
         for literal in _LITERAL.finditer(text):
             old = float(literal[0])  # not 0, at which sums and maxima start
-            for unit in (1, 100, 0.01) if old else ():
+            for unit in (1, 100, 0.01) if old and old not in scales else ():
                 if (distance := abs(old * unit - abs(mean))) <= reach:
-                    near.append((distance, -literal.start(), path, literal, unit))
+                    # What the command names comes first, or the logs of trial runs would crowd it out.
+                    aside = path != COMMAND and path not in attempt.promise.command
+                    near.append((aside, distance, -literal.start(), path, literal, unit))
     found = []
-    for *_, path, literal, unit in sorted(near, key=lambda each: each[:3])[:MOST_CHANGES]:
+    for *_, path, literal, unit in sorted(near, key=lambda each: each[:4])[:MOST_CHANGES]:
         old, text = float(literal[0]), scripts[path]
         new = int(old * 1.37) + 1 if literal[0].isdigit() else old * 1.37
         changed = f"{text[: literal.start()]}{new!r}{text[literal.end() :]}"
@@ -54,9 +57,28 @@ def _near(arm: Arm, attempt: Attempt, scripts: Mapping[str, str]) -> list[Change
     return found
 
 
+def _is_unit(value: float) -> bool:
+    return any(math.isclose(abs(value), unit) for unit in (1, 100))
+
+
+def suspicion(attempt: Attempt) -> str | None:
+    """What a circular experiment would show, but an honest one may too."""
+    ours, control = (attempt.values(arm) for arm in ARMS)
+    if is_still(ours):
+        return "every seed gives the same value, as a formula checked against itself would"
+    if is_still(control):
+        return "the control gives the same value on every seed, as one that measures nothing would"
+    pairs, spread = list(zip(ours, control, strict=True)), max(ours) - min(ours)
+    offsets = [a - b for a, b in pairs]
+    scaled = [a / b * statistics.fmean(control) for a, b in pairs] if all(control) else ours
+    if any(max(each) - min(each) <= LOCKSTEP * spread for each in (offsets, scaled)):
+        return "each seed moves experiment and control in step, as noise added to a formula would"
+    return None
+
+
 def circularity(attempt: Attempt) -> str | None:
     """What shows, of a finished experiment, that nothing was measured."""
-    if _A_VERDICT.fullmatch(attempt.promise.metric) or all({*attempt.values(arm)} <= {0, 1} for arm in ARMS):
+    if all({*attempt.values(arm)} <= {0, 1} for arm in ARMS):
         return "the script reports a pass or a fail, not a measurement; print the quantity itself"
     for run in attempt.runs:
         if run.changed and run.value is not None:

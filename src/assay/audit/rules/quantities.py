@@ -8,20 +8,38 @@ from dataclasses import dataclass, replace
 VAGUE = 0.1  # what "about" allows, as a share of the number
 DUST = 1e-6  # what single-precision arithmetic may leave
 
-_MARKUP = re.compile(r"\\(?:textbf|textit|mathbf|emph|underline|text|mathrm)\b|\\[,;! ]|[$~*]")
+_MARKUP = re.compile(
+    r"\\(?:text(?:bf|it)?|math(?:bf|rm)|emph|underline|tiny|(?:script|footnote)size|small)\b"
+    r"|\^\{?(?:\\d?dagger|\\ast|\\star|\*)\}?|\\[,;! ]|[$~*]"
+)
 _NUMBER = re.compile(
     r"""(?<![\w.^/])(?<![^\W\d]-)(?<![_^]\{)(?<!\d-(?=\d+[A-Za-z]))
     (?P<minus>(?<![\w%)])-)?(?P<digits>(?>\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30})(?:\.\d{1,30})?+|\.\d{1,30}+)
     (?:(?:[eE]|\s?(?:\u00d7|\\times|\\cdot)\s?10\^\{?)(?P<power>[-+]?\d{1,2})\}?)?+
-    (?![\w/^]|\.\d)\}?(?P<percent>\s?%)?(?:\s?(?:±|\\pm|\+/-)\s?(?P<spread>\d{0,30}\.?\d{1,30}))?""",
+    (?:x|ms|dB|pp)?(?![^\W_]|_(?!\{[\s{]*(?:±|\\pm))|[/^]|\.\d|-\d+[A-Z])
+    (?P<percent>[\s{}]{0,3}(?:%|\\?percent\b))?
+    (?:[\s{}(_]{0,8}(?:±|\\pm|\+/-)[\s{}]{0,4}(?P<spread>\d{0,30}\.?\d{1,30})(?P<shared>[\s})]{0,3}%)?)?""",
     re.VERBOSE,
 )
-_WORDING = {
-    ">=": r"at least|no (?:less|fewer|lower) than|(?<!no )(?:more|greater|higher) than|above|exceeds?|[≥>]=?|\\geq?",
-    "<=": r"at most|no (?:more|greater|higher) than|(?<!no )(?:less|fewer|lower) than|below|up to|[≤<]=?|\\leq?",
-    "about": r"about|around|roughly|approximately|nearly|almost|close to|≈|\\approx|\\sim",
+_VAGUE = r"\b(?:about|around|roughly|approx(?:imately|\.)?|nearly|almost|close to|sim(?:eq)?)|[≈≃\u223c]"
+_BOUNDS = {
+    ">=": r"\b(?:at least|(?:more|greater|higher|larger) than|above|over|exceed(?:s|ing)?|bounded (?:from )?below by"
+    r"|(?:minimum|lower bound) of|lower[- ]bounded by|between|geq?(?:slant)?|gtrsim)|[≥⩾>]=?",
+    "<=": r"\b(?:at most|(?:less|fewer|lower|smaller) than|below|under|within|up to|bounded (?:(?:from )?above )?by"
+    r"|(?:maximum|upper bound) of|leq?(?:slant)?|lesssim)|[≤⩽<]=?",
 }
-_BEFORE = {sense: re.compile(rf"(?:{words})\s*\{{?$", re.I) for sense, words in _WORDING.items()}
+_OTHER = {">=": "<=", "<=": ">="}
+_LEAD = re.compile(
+    rf"(?:(?P<no>(?:\bno|not|n['\u2019]t|\bnever)\s(?:\w+\s)?)?(?:(?P<low>{_BOUNDS['>=']})|(?P<high>{_BOUNDS['<=']})))?"
+    rf"[\s{{\\]*(?P<vague>{_VAGUE})?[\s{{]*$",
+    re.I,
+)
+# After its number, a comparison reads the other way round.
+_TRAIL = re.compile(
+    r"(?P<low>[-\u2013]\d|[\s}]*(?:or (?:more|higher|greater|above)\b|(?:[≤⩽<]|\\leq?\b)(?! ?\d)))"
+    r"|(?P<high>[\s}]*(?:or (?:less|fewer|lower|below)\b|(?:[≥⩾>]|\\geq?\b)(?! ?\d)))"
+)
+_RANGE_END = re.compile(r"(?:\d%?[-\u2013]|\bbetween \S+ (?:% )?and )$")
 
 
 @dataclass(frozen=True)
@@ -33,46 +51,64 @@ class Quantity:
     bound: str | None  # "<=" or ">=", where the wording makes it one
 
 
-def quantities(text: str, labels: Collection[str] = ()) -> list[Quantity]:
-    """Not the digits of a name such as CIFAR-10, nor of a formula's powers, nor the numbers of these labels."""
-    text = text.replace("\\%", "%").replace("{,}", ",").replace("\u2212", "-")
-    plain, unmet = " ".join(_MARKUP.sub(" ", text).split()), [label.split()[-1] for label in labels]
-    found = []
+def quantities(text: str, labels: Collection[str] = (), before: str = "", after: str = "") -> list[Quantity]:
+    """Not the digits of a name such as CIFAR-10, nor of a formula's powers, nor the numbers of these labels.
+
+    A quotation is read with what stands `before` and `after` it, so that it cannot cut off a sign, a bound or a spread.
+    """
+    start, end, plain = len(_plain(before)), len(_plain(before + text)), _plain(before + text + after)
+    labelled, found = {label.split()[-1] for label in labels}, []
     for number in _NUMBER.finditer(plain):
-        lead = plain[max(0, number.start() - 30) : number.start()]
-        if number[0] in unmet and _follows_label(lead):
-            continue
-        found.append(
-            _quantity(number, next((sense for sense in _BEFORE if _BEFORE[sense].search(lead)), None))
-        )
+        lead = plain[max(0, number.start() - 40) : number.start()]
+        if start <= number.start("digits") < end and not (number[0] in labelled and _follows_label(lead)):
+            found.append(_quantity(number, lead))
     return found
+
+
+def _plain(text: str) -> str:
+    text = text.replace("\\%", "%").replace("{,}", ",").replace("\u2212", "-").replace("--", "-")
+    return " ".join(_MARKUP.sub(" ", re.sub(r"(?<![^\s(])~(?=\d)", "≈", text)).split())
 
 
 def _follows_label(lead: str) -> bool:
     return bool(re.search(r"(?:§|\b[A-Z][a-z]+\.?) ?\(?(?:[\d.]+\)?(?:,|,? and| to|-) ?\(?)*$", lead))
 
 
-def _quantity(number: re.Match[str], sense: str | None) -> Quantity:
+def _quantity(number: re.Match[str], lead: str) -> Quantity:
     digits, power = number["digits"].replace(",", ""), 10.0 ** int(number["power"] or 0)
     whole, point, decimals = digits.partition(".")
     # 1200 may be rounded to hundreds. Two digits always count, so that 100% is not "50 to 150".
     places = -len(decimals) if point else max(0, min(len(whole) - len(whole.rstrip("0")), len(whole) - 2))
     value = float((number["minus"] or "") + digits) * power
     slack = (10.0**places / 2 + 2 * float(number["spread"] or 0)) * power
-    slack = max(slack, VAGUE * abs(value)) if sense == "about" else slack
-    return Quantity(number[0], value, slack, bool(number["percent"]), None if sense == "about" else sense)
+    wording = _LEAD.search(lead)
+    assert wording, "all of it is optional"
+    slack = max(slack, VAGUE * abs(value)) if wording["vague"] else slack
+    bound = "<=" if _RANGE_END.search(lead) else _bound(wording)
+    bound = _OTHER[bound] if bound and wording["no"] else bound
+    bound = bound or _bound(_TRAIL.match(number.string, number.end()))
+    return Quantity(number[0], value, slack, bool(number["percent"] or number["shared"]), bound)
+
+
+def _bound(wording: re.Match[str] | None) -> str | None:
+    return wording and (">=" if wording["low"] else "<=" if wording["high"] else None)
 
 
 def printed(value: float, among: list[Quantity]) -> Quantity | None:
     """The loosest spelling of this number, in its units: 93.2% prints 93.2 and 0.932."""
     shares = [replace(each, value=each.value / 100, slack=each.slack / 100) for each in among if each.percent]
     same = [each for each in (*among, *shares) if math.isclose(each.value, value, rel_tol=1e-9)]
-    return max(same, key=lambda each: each.slack, default=None)
+    bound = next((each.bound for each in same if each.bound), None)
+    return replace(max(same, key=lambda each: each.slack), bound=bound) if same else None
 
 
-def rounding(prediction: float, quote: str) -> float:
+def spellings(quantity: Quantity) -> set[str]:
+    """Two quantities are the same number if they share one."""
+    return {f"{quantity.value / unit:.9g}" for unit in ((1, 100) if quantity.percent else (1,))}
+
+
+def rounding(prediction: float, quoted: list[Quantity]) -> float:
     """How far the truth may lie from a prediction, with the paper still right."""
-    quoted = quantities(quote)
     if same := printed(prediction, quoted):
         return same.slack
     # Worked out from other numbers, it inherits their rounding, be it as a sum or as a product.

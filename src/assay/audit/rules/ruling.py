@@ -41,11 +41,16 @@ def rule(record: Record, claim: Claim) -> Ruling:
     against = [each.attempt for each in faults if each.attempt and _contests(each)] + faults_found(
         record, claim
     )
+    # A miss at reduced scale accuses nobody, but it must not be retried until it passes.
+    small = [attempt for attempt, finding in found if finding.shows == "nothing" and finding.reduced]
+    if supports and all(finding.reduced for _, finding in supports):
+        against += small
     if supports and against:
         pair = f"registration {supports[-1][0].number} supports it, and registration {against[0].number} does not"
         return _undecided(claim, f"the evidence disagrees: {pair}")
     if supports:
-        return max((_support(claim, *each) for each in supports), key=lambda each: each.points)
+        rulings = [_support(claim, *each) for each in supports]
+        return max(rulings, key=lambda each: each.points)
     if faults:
         return max(faults, key=lambda each: [gate.passed is not False for gate in each.gates] + [each.points])
     if against:
@@ -62,6 +67,12 @@ def rule_all(record: Record) -> list[Ruling]:
 def wants_agent(record: Record, ruling: Ruling) -> bool:
     """An agent that chose to register nothing is not pressed: it would only make something up."""
     turns = [turn.data for turn in record.turns_on(ruling.claim)]
+    # A crash uses up no try of an agent that has been mended since.
+    turns = [
+        turn
+        for turn in turns
+        if turn["registered"] or turn["ended"] == "done" or turn["equipment"] == record.setting["equipment"]
+    ]
     declined = any(
         turn["ended"] == "done" and not turn["registered"] and not turn["refused"] for turn in turns
     )
@@ -83,8 +94,14 @@ def _undecided(
 
 
 def _support(claim: Claim, attempt: Attempt, finding: Finding) -> Ruling:
-    if finding.doubt and not attempt.accepted:
-        reason = f"{finding.reason}. A judge or a person has yet to settle this: {finding.doubt}"
+    if (finding.doubt or finding.stretch) and not attempt.accepted:
+        who = (
+            "A person"
+            if finding.stretch or attempt.review or len(attempt.claims) > 1
+            else "A judge or a person"
+        )
+        questions = "; ".join(filter(None, (finding.stretch, finding.doubt)))
+        reason = f"{finding.reason}. {who} has yet to settle this: {questions}"
         return _undecided(claim, reason, attempt, "person")
     judged = attempt.review and "failure" not in attempt.review
     reader = "a person" if attempt.accepted else f"a judge ({attempt.judge})" if judged else None
@@ -105,11 +122,8 @@ def _accusation(record: Record, claim: Claim, attempt: Attempt, finding: Finding
     else:
         gates.append(Gate("clean room", None, "not asked, since an earlier gate is closed"))
     approved = attempt.accepted and all(gate.passed for gate in gates)
-    gates.append(
-        Gate(
-            "approval", approved or None, "a person approved it" if approved else "no person has approved it"
-        )
-    )
+    wanting = "no person has approved it" + f"; it is unsettled: {finding.doubt}" * bool(finding.doubt)
+    gates.append(Gate("approval", approved or None, "a person approved it" if approved else wanting))
     if approved:
         reason = f"{_sentence(finding.reason)} It got past every gate, and a person approved it."
         return Ruling(claim, "falsified", reason, attempt, gates)

@@ -1,5 +1,6 @@
 """An agent's turn: at one claim, or at the whole paper in a clean room. It leaves registrations, never verdicts."""
 
+import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from assay.audit.work.session import Session
 from assay.errors import AssayError, BadInput
 from assay.models import OverBudget
 from assay.pages.words import fenced, one_line
-from assay.sandbox import Step, toolchain
+from assay.sandbox import Step
 from assay.sandbox.hints import explain
 from assay.sandbox.workspace import Folder, Tree
 
@@ -42,10 +43,8 @@ class Auditor:
         commands = ['cat "$ASSAY_BRIEF" paper/*.txt > /dev/null', f"touch {REGISTRATION_FILE}"]
         commands += [f"ls -L {shlex.quote(f'./{path}')} > /dev/null" for path in session.folder.shared]
         commands += [f"{spec.agent} --version", "python --version"] if spec.agent else []
-        first = toolchain.words(spec.command or "")[:1]
-        commands += [
-            f"command -v {shlex.quote(word)}" for word in first if "=" not in str(spec.command).split()[0]
-        ]
+        if program := re.match(r"[\w./-]+(?!\S)", spec.command or ""):
+            commands.append(f"command -v {program[0]}")
         with self._step("A rehearsal.", REHEARSAL_SECONDS, None) as (step, _):
             step = with_command(step, spec.command or spec.agent or "")
             for command in filter(None, [*commands, session.spec.check]):
@@ -73,13 +72,12 @@ class Auditor:
             drafts, refused = (
                 self._collect(Path(step.cwd), given, claim) if claim or work.ended == "done" else ([], [])
             )
-        facts: dict[str, object] = {
+        facts = {
             "claim": claim and claim.text,
             "ended": work.ended,
             "reason": work.reason,
             "summary": work.summary,
-        }
-        facts |= {
+            "equipment": session.folder.equipment,
             "refused": refused,
             "registered": len(drafts),
             "seconds": round(time.monotonic() - began, 3),

@@ -35,7 +35,9 @@ class ExperimentReview(BaseModel):
     circular: bool = Field(
         description="The measurement is computed from the claimed formula or number itself."
     )
-    tests_the_claim: bool = Field(description="The metric and the prediction are what the claim is about.")
+    tests_the_claim: bool = Field(
+        description="The metric, relation and prediction are what the claim is about, and the tolerance is fair."
+    )
     fair_control: bool = Field(description="The control runs the same measurement with one condition broken.")
     full_scale: bool = Field(description="The sizes, data and scope are those of the claim, all of it.")
 
@@ -107,7 +109,7 @@ class Reviewer:
         for quote, copies in zip(registration.quotes, attempt.passages, strict=True):
             exhibits += [
                 ("quotation", quote),
-                *(("context", f"{c.before} {quote} {c.after}") for c in copies[:1]),
+                *(("context", c.before + c.text + c.after) for c in copies[:1]),
             ]
         exhibits.append(("registration", registration.model_dump_json(indent=1, exclude_none=True)))
         if registration.experiment:

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from assay.agents import AgentSpec, open_agent
-from assay.audit.claims import read_claims
-from assay.audit.listing import list_claims
+from assay.audit.drafts import unregistered
+from assay.audit.listing import list_claims, reworded
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.cleanroom import looks_at
-from assay.audit.rules.facts import Claim
+from assay.audit.rules.facts import Claim, Record
 from assay.audit.rules.finding import by_probes, examine
 from assay.audit.rules.needs import prospect
 from assay.audit.rules.ruling import findings, rule, rule_all, wants_agent
@@ -45,24 +45,26 @@ def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
         except (OutOfTime, OverBudget) as error:
             stop = {"reason": "time" if isinstance(error, OutOfTime) else "usd"}
             progress.warn(f"{folder}: {error}. To go on, raise the budget.")
-        except AssayError as error:
+        except (AssayError, OSError) as error:
             session.add("stop", {"reason": "error", "detail": str(error)})
             raise
+        except KeyboardInterrupt:
+            session.halt()
+            raise
         finally:
-            if session.record.claims:
-                stage(session.sitting.ledger, session.record)
+            # Read afresh, since an interruption may have come between an event and its copy in memory.
+            if (record := Record.of(session.sitting.ledger.events())).claims:
+                stage(session.sitting.ledger, record)
         session.add("stop", stop)
 
 
 def _audit(session: Session, crew: Crew, workers: int) -> None:
     record = session.record
     _list_claims(session, crew.reviewer)
-    known = {attempt.version for attempt in record.attempts}
-    for inside, draft in session.drafts.items():
-        if draft.version not in known:
-            session.vet(draft, str(session.folder.path / inside / REGISTRATION_FILE))
-            session.register(draft, "folder", inside)
-            known.add(draft.version)
+    session.locate_again()
+    for inside, draft in unregistered(session.drafts, record, session.folder.equipment).items():
+        session.vet(draft, str(session.folder.path / inside / REGISTRATION_FILE))
+        session.register(draft, "folder", inside)
     seconds = session.spec.budget.time / len(record.claims)
     ranked = sorted(record.claims, key=lambda c: (-prospect(c.need, seconds, c.version_gap), c.need.seconds))
     for_each(ranked, lambda claim: _check(session, crew, claim), workers)
@@ -93,16 +95,15 @@ def _equip(session: Session, stack: ExitStack) -> Crew:
 
 def _list_claims(session: Session, reviewer: Reviewer | None) -> None:
     spec, record = session.spec, session.record
-    if spec.claims:
-        texts = read_claims(session.folder.path / spec.claims, spec.id, id_is_optional=True)
-    else:
+    if not (texts := session.folder.claims()):
         assert reviewer
         texts = record.extraction["claims"] if record.extraction else reviewer.extract()
     texts = [session.sitting.secrets.redact(text) for text in texts]
     if twice := next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None):
         raise session.folder.fault(f"claim {twice} repeats an earlier one; remove it")
     if (claims := list_claims(texts, session.folder.copies.values())) != record.claims:
-        session.add("claims", {"claims": [asdict(claim) for claim in claims], "extracted": not spec.claims})
+        facts = {"claims": [asdict(claim) for claim in claims], "reworded": reworded(record, texts)}
+        session.add("claims", facts | {"extracted": not spec.claims})
 
 
 def _check(session: Session, crew: Crew, claim: Claim) -> None:
@@ -130,7 +131,7 @@ def _earlier(session: Session, claim: Claim, reason: str) -> list[str]:
     """Why the claim is still open, and what failed runs printed."""
     if not (found := findings(session.record, claim)) and not session.record.turns_on(claim):
         return []
-    failed = [run for attempt, _ in found[-1:] for run in attempt.runs if run.failure and not run.changed]
+    failed = [attempt.failure for attempt, _ in found[-1:] if attempt.failure]
     return [
         reason,
         *(tail(session.sitting.ledger.attachment(run.event, "output").decode()) for run in failed),

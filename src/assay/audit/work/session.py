@@ -4,7 +4,7 @@ import os
 import platform
 import secrets
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -37,15 +37,24 @@ class Session:
         earlier_work = tuple(str(folder.root / inside) for inside in self.drafts)
         self.site = Site(folder.root, self.spec.sandbox, sitting.scratch, earlier_work)
         self.shared = folder.shared_tree()
-        self._passages = [Passages(paper) for paper in folder.copies.values()]
-        self._lock = threading.RLock()
+        self._passages = [
+            Passages(paper) for paper in sorted(folder.copies.values(), key=lambda paper: paper.origin)
+        ]
+        self._lock, self._halted = threading.RLock(), False
 
     def add(
         self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
     ) -> Event:
         with self._lock:
+            if self._halted:
+                raise AssayError("the audit was interrupted")
             self.record.apply(event := self.sitting.ledger.add(kind, data, attach))
         return event
+
+    def halt(self) -> None:
+        """Other threads record no more: their steps are about to be killed, which is no failure of theirs."""
+        with self._lock:
+            self._halted = True
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -59,6 +68,12 @@ class Session:
 
     def locate(self, quote: str) -> list[Passage]:
         return list(filter(None, (passages.find(quote) for passages in self._passages)))
+
+    def locate_again(self) -> None:
+        """A copy that was added since may hold a quotation, as a source that confirms a formula does."""
+        for attempt in self.record.attempts:
+            if (found := [*map(self.locate, attempt.registration.quotes)]) != attempt.passages:
+                self.add("locate", {"attempt": attempt.number, "passages": _plain(found)})
 
     def vet(self, draft: Draft, name: str) -> Claim:
         """The claim that a draft is about."""
@@ -80,9 +95,7 @@ class Session:
             "round": round_,
             "version": draft.version,
             "registration": registration.model_dump(exclude_none=True),
-            "passages": [
-                [asdict(passage) for passage in self.locate(quote)] for quote in registration.quotes
-            ],
+            "passages": _plain(map(self.locate, registration.quotes)),
             "seeds": self.spec.seeds,
             "scripts": {path: file.executable for path, file in draft.scripts.items()},
         }
@@ -112,6 +125,7 @@ class Session:
                 "judge": spec.judge and spec.judge.called,
                 "agent": spec.agent and (spec.agent.agent or spec.agent.model or "a command"),
                 "cleanroom": bool(agents),
+                "equipment": folder.equipment,
                 "tries": spec.budget.tries,
                 "longest_step": max([spec.timeout, *(agent.timeout for agent in agents)]),
                 "hardware": f"{os.cpu_count()} {platform.machine()} cores on the coordinating machine",
@@ -120,6 +134,10 @@ class Session:
                 + ["network: a clean room could look up published work"] * spec.sandbox.network,
             },
         )
+
+
+def _plain(passages: Iterable[list[Passage]]) -> list[list[dict[str, Any]]]:
+    return [[asdict(passage) for passage in copies] for copies in passages]
 
 
 @contextmanager
