@@ -212,3 +212,9 @@ def test_any_text_gives_settings_or_bad_input(text):
             assert all(float(text[slice(*s.span)]) == s.value for s in find_settings({file: text}))
         except BadInput as error:
             assert str(error).startswith(file)
+
+
+def test_only_numbers_between_evolve_markers_are_settings():
+    block = "# EVOLVE-BLOCK-START\nlr = 0.2\n# EVOLVE-BLOCK-END\n"
+    assert found(f"decay = 0.1\n{block}dropout = 0.3\n") == {"lr": 0.2}
+    assert found('"""No EVOLVE-BLOCK-START here."""\ndecay = 0.1\n') == {"decay": 0.1}

@@ -24,6 +24,12 @@ def _fixed_lines(text: str) -> list[tuple[int, str]]:
     return fixed
 
 
+def lines_outside_markers(text: str) -> set[int]:
+    fixed = _fixed_lines(text) if START in text else []
+    marked = any((marker := _MARKER.match(line)) and marker[1] == START for _, line in fixed)
+    return {number for number, _ in fixed} if marked else set()
+
+
 def outside_markers(before: str, after: str) -> str | None:
     """Why an edit breaks a file's EVOLVE-BLOCK markers. A file without any may change anywhere."""
     if START not in before:

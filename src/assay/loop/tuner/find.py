@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import PurePath
 
+from assay.agents.edits import lines_outside_markers
 from assay.errors import BadInput
 from assay.loop.tuner import comments, data_files, python_files
 from assay.loop.tuner.setting import Setting
@@ -42,4 +43,5 @@ def _settings_in(file: str, text: str) -> tuple[Setting, ...]:
         uses[number.name] += 1
         if uses[number.name] > 1:
             numbers[index] = replace(number, name=f"{number.name}#{uses[number.name]}")
-    return tuple(comments.obey(file, text, numbers, remarks))
+    fixed = lines_outside_markers(text)
+    return tuple(each for each in comments.obey(file, text, numbers, remarks) if each.line not in fixed)
