@@ -220,6 +220,8 @@ def test_a_split_that_is_only_there_encrypted(bench, write, tmp_path):
 def test_an_export_is_the_same_benchmark_as_its_folder(example, bench, write, tmp_path):
     tasks = example("replicationbench") / "tasks"
     each = {path.stem: json.loads(path.read_text()) for path in tasks.glob("tasks/*/*.json")}
+    each["onset"]["kind"] = "Numeric "
+    each["plot"] = each["delta"] | {"task_id": "plot", "kind": "figure"}
     export = write("all.jsonl", {"paper_id": "logistic-map", "full_text": "…", "tasks": each})
     write("a/logistic-map/submission.json", {"delta": 4.6692})
     one, other = (

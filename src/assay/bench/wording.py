@@ -23,10 +23,10 @@ def title(protocol: dict[str, Any]) -> str:
 
 
 def headline(card: Card) -> str:
-    entrant, protocol = one_line(card["entrant"], 80), card["protocol"]
+    protocol = card["protocol"]
     if card["score"] is None:
-        return f"{title(protocol)}: no attempt of {entrant} has a score yet."
-    return f"{title(protocol)}, {count(len(card['tasks']), 'task')}: {spanned(card)} for {entrant}."
+        return f"{title(protocol)}: no attempt has a score yet."
+    return f"{title(protocol)}, {count(len(card['tasks']), 'task')}: {spanned(card)}."
 
 
 def facts(card: Card) -> list[tuple[str, str]]:
@@ -34,6 +34,7 @@ def facts(card: Card) -> list[tuple[str, str]]:
     limits = f"time {protocol.said('time_limit')}; network {protocol.said('network')}"
     parts = "; ".join(f"{name.replace('_', ' ')} {percent(value)}" for name, value in card["parts"].items())
     rows = [
+        ("Entrant", one_line(card["entrant"], 200) + " (people)" * card["human"]),
         ("Authors' code", protocol.code),
         ("Credit", protocol.credit),
         ("Tasks", listed(protocol.tasks) or "none"),
@@ -127,7 +128,7 @@ def _judge(card: Card) -> str:
 def _people(baseline: Card | None) -> str:
     if baseline is None:
         return "not measured"
-    best = f", best of {baseline['n']} {percent(baseline['best_of_n'])}" * (baseline["n"] > 1)
+    best = f", best of {baseline['n']}: {percent(baseline['best_of_n'])}" * (baseline["n"] > 1)
     return (
         f"{spanned(baseline)}{best}, from {count(baseline['attempts'], 'attempt')} of a median "
         f"{duration(baseline['median_seconds'])} at {count(len(baseline['tasks']), 'task')}, "
@@ -139,7 +140,7 @@ def _attempts(card: Card) -> str:
     if (n := card["n"]) is None:
         return ""
     best, worst = percent(card["best_of_n"]), percent(card["all_of_n"])
-    return f"mean {percent(card['score'])}; best of {n} {best}; all of {n} {worst}"
+    return f"mean: {percent(card['score'])}; best of {n}: {best}; all of {n}: {worst}"
 
 
 def _reproduces(card: Card) -> str:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 ANSWER = "submission.json"
 CODE = (".py", ".ipynb", ".r", ".jl", ".sh", ".c", ".h", ".cpp", ".f90", ".m", ".rs", ".stan", ".sql")
 NOT_THEIRS = ("site-packages/", "venv/", "node_modules/", ".git/", "task/data/")
+UNSET = ("figure", "qualitative", "code")
 BRIEF = """\
 Replicate results of the paper "{title}", whose text is in manuscript.txt. Follow its method, compute every \
 value with code of your own, and leave that code in the folder that you start in. Do not use the authors' code, \
@@ -58,8 +59,8 @@ class Paper:
 
     @property
     def targets(self) -> Mapping[str, grader.Target]:
-        """The official runs set the numeric tasks alone."""
-        numeric = {name: target for name, target in self.every_target.items() if target.kind == "numeric"}
+        """The official runs set the numeric tasks alone. A misspelt kind must not drop one."""
+        numeric = {name: target for name, target in self.every_target.items() if target.kind not in UNSET}
         return numeric or self.every_target
 
     @property
