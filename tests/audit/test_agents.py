@@ -66,6 +66,12 @@ def test_a_missing_tool_shows_before_anything_is_spent(one, keys):
     assert "in the agent's sandbox" in refusal and "no-such-tool" in refusal and not transcripts(one)
 
 
+def test_more_claims_than_a_logbook_holds_are_refused_before_the_agent_works(audit):
+    audit.write("claims.txt", "\n".join(f"{'x' * 9000} {letter}" for letter in "abcdefghijklmn"))
+    assert "fewer claims" in audit.set(agent={"command": "true"}).assay("run", code=1).err
+    assert not transcripts(audit)
+
+
 def test_claude_code_registers_an_experiment_through_the_gateway(one, on_path, monkeypatch, home):
     on_path("claude")
     with ModelServer(shell_then_say(writing(experiment(1)), "Registered.")) as server:

@@ -31,7 +31,7 @@ def list_claims(texts: Sequence[str], copies: Collection[Paper]) -> list[Claim]:
 
 def reworded(record: Record, texts: Sequence[str]) -> dict[str, str]:
     """What claims that leave the list have become, so that an edit neither loses evidence nor hides a miss."""
-    added = {tuple(text.split()): text for text in texts if not record.claim(text)}
+    added: dict[Sequence[str], str] = {tuple(text.split()): text for text in texts if not record.claim(text)}
     gone = {attempt.claims[-1] for attempt in record.attempts}.difference(texts)
     close = {old: difflib.get_close_matches(tuple(old.split()), added, 1, ALIKE) for old in sorted(gone)}
     return {old: added[matches[0]] for old, matches in close.items() if matches}

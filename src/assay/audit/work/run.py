@@ -61,6 +61,8 @@ def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
 def _audit(session: Session, crew: Crew, workers: int) -> None:
     record = session.record
     _list_claims(session, crew.reviewer)
+    if crew.agent:  # a list that no logbook can hold is refused before an agent is paid for it
+        stage(session.sitting.ledger, record)
     session.locate_again()
     for inside, draft in unregistered(session.drafts, record, session.folder.equipment).items():
         session.vet(draft, str(session.folder.path / inside / REGISTRATION_FILE))
