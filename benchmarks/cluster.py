@@ -114,8 +114,8 @@ def measure(repeats):
         with ThreadPoolExecutor(len(crowd)) as pool:
             list(pool.map(lambda step: once(cluster, step), crowd))
             began, cpu = time.perf_counter(), time.process_time()
-            list(pool.map(lambda step: [once(cluster, step) for _ in range(10)], crowd))
-        count, seconds = 10 * len(crowd), time.perf_counter() - began
+            list(pool.map(lambda step: [once(cluster, step) for _ in range(5)], crowd))
+        count, seconds = 5 * len(crowd), time.perf_counter() - began
         cpu = 1000 * (time.process_time() - cpu) / count
         print(
             f"\n64 workers on 4 slots: {count / seconds:.0f} steps a second, {cpu:.1f} ms of Assay's CPU a step"
@@ -124,7 +124,7 @@ def measure(repeats):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=300)
+    parser.add_argument("--repeats", type=int, default=100)
     repeats = parser.parse_args().repeats
     if "LOOPBACK_CLUSTER" in os.environ:
         measure(repeats)

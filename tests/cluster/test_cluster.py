@@ -5,6 +5,8 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -55,6 +57,14 @@ def test_an_address_where_nothing_listens_is_named(tmp_path):
             open_sitting(tmp_path, "loop", f"auto@{address}"),
         ):
             pass
+
+
+def test_a_server_that_is_not_ray_is_named(tmp_path):
+    require(find_spec("ray"), "Ray is not installed")
+    with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as dashboard:
+        threading.Thread(target=dashboard.handle_request, daemon=True).start()
+        with pytest.raises(AssayError, match="cannot be reached"):
+            open_cluster("auto", f"127.0.0.1:{dashboard.server_port}", tmp_path, tmp_path)
 
 
 @pytest.mark.parametrize("address", ["", "local", "127.0.0.1", "127.0.0.1:99999", "ray://127.0.0.1:10001"])

@@ -1,15 +1,19 @@
 """Assay's end of a Ray cluster: joining it, and calling the `Depot` of one of its nodes."""
 
 import logging
+import math
 import os
 import signal
 import socket
 import sys
+import threading
+import time
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from concurrent import futures
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -20,8 +24,9 @@ from assay.sandbox.cluster import fitness
 
 CONNECT_SECONDS, POLL_SECONDS, NEWS_CHARS = 4, 2, 200
 RETRIES = 5  # of a step whose node or process is lost
-# By its own defaults, Ray waits for minutes on a port that answers but is not its own.
-PATIENCE = {"RAY_py_gcs_connect_timeout_s": str(CONNECT_SECONDS), "RAY_gcs_server_port_wait_time_s": "1"}
+HTTP2_HELLO = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"  # the preface, and empty settings
+
+Call = futures.Future[tuple[str, str, Any]]
 
 
 class Lost(Exception):
@@ -34,69 +39,85 @@ class Host(NamedTuple):
 
 
 class Connection:
-    """It shares the connection of a program that has called `ray.init` itself, and leaves that open."""
+    """For any thread. It shares the connection of a program that has called `ray.init`, and leaves that open."""
 
     def __init__(self, address: str) -> None:
-        self.address, self._ours = address, not ray.is_initialized()
-        self._open = True
+        self._address, self._ours = address, not ray.is_initialized()
         if self._ours:
             _join(address)
         self._first = (fitness.build(), uuid.uuid4().hex)
         self._entry = _entry()
+        self._lock, self._open = threading.Lock(), True
+        self._hosts: dict[str, Host] = {}
+        self._listed = -math.inf
 
     def hosts(self) -> dict[str, Host]:
-        """The living nodes that take steps, by Ray's id."""
-        self._check()
-        nodes = [node for node in _nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
-        return {node["NodeID"]: Host(_name(node), node["Resources"].get("GPU", 0)) for node in nodes}
+        """The living nodes that take steps, by Ray's id. Every waiting step asks, so the answer is kept a while."""
+        with self._calling():
+            if time.monotonic() - self._listed > POLL_SECONDS:
+                nodes = [node for node in _nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
+                self._hosts = {
+                    node["NodeID"]: Host(_name(node), node["Resources"].get("GPU", 0)) for node in nodes
+                }
+                self._listed = time.monotonic()
+            return self._hosts
 
-    def submit(self, near: str | None, resources: Mapping[str, int], method: str, *arguments: Any) -> Any:
+    def submit(self, near: str | None, gpu: bool, method: str, *arguments: Any) -> Call:
         """Ray queues the call for the node `near` while that lives, and else chooses, and retries it."""
-        self._check()
         strategy = NodeAffinitySchedulingStrategy(near, soft=True) if near else "SPREAD"
-        task = self._entry.options(scheduling_strategy=strategy, **resources)
-        return task.remote(*self._first, method, *arguments)
+        return self._call(method, arguments, scheduling_strategy=strategy, num_cpus=1, num_gpus=int(gpu))
 
-    def tell(self, host: str, method: str, *arguments: Any) -> Any:
+    def tell(self, host: str, method: str, *arguments: Any) -> Call:
         """A call for this node alone, which does not wait behind its steps."""
-        self._check()
-        task = self._entry.options(scheduling_strategy=NodeAffinitySchedulingStrategy(host, soft=False))
-        return task.remote(*self._first, method, *arguments)
+        return self._call(
+            method, arguments, scheduling_strategy=NodeAffinitySchedulingStrategy(host, soft=False)
+        )
 
     def ask(self, host: str, method: str, *arguments: Any) -> Any:
         return self.answer(self.tell(host, method, *arguments))[1]
 
-    def answered(self, call: Any, within: float) -> bool:
-        self._check()
-        return bool(ray.wait([call], timeout=within)[0])
+    def answered(self, call: Call, within: float) -> bool:
+        return bool(futures.wait([call], within).done)
 
-    def answer(self, call: Any) -> tuple[str, Any]:
+    def answer(self, call: Call) -> tuple[str, Any]:
         """The node that gave it, and the answer."""
         while not self.answered(call, POLL_SECONDS):
-            pass
+            self.hosts()  # which fails once the connection is closed
         try:
-            host, fault, value = ray.get(call)
+            host, fault, value = call.result()
         except RayTaskError as error:
             raise self.fault(f"a node failed: {error.cause!r}") from None
         except RayError as error:
             raise Lost(str(error).strip().partition("\n")[0]) from None
         if fault:
-            name = next(_name(node) for node in _nodes() if node["NodeID"] == host)
+            with self._calling():
+                name = next(_name(node) for node in _nodes() if node["NodeID"] == host)
             raise self.fault(f"the node {name} {fault}")
         return host, value
 
     def fault(self, cause: str) -> AssayError:
-        return AssayError(f"--ray {self.address}: {cause}")
+        return AssayError(f"--ray {self._address}: {cause}")
 
     def close(self) -> None:
-        self._open = False
+        with self._lock:
+            self._open = False
         if self._ours:
             ray.shutdown()
 
-    def _check(self) -> None:
-        """A thread that outlives the connection must not call Ray, which would start a cluster of its own."""
-        if not self._open:
-            raise AssayError("the sandbox is closed")
+    def _call(self, method: str, arguments: tuple[Any, ...], **options: Any) -> Call:
+        with self._calling():
+            return cast(
+                Call, self._entry.options(**options).remote(*self._first, method, *arguments).future()
+            )
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        """No thread may be inside Ray as it shuts down, which ends the process, or enter later, which starts a
+        cluster of its own. So threads wait on futures, and not in `ray.get`."""
+        with self._lock:
+            if not self._open:
+                raise AssayError("the sandbox is closed")
+            yield
 
 
 def _nodes() -> list[dict[str, Any]]:
@@ -114,7 +135,7 @@ def _join(address: str) -> None:
         if not (host and port.isdecimal() and int(port) < 2**16) or "/" in host:
             raise BadInput(f"--ray {address}: this is not HOST:PORT or auto. {mend}")
         try:
-            socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+            _knock(host.strip("[]"), int(port))
         except (OSError, UnicodeError) as error:
             raise AssayError(f"--ray {address}: the cluster cannot be reached ({error}). {mend}") from None
     if not _is_node():  # Ray would look for one for a minute
@@ -122,8 +143,6 @@ def _join(address: str) -> None:
             f"--ray {address}: no Ray node runs on this machine. "
             "Join the cluster first, with `ray start --address HOST:PORT --num-cpus 0`"
         )
-    for name, value in PATIENCE.items():
-        os.environ.setdefault(name, value)
     # Ray has no setting for this: it prints the news of a lost node on standard output, amid `--json`.
     ray._private.worker.print_to_stdstream = _aside
     on_term = signal.getsignal(signal.SIGTERM)
@@ -135,6 +154,15 @@ def _join(address: str) -> None:
     finally:
         if signal.getsignal(signal.SIGTERM) != on_term:  # Ray's own would not let Assay record the stop
             signal.signal(signal.SIGTERM, on_term)
+
+
+def _knock(host: str, port: int) -> None:
+    """Ray would take most of a minute to give up on a port that is closed or belongs to something else."""
+    with socket.create_connection((host, port), CONNECT_SECONDS) as line:
+        if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+            line.sendall(HTTP2_HELLO)
+            if line.recv(4, socket.MSG_WAITALL)[3:] != b"\4":
+                raise OSError("what answers there is not Ray's head")
 
 
 def _aside(data: Any, ignore_prefix: bool) -> None:

@@ -118,8 +118,7 @@ class Cluster(Sandbox):
 
     def _perform(self, parcel: Parcel, near: str | None, ticket: str, gpu: bool) -> tuple[str, Done | None]:
         pieces = self._shipping.hand_luggage(near, parcel) if near else []
-        resources = {"num_cpus": 1, "num_gpus": int(gpu)}
-        call = self._ray.submit(near, resources, "perform", parcel.order, pieces, ticket, gpu)
+        call = self._ray.submit(near, gpu, "perform", parcel.order, pieces, ticket, gpu)
         seen = time.monotonic()
         # Ray would wait for ever for a node that could take the step.
         while not self._ray.answered(call, POLL_SECONDS):
