@@ -92,12 +92,12 @@ def load_toml(path: Path, shape: type[S]) -> S:
 def parse_toml(path: str, text: str, shape: type[S]) -> S:
     try:
         return shape.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{path}: not valid TOML: {error}") from None
     except RecursionError:
         raise BadInput(f"{path}: nested too deeply") from None
     except ValidationError as error:
         raise BadInput("\n".join(f"{path}: {_explain(fault)}" for fault in error.errors())) from None
+    except ValueError as error:  # also an integer of thousands of digits
+        raise BadInput(f"{path}: not valid TOML: {error}") from None
 
 
 def _explain(fault: Mapping[str, Any]) -> str:

@@ -17,6 +17,7 @@ from assay.files import File
 from assay.ledger import STATE
 from assay.sandbox import toolchain
 from assay.sandbox.site import tree_of
+from assay.sandbox.survey import digest_of
 from assay.sandbox.workspace import Node, Tree
 
 
@@ -42,7 +43,11 @@ class AuditFolder:
 
     @property
     def digests(self) -> list[str]:
-        return sorted(f"{paper.origin} {_digest(paper.text)}" for paper in self.copies.values())
+        """A PDF's is of its bytes, since another PDFium may read other text from them."""
+        return sorted(
+            f"{paper.origin} {digest_of(str(path)) if paper.origin == 'pdf' else _digest(paper.text)}"
+            for path, paper in self.copies.items()
+        )
 
     @property
     def equipment(self) -> str:
