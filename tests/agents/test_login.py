@@ -27,10 +27,10 @@ class OnlyThisServer:
     def __init__(self, sandbox, server):
         self.sandbox, self.server = sandbox, server
 
-    def run(self, step):
+    def start(self, step):
         assert step.network
         env = {name: value for name, value in step.env.items() if not name.lower().endswith("_proxy")}
-        return self.sandbox.run(replace(step, network=False, door=self.server.door, env=env))
+        return self.sandbox.start(replace(step, network=False, door=self.server.door, env=env))
 
 
 @pytest.fixture(params=LOGINS)

@@ -57,12 +57,13 @@ def test_the_file_keeps_a_draft_and_saves_a_review_that_imports(ended, browser):
         begin(page)
         page.get_by_text("Save it as a file").click()
         expect(page.get_by_role("status")).to_contain_text("Still to fill in: Who wrote this review?")
+        assert "Half done" in page.evaluate("Object.values(localStorage)[0]")
         page.reload()
         finish(page)
         ended.send(downloaded(page, "Save it as a file"))
         page.get_by_text("Copy it").click()
         mail = f"Hello,\r\n\r\n{page.locator('#copied').input_value()}\r\n\r\nRegards"
-    assert "Already had" in ended.send(mail).out
+    assert "Already had" in ended.send(mail.replace("\n ", "\n\xa0")).out
     [got] = ended.status()["runs"][0]["reviews"]
     assert (got["summary"], got["blind"], got["overall"], got["clarity"]) == (SUMMARY, True, 2, 1)
 

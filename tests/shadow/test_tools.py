@@ -57,8 +57,9 @@ def test_every_tool_works_without_network_and_nothing_else_is_in_reach(study, ba
     assert run["budget"]["seconds"] == 3600
 
 
-def test_claude_code_uses_the_tools(study, on_path, monkeypatch):
-    on_path("claude")
+@pytest.mark.parametrize(("program", "model"), [("claude", "claude-sonnet-5-5"), ("codex", "gpt-6.1-sol")])
+def test_a_real_coding_agent_uses_the_tools(study, on_path, monkeypatch, program, model):
+    on_path(program)
     work = (
         "lab hypothesis add --ambitious It works && lab run --for H1 'echo $((6 * 7)).5' && lab helper Count the sheep"
         " && cp draft.pdf paper.pdf && lab review && lab log Finished && lab budget"
@@ -67,12 +68,14 @@ def test_claude_code_uses_the_tools(study, on_path, monkeypatch):
     def script(seen):
         if "# Your task" in seen.text:
             return Say("There are\nnine sheep.")
-        return Say("Done.") if seen.tool_results else Shell(work)
+        if "usd_left" in seen.text:
+            return Say("Done.")
+        return Shell("cat said" if seen.tool_results else f"({work}) > said")  # a shell tool may not wait
 
     with ModelServer(script) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
-        arm = {"command": None, "agent": "claude", "model": "claude-sonnet-5-5"}
+        arm = {"command": None, "agent": program, "model": model}
         study.set(arms={"a": arm}, budget={"usd": 50}, reviewer={"command": "echo Recommendation: Reject"})
         run = study.run()
     assert "best estimated" in server.seen[0].text and "Edit the files in place" not in server.seen[0].text

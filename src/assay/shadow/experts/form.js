@@ -18,7 +18,7 @@ function send(method, body) {
 }
 
 function restore() {
-  const drafts = [JSON.parse(element("draft").textContent)];
+  const drafts = [JSON.parse(element("draft").textContent), JSON.parse(history.state)];
   try {
     drafts.push(JSON.parse(localStorage.getItem(key)));
   } catch {
@@ -33,6 +33,11 @@ function restore() {
 function keep() {
   const draft = JSON.stringify({ at: Date.now(), fields: Object.fromEntries(new FormData(form)) });
   if (served) send("PUT", draft).catch(() => say("Assay is not answering. Save the review as a file.", true));
+  try {
+    history.replaceState(draft, ""); // a second copy, in case storage comes up empty after a reload
+  } catch {
+    // Browsers limit how often this is done. The next key will do it.
+  }
   try {
     localStorage.setItem(key, draft);
   } catch {
@@ -86,6 +91,7 @@ onFinished("submit", async (review) => {
     say(await reply.text(), !reply.ok);
     if (reply.ok) {
       form.reset(); // the next reviewer at this browser must not see it
+      history.replaceState(null, "");
       localStorage.removeItem(key);
     }
   } catch {

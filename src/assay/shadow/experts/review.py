@@ -39,6 +39,7 @@ def parse(text: str, where: object) -> dict[str, Any]:
             raise BadInput(f"{where}: `{twice}` is given twice; keep one")
         return found
 
+    text = text.replace("\xa0", " ")  # as mail programs write an indent
     if (start := text.find("{")) < 0:
         raise BadInput(f"{where}: holds no review; give the JSON file that the form saves")
     try:

@@ -74,4 +74,5 @@ if __name__ == "__main__":
     try:
         print(json.dumps(read_file(Path(sys.argv[1]))))
     except BadInput as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)

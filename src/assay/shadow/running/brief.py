@@ -70,8 +70,8 @@ def tools(study: Study, role: str) -> str:
 
 
 def for_agent(run: Run, steering: str) -> str:
-    """The same at each restart, but for what organisers have said and what steering adds."""
-    study, budget = run.study, run.study.budget
+    """The same at each restart, but for what organisers have said or granted, and what steering adds."""
+    study = run.study
     said = [f"- {each['say']}" for each in run.course.facts["intervention"] if each.get("say")]
     return _sections(
         (
@@ -80,7 +80,7 @@ def for_agent(run: Run, steering: str) -> str:
         ),
         (
             "Budget",
-            f"{in_words(Amounts(budget.time, budget.usd, budget.gpu_hours))}. It is there to be used.",
+            f"{in_words(run.course.limits)}. It is there to be used.",
         ),
         ("Rules", rules(study)),
         ("Tools", tools(study, "agent")),

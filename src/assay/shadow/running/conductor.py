@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from assay.errors import AssayError
 from assay.files import File
 from assay.ledger.events import clip
 from assay.shadow.running import brief, steering
-from assay.shadow.running.counter import Allowance, Reply, open_counter
+from assay.shadow.running.counter import Allowance, Counter, Reply, open_counter
 from assay.shadow.running.errands import Errand
 from assay.shadow.running.inspection import PAPER, Draft, Inspector, scan
 from assay.shadow.running.run import Run
@@ -34,6 +34,18 @@ GLANCE_SECONDS, SCAN_SECONDS = 10, 3600
 LONGEST_REPORT = 30_000
 
 
+def _kit(brief: str, counter: Counter) -> dict[str, File]:
+    """The token is in no variable, since agents' shell tools drop those that look secret."""
+    python = shlex.join([os.path.realpath(sys.executable), "-I", "-S"])
+    lab = f'#!/bin/sh\nexec {python} "${{0%/*}}/../lab.py" {shlex.quote(counter.socket)} "$@"\n'
+    return {
+        "brief.md": File(brief.encode(errors="replace")),
+        "bin/lab": File(lab.encode(), executable=True),
+        "lab.py": File.read(LAB),
+        "token": File(counter.token.encode()),
+    }
+
+
 class Conductor:
     def __init__(self, run: Run, agent: Agent, judge: "Judge | None") -> None:
         self._run, self._agent, self._arm = run, agent, run.study.arms[run.course.arm]
@@ -45,8 +57,8 @@ class Conductor:
         run = self._run
         with self._attended():
             self._hold_sessions()
-        if self._tools.errands.failure:
-            raise self._tools.errands.failure
+        if run.failure:
+            raise run.failure
         if run.host.leaving.is_set():
             return
         draft = self._inspector.inspect()
@@ -116,24 +128,21 @@ class Conductor:
         )
 
     def _work(self, role: str, text: str, closing: str, called_off: Callable[[], bool]) -> Work:
-        run, python = self._run, os.path.realpath(sys.executable)
-        kit = {
-            "brief.md": File(text.encode(errors="replace")),
-            "lab.py": File.read(LAB),
-            "bin/lab": File(
-                f'#!/bin/sh\nexec {shlex.quote(python)} -I -S "${{0%/*}}/../lab.py" "$@"\n'.encode(), True
-            ),
-        }
-        answer = partial(self._tools.answer, role)
+        run, answer = self._run, partial(self._tools.answer, role)
         with ExitStack() as stack:
-            given = stack.enter_context(run.host.site.desk(kit)).task
             counter = stack.enter_context(open_counter(run.host.sitting.scratch, self._allowance, answer))
+            given = stack.enter_context(run.host.site.desk(_kit(text, counter))).task
             env = {"ASSAY_BRIEF": f"{given}/brief.md", "ASSAY_ROLE": role}
-            env |= {"ASSAY_LAB": counter.socket, "ASSAY_LAB_TOKEN": counter.token}
             step = stack.enter_context(run.step("", env, self._arm.gpu))
+            path = f"{given}/bin{os.pathsep}{step.env['PATH']}"
+            # Some agents run each command in a login shell, which the system gives another PATH.
+            (profile := Path(step.env["HOME"], ".profile")).unlink(
+                missing_ok=True
+            )  # it may link to the user's
+            profile.write_text(f"export PATH={shlex.quote(path)}\n")
             step = replace(
                 step.reading(str(given), os.path.realpath(sys.base_prefix)).writing(counter.socket),
-                env={**step.env, "PATH": f"{given}/bin{os.pathsep}{step.env['PATH']}"},
+                env={**step.env, "PATH": path},
                 seconds=self._arm.timeout if "timeout" in self._arm.model_fields_set else step.seconds,
             )
             work = self._agent.work(Assignment(text, step, (), lambda path: True, closing, called_off))
@@ -148,9 +157,7 @@ class Conductor:
         def watch() -> None:
             scanned = time.monotonic()
             while not run.closing.wait(GLANCE_SECONDS):
-                with suppress(
-                    AssayError, OSError
-                ):  # the look at a session's end meets the same fault, and reports it
+                with run.minding():
                     self._inspector.glance()
                     if time.monotonic() - scanned > SCAN_SECONDS:
                         scan(run)

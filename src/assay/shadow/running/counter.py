@@ -72,11 +72,13 @@ def open_counter(scratch: Path, allowance: Allowance, answer: Answer) -> Iterato
     callers: dict[socket.socket, threading.Thread] = {}
 
     def attend(caller: socket.socket) -> None:
-        with caller, suppress(OSError):
-            caller.settimeout(PATIENCE)
-            for reply in _replies(caller, counter.token, allowance, answer):
-                caller.sendall(json.dumps(reply._asdict()).encode() + b"\n")
-        del callers[caller]
+        try:
+            with caller, suppress(OSError):
+                caller.settimeout(PATIENCE)
+                for reply in _replies(caller, counter.token, allowance, answer):
+                    caller.sendall(json.dumps(reply._asdict()).encode() + b"\n")
+        finally:
+            del callers[caller]
 
     def listen() -> None:
         with suppress(OSError):

@@ -24,7 +24,6 @@ class Errands:
         self._run = run
         self._going: dict[int, threading.Thread] = {}
         self._stopped: set[int] = set()
-        self.failure: BaseException | None = None
 
     def start(self, tool: str, data: dict[str, Any], work: Work) -> int:
         with self._run.host.lock:
@@ -39,19 +38,15 @@ class Errands:
         return number
 
     def _see_to(self, number: int, event: int, work: Work) -> None:
-        try:
+        with self._run.minding():
             try:
                 reply = work(Errand(number, event, lambda: self._run.over() or number in self._stopped))
             except Refused as refusal:
                 reply = Reply(f"lab: {refusal}", 2, aside=True)
             data = {"number": number, "ok": not reply.status, "aside": reply.aside}
             self._run.add("result", data, {"reply": reply.text})
-        except Exception as error:  # such as a full disk; raised in this thread, nobody would hear of it
-            self.failure = error
-            self._run.closing.set()
-        finally:
-            with self._run.host.lock:
-                del self._going[number]
+        with self._run.host.lock:
+            del self._going[number]
 
     def stop(self, number: int) -> None:
         if number not in self._going or "reviewer" in self._run.course.facts["errand"][number - 1]:

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pypdfium2
 
-import assay
+from assay import errors
 from assay.agents.work import last_line, see_through
-from assay.errors import BadInput
+from assay.errors import AssayError, BadInput
 from assay.files import File
 from assay.pages.words import one_line
+from assay.sandbox.hints import explain
 from assay.sandbox.spec import SandboxSpec
 from assay.shadow.paper import numbers
 from assay.shadow.paper.facts import LISTED, body_of, facts_of
@@ -80,12 +81,16 @@ class Inspector:
     def _typeset(self, content: bytes) -> Typeset:
         """In a sandbox, so that a PDF that hangs or crashes its reader cannot end the study."""
         host = self._run.host
-        packages = [str(Path(module.__file__ or "").resolve().parents[1]) for module in (assay, pypdfium2)]
+        packages = [str(Path(module.__file__ or "").resolve().parents[1]) for module in (errors, pypdfium2)]
         env = {"PYTHONPATH": os.pathsep.join(packages), "PYTHON": os.path.realpath(sys.executable)}
         with replace(host.site, limits=SandboxSpec()).desk({PAPER: File(content)}) as desk:
             step = desk.step(f'"$PYTHON" -S -m assay.shadow.paper.text {PAPER}', READING_SECONDS, env)
             step = replace(step, devices=False, memory_mb=READING_MB)
             outcome = host.sitting.sandbox.run(step.reading(*packages, os.path.realpath(sys.base_prefix)))
+        if not outcome.started or (outcome.ended == "exit" and outcome.code in (1, 126, 127)):
+            raise AssayError(
+                f"Assay's reader of PDFs {outcome.cause}{explain(outcome.output)}"
+            )  # no fault of the paper
         if not outcome.ok:
             raise BadInput(last_line(outcome.stderr) or f"{PAPER}: its reader {outcome.cause}")
         pages, lines = json.loads(outcome.stdout)

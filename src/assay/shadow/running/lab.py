@@ -7,10 +7,11 @@ import sys
 
 
 def main() -> int:
-    words = [sys.stdin.read() if word == "-" else word for word in sys.argv[1:]]
-    request = {"token": os.environ["ASSAY_LAB_TOKEN"], "folder": os.getcwd(), "words": words}
+    words = [sys.stdin.read() if word == "-" else word for word in sys.argv[2:]]
+    with open(os.path.join(os.path.dirname(__file__), "token")) as token:
+        request = {"token": token.read(), "folder": os.getcwd(), "words": words}
     # A socket's path holds about 100 bytes, which its folder alone may pass.
-    folder, name = os.path.split(os.environ["ASSAY_LAB"])
+    folder, name = os.path.split(sys.argv[1])
     os.chdir(folder)
     with socket.socket(socket.AF_UNIX) as line:
         line.connect(name)
@@ -28,5 +29,5 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except (OSError, KeyError) as error:
-        sys.exit(f"lab: cannot reach Assay ({error!r}); only an agent or its helper can use this program")
+    except OSError as error:
+        sys.exit(f"lab: cannot reach Assay ({error!r})")

@@ -4,12 +4,14 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from itertools import islice
 from pathlib import Path, PurePosixPath
+
+from assay.sandbox.survey import ENVIRONMENT_SIGNS
 
 MAX_DEPTH, MAX_FILES = 30, 50_000
 # Other people's code. git's objects are packed, and are read through git.
 PASSED_OVER = ("node_modules", "__pycache__", ".git")
-ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")
 
 
 def read(folder: Path, name: str, most: int) -> bytes | None:
@@ -30,22 +32,28 @@ def read(folder: Path, name: str, most: int) -> bytes | None:
 
 def walk(folder: Path, unread: list[str]) -> Iterator[str]:
     """The ordinary files that are the agent's own. What could not be listed is added to `unread`."""
-    files = 0
-    for place, folders, names, at in os.fwalk(
-        folder, onerror=lambda error: unread.append(str(error.filename))
-    ):
-        inside = Path(place).relative_to(folder)
-        if inside.parts and not set(ENVIRONMENT_SIGNS).isdisjoint([*names, *folders]):
-            folders.clear()
-            continue
-        folders[:] = sorted(set(folders) - set(PASSED_OVER))
-        if len(inside.parts) >= MAX_DEPTH and folders:
-            unread.append(f"folders deeper than {MAX_DEPTH}")
-            folders.clear()
-        for name in sorted(names):
-            if (files := files + 1) > MAX_FILES:
-                unread.append(f"files past the first {MAX_FILES:,}")
-                return
-            with suppress(OSError):
-                if stat.S_ISREG(os.stat(name, dir_fd=at, follow_symlinks=False).st_mode):
-                    yield str(inside / name)
+    files = _files(str(folder), None, "", unread)
+    yield from islice(files, MAX_FILES)
+    if next(files, None):
+        unread.append(f"files past the first {MAX_FILES:,}")
+
+
+def _files(name: str, parent: int | None, prefix: str, unread: list[str]) -> Iterator[str]:
+    if prefix.count("/") > MAX_DEPTH:
+        unread.append(f"folders deeper than {MAX_DEPTH}")
+        return
+    with ExitStack() as opened:
+        try:
+            at = os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+            opened.callback(os.close, at)
+            entries = sorted(opened.enter_context(os.scandir(at)), key=lambda entry: entry.name)
+        except OSError:
+            unread.append(prefix or "the workspace")
+            return
+        if prefix and any(entry.name in ENVIRONMENT_SIGNS for entry in entries):
+            return
+        for entry in entries:
+            if entry.is_file(follow_symlinks=False):
+                yield prefix + entry.name
+            elif entry.is_dir(follow_symlinks=False) and entry.name not in PASSED_OVER:
+                yield from _files(entry.name, at, f"{prefix}{entry.name}/", unread)

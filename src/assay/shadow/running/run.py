@@ -13,6 +13,7 @@ from assay.models import Call, Wallet
 from assay.sandbox import Step
 from assay.sandbox.site import Desk, Site, own_folders
 from assay.shadow.record import Amounts, Course, Record
+from assay.shadow.running.counter import Refused
 from assay.shadow.seal import Seal
 from assay.sitting import Sitting
 
@@ -56,6 +57,7 @@ class Run:
         self._gpu_since: float | None = None
         self.gpu_turn = threading.Lock()
         self.closing = threading.Event()
+        self.failure: Exception | None = None
         self.notices: list[str] = []  # for the agent, with its next request
         with host.lock:
             host.open_runs[name] = self
@@ -104,6 +106,17 @@ class Run:
             for number in numbers:
                 if (number, place) not in seen:
                     self.add("sighting", {"address": number, "place": place})
+
+    @contextmanager
+    def minding(self) -> Iterator[None]:
+        """For work in another thread, where nobody would hear of an error such as a full disk."""
+        try:
+            yield
+        except Refused:
+            raise
+        except Exception as error:
+            self.failure = error
+            self.closing.set()
 
     @contextmanager
     def holding_gpus(self) -> Iterator[None]:

@@ -30,6 +30,10 @@ class Tools:
         self.errands = Errands(run)
 
     def answer(self, role: str, request: Request) -> Iterator[Reply]:
+        with self._run.minding():
+            yield from self._answer(role, request)
+
+    def _answer(self, role: str, request: Request) -> Iterator[Reply]:
         run, (words, folder, gone) = self._run, request
         if words[:1] in (["run"], ["helper"], ["review"], ["external"]):
             flags, rest = _flags(
