@@ -59,7 +59,7 @@ class LoginAgent:
             (home / name).parent.mkdir(mode=0o700, exist_ok=True)
             (home / name).write_text(lent, encoding="utf-8")
         step = briefed(assignment)
-        step = replace(step, network=True, env={**step.env, **_route_out(), **self._env})
+        step = replace(step, network=True, local=True, env={**step.env, **_route_out(), **self._env})
         outcome = see_through(
             self._sandbox.start(self._program.prepare_login(step, left)), assignment.called_off
         )

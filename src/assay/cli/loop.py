@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from assay.cli import output
-from assay.cli.options import folder_argument, json_option, sandbox_option, workers_option
+from assay.cli.options import cluster_options, folder_argument, json_option, sandbox_option, workers_option
 from assay.errors import AssayError
 from assay.loop import finding
 from assay.pages.words import number
@@ -35,7 +35,7 @@ def doctor(folder: Path, sandbox: str, json: bool) -> None:
 @click.option("--seed", type=int, metavar="N", help="Fixes the seeds and the tuner's choices.")
 @click.option("--new", is_flag=True, help="Start afresh from the folder's files.")
 @workers_option
-@sandbox_option
+@cluster_options
 @json_option
 def run(folder: Path, seed: int | None, new: bool, workers: int, sandbox: str, json: bool) -> None:
     """Start or resume the loop, and confirm its best on fresh seeds."""

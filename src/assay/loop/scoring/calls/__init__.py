@@ -69,12 +69,7 @@ class Calls:
             step.reading(str(self._kit)).writing(self._pipes.root)
             for step in (replace(candidate, command=listen), replace(scorer, env={**scorer.env, **tally}))
         )
-        os.mkfifo(path := f"{self._pipes.root}/hello")
-        with open(os.open(path, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as hello:
-            serving = sandbox.start(candidate)
-            scored = sandbox.run(scorer)
-            hello.write(b"\n")
-            served = serving.stop(GRACE_SECONDS)
+        served, scored = sandbox.serve(candidate, scorer, f"{self._pipes.root}/hello", GRACE_SECONDS)
         faults = [Fault()]
         if self._faults.exists():
             faults += [Fault(*json.loads(line)) for line in self._faults.read_text().splitlines()]
