@@ -92,7 +92,7 @@ def main():
         example, long = Path(scratch, "example"), Path(scratch, "long")
         shutil.copytree(ROOT / "examples/shadow", example, ignore=shutil.ignore_patterns(".assay"))
         steps = [("run",), ("import", *(example / "reviews").iterdir()), ("form",), ("report",)]
-        steps.append(("export", "--out", Path(scratch, "release")))
+        steps.append(("release", "--out", Path(scratch, "release")))
         seconds = sum(assay("shadow", command, example, *rest)[0] for command, *rest in steps)
         print(f"The example, from `run` to `export`: {seconds:.1f} s (target: 60)")
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from assay.ledger import Ledger
+from assay.ledger import Event, Ledger
 from assay.models import Call, Wallet
 from assay.sandbox import Sandbox, open_cluster, open_sandbox
 from assay.sandbox.workspace import remove
@@ -28,8 +28,8 @@ class Sitting:
         """With all that the job has spent so far."""
         return Wallet(limit, self.ledger.total("call", "charge"))
 
-    def record_call(self, call: Call, **tags: object) -> None:
-        self.ledger.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}) | tags)
+    def record_call(self, call: Call, **tags: object) -> Event:
+        return self.ledger.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}) | tags)
 
 
 @contextmanager

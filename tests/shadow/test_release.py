@@ -37,7 +37,7 @@ def test_nothing_sealed_or_secret_is_released(study, tmp_path, monkeypatch):
     assert traces(study.folder) == set(TRACES)
 
     shutil.rmtree(study.folder / "sealed")
-    study("export", "--out", out := tmp_path / "release")
+    study("release", "--out", out := tmp_path / "release")
     assert traces(out) == set()
     assert (
         out / "runs/a/repository/notes.md"
@@ -51,11 +51,11 @@ def test_nothing_sealed_or_secret_is_released(study, tmp_path, monkeypatch):
         "draft.pdf",
     }
     assert "Five words" in (out / "runs/a/paper.txt").read_text()
-    assert "is there already" in study("export", "--out", out, code=2).err
+    assert "is there already" in study("release", "--out", out, code=2).err
 
 
 def test_a_clean_paper_is_released_with_flat_tables(ended, tmp_path):
-    ended("export", "--out", out := tmp_path / "release")
+    ended("release", "--out", out := tmp_path / "release")
     assert (out / "runs/a/paper.pdf").read_bytes() == paper()
     cells = [cell for rows in tables(ended.folder).values() for row in rows for cell in row.values()]
     assert cells and not any(isinstance(cell, dict | list) for cell in cells)
@@ -68,5 +68,5 @@ def test_a_link_packed_inside_a_pdf_keeps_it_back(ended, tmp_path):
     ended.left("agent.sh").write_text("true")
     ended("intervene", "--run", "a", "--reason", "Again", "--time", "1h")
     assert ended.run()["paper"]
-    ended("export", "--out", out := tmp_path / "release")
+    ended("release", "--out", out := tmp_path / "release")
     assert not (out / "runs/a/paper.pdf").exists()

@@ -23,7 +23,7 @@ PROGRAMS: dict[str, Callable[[AgentSpec], CodingAgent]] = {"claude": Claude, "co
 
 @contextmanager
 def open_agent(
-    spec: AgentSpec, sandbox: Sandbox, wallet: Wallet, secrets: Secrets, record: Callable[[Call], None]
+    spec: AgentSpec, sandbox: Sandbox, wallet: Wallet, secrets: Secrets, record: Callable[[Call], object]
 ) -> Iterator[Agent]:
     """Raises BadInput, before anything is spent, for a missing program, key or price.
 

@@ -34,7 +34,7 @@ class LoginAgent:
         sandbox: Sandbox,
         wallet: Wallet,
         secrets: Secrets,
-        record: Callable[[Call], None],
+        record: Callable[[Call], object],
     ) -> None:
         self._program, self._spec, self._sandbox = program, spec, sandbox
         self._wallet, self._secrets, self._record = wallet, secrets, record

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from assay.cli import audit, bench, init, judge, loop, output, recheck, shadow
+from assay.cli import audit, bench, init, job, judge, loop, output, recheck, shadow, tooling
 from assay.errors import AssayError
 
 
@@ -15,6 +15,9 @@ from assay.errors import AssayError
     commands=[
         init.init,
         *loop.COMMANDS,
+        job.view,
+        job.export,
+        *tooling.COMMANDS,
         recheck.recheck,
         judge.judge,
         audit.audit,

@@ -20,12 +20,7 @@ from assay.pages.words import count
 @json_option
 def status(folder: Path, json: bool) -> None:
     """Say where a job stands, and what it has found."""
-    found = jobs.status(folder)
-    if json:
-        output.show_json(found)
-    else:
-        module = {"audit": "lane"}.get(kind := jobs.kind_of(folder), kind)
-        importlib.import_module(f"assay.cli.{module}").show_status(found)
+    show(folder, json)
 
 
 @click.command()
@@ -89,6 +84,15 @@ def export(folder: Path, form: str, out: str | None) -> None:
         )
         content = text.encode(errors="replace")
         _write_new({Path(out): content}) if out else click.echo(content, nl=False)
+
+
+def show(folder: Path, json: bool) -> None:
+    found = jobs.status(folder)
+    if json:
+        output.show_json(found)
+    else:
+        module = {"audit": "lane"}.get(kind := jobs.kind_of(folder), kind)
+        importlib.import_module(f"assay.cli.{module}").show_status(found)
 
 
 def write_report(folder: Path, out: Path | None = None) -> Path:

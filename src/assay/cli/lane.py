@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from assay.cli import output
+from assay.cli import job, output
 from assay.cli.options import cluster_options, folder_argument, json_option, workers_option
 from assay.pages.words import count, one_line
 
@@ -49,15 +49,7 @@ def run(folder: Path, workers: int, sandbox: str, json: bool) -> None:
 
     with output.progress() as progress:
         run_lane(folder, progress, sandbox, workers)
-    show_status(folder, json)
-
-
-@click.command()
-@folder_argument
-@json_option
-def status(folder: Path, json: bool) -> None:
-    """Count the verdicts, and say what is stalled or awaits you."""
-    show_status(folder, json)
+    job.show(folder, json)
 
 
 @click.command()
@@ -85,13 +77,7 @@ def publish(folder: Path, address: str, per_day: int, json: bool) -> None:
     sys.exit("failed" in outcomes or outcomes == {"not approved"})
 
 
-def show_status(folder: Path, json: bool) -> None:
-    from assay.audit.lane.status import lane_status
-
-    status = lane_status(folder)
-    if json:
-        output.show_json(status)
-        return
+def show_status(status: dict[str, Any]) -> None:
     verdicts = ", ".join(f"{amount:,} {verdict}" for verdict, amount in status["verdicts"].items())
     output.paragraph(f"{verdicts}: {count(status['points'], 'point')}.")
     output.show()
@@ -137,4 +123,4 @@ def _show_audit(audit: dict[str, Any]) -> None:
     output.paragraph(f"The audit is {audit['state']}. {step.strip()}")
 
 
-COMMANDS = [rank, run, status, publish]
+COMMANDS = [rank, run, job.status, job.report, publish]

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from assay.cli import output
+from assay.cli import job, output
 from assay.cli.options import folder_argument, json_option, sandbox_option
 from assay.errors import BadInput
 from assay.pages.words import count, duration, number
@@ -18,7 +18,7 @@ run_option = click.option("--run", required=True, metavar="NAME", help="The run,
 reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why. The report shows it.")
 
 
-@click.group()
+@click.group(commands=[job.status, job.report])
 def shadow() -> None:
     """Give an agent an open research question, and have those who answered it grade the work."""
 
@@ -82,24 +82,12 @@ def run(folder: Path, sandbox: str, json: bool) -> None:
 
     with output.progress() as progress:
         run_study(folder, sandbox, progress)
-    _show_status(folder, json)
+    job.show(folder, json)
 
 
-@shadow.command()
-@folder_argument
-@json_option
-def status(folder: Path, json: bool) -> None:
-    """Show each run's budgets, broken rules and diagnosis."""
-    _show_status(folder, json)
+def show_status(summary: dict[str, Any]) -> None:
+    from assay.shadow.summary import headline
 
-
-def _show_status(folder: Path, json: bool) -> None:
-    from assay.shadow.summary import headline, summary_of
-
-    summary = summary_of(folder)
-    if json:
-        output.show_json(summary)
-        return
     output.paragraph(f"{headline(summary)}\n{summary['conduct']}")
     rows = [*map(_row, summary["runs"]), *([name, "not begun", *[""] * 7] for name in summary["waiting"])]
     output.show()
@@ -205,21 +193,8 @@ def import_(paths: tuple[Path, ...]) -> None:
 
 @shadow.command()
 @folder_argument
-@click.option("--out", type=PATH, metavar="FILE", help="Default: .assay/report.html.")
-def report(folder: Path, out: Path | None) -> None:
-    """Write the study's report, as one HTML file."""
-    from assay.ledger import STATE
-    from assay.shadow.report import page
-
-    text, out = page(folder), out or folder / STATE / "report.html"
-    out.write_text(text, encoding="utf-8", errors="replace")
-    output.show(str(out))
-
-
-@shadow.command()
-@folder_argument
 @click.option("--out", type=PATH, required=True, metavar="FOLDER", help="A new or empty folder.")
-def export(folder: Path, out: Path) -> None:
+def release(folder: Path, out: Path) -> None:
     """Write what can be released, without sealed material or secrets."""
     from assay.shadow.release import export_study
 

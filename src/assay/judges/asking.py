@@ -31,7 +31,7 @@ class Ask(Generic[A]):
 
 @contextmanager
 def open_judge(
-    spec: JudgeSpec, wallet: Wallet, secrets: Secrets, record: Callable[[Call], None]
+    spec: JudgeSpec, wallet: Wallet, secrets: Secrets, record: Callable[[Call], object]
 ) -> Iterator["Judge"]:
     """Raises BadInput, before anything is spent, for a missing key or price.
 

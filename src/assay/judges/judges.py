@@ -58,7 +58,7 @@ class Judges:
 
 @contextmanager
 def open_judges(
-    panel: Panel, wallet: Wallet, secrets: Secrets, record: Callable[[Call], None], holdout: bool = False
+    panel: Panel, wallet: Wallet, secrets: Secrets, record: Callable[[Call], object], holdout: bool = False
 ) -> Iterator[Judges]:
     """The held-out judges alone, or the others. Raises BadInput at no cost for a missing key or price."""
     with ExitStack() as stack:

@@ -39,7 +39,7 @@ class Gateway:
         spec: ModelSpec,
         wallet: Wallet,
         secrets: Secrets,
-        record: Callable[[Call], None],
+        record: Callable[[Call], object],
     ) -> None:
         self.endpoint, self._spec, self._wallet = endpoint, spec, wallet
         self._till = Till(wallet, lambda call: record(replace(call, error=secrets.redact(call.error))))

@@ -38,7 +38,7 @@ class Hold:
 
 
 class Till:
-    def __init__(self, wallet: Wallet, record: Callable[[Call], None]) -> None:
+    def __init__(self, wallet: Wallet, record: Callable[[Call], object]) -> None:
         self._wallet, self._record = wallet, record
         self._margin = 0.0  # the most by which a bill has passed its worst case
 
