@@ -125,6 +125,7 @@ def test_a_malformed_answer_fails_its_task_alone_and_nothing_is_written(graded, 
     os.mkfifo(write("a0/c6/x", "").with_name("report.json"))
     write("a0/c7/x", "").with_name("report.json").symlink_to(write("right.json", {"q": 7}))
     write("a0/c8/deep/er/report.json", {"q": 8})
+    write("a0/c9/report.json", {"Q": 9})
     write("a0/c0/attempt.toml", "time = ")
     card = graded("a", [0])
     assert [name for name, task in card["tasks"].items() if task["score"]] == ["c0", "c8"]

@@ -38,6 +38,17 @@ class Mark(Fact):
         return self.model_copy(update=changes)
 
 
+def misnamed(file: str, answers: object, asked: Collection[str]) -> str:
+    """Why answers that were given may have gone uncounted."""
+    if not isinstance(answers, dict):
+        return f"{file} is not a JSON object"
+    missing = next((key for key in asked if key not in answers), None)
+    unknown = next((key for key in answers if key not in asked), None)
+    if missing is None or unknown is None:
+        return ""
+    return f"{file} lacks the key {missing!r:.80} and has {unknown!r:.80}; keys must match exactly"
+
+
 def deciding(passes: Callable[[Mends], bool], quirks: Mapping[str, str], where: str) -> list[Quirk]:
     """The quirks because of which the official verdict is not the corrected one."""
     official, corrected = passes(()), passes(quirks)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from assay.cli import output
-from assay.cli.options import folder_argument, json_option, sandbox_option, workers_option
+from assay.cli.options import cluster_options, folder_argument, json_option, workers_option
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
 
@@ -80,7 +80,7 @@ def grade(
 @folder_argument
 @workers_option
 @click.option("--new", is_flag=True, help="Start afresh.")
-@sandbox_option
+@cluster_options
 @json_option
 def run(folder: Path, workers: int, new: bool, sandbox: str, json: bool) -> None:
     """Start or resume the run that DIR/bench.toml describes."""

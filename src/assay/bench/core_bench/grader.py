@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from assay.bench.marks import Mark, Mends, Quirk, deciding
+from assay.bench.marks import Mark, Mends, Quirk, deciding, misnamed
 from assay.pages.words import one_line
 
 Runs = Sequence[Mapping[str, Any]]
@@ -67,7 +67,7 @@ def grade(runs: Runs, report: object) -> Mark:
         score=float(len(right) == len(counted)),
         corrected=float(all(_passes(runs, answers, question, QUIRKS) for question in runs[0])),
         quirks=quirks,
-        reason="" if isinstance(report, dict) else "report.json is not a JSON object",
+        reason=misnamed("report.json", report, runs[0]),
         parts={kind: float(asked <= right) if asked else None for kind, asked in kinds.items()},
         details={f"correct_{kind}_answers": len(asked & right) for kind, asked in kinds.items()}
         | {f"total_{kind}_questions": len(asked) for kind, asked in kinds.items()},

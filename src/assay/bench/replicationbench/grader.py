@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from assay.bench.marks import Mark, Mends, Quirk, deciding
+from assay.bench.marks import Mark, Mends, Quirk, deciding, misnamed
 from assay.bench.reading import Entry
 
 QUIRKS = {
@@ -167,7 +167,7 @@ def grade(targets: Mapping[str, Target], submission: object) -> Mark:
         score=sum(passed.values()) / len(targets),
         corrected=sum(passes(name, QUIRKS) for name in targets) / len(targets),
         quirks=[quirk for name in targets for quirk in deciding(partial(passes, name), QUIRKS, name)],
-        reason="" if isinstance(submission, dict) else "submission.json is not a JSON object",
+        reason=misnamed("submission.json", submission, targets),
         parts={"weighted": earned / weight if weight else 0.0, "faithfulness": None},
         details={"passed": passed},
     )
