@@ -40,13 +40,18 @@ def truth(text):
     numbers = [float(line.split("=")[1]) for line in text.splitlines() if "=" in line]
     return -sum(x * x + 10 - 10 * math.cos(2 * math.pi * x) for x in numbers)
 
-def evaluate(path):
+def score(path):
     text = open(path).read()
     luck = random.Random("{seed}" + os.environ.get("ASSAY_SEED", "") + text).gauss(0, {noise})
-    return dict(combined_score=truth(text) + luck)
+    return truth(text) + luck
+
+def evaluate(path):
+    with open(__file__ + ".runs", "a") as runs:
+        runs.write(".")
+    return dict(combined_score=score(path))
 
 if __name__ == "__main__":
-    print("score:", evaluate("program.py")["combined_score"])
+    print("score:", score("program.py"))
 """
 CURRENT = re.compile(r"# (?:Current Program|Files that you may edit)\n.*?```\w*\n(.*?)```", re.S)
 
@@ -105,7 +110,7 @@ def contest(player, seed, noise, tries):
         if player == "OpenEvolve":
             command = [ROOT / ".tools/peers/bin/python", ROOT / "benchmarks/peers.py", "evolve"]
             best = subprocess.check_output([*command, str(tries), folder, url, str(seed)], text=True)
-            return truth(best), len(calls), len(calls) + 1
+            return truth(best), len(calls), (folder / "evaluator.py.runs").stat().st_size
         task = (
             SCORE.format('"python -S evaluator.py"')
             + f'[proposer]\nmodel = "openai:scripted"\nbase_url = "{url}"\n'

@@ -204,10 +204,13 @@ def test_a_plateau_lists_the_evidence_asked_for_and_the_report_says_what_moved_t
         assert expected in page
 
 
-def test_money_is_left_to_confirm_and_to_open_the_holdout(project, panel):
+@pytest.mark.parametrize("workers", [1, 3])
+def test_money_is_left_to_confirm_and_to_open_the_holdout(project, panel, workers):
     server = panel(one=Scripted(score=noisy(facts_shown, 0.05)), other=Scripted(score=noisy(facts_shown)))
     writer = f"[ $ASSAY_TRY = 1 ] && echo '{FACTS[0]}' >>doc.md || echo >>doc.md; echo $ASSAY_TRY | tr 0-9 a-j >>doc.md"
-    status = project.task(proposer={"command": writer}, budget={"usd": 0.06, "plateau": 0}).run()
+    status = project.task(proposer={"command": writer}, budget={"usd": 0.06, "plateau": 0}).run(
+        "--workers", workers
+    )
     assert (status["stop_reason"], status["gain"]["established"]) == ("usd", True)
     project.assay("holdout")
     served = sum(tokens_in + tokens_out for _, tokens_in, tokens_out in server.served) / 1e6

@@ -107,3 +107,15 @@ def test_tries_are_made_while_the_noise_is_measured_and_the_end_waits_for_them()
     while work := search.next(Left(99, 2), Flight(flight)):
         flight.append(work)
     assert flight == [Measure(0, 1), Measure(0, 2), Propose(0, 0), Propose(0, 0)]
+
+
+def test_the_last_trial_is_held_even_if_the_budget_shrinks_at_the_end():
+    """As one of time does, when runs turn slow."""
+    search = Search(crowded=True)
+    for fact in (
+        *(Score(0, seed, seed % 2) for seed in range(450)),
+        Score(1, 449, 50.0, parent=0),
+        Move(1, 0, ""),
+    ):
+        search.record(fact)
+    assert search.next(Left(11, 0)) == Trial(1, "open", 1)

@@ -58,7 +58,9 @@ class Budget:
     @property
     def spare_seconds(self) -> float:
         """The time that is not needed to settle the lead and confirm the best."""
-        return self.seconds - self._session.search.reserve() * self._pace
+        search = self._session.search
+        # One trial may have to end before the last can begin, and with too little time there would be no last.
+        return self.seconds - search.reserve() * self._pace - search.by_trial * 2 * self.run_seconds
 
     @property
     def _pace(self) -> float:

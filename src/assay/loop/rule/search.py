@@ -2,7 +2,13 @@
 
 from collections.abc import Callable
 
-from assay.loop.rule.budget import START_RUNS, pairs_to_confirm, pairs_to_reserve, runs_to_settle
+from assay.loop.rule.budget import (
+    FEWEST_PAIRS,
+    START_RUNS,
+    pairs_to_confirm,
+    pairs_to_reserve,
+    runs_to_settle,
+)
 from assay.loop.rule.evidence import Gaps, holds_over_items, holds_over_seeds
 from assay.loop.rule.facts import (
     Finish,
@@ -44,7 +50,7 @@ class Search:
 
         With either, a try's first score is too doubtful for evidence, and where there is noise only a trial keeps.
         """
-        self.min_gain, self._nominate, self._by_trial = min_gain, nominate, crowded or bool(nominate)
+        self.min_gain, self._nominate, self.by_trial = min_gain, nominate, crowded or bool(nominate)
         self._now = Standing()
 
     @property
@@ -100,13 +106,16 @@ class Search:
             return Finish(0)
         elif move := self._forced_move(flight, room, ending):
             return move
-        elif self._by_trial and now.noise.seen and not now.best.fallback:
-            outlook = Outlook(flight, fresh, room, room - self._to_settle(), ending, spare)
+        elif self.by_trial and now.noise.seen and not now.best.fallback:
+            # Rather than that the last trial be left out, the confirmation gives up all but its fewest pairs.
+            owed = LEAST_RUNS - 2 * (len(now.pairs) + flight.pairs) if ending and not now.lost else 0
+            lent = max(room, min(owed, left.runs - 2 * FEWEST_PAIRS))
+            outlook = Outlook(flight, fresh, lent, room - self._to_settle(), ending, spare)
             action = try_out(now, self._nominee(), self.min_gain, outlook)
             action = action or (
                 self._check_best(flight, fresh, room, ending) if now.lead is now.best else None
             )
-        elif now.lead is now.best or (self._by_trial and now.noise.seen):
+        elif now.lead is now.best or (self.by_trial and now.noise.seen):
             action = self._check_best(flight, fresh, room, ending)
         elif now.noise.seen:
             action = self._settle_noisy(room, ending, spare)
@@ -132,7 +141,7 @@ class Search:
         now = self._now
         if not now.noise.seen:
             return 2 if now.lead.suspect and now.lead is not now.best else 1
-        if self._by_trial:
+        if self.by_trial:
             return max(LEAST_RUNS, runs_to_settle(now.runs, now.dry))
         return 0 if now.lead is now.best else runs_to_settle(now.runs, now.dry)
 
@@ -160,7 +169,7 @@ class Search:
     def _awaits_repeat(self, flight: Flight, room: float, ending: bool) -> bool:
         """Whether the lead is about to be kept. Replaced now, it might never stay long enough to be."""
         now = self._now
-        if not self._by_trial or now.noise.seen or now.lead is now.best or now.lead.failures:
+        if not self.by_trial or now.noise.seen or now.lead is now.best or now.lead.failures:
             return False
         return self.lead in flight.measuring or isinstance(self._settle_quiet(flight, 0, room, ending), Move)
 
