@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -45,3 +46,13 @@ def home(tmp_path, monkeypatch):
     (folder := tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(folder))
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    require(program := shutil.which("chromium"), "Chromium is not installed")
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=60_000)
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])

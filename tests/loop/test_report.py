@@ -1,8 +1,4 @@
-import os
-import shutil
-
 import pytest
-from support import require
 
 HOSTILE = "</pre><script>document.title='run'</script><img src=x> $x^$ \x1b[2J"
 
@@ -19,30 +15,23 @@ def report(project):
     return out
 
 
-def test_in_a_browser(report):
-    from playwright.sync_api import sync_playwright
-
-    require(chromium := shutil.which("chromium") or os.environ.get("CHROMIUM"), "Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
-        page, requests = browser.new_page(viewport={"width": 400, "height": 800}), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(report.as_uri())
-        assert requests == [report.as_uri()]
-        assert page.inner_text("h1").startswith("Try 2 improves score on the development data")
-        legend = page.locator("svg text").all_text_contents()
-        assert {"try", "noise", "lead", "best", "keep", "baseline <b>$^$"} <= set(legend)
-        for row in ("Search", "Confirmation", "Holdout"):
-            assert page.locator("td", has_text=row).count() == 1
-        assert page.locator(".added").all_inner_texts()[1].startswith("+</pre><script>")
-        assert page.locator("script, img").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 400
-        line = "getComputedStyle(document.querySelector('svg text')).fill"
-        light = page.evaluate(line)
-        page.emulate_media(color_scheme="dark")
-        assert page.evaluate(line) != light
+def test_in_a_browser(report, browser):
+    page, requests = browser.new_page(viewport={"width": 400, "height": 800}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(report.as_uri())
+    assert requests == [report.as_uri()]
+    assert page.inner_text("h1").startswith("Try 2 improves score on the development data")
+    legend = page.locator("svg text").all_text_contents()
+    assert {"try", "noise", "lead", "best", "keep", "baseline <b>$^$"} <= set(legend)
+    for row in ("Search", "Confirmation", "Holdout"):
+        assert page.locator("td", has_text=row).count() == 1
+    assert page.locator(".added").all_inner_texts()[1].startswith("+</pre><script>")
+    assert page.locator("script, img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    line = "getComputedStyle(document.querySelector('svg text')).fill"
+    light = page.evaluate(line)
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(line) != light
 
 
 def test_agents_text_cannot_steer_a_terminal(report, project):

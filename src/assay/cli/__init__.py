@@ -15,8 +15,7 @@ from assay.errors import AssayError
     commands=[
         init.init,
         *loop.COMMANDS,
-        job.view,
-        job.export,
+        *job.COMMANDS,
         *tooling.COMMANDS,
         recheck.recheck,
         judge.judge,

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from assay.cli import output
+from assay.cli.job import write_report
 from assay.cli.options import cluster_options, folder_argument, json_option, sandbox_option, workers_option
 from assay.errors import AssayError
 from assay.loop import finding
@@ -43,9 +44,7 @@ def run(folder: Path, seed: int | None, new: bool, workers: int, sandbox: str, j
 
     with output.progress() as progress:
         status = run(folder, progress, sandbox, seed=seed, new=new, workers=workers)
-    _show_status(status, json, apart=True)
-    if not json:
-        output.show(f"\nReport: {_report(folder)}")
+    output.show_json(status) if json else _conclude(folder, status)
     if not status["scored"]:
         raise AssayError(
             "no try could be scored; `assay log` gives the reasons, and `assay doctor` rehearses the task"
@@ -79,18 +78,8 @@ def try_(folder: Path, message: str, finish: bool, sandbox: str, json: bool) -> 
         if tried["feedback"]:
             output.show(tried["feedback"])
     if status["stop_reason"]:
-        _show_status(status, json=False)
+        show_status(status)
     output.show(f"Next: {tried['next']}")
-
-
-@click.command()
-@folder_argument
-@json_option
-def status(folder: Path, json: bool) -> None:
-    """Say where the loop stands, and what it has found."""
-    from assay.loop.status import read_status
-
-    _show_status(read_status(folder), json)
 
 
 @click.command()
@@ -141,8 +130,7 @@ def holdout(folder: Path, sandbox: str, json: bool) -> None:
             status["holdout"] | {key: status[key] for key in ("sandbox", "unenforced", "scoring")}
         )
         return
-    _show_status(status, json, apart=True)
-    output.show(f"\nReport: {_report(folder)}")
+    _conclude(folder, status)
 
 
 @click.command()
@@ -165,20 +153,6 @@ def apply(folder: Path, tried: int | None) -> None:
 
 @click.command()
 @folder_argument
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="By default, .assay/report.html."
-)
-def report(folder: Path, out: Path | None) -> None:
-    """Write the report, one HTML page, and print its path."""
-    from assay.loop.status import read_status
-
-    output.show(str(_report(folder, out)))
-    if (status := read_status(folder))["edited"]:
-        output.Printed(None).warn(status["warnings"][-1])
-
-
-@click.command()
-@folder_argument
 @click.option("--try", "tried", type=int, metavar="N", required=True, help="The try to label.")
 @click.option(
     "--as",
@@ -196,21 +170,16 @@ def label(folder: Path, tried: int, kind: str) -> None:
     )
 
 
-COMMANDS = [doctor, run, try_, status, log, diff, holdout, apply, report, label]
+COMMANDS = [doctor, run, try_, log, diff, holdout, apply, label]
 
 
-def _report(folder: Path, out: Path | None = None) -> Path:
-    from assay.loop.report import write_report
+def _conclude(folder: Path, status: dict[str, Any]) -> None:
+    output.show()
+    show_status(status)
+    output.show(f"\nReport: {write_report(folder)}")
 
-    return write_report(folder, out)
 
-
-def _show_status(status: dict[str, Any], json: bool, apart: bool = False) -> None:
-    if json:
-        output.show_json(status)
-        return
-    if apart:
-        output.show()
+def show_status(status: dict[str, Any]) -> None:
     output.paragraph(finding.finding(status))
     output.paragraph(finding.state(status))
     for warning in status["warnings"]:

@@ -50,7 +50,7 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
 
 
 def _refuse_another_scale(session: Session) -> None:
-    marks = scale_marks(session.stage, session.sandbox.name)
+    marks = scale_marks(session.stage, session.machine)
     changes = changed(session.history.scale["marks"], marks)
     if keys := [name for name in changes if name in ("`score.metric`", "`score.direction`")]:
         raise BadInput(f"{listed(keys)} changed since the best was chosen; `assay run` measures it again")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.errors import BadInput
+from assay.ledger import Ledger
 from assay.loop.history import History, Try
 from assay.loop.status import open_ledger, status_of
 
@@ -58,10 +59,14 @@ def read_outputs(folder: Path, number: int) -> list[dict[str, Any]]:
     """All that is recorded of one try, with what its steps printed."""
     with open_ledger(folder) as ledger:
         chosen(History.of(ledger), number)
-        found = []
-        for event in ledger.events("try", "reject", "run", where={"try": number}):
-            outputs = {
-                name: data.decode() for name, data in ledger.attachments(event.id).items() if name != "sample"
-            }
-            found.append({"event": event.kind, **event.data, "outputs": outputs})
-        return found
+        return outputs_of(ledger, number)
+
+
+def outputs_of(ledger: Ledger, number: int) -> list[dict[str, Any]]:
+    found = []
+    for event in ledger.events("try", "reject", "run", where={"try": number}):
+        outputs = {
+            name: data.decode() for name, data in ledger.attachments(event.id).items() if name != "sample"
+        }
+        found.append({"event": event.kind, **event.data, "outputs": outputs})
+    return found

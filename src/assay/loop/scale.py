@@ -16,7 +16,7 @@ from assay.pages.words import listed
 def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> None:
     """Records the session, and with it all that a new job or scale starts from, or else nothing."""
     task, history, ledger = session.task, session.history, session.ledger
-    marks = scale_marks(session.stage, session.sandbox.name)
+    marks = scale_marks(session.stage, session.machine)
     files = snapshot(session.folder.root, marked_paths(session.stage, marks))
     changes = changed(history.scale["marks"], marks) if history.tries else []
     scale, rehearsal = history.scale["scale"] + 1, None

@@ -71,6 +71,11 @@ class Session:
     def task(self) -> Task:
         return self.folder.task
 
+    @property
+    def machine(self) -> str:
+        """What a timing depends on."""
+        return self.sandbox.name + " on a cluster" * self.on_cluster
+
     def files(self, number: int) -> Files:
         return self.versions.load(self.history.tries[number].version)
 

@@ -3,9 +3,9 @@
 import operator
 import re
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from assay.agents.spec import AgentSpec
 from assay.config import Seconds, Section, Text, Texts, load_toml, lower
@@ -69,7 +69,13 @@ class StageSpec(Section):
     bound: Annotated[Text, AfterValidator(lambda text: str(Guard.parse(text)))]
 
 
+def _required_unless_judged(schema: dict[str, Any]) -> None:
+    schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["panel"]}]
+
+
 class ScoreSpec(Section):
+    model_config = ConfigDict(json_schema_extra=_required_unless_judged)
+
     command: str
     metric: Annotated[Text, AfterValidator(_metric_name)]
     direction: Annotated[
