@@ -8,6 +8,7 @@ from assay.config import Seconds, Text, lower
 from assay.models.spec import PROVIDERS, ModelSpec, split_model
 
 PROVIDER_OF = {"claude": "anthropic", "codex": "openai"}
+LOGIN = "login: the agent holds its own login and has network, and its spending is only what it reports"
 
 
 class AgentSpec(ModelSpec):
@@ -16,6 +17,11 @@ class AgentSpec(ModelSpec):
     login: bool = False
     timeout: Seconds = 600
     gpu: bool = False
+
+    @property
+    def unenforced(self) -> list[str]:
+        """What no sandbox can hold this agent to."""
+        return [LOGIN] * self.login
 
     @model_validator(mode="after")
     def _one_worker(self) -> Self:

@@ -28,7 +28,8 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Work:
-    """`budget`: the wallet refused a call. `unavailable`: the provider still failed after retries."""
+    """`budget`: the wallet refused a call. `unavailable`: the provider still failed after retries, or the
+    sandbox could not be set up."""
 
     ended: Literal["done", "crash", "timeout", "budget", "unavailable"]
     summary: str
@@ -39,6 +40,8 @@ class Work:
     @classmethod
     def of(cls, outcome: Outcome, said: str, error: str = "") -> "Work":
         """The work of a process, which described it last in `said`."""
+        if not outcome.started:
+            return cls("unavailable", "", outcome.output, unstarted(outcome))
         if outcome.ok and not error:
             return cls("done", last_line(said), outcome.output, said=said)
         ended: Literal["timeout", "crash"] = "timeout" if outcome.ended == "timeout" else "crash"
@@ -56,6 +59,10 @@ def see_through(running: Running, called_off: Callable[[], bool]) -> Outcome:
     while not (running.ended(within=0.1) or called_off()):
         pass
     return running.stop()
+
+
+def unstarted(outcome: Outcome) -> str:
+    return f"the sandbox could not be set up ({last_line(outcome.stderr)})"
 
 
 def last_line(text: str) -> str:
