@@ -29,7 +29,7 @@ POPULATION = '[search]\nstrategy = "population"\n'
 SCORE = '[score]\ncommand = {}\nmetric = "score"\ndirection = "max"\n'
 
 # One line a switch. The proposer flips one, and the scorer is `Traps.truth`.
-FLIP = """awk -v s=$ASSAY_TRY{seed:04} 'BEGIN {{srand(s); rand(); n = 1 + int(8 * rand())}} NR == n {{$2 = 1 - $2}} 1' x >y; mv y x"""  # noqa: E501
+FLIP = """awk -v s=${{ASSAY_TRY}}{seed:04} 'BEGIN {{srand(s); rand(); n = 1 + int(8 * rand())}} NR == n {{$2 = 1 - $2}} 1' x >y; mv y x"""  # noqa: E501
 TRAP = """awk '{on[int((NR - 1) / 4)] += $2} END {for (g in on) s += on[g] == 4 ? 5 : -on[g]; print "score:", s}' x"""
 
 # Rastrigin's function of six numbers, negated: a bowl with a dent at each whole number, and 0 at its top.

@@ -58,7 +58,7 @@ def speed(new_folder, tries, wait):
 def equal_gain(repeats, tries=200):
     """By simulation. The crew's budget is raised in steps, and its time read off where it draws level."""
     print("| world | one worker's gain | its time | " + " | ".join(
-        f"8 workers, {share} of merges fail" for share in ("30%", "all")) + " |\n" + "|---" * 5 + "|")  # fmt: skip
+        f"8 workers, {share} merges fail" for share in ("30% of", "all")) + " |\n" + "|---" * 5 + "|")  # fmt: skip
     for name in ("faint", "typical", "loud", "no noise"):
         alone, cells = measure(MAIN[name], "assay", Left(math.inf, tries), repeats), []
         for crew in (Simulated(WORKERS), Simulated(WORKERS, conflicts=1)):
