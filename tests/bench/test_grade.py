@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from assay.bench.record import Attempt, scored
+from assay.bench.score import Protocol
+from assay.errors import BadInput
 from assay.stats.bounded import bounded_interval, expected_best
 
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
@@ -79,6 +82,32 @@ def test_compare_pairs_by_paper(graded, bench, tmp_path):
     assert "The first is better" in text and "not stated: variant" in text
 
 
+def test_attempts_that_were_cut_short_cannot_buy_a_lead(graded, bench, write, tmp_path):
+    graded("half", range(2))
+    absent = [
+        {"task": f"c{n}", "number": k, "reason": "the judge refused"} for n in range(12) for k in (2, 3)
+    ]
+    card = graded("all", range(12))
+    for cut_short in (False, True):
+        saved = write("all.json", card | {"left_out": [each | {"cut_short": cut_short} for each in absent]})
+        found = bench("compare", tmp_path / "half.json", saved, "--json").json["difference"]
+        assert found["low"] > 0 and found["established"] != cut_short
+    assert "the score would be 33.3%" in bench("card", saved).out
+
+
+def test_attempts_by_different_rubrics_are_not_averaged():
+    protocol = Protocol(
+        benchmark="b", variant=None, code="", credit="", tasks=["p"], keys={"p": "new"}, judge=None
+    )
+    old, new, nothing = (
+        Attempt(task="p", number=1, score=score, corrected=score, key=key)
+        for score, key in ((1, "old"), (1, None), (0, None))
+    )
+    assert scored(protocol, [old, nothing]).keys == {"p": "old"}
+    with pytest.raises(BadInput, match="different versions"):
+        scored(protocol, [old, new])
+
+
 @pytest.mark.parametrize(
     ("options", "named"),
     [
@@ -126,10 +155,12 @@ def test_a_malformed_answer_fails_its_task_alone_and_nothing_is_written(graded, 
     write("a0/c7/x", "").with_name("report.json").symlink_to(write("right.json", {"q": 7}))
     write("a0/c8/deep/er/report.json", {"q": 8})
     write("a0/c9/report.json", {"Q": 9})
+    write("a0/c10/report.json", {"q": [["a" * 10**6, *[""] * 10**5]]})
+    (tmp_path / "a0/c11").symlink_to("c11")
     write("a0/c0/attempt.toml", "time = ")
     card = graded("a", [0])
     assert [name for name, task in card["tasks"].items() if task["score"]] == ["c0", "c8"]
-    assert all(task["reason"] for task in card["tasks"].values() if not task["score"])
+    assert all(task["reason"] for name, task in card["tasks"].items() if name not in ("c0", "c8", "c10"))
     before = set(tmp_path.rglob("*"))
     bench("grade", "core-bench", "--tasks", tmp_path / "split.json", "--answers", tmp_path / "a0")
     assert set(tmp_path.rglob("*")) == before

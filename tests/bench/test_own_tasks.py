@@ -7,11 +7,13 @@ import shutil
 import tarfile
 import threading
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from assay.bench import archives
 from assay.bench.leaks import Shown
+from assay.bench.plan import plan_of
 from assay.errors import BadInput
 
 CAPSULE = "capsule-0000001"
@@ -79,7 +81,32 @@ def test_a_missing_capsule_is_downloaded_when_asked(example, bench, served, monk
         patch.setattr(archives, "MAX_BYTES", 100)
         assert "larger than the limit" in bench("run", folder, code=2).err
     assert not list(capsules.iterdir())
-    assert bench("run", folder, "--json").json["score"] == 1
+    # What is downloaded is hidden as well, though it was not there when the run was planned.
+    capsules.rmdir()
+    answer = capsules / CAPSULE / "results/results.json"
+    assert (
+        "show the agent"
+        in bench("run", example("core-bench", agent={"command": f"cat {answer}"}), code=2).err
+    )
+    peek = f"cd {folder} && test -r bench.t* && ! cat {answer.relative_to(folder)}"
+    example("core-bench", agent={"command": peek}, sandbox={"read": ["."]})
+    card = bench("run", folder, "--json").json
+    assert card["tasks"][CAPSULE]["reproduces"] and not card["attempts"][0]["ended"]
+
+
+def test_a_hard_link_counts_as_the_file_that_it_repeats(write, tmp_path, monkeypatch):
+    (tmp_path / "top/b").hardlink_to(write("top/a", "0" * 10))
+    archive = Path(shutil.make_archive(tmp_path / "a", "tar", tmp_path, "top"))
+    archives.unpack(archive, tmp_path / "to", "a")
+    assert (tmp_path / "to/b").read_text() == "0" * 10
+    monkeypatch.setattr(archives, "MAX_BYTES", 15)
+    with pytest.raises(BadInput, match="more than the limit"):
+        archives.unpack(archive, tmp_path / "again", "a")
+
+
+def test_graded_trees_are_hidden_when_the_tasks_are_named_by_their_papers(example):
+    folder = example("paperbench", tasks="tasks/papers")
+    assert str(folder / "tasks/judge_eval") in plan_of(folder).kept
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ def test_the_levels_of_core_bench(run, example, bench, write, monkeypatch):
         "find capsule*",
     )
     assert "needs a container engine" in bench("run", folder, code=1).err
-    assert "nothing has been run" in bench("card", folder, code=2).err
+    assert "nothing has been run" in bench("status", folder, code=2).err
     engine.write_text("#!/bin/sh\n")
     with open(folder / "tasks/capsules/capsule-0000001/large", "wb") as file:
         file.truncate(20 * 2**20)
@@ -131,7 +131,7 @@ def test_the_levels_of_core_bench(run, example, bench, write, monkeypatch):
         assert set(map(os.path.basename, logged(folder))) == {"README.md", "logistic.py", "large", *given}
 
 
-def test_attempts_run_side_by_side_and_resume(run, example, bench):
+def test_attempts_run_side_by_side_and_resume(run, example, bench, write):
     command = f"test $ASSAY_ATTEMPT = 2 && {DELTA}"
     first = run("replicationbench", command, "--workers", 2, attempts=2, solutions=None)
     assert [first[name] for name in ("score", "best_of_n", "all_of_n")] == [1 / 6, 1 / 3, 0]
@@ -139,8 +139,11 @@ def test_attempts_run_side_by_side_and_resume(run, example, bench):
     more = run("replicationbench", command, attempts=3)
     assert more["attempts"][:2] == first["attempts"] and more["n"] == 3
     assert run("replicationbench", command, attempts=1)["attempts"] == more["attempts"]
-    folder = example("replicationbench", variant="unmasked", agent={"command": "true"})
-    assert "variant: masked, against unmasked; [agent]" in bench("run", folder, code=2).err
+    assert "(2 of 3 attempts)" in more["tasks"]["logistic-map"]["reason"]
+    write(example("replicationbench") / "tasks/manuscripts/masked/logistic-map.txt", "A leak, mended.")
+    assert "the files that the tasks give" in bench("run", example("replicationbench"), code=2).err
+    folder = example("replicationbench", variant="unmasked", agent={"command": "true", "gpu": True})
+    assert "against unmasked; gpu: none, against given; [agent]" in bench("run", folder, code=2).err
 
 
 def test_an_agent_that_times_out_is_scored_but_one_that_the_budget_cuts_is_not(run):
@@ -161,7 +164,7 @@ def test_a_killed_run_scores_nothing(example, bench, monkeypatch, how):
         assert "no attempt" in page(folder)
         process.send_signal(how)
     assert process.returncode == (130 if how == signal.SIGINT else -9)
-    assert bench("card", folder, "--json").json["score"] is None
+    assert bench("status", folder, "--json").json["score"] is None
     monkeypatch.setenv("NAP", "0")
     assert bench("run", folder, "--json").json["score"] == 1 / 3
 
@@ -172,6 +175,9 @@ def test_a_sandbox_that_does_not_start_is_no_fault_of_the_agent(run, monkeypatch
     )
     card = run("replicationbench", "true", solutions=None, code=1)
     assert card["score"] is None and "could not be set up" in card["left_out"][0]["reason"]
+    assert card["floor"] == 0
+    monkeypatch.undo()
+    assert "Begun afresh" in run("replicationbench")["warnings"][0]
 
 
 def test_an_outage_or_an_empty_wallet_is_no_fault_of_the_agent(run, monkeypatch):
@@ -229,6 +235,7 @@ def test_faithfulness_is_scored_apart_and_needs_a_real_quote(run, judge):
 
 def test_only_results_that_the_script_writes_afresh_count(run, judge, example):
     forged = """echo '{"delta": 4.6692}' > r.json; touch -d 2099-01-01 r.json; cp r.json ~; ln -s /etc/passwd a.txt"""
+    forged += "; ln -s loop loop"
     command = f"mkdir submission; cd submission; {forged}; echo 'cp ~/r.json s.json' > reproduce.sh"
     card = run("paperbench", command, judge=judge.table, solutions=None)
     assert card["score"] == 0 and len(judge.asked) == 3
@@ -269,7 +276,8 @@ def test_people_are_graded_the_same_way_and_the_judge_is_calibrated(run, judge, 
     assert bench("calibrate", folder, "--json").json["f1"] == pytest.approx((2 / 3 + 6 / 7) / 2)
     baseline = run("paperbench")["human_baseline"]
     assert (baseline["score"], baseline["median_seconds"]) == (pytest.approx(1 / 6), 3 * 3600)
-    assert "F1 0.76" in bench("card", folder).out
+    assert "F1 0.76" in bench("status", folder).out
+    assert bench("report", folder).out.strip().endswith("report.html")
     assert (
         run("paperbench", None, "--new", judge=judge.table | {"model": "openai:other"})["calibration"] is None
     )
@@ -281,4 +289,6 @@ def test_a_submission_past_the_limit_fails_and_odd_ones_are_survived(run, monkey
     odd = "mkdir -p $(seq -s / 60); mkdir shut; chmod 0 shut; touch $(printf '\\377').py; chmod 0 *.py"
     assert run("replicationbench", f"{DELTA}; {odd}", solutions=None)["score"] == 1 / 3
     monkeypatch.setattr(submission, "MAX_BYTES", 5)
-    assert "past the limit" in run("replicationbench", DELTA, "--new")["attempts"][0]["reason"]
+    card = run("replicationbench", DELTA, "--new", sandbox={"network": True})
+    assert "past the limit" in card["attempts"][0]["reason"] and card["parts"]["weighted"] == 0
+    assert card["usd"] is None  # with network it may have paid for a model of its own

@@ -1,6 +1,7 @@
 """Downloading an archive, and unpacking it without letting it out of its folder."""
 
 import gzip
+import os
 import tarfile
 import tempfile
 import zlib
@@ -55,9 +56,12 @@ def unpack(archive: Path, to: Path, name: str) -> None:
 
 def _extract(tar: tarfile.TarFile, top: Path, name: str) -> None:
     """Links are made last, so that nothing is written through one. Assay never follows them."""
-    links, size = {}, 0
+    links, sizes, size = {}, dict[str, int](), 0
     for number, member in enumerate(tar, 1):
-        size += tar.getmember(member.linkname).size if member.islnk() else member.size
+        # A hard link may be copied, so it counts in full; one to anything but an earlier file is an error.
+        size += (own := sizes[os.path.normpath(member.linkname)] if member.islnk() else member.size)
+        if member.isfile() or member.islnk():
+            sizes[os.path.normpath(member.name)] = own
         if size > MAX_BYTES or number > MAX_FILES:
             raise BadInput(
                 f"{name}: unpacks to more than the limit of {MAX_BYTES:,} bytes or {MAX_FILES:,} files"

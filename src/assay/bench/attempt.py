@@ -83,9 +83,6 @@ class Attempting:
                 raise Stop(f"the budget's `usd` ran out: {work.reason}")
             if work.ended == "unavailable":
                 raise Unavailable(work.reason)
-            if work.ended == "crash":
-                with workshop.site.desk({}) as empty:
-                    workshop.run(empty, "true", 60)  # raises if it is the sandbox that fails
             snapshots.append(self._snapshot(desk.root, seconds))
         return {"snapshots": snapshots, "ended": work.reason}, work.transcript
 
@@ -135,8 +132,9 @@ class Attempting:
         marks: dict[str, Mark] = {}
 
         def mark(snapshot: Snapshot, log: str | None) -> Mark:
-            if "fault" in snapshot:
-                return Mark.zero(snapshot["fault"])
+            if "fault" in snapshot:  # graded as nothing, so that it also counts in what is scored apart
+                nothing = task.assess(self.store / "nothing", log, self.workshop)
+                return nothing.but(reason=snapshot["fault"], answered=True)
             if (digest := snapshot["digest"]) not in marks:
                 marks[digest] = task.assess(self.store / digest, log, self.workshop)
             return marks[digest]

@@ -1,6 +1,6 @@
 """The score card: a record with all that follows from it. A saved card reads back as its record."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 from typing import Any
@@ -22,6 +22,7 @@ def card_of(record: Record) -> Card:
         card["corrected"] = fmean(task["corrected"] for task in tasks.values())
     times = [attempt.seconds for attempt in record.attempts if attempt.seconds is not None]
     return card | {
+        "floor": _mean(map(fmean, record.supposing(0).values())),
         "parts": _parts(task["parts"] for task in tasks.values()),
         "empty": _mean(record.empty_scores.get(name) for name in tasks),
         "unanswered": sum(not attempt.answered for attempt in record.attempts),
@@ -57,11 +58,17 @@ def _task(record: Record, name: str, attempts: Sequence[Attempt]) -> Card:
         "quirks": [
             quirk.model_dump() for quirk in dict.fromkeys(q for each in attempts for q in each.quirks)
         ],
-        "reason": "; ".join(
-            dict.fromkeys(filter(None, (t for each in attempts for t in (each.ended, each.reason))))
-        ),
+        "reason": _reasons(attempts),
         "reproduces": None if reference is None else reference > 1 - 1e-9,
     }
+
+
+def _reasons(attempts: Sequence[Attempt]) -> str:
+    times = Counter(text for each in attempts for text in (each.ended, each.reason) if text)
+    return "; ".join(
+        text if some == len(attempts) else f"{text} ({some} of {len(attempts)} attempts)"
+        for text, some in times.items()
+    )
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

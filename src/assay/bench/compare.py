@@ -3,6 +3,7 @@
 from typing import Any
 
 from assay.bench.record import Record
+from assay.bench.score import Score
 from assay.errors import BadInput
 
 
@@ -13,15 +14,23 @@ def compare(first: Record, second: Record) -> dict[str, Any]:
             raise BadInput(f"no attempt of {record.entrant} has a score yet; run `assay bench run` again")
     before, after = first.score(), second.score()
     difference = after.minus(before)
+    ahead, behind = (second, first) if difference.estimate > 0 else (first, second)
     theirs = before.by_task
     gaps = {name: score - theirs[name] for name, score in after.by_task.items()}
     return {
         "first": {"entrant": first.entrant, "score": before.mean.estimate, "left_out": len(first.left_out)},
         "second": {"entrant": second.entrant, "score": after.mean.estimate, "left_out": len(second.left_out)},
-        "difference": difference._asdict() | {"established": difference.low > 0 or difference.high < 0},
+        "difference": difference._asdict()
+        | {"established": _filled(ahead, 0).minus(_filled(behind, 1)).low > 0},
         "corrected_difference": second.score("corrected").minus(first.score("corrected")).estimate,
         "tasks": gaps,
         "unstated": first.protocol.unstated(second.protocol),
         "unenforced": list(dict.fromkeys((*first.unenforced, *second.unenforced))),
         "protocol": first.protocol.model_dump(),
     }
+
+
+def _filled(record: Record, score: float) -> Score:
+    """A lead must not rest on attempts that were cut short, however those would have gone."""
+    scores = record.supposing(score)
+    return Score(record.protocol, {name: scores[name] for name in record.protocol.tasks})

@@ -11,6 +11,7 @@ from assay.bench.score import Protocol
 from assay.errors import BadInput
 from assay.judges.notes import stored_calibration
 from assay.ledger import Ledger
+from assay.pages.words import count
 
 
 def read_record(source: Path) -> Record:
@@ -18,6 +19,8 @@ def read_record(source: Path) -> Record:
     if source.is_dir():
         with Ledger(source, kind="bench") as ledger:
             return record_in(ledger)
+    if source.suffix.lower() in (".html", ".htm"):
+        raise BadInput(f"{source}: is a page; name a run's folder, or a card that was saved as JSON")
     try:
         return Record.model_validate(json_of(source))
     except ValidationError as error:
@@ -31,6 +34,8 @@ def record_in(ledger: Ledger) -> Record:
         job, sessions = ledger.last("job"), [event.data for event in ledger.events("session")]
         done = {event.data["turn"]: Attempt(**event.data) for event in ledger.events("attempt")}
         setbacks = {event.data["turn"]: event.data["reason"] for event in ledger.events("setback")}
+        failed = [event for event in ledger.events("setback") if event.data["harness"]]
+        worked = {event.data["turn"]: event.id for event in ledger.events("work")} if failed else {}
         calls = [event.data for event in ledger.events("call")]
     if job is None:
         raise BadInput(f"{ledger.state.parent}: nothing has been run here; start with `assay bench run`")
@@ -51,26 +56,37 @@ def record_in(ledger: Ledger) -> Record:
             else round(sum(call["charge"] for call in own), 9)
         )
 
+    # A second go at the work is a second chance, so the card owns up to it.
+    redone = {event.data["turn"] for event in failed if event.id < worked.get(event.data["turn"], 0)}
+    again = sum(turn.who == entrant and turn.name in redone for turn in turns)
+    # With network, an agent that called nothing through Assay may have paid for models of its own.
+    unseen = protocol.network and not any(call["by"] == "agent" for call in calls)
     people = None
     if theirs := attempts("people"):
-        untimed = protocol.model_copy(update={"time_limit": None, "network": None})
+        untimed = protocol.model_copy(update=dict.fromkeys(("time_limit", "network", "gpu", "data")))
         people = Record(entrant="people", human=True, protocol=scored(untimed, theirs), attempts=theirs)
     return Record(
         entrant=job.data["entrant"],
         protocol=scored(protocol, attempts(entrant)),
         attempts=attempts(entrant),
         left_out=[
-            Absence(task=turn.task, number=turn.number, reason=setbacks.get(turn.name, "not finished yet"))
+            Absence(
+                task=turn.task,
+                number=turn.number,
+                reason=setbacks.get(turn.name, "not finished yet"),
+                cut_short=turn.name in setbacks,
+            )
             for turn in turns
             if turn.who == entrant and turn.name not in done
         ],
         empty_scores=job.data["empty_scores"],
         reference_scores={each.task: each.score for each in attempts("reference") if each.number == 1},
         calibration=job.data["instrument"] and stored_calibration(ledger.state, job.data["instrument"]),
-        usd=spent("agent"),
+        usd=None if unseen else spent("agent"),
         judge_usd=spent("judge"),
         sandbox=", ".join(dict.fromkeys(session["sandbox"] for session in sessions)),
         unenforced=list(dict.fromkeys(line for session in sessions for line in session["unenforced"])),
+        warnings=[f"Begun afresh after a failure of the harness: {count(again, 'attempt')}."] * bool(again),
         people=people,
     )
 

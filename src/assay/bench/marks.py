@@ -30,10 +30,6 @@ class Mark(Fact):
     details: dict[str, Any] = {}
     key: str | None = None  # of the task's version that it was graded against, if that is not the current one
 
-    @classmethod
-    def zero(cls, reason: str, answered: bool = True) -> Self:
-        return cls(score=0, corrected=0, reason=reason, answered=answered)
-
     def but(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 

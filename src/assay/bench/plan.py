@@ -1,19 +1,21 @@
 """What a run has to do, checked before anything is spent."""
 
+import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from assay.bench.benchmark import Benchmark, Task, open_benchmark
+from assay.bench.benchmark import Benchmark, Posed, Task, open_benchmark
 from assay.bench.grading import attempted, effort_in
 from assay.bench.reading import key_of
 from assay.bench.spec import BenchSpec, load_spec
 from assay.errors import BadInput
+from assay.files import File
 from assay.sandbox.access import within
 from assay.sandbox.site import tree_of
-from assay.sandbox.survey import digest_of, stamp_of
+from assay.sandbox.survey import MAX_COPIED_FILE, digest_of, stamp_of
 from assay.sandbox.toolchain import words
 from assay.sandbox.workspace import Copy, Node, Tree
 
@@ -49,8 +51,7 @@ class Plan:
             return "the reference solutions"
         return " with ".join(filter(None, (agent.agent or agent.command, agent.model)))
 
-    @property
-    def settings(self) -> dict[str, str]:
+    def settings(self, posed: Iterable[Posed]) -> dict[str, str]:
         """What must stay the same for attempts to count together, beyond the protocol."""
         settings = {
             "[agent]": self.spec.agent
@@ -60,6 +61,7 @@ class Plan:
             "`files`": _digest(self.files),
             "`data`": self.spec.data,
             "`checkpoint`": self.spec.checkpoint,
+            "the files that the tasks give": [_digest(each.files) for each in posed],
         }
         return {name: key_of(value) for name, value in settings.items()}
 
@@ -73,17 +75,20 @@ def plan_of(folder: Path) -> Plan:
     people = [spec.place(folder, path) for path in spec.people]
     secret = [path.resolve() for path in (*benchmark.kept(source), *solutions, *people)]
     histories = {above / ".git" for path in secret for above in path.parents}
-    kept = tuple(sorted({str(path) for path in (*secret, *histories) if path.exists()}))
+    # Also what is not there yet, such as capsules that are still to be downloaded.
+    kept = tuple(sorted(map(str, {*secret, *filter(Path.exists, histories)})))
 
-    def open_place(key: str, path: str) -> Path:
-        place = spec.place(folder, path)
-        if not place.exists():
-            raise BadInput(f"{where}: `{key}` names {path}, which does not exist")
-        real = os.path.realpath(place)
+    def refuse_answers(key: str, path: str) -> None:
+        real = os.path.realpath(spec.place(folder, path))
         if any(within(real, str(each)) or within(str(each), real) for each in secret):
             raise BadInput(
                 f"{where}: `{key}` names {path}, which would show the agent answers; move one of them"
             )
+
+    def open_place(key: str, path: str) -> Path:
+        if not (place := spec.place(folder, path)).exists():
+            raise BadInput(f"{where}: `{key}` names {path}, which does not exist")
+        refuse_answers(key, path)
         return place
 
     if spec.data:
@@ -93,8 +98,8 @@ def plan_of(folder: Path) -> Plan:
         place = open_place("files", path)
         files |= tree_of(place, str(place.relative_to(folder)) if folder in place.parents else place.name)
     for word in words(spec.agent.command or "") if spec.agent else ():
-        if os.path.isabs(word) and os.path.isfile(word):
-            open_place("agent.command", word)  # the sandbox opens a file that the command names
+        if os.path.isabs(word) and not os.path.isdir(word):
+            refuse_answers("agent.command", word)  # the sandbox opens a file that the command names
         elif os.path.isfile(folder / word) and os.path.normpath(word) not in files:
             raise BadInput(
                 f"{where}: the agent's command names {word}; list it under `files`, or the agent lacks it"
@@ -123,6 +128,11 @@ def _turns(
 
 
 def _digest(tree: Tree) -> str:
-    return key_of(
-        {path: digest_of(node.source) if isinstance(node, Copy) else "" for path, node in tree.items()}
-    )
+    return key_of({path: _content(node) for path, node in tree.items()})
+
+
+def _content(node: Node) -> str | int:
+    """Large data is known by its size, so that resuming need not read it all."""
+    if isinstance(node, Copy):
+        return size if (size := os.path.getsize(node.source)) > MAX_COPIED_FILE else digest_of(node.source)
+    return hashlib.sha256(node.content).hexdigest() if isinstance(node, File) else ""

@@ -1,12 +1,14 @@
 """All that is known of one entrant's attempts, whether Assay ran them or only graded them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from assay.bench.marks import Fact, Mark, Share
 from assay.bench.score import Protocol, Score
+from assay.errors import BadInput
+from assay.pages.words import listed
 
 
 class Attempt(Mark):
@@ -18,11 +20,12 @@ class Attempt(Mark):
 
 
 class Absence(Fact):
-    """An attempt without a score, through no fault of the entrant."""
+    """An attempt without a score, through no known fault of the entrant."""
 
     task: str
     number: int
     reason: str
+    cut_short: bool = False  # by a failure or the budget, which an agent that is doing badly might provoke
 
 
 class Record(Fact):
@@ -59,9 +62,26 @@ class Record(Fact):
         scores = {name: [getattr(attempt, field) for attempt in by_task[name]] for name in names}
         return Score(self.protocol.over(names), scores)
 
+    def supposing(self, score: float) -> dict[str, list[float]]:
+        """Each task's scores, had every attempt that was cut short got this one."""
+        scores = {name: [attempt.score for attempt in attempts] for name, attempts in self.by_task.items()}
+        for absence in self.left_out:
+            if absence.cut_short:
+                scores.setdefault(absence.task, []).append(score)
+        return scores
+
 
 def scored(protocol: Protocol, attempts: list[Attempt]) -> Protocol:
     """The protocol that these attempts were really graded under."""
+    earned = {(attempt.task, attempt.key) for attempt in attempts if attempt.score}  # 0 is 0 by any version
+    if mixed := sorted(
+        task for task, versions in Counter(task for task, _ in earned).items() if versions > 1
+    ):
+        raise BadInput(
+            f"the attempts at {listed(mixed)} were graded by different versions of the rubric, so they "
+            "cannot be averaged; grade each folder of answers alone"
+        )
     versions = {attempt.task: attempt.key for attempt in attempts if attempt.key}
+    versions = {task: key for task, key in versions.items() if (task, None) not in earned}
     protocol = protocol.model_copy(update={"keys": protocol.keys | versions})
     return protocol.over(sorted({attempt.task for attempt in attempts}))

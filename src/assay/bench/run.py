@@ -1,6 +1,7 @@
 """`assay bench run`: every attempt that is not yet recorded, several at a time."""
 
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,6 @@ from assay.threads import for_each
 
 TRIES = 3  # at one attempt, when the harness fails
 ENGINE = "files: through the container engine an agent may read this machine's files, answers too"
-LOGIN = "login: the agent holds its own login and has network, and its spending is only what it reports"
 
 
 def run(
@@ -41,10 +41,9 @@ def run(
             ledger.new_job()
         workshop = stack.enter_context(open_workshop(spec, sitting, progress, kept=plan.kept))
         protocol, instrument = _protocol(plan, workshop)
+        settings = plan.settings(task.pose(workshop) for task in plan.tasks.values())
         if not fresh:
-            _check_unchanged(plan, protocol, ledger)
-        for task in plan.tasks.values():
-            task.pose(workshop)
+            _check_unchanged(plan, protocol, settings, ledger)
         record = partial(sitting.record_call, by="agent")
         agent = None
         if spec.agent:
@@ -52,7 +51,15 @@ def run(
             agent = stack.enter_context(opening)
         if spec.budget.time:
             workshop.deadline = time.monotonic() + spec.budget.time - seconds_used(ledger)
-        _begin(plan, workshop, protocol, instrument, fresh)
+        job = {
+            "kind": "bench",
+            "entrant": plan.entrant,
+            "protocol": protocol.model_dump(),
+            "instrument": instrument,
+            "settings": settings,
+            "empty_scores": empty_scores(plan.tasks, workshop.variant),
+        }
+        _begin(plan, workshop, job if fresh else None)
         failure = _work_through(plan, workshop, agent, workers)
         return record_in(ledger), failure
 
@@ -64,17 +71,19 @@ def _protocol(plan: Plan, workshop: Workshop) -> tuple[Protocol, str | None]:
         "time_limit": float(spec.worker.timeout),
         "reproduce_limit": float(spec.reproduce_timeout) if instrument else None,
         "network": spec.sandbox.network or spec.worker.login or workshop.sitting.sandbox.name == "none",
+        "gpu": spec.worker.gpu,
+        "data": bool(spec.data),
     }
     return Protocol.of(plan.benchmark, workshop.variant, plan.tasks, judge).model_copy(
         update=conditions
     ), instrument
 
 
-def _check_unchanged(plan: Plan, protocol: Protocol, ledger: Ledger) -> None:
+def _check_unchanged(plan: Plan, protocol: Protocol, settings: dict[str, str], ledger: Ledger) -> None:
     job = ledger.last("job")
     assert job
     changes = Protocol(**job.data["protocol"]).differences(protocol)
-    changes += [name for name, key in plan.settings.items() if job.data["settings"][name] != key]
+    changes += [name for name, key in settings.items() if job.data["settings"][name] != key]
     if changes:
         raise BadInput(
             f"{plan.folder}: these have changed since the run began: {'; '.join(changes)}. "
@@ -82,20 +91,12 @@ def _check_unchanged(plan: Plan, protocol: Protocol, ledger: Ledger) -> None:
         )
 
 
-def _begin(plan: Plan, workshop: Workshop, protocol: Protocol, instrument: str | None, fresh: bool) -> None:
+def _begin(plan: Plan, workshop: Workshop, job: Mapping[str, object] | None) -> None:
     ledger, sandbox, worker = workshop.sitting.ledger, workshop.sitting.sandbox, plan.spec.worker
     unenforced = sandbox.unenforced(door=bool(worker.model or worker.agent))
-    unenforced += [LOGIN] * worker.login + [ENGINE] * (workshop.variant == "medium")
-    job = {
-        "kind": "bench",
-        "entrant": plan.entrant,
-        "protocol": protocol.model_dump(),
-        "instrument": instrument,
-        "settings": plan.settings,
-        "empty_scores": empty_scores(plan.tasks, workshop.variant),
-    }
+    unenforced += worker.unenforced + [ENGINE] * (workshop.variant == "medium")
     with ledger.together():
-        if fresh:
+        if job:
             ledger.add("job", job)
         ledger.add("session", {"turns": list(plan.turns), "sandbox": sandbox.name, "unenforced": unenforced})
     for line in unenforced:
@@ -134,8 +135,11 @@ def _insist(attempting: Attempting, agent: Agent | None) -> None:
             break
         except AssayError as error:
             workshop.check_running()
-            workshop.sitting.ledger.add("setback", {"turn": turn.name, "reason": str(error)})
-            again = isinstance(error, HarnessFailure | Unavailable) and tried < TRIES
+            harness = isinstance(error, HarnessFailure | Unavailable)
+            workshop.sitting.ledger.add(
+                "setback", {"turn": turn.name, "reason": str(error), "harness": harness}
+            )
+            again = harness and tried < TRIES
             workshop.progress.warn(f"{label} is {'tried again' if again else 'left out'}: {error}")
             if not again:
                 raise

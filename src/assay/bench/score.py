@@ -12,7 +12,7 @@ from assay.pages.words import count, duration, listed
 from assay.stats.bounded import bounded_interval, expected_best
 
 # Answers from elsewhere cannot state these, so an unknown one is a doubt and not a difference.
-CONDITIONS = ("time_limit", "reproduce_limit", "network")
+CONDITIONS = ("time_limit", "reproduce_limit", "network", "gpu", "data")
 
 
 class Protocol(Fact):
@@ -28,6 +28,8 @@ class Protocol(Fact):
     time_limit: float | None = None
     reproduce_limit: float | None = None
     network: bool | None = None
+    gpu: bool | None = None
+    data: bool | None = None  # whether the user supplied any
 
     @classmethod
     def of(
@@ -53,7 +55,7 @@ class Protocol(Fact):
             case None:
                 return "not stated"
             case bool(allowed):
-                return "allowed" if allowed else "none"
+                return "given" if allowed else "none"
             case float(seconds):
                 return duration(seconds)
             case value:

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from assay.sandbox.workspace import remove
+from assay.sandbox.workspace import Copy, Folder, Link, Node, remove
 
 MAX_ANSWER_BYTES, MAX_BYTES, MAX_FILES, MAX_DEPTH = 20_000_000, 10**9, 100_000, 40
 LONGEST_PATH = 1000  # bytes
@@ -66,7 +66,7 @@ class Left(NamedTuple):
 
 def walk(root: Path, wanted: Callable[[str], bool] = lambda path: True) -> Iterator[Left]:
     """A folder's files before those below it. Never follows a link. A folder's path ends in a slash."""
-    yield from _walk(str(root.resolve()), None, "", wanted)
+    yield from _walk(os.path.realpath(root), None, "", wanted)
 
 
 def _walk(name: str, parent: int | None, prefix: str, wanted: Callable[[str], bool]) -> Iterator[Left]:
@@ -99,6 +99,15 @@ def read_answer(root: Path, name: str, limit: int = MAX_ANSWER_BYTES) -> bytes:
         with left.open() as file:
             return file.read(limit)
     raise Absent(f"there is no {name}")
+
+
+def laid_again(root: Path, at: str) -> dict[str, Node]:
+    """All that `copy_out` took, for another workspace. Where a link leads is never looked at."""
+    tree: dict[str, Node] = {at: Folder()}
+    for left in walk(root):
+        source = root / left.path
+        tree[f"{at}/{left.path}"] = Link(os.readlink(source)) if source.is_symlink() else Copy(str(source))
+    return tree
 
 
 def copy_out(root: Path, to: Path, wanted: Callable[[str], bool]) -> str:

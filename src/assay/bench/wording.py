@@ -31,20 +31,31 @@ def headline(card: Card) -> str:
 
 def facts(card: Card) -> list[tuple[str, str]]:
     protocol = Protocol(**card["protocol"])
-    limits = f"time {protocol.said('time_limit')}; network {protocol.said('network')}"
+    names = {
+        "time_limit": "time",
+        "reproduce_limit": "reproduction",
+        "network": "network",
+        "gpu": "GPU",
+        "data": "data",
+    }
+    limits = "; ".join(
+        f"{name} {protocol.said(field)}"
+        for field, name in names.items()
+        if getattr(protocol, field) is not None
+    )
     parts = "; ".join(f"{name.replace('_', ' ')} {percent(value)}" for name, value in card["parts"].items())
     rows = [
         ("Entrant", one_line(card["entrant"], 200) + " (people)" * card["human"]),
         ("Authors' code", protocol.code),
         ("Credit", protocol.credit),
         ("Tasks", listed(protocol.tasks) or "none"),
-        ("Limits", limits),
+        ("Conditions", limits or "time, network, GPU and data not stated"),
         ("Judge", _judge(card)),
         ("Human baseline", _people(card["human_baseline"])),
         ("Attempts", _attempts(card)),
         ("Scored apart", parts),
         (
-            "Without quirks",
+            "Corrected",
             percent(card["corrected"]) * any(task["quirks"] for task in card["tasks"].values()),
         ),
         ("Empty answer", percent(card["empty"])),
@@ -58,17 +69,42 @@ def cautions(card: Card) -> list[str]:
     found = [*card["warnings"], *(f"Not enforced: {line}." for line in card["unenforced"])]
     if unanswered := card["unanswered"]:
         found.append(
-            f"{unanswered:,} of {count(len(card['attempts']), 'attempt')} gave no answer, and count as such."
+            f"{unanswered:,} of {count(len(card['attempts']), 'attempt')} gave no answer, which scores 0."
         )
     for reason, times in Counter(absence["reason"] for absence in card["left_out"]).most_common(5):
         found.append(f"Left out of the score: {count(times, 'attempt')} ({one_line(reason, 200)}).")
+    if card["score"] is not None and card["floor"] < card["score"] - 1e-9:
+        found.append(
+            f"Had every attempt that was cut short scored 0, the score would be {percent(card['floor'])}."
+        )
+    rated = [said for each in card["attempts"] for said in each["details"].get("faithful", {}).values()]
+    if unrated := rated.count(None):
+        found.append(
+            f"Faithfulness leaves out {unrated:,} of {count(len(rated), 'result')}: the judge failed."
+        )
     return found
 
 
-def remarks(task: Card) -> str:
+def _remarks(task: Card) -> str:
     quirks = [f"quirk {quirk['name']}: {quirk['text']}" for quirk in task["quirks"]]
     broken = "the reference solution fails too" * (task["reproduces"] is False)
     return "; ".join(filter(None, (task["reason"], broken, *quirks)))
+
+
+def rows(card: Card) -> list[dict[str, str]]:
+    """A row for each task, without the columns that would say nothing."""
+    every = [
+        {
+            "task": name,
+            "score": percent(task["score"]),
+            "corrected": percent(task["corrected"]) * bool(task["quirks"]),
+            "attempts": listed([f"{score:.0%}" for score in task["scores"]]) * (len(task["scores"]) > 1),
+            "remarks": _remarks(task),
+        }
+        for name, task in card["tasks"].items()
+    ]
+    used = {column for row in every for column, text in row.items() if text}
+    return [{column: text for column, text in row.items() if column in used} for row in every]
 
 
 def stamina(card: Card) -> str:
@@ -102,6 +138,8 @@ def comparison(found: Card) -> list[str]:
         if gap["established"]
         else "These papers do not establish that either is better.",
     ]
+    if not gap["established"] and (gap["low"] > 0 or gap["high"] < 0):
+        lines.append("The attempts that were cut short could close the gap; resume the runs.")
     if abs(found["corrected_difference"] - gap["estimate"]) > 1e-9:
         lines.append(
             f"Without the grader's quirks the difference is {100 * found['corrected_difference']:+.1f} points."

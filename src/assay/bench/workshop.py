@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from assay.agents.work import last_line, see_through
+from assay.agents.work import see_through, unstarted
 from assay.bench.spec import BenchSpec
 from assay.errors import AssayError
 from assay.judges import Ask, Question, Reply, TooLong, ask_all, open_judge
@@ -85,7 +85,7 @@ class Workshop:
         outcome = see_through(self.sitting.sandbox.start(step), self.stopping.is_set)
         self.ended(outcome.ended == "timeout", allowed, seconds)
         if not outcome.started:
-            raise HarnessFailure(f"the sandbox could not be set up ({last_line(outcome.stderr)})")
+            raise HarnessFailure(unstarted(outcome))
         return outcome
 
     def can(self, command: str) -> bool:

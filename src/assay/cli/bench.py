@@ -3,11 +3,11 @@
 import sys
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from assay.cli import output
+from assay.cli import job, output
 from assay.cli.options import cluster_options, folder_argument, json_option, workers_option
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
@@ -28,7 +28,7 @@ out_option = click.option(
 )
 
 
-@click.group()
+@click.group(commands=[job.status, job.report])
 def bench() -> None:
     """Run and grade replication benchmarks."""
 
@@ -95,14 +95,14 @@ def run(folder: Path, workers: int, new: bool, sandbox: str, json: bool) -> None
 
 
 @bench.command()
-@click.argument("source", metavar="[DIR|FILE]", type=PLACE, default=".")
+@click.argument("source", metavar="FILE|DIR", type=PLACE)
 @click.option(
     "--people", type=PLACE, metavar="FILE", help="A card of people's attempts, as the human baseline."
 )
 @out_option
 @json_option
 def card(source: Path, people: Path | None, out: Path | None, json: bool) -> None:
-    """Show the score card of a run's folder, or of a saved result."""
+    """Show a saved card, or give a card or a run a human baseline."""
     from assay.bench.card import with_people
     from assay.bench.history import read_record
 
@@ -210,8 +210,22 @@ def calibrate(folder: Path, tasks: Path | None, answers: Path | None, json: bool
     sys.exit(0 if found["n"] else 1)
 
 
-def _show(record: "Record", json: bool, out: Path | None = None) -> None:
+def show_status(card: dict[str, Any]) -> None:
     from assay.bench import wording
+
+    for line in (wording.headline(card), *wording.cautions(card)):
+        output.paragraph(line)
+    output.show()
+    for name, text in wording.facts(card):
+        output.paragraph(text, f"{name:16}")
+    if card["stamina"]:
+        output.paragraph(wording.stamina(card), f"{'Stamina':16}")
+    if rows := wording.rows(card):
+        output.show()
+        output.table(list(rows[0]), [[one_line(text, 300) for text in row.values()] for row in rows])
+
+
+def _show(record: "Record", json: bool, out: Path | None = None) -> None:
     from assay.bench.card import card_of
 
     card = card_of(record)
@@ -224,25 +238,5 @@ def _show(record: "Record", json: bool, out: Path | None = None) -> None:
             raise BadInput(f"{out}: {error.strerror}; choose another place for --out") from None
     if json:
         output.show_json(card)
-        return
-    output.paragraph(wording.headline(card))
-    output.show()
-    for name, text in wording.facts(card):
-        output.paragraph(text, f"{name:16}")
-    if card["stamina"]:
-        output.paragraph(wording.stamina(card), f"{'Stamina':16}")
-    rows = [
-        (
-            name,
-            wording.percent(task["score"]),
-            wording.percent(task["corrected"]) * bool(task["quirks"]),
-            remarks,
-        )
-        for name, task in card["tasks"].items()
-        for remarks in [one_line(wording.remarks(task), 300)]
-    ]
-    if rows:
-        output.show()
-        output.table(("task", "score", "corrected", "remarks"), rows)
-    for caution in wording.cautions(card):
-        output.paragraph(caution)
+    else:
+        show_status(card)

@@ -104,6 +104,11 @@ def _inside(values: Sequence[float], answer: Any, mends: Mends) -> bool | None:
         return False
     if "true-as-number" in mends and isinstance(answer, bool) and not isinstance(values[0], bool):
         return False
+    innermost = answer
+    while isinstance(innermost, list) and len(innermost) == 1:
+        [innermost] = innermost
+    if isinstance(innermost, list) and innermost:
+        return None  # NumPy would refuse it too, but only after padding every text to the longest
     low, high = interval([*values, *values] if "one-run" in mends and len(values) == 1 else values)
     if "last-bit" in mends:
         low, high = low - abs(low) * 1e-14, high + abs(high) * 1e-14

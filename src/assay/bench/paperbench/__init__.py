@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def load(path: Path, split: str | None) -> dict[str, Paper]:
-    papers = path / "papers" if (path / "papers").is_dir() else path
+    papers = _papers_in(path)
     folders = {folder.name: folder for folder in visible(papers) if folder.is_dir()}
     if not any((folder / "rubric.json").exists() for folder in folders.values()):
         raise BadInput(f"{path}: has no papers/ID/rubric.json; name PaperBench's data folder")
@@ -25,6 +25,15 @@ def load(path: Path, split: str | None) -> dict[str, Paper]:
         raise BadInput(f"{papers}: lacks {listed(unknown)}, which the split {split} names")
     rubrics = {name: folders[name] / "rubric.json" for name in names}
     return {name: Paper(file.parent, read_rubric(json_of(file), str(file))) for name, file in rubrics.items()}
+
+
+def _papers_in(path: Path) -> Path:
+    return path / "papers" if (path / "papers").is_dir() else path
+
+
+def _kept(path: Path) -> list[Path]:
+    papers = _papers_in(path)
+    return [path, papers, papers.parent / "judge_eval", *visible(papers)]
 
 
 def _split(data: Path, name: str) -> list[str]:
@@ -50,7 +59,7 @@ BENCHMARK = Benchmark(
     credit="partial credit, by a weighted rubric",
     variants=grader.VARIANTS,
     load=load,
-    kept=lambda path: [path, path / "papers", path / "judge_eval", *visible(path, "papers/*")],
+    kept=_kept,
     judge=_judge,
     graded_as=grader.FULL,
 )

@@ -10,7 +10,7 @@ from stat import S_ISREG
 from typing import TYPE_CHECKING
 
 from assay.bench.paperbench.rubric import RESULT
-from assay.bench.submission import LONG_AGO, MAX_BYTES, MAX_FILES, Left, walk
+from assay.bench.submission import LONG_AGO, MAX_BYTES, MAX_FILES, Left, laid_again, walk
 from assay.sandbox.workspace import remove
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def reproduced(submission: Path, data: str, workshop: "Workshop") -> Evidence:
         remove(partial := saved.with_suffix(".partial"))
         partial.mkdir()
         with workshop.site.desk(
-            {**workshop.copies(submission / INSIDE, "submission"), **workshop.data(data)}
+            {**laid_again(submission / INSIDE, "submission"), **workshop.data(data)}
         ) as desk:
             workshop.run(desk, f"cd submission && {COMMAND}", workshop.spec.reproduce_timeout)
             _save(desk.root, partial)

@@ -89,7 +89,7 @@ def verdicts_in(tree: dict[str, Any], rubric: Node) -> dict[int, float | None]:
 
 def _verdict(leaf: dict[str, Any], name: str, fractional: bool) -> float | None:
     score, valid = leaf.get("score"), leaf.get("valid_score", True)
-    if not valid:
+    if valid != 1:  # true, and not a text such as "false"
         return None
     if not isinstance(score, int | float) or not (0 <= score <= 1 if fractional else score in (0, 1)):
         raise Unusable(f"in graded.json, leaf {name[:60]} has no `score` of 0 or 1")

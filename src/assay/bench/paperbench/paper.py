@@ -70,7 +70,7 @@ class Paper:
     def grade(self, folder: Path | None, variant: str | None) -> Mark:
         variant = variant or grader.FULL
         if folder is None:
-            return Mark.zero("an empty submission is not shown to the judge")
+            return Mark(score=0, corrected=0)  # an empty submission is not shown to the judge
         try:
             mark = self._regrade(grader.graded_tree(read_answer(folder, "graded.json", MAX_BYTES)), variant)
             with suppress(Absent):  # no log, no check
