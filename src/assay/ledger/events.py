@@ -22,6 +22,7 @@ COMMANDS = {
     "bench": "assay bench run",
     "shadow": "assay shadow run",
 }
+BATCH = 200  # events that are parsed as one text, which is twice as fast
 MAX_OUTPUT = 1_000_000  # characters of each output; past that, its beginning and end
 
 _SCHEMA = f"""
@@ -164,15 +165,16 @@ class Ledger:
     ) -> Iterator[Event]:
         """Oldest first; `where` picks those whose data has these values."""
         tests, values = self._tests(kinds, after, every_job, where or {})
-        for number, job, at, kind, data in self._db.execute(
-            f"SELECT * FROM events WHERE {tests} ORDER BY id", values
-        ):
-            yield Event(number, job, at, kind, json.loads(data))
+        cursor = self._db.execute(f"SELECT * FROM events WHERE {tests} ORDER BY id", values)
+        while rows := cursor.fetchmany(BATCH):
+            *columns, texts = zip(*rows, strict=True)
+            yield from map(Event, *columns, json.loads(f"[{','.join(texts)}]"))
 
     def last(self, *kinds: str, after: int = 0, where: Match = None) -> Event | None:
         tests, values = self._tests(kinds, after, False, where or {})
         latest = self._one(f"SELECT max(id) FROM events WHERE {tests}", *values)
-        return latest and next(self.events(*kinds, after=latest - 1))
+        row = self._db.execute("SELECT * FROM events WHERE id = ?", (latest,)).fetchone()
+        return row and Event._make((*row[:4], json.loads(row[4])))
 
     def count(self, kind: str) -> int:
         return int(self._one("SELECT count(*) FROM events WHERE kind = ? AND job = ?", kind, self.job))

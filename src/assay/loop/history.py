@@ -65,15 +65,19 @@ class History:
         self.seconds = 0.0
         self.crowded = False  # runs on this scale were made side by side
         self._workers = 1
-        self._first_free = 0
+        self._first_free = self._read = 0
         self._clock: float | None = None
 
     @classmethod
     def of(cls, ledger: Ledger) -> Self:
-        history = cls()
-        for event in ledger.events(*CLOCKED, "label"):
-            history.apply(event)
-        return history
+        return cls().catch_up(ledger)
+
+    def catch_up(self, ledger: Ledger) -> Self:
+        """For one that was only ever read from this ledger."""
+        for event in ledger.events(*CLOCKED, "label", after=self._read):
+            self.apply(event)
+            self._read = event.id
+        return self
 
     @property
     def count(self) -> int:

@@ -9,17 +9,21 @@ import jinja2
 
 from assay.pages import words
 
-_live = ContextVar("live", default=False)
+_live = ContextVar("live", default="")
 
 
 @contextmanager
-def live() -> Iterator[None]:
-    """Pages drawn inside are the viewer's: they refresh themselves, and templates add links and forms."""
-    earlier = _live.set(True)
+def live(pulse: str) -> Iterator[None]:
+    """Pages drawn inside are the viewer's: they are drawn again when `pulse` changes, and have links and forms."""
+    earlier = _live.set(pulse)
     try:
         yield
     finally:
         _live.reset(earlier)
+
+
+def is_live() -> bool:
+    return bool(_live.get())
 
 
 def render(package: str, template: str, **values: object) -> str:

@@ -5,7 +5,8 @@ import secrets
 import socket
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -35,20 +36,24 @@ def serving(routes: Iterable[web.RouteDef], port: int = 0) -> Iterator[str]:
         web.route(route.method, f"/{{token}}{route.path}", route.handler, **route.kwargs) for route in routes
     )
     app.on_response_prepare.append(_add_headers)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-    with ExitStack() as stack:
-        try:
-            listener = stack.enter_context(socket.create_server((LOOPBACK[0], port)))
-        except OSError as error:
-            raise BadInput(f"cannot listen on port {port} ({error.strerror}); choose another") from None
-        stack.callback((loop := asyncio.new_event_loop()).close)
-        (thread := threading.Thread(target=loop.run_forever, name="pages", daemon=True)).start()
-        stack.callback(thread.join)
-        stack.callback(loop.call_soon_threadsafe, loop.stop)
-        asyncio.run_coroutine_threadsafe(runner.setup(), loop).result()
-        stack.callback(lambda: asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result())
-        asyncio.run_coroutine_threadsafe(web.SockSite(runner, listener).start(), loop).result()
-        yield f"http://{LOOPBACK[0]}:{listener.getsockname()[1]}/{token}/"
+    try:
+        listener = socket.create_server((LOOPBACK[0], port))
+    except OSError as error:
+        raise BadInput(f"cannot listen on port {port} ({error.strerror}); choose another") from None
+    address, over = f"http://{LOOPBACK[0]}:{listener.getsockname()[1]}/{token}/", Future[None]()
+    (thread := threading.Thread(target=asyncio.run, args=[_serve(app, listener, over)], daemon=True)).start()
+    try:
+        yield address
+    finally:
+        over.set_result(None)
+        thread.join()
+
+
+async def _serve(app: web.Application, listener: socket.socket, over: Future[None]) -> None:
+    await (runner := web.AppRunner(app, access_log=None, shutdown_timeout=0.1)).setup()
+    await web.SockSite(runner, listener).start()
+    await asyncio.wrap_future(over)
+    await runner.cleanup()
 
 
 def _guard(token: str) -> Middleware:

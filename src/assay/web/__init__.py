@@ -39,7 +39,7 @@ def viewing(folder: Path, port: int = 0) -> Iterator[str]:
         return web.Response(text=script, content_type="text/javascript")
 
     async def send_pulse(_: web.Request) -> web.Response:
-        return web.Response(text=await asyncio.to_thread(pulse, folder, kind))
+        return web.Response(text=await asyncio.to_thread(pulse, folder))
 
     routes = [web.get("/", route(_front)), web.get("/live.js", send_script), web.get("/pulse", send_pulse)]
     if kind == "loop":
@@ -52,7 +52,7 @@ def viewing(folder: Path, port: int = 0) -> Iterator[str]:
 
 def _respond(answer: Callable[[Path, Fields], str | None], folder: Path, fields: Fields) -> web.Response:
     """An answer of None is a change made, after which the front page is shown."""
-    with frame.live():
+    with frame.live(pulse(folder)):
         try:
             page, status = answer(folder, fields), 200
         except AssayError as error:

@@ -2,7 +2,7 @@
 const link = document.getElementById("link");
 const FOCUSABLE = "a, button, input, summary, [tabindex]";
 const toggled = new Map();
-let drawn = null;
+let drawn = link.dataset.pulse;
 
 const nameOf = (details) => details.id || details.querySelector("summary").textContent.replace(/[\d,]+/g, "");
 const keyOf = (details) => {
@@ -47,7 +47,7 @@ async function watch() {
     const pulse = await reply.text();
     if (pulse !== drawn && !document.hidden) {
       if (!busy() && (await redraw())) drawn = pulse;
-      else if (drawn !== null) state = "Paused while you work here";
+      else state = "Paused while you work here";
     }
   } catch {
     state = "The viewer has stopped";

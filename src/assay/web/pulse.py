@@ -1,23 +1,25 @@
 """A short text that changes whenever a job's page would."""
 
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
+from assay import jobs
 from assay.errors import AssayError
 from assay.ledger import Ledger
 
 
-def pulse(folder: Path, kind: str) -> str:
+def pulse(folder: Path) -> str:
     folders = [folder]
-    if kind == "audit":
-        from assay.audit.lane import find_audits
+    with suppress(AssayError):  # the page says what is wrong
+        if jobs.kind_of(folder) == "audit":
+            from assay.audit.lane import find_audits
 
-        folders = find_audits(folder)
-    return " ".join(map(_of, folders))
+            folders = find_audits(folder)
+    return str(zlib.crc32(repr(list(map(_progress, folders))).encode()))
 
 
-def _of(folder: Path) -> str:
-    try:
-        with Ledger(folder) as ledger:
-            return f"{ledger.latest}{'+' * ledger.in_use}"
-    except AssayError:
-        return "0"
+def _progress(folder: Path) -> tuple[int, bool] | None:
+    with suppress(AssayError), Ledger(folder) as ledger:
+        return ledger.latest, ledger.in_use
+    return None

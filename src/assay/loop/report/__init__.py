@@ -6,10 +6,10 @@ from typing import Any
 
 from assay.ledger.versions import Versions
 from assay.loop import finding
-from assay.loop.documents.kinds import changes_by_kind
-from assay.loop.history import History, Keep
+from assay.loop.history import Keep
 from assay.loop.report.chart import draw
 from assay.loop.report.diffs import coloured
+from assay.loop.report.following import history_of
 from assay.loop.report.sources import sources
 from assay.loop.report.spending import budget_rows, model_rows
 from assay.loop.status import open_ledger, status_of
@@ -20,7 +20,7 @@ DIFFS, LATEST = 200, 200
 
 def page(folder: Path) -> str:
     with open_ledger(folder) as ledger, ledger.together():
-        status, history, versions = status_of(ledger), History.of(ledger), Versions(ledger.state)
+        status, history, versions = status_of(ledger), history_of(ledger), Versions(ledger.state)
         session, models = ledger.last("session"), model_rows(ledger)
         origins = sources(ledger, history)
     assert session
@@ -30,6 +30,11 @@ def page(folder: Path) -> str:
         diff = versions.diff(history.tries[keep.previous].version, tried.version)
         return {"keep": keep, "tried": tried, "diff": coloured(diff)}
 
+    kinds = []
+    if status["judges"]:
+        from assay.loop.documents.kinds import changes_by_kind  # it loads the judges' libraries
+
+        kinds = changes_by_kind(history, status["noise"])
     gain, holdout = status["gain"], status["holdout"]
     established = (
         not status["edited"]
@@ -48,7 +53,7 @@ def page(folder: Path) -> str:
         tone="good" if established else "doubtful" if history.best else "",
         chart=draw(history, status),
         keeps=[kept(keep) for keep in history.keeps[-DIFFS:]],
-        kinds=changes_by_kind(history, status["noise"]) if status["judges"] else [],
+        kinds=kinds,
         sources=origins,
         budgets=budget_rows(status, history, session.data["task"]["budget"]),
         models=models,

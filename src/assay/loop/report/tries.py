@@ -5,9 +5,9 @@ from pathlib import Path
 
 from assay.ledger.events import clip
 from assay.ledger.versions import Versions
-from assay.loop.history import History
 from assay.loop.reading import chosen, outputs_of
 from assay.loop.report.diffs import coloured
+from assay.loop.report.following import history_of
 from assay.loop.status import open_ledger
 from assay.pages.frame import render
 
@@ -16,7 +16,7 @@ PAGE, RELATIVES, EVENTS, OUTPUT_CHARACTERS = 200, 50, 40, 200_000
 
 def tries_page(folder: Path, first: int) -> str:
     with open_ledger(folder) as ledger:
-        history = History.of(ledger)
+        history = history_of(ledger)
     tries = [history.tries[number] for number in range(first, first + PAGE) if number in history.tries]
     last = max(history.tries)
     return render(__package__, "tries.html", history=history, tries=tries, first=first, last=last, page=PAGE)
@@ -24,7 +24,7 @@ def tries_page(folder: Path, first: int) -> str:
 
 def try_page(folder: Path, number: int) -> str:
     with open_ledger(folder) as ledger, ledger.together():
-        history, versions = History.of(ledger), Versions(ledger.state)
+        history, versions = history_of(ledger), Versions(ledger.state)
         tried, events = chosen(history, number), outputs_of(ledger, number)
     parent = history.tries[tried.parent or 0]
     for event in events:

@@ -194,7 +194,9 @@ class Task(Section):
     document: DocumentSpec = DocumentSpec()
     holdout: HoldoutSpec | None = None
     baselines: dict[str, Text] = Field(default_factory=dict)
-    proposer: Annotated[list[ProposerSpec], BeforeValidator(_tables)] = Field(default_factory=list)
+    proposer: Annotated[list[ProposerSpec], BeforeValidator(_tables, list[ProposerSpec] | ProposerSpec)] = (
+        Field(default_factory=list)
+    )
     search: SearchSpec = SearchSpec()
     budget: BudgetSpec = BudgetSpec()
     sandbox: SandboxSpec = SandboxSpec()
