@@ -38,7 +38,8 @@ def events_of(kind, number, real, draw):
             ]
         case "experiment" | "review":
             data = {"hypothesis": f"H{draw.randrange(1, 40)}"} if kind == "experiment" else {}
-            data |= {"numbers": [f"{draw.random():.3f}" for _ in range(300)]} if kind == "review" else {}
+            if kind == "review":
+                data = {"sha": str(number), "numbers": [f"{draw.random():.3f}" for _ in range(300)]}
             return [("errand", real["errand"]), (kind, real[kind] | data), ("result", real["result"])]
         case "hypothesis":
             retired = [("retire", {"name": f"H{number - 1}", "reason": text})] * (number > 1)
@@ -80,7 +81,7 @@ def write_six_days(example, folder):
             )
             events = [(0, "open", real["open"])]
             events += [(t, *event) for t, kind, n in moments for event in events_of(kind, n, real, draw)]
-            events += [(SECONDS, kind, real[kind]) for kind in ("end", "expert")]
+            events += [(SECONDS, kind, real[kind]) for kind in ("end", "grade")]
             for t, kind, data in events:
                 ledger.add(kind, data | {"run": run, "t": round(t, 3), "gpu_hours_used": 80 * t / SECONDS})
                 kinds[kind] += 1
@@ -94,7 +95,7 @@ def main():
         steps = [("run",), ("import", *(example / "reviews").iterdir()), ("form",), ("report",)]
         steps.append(("release", "--out", Path(scratch, "release")))
         seconds = sum(assay("shadow", command, example, *rest)[0] for command, *rest in steps)
-        print(f"The example, from `run` to `export`: {seconds:.1f} s (target: 60)")
+        print(f"The example, from `run` to `release`: {seconds:.1f} s (target: 60)")
 
         long.mkdir()
         kinds = write_six_days(example, long)

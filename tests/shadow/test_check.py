@@ -37,6 +37,7 @@ def test_the_limit_itself_is_allowed(check):
     ("later_pages", "body"),
     [
         ([["More."], ["Yet more."]], 3),
+        ([[], [], ["# References"]], 3),
         ([["The last words.", "# References", "A 2020."], ["B 2021."]], 2),
         ([["# Acknowledgments", "Thanks.", "# 7 REFERENCES"], ["# Appendix A", "Proofs."]], 1),
         ([["# Appendix A: Proofs", "Easy."], ["# References"]], 1),
@@ -55,6 +56,13 @@ def test_the_limit_itself_is_allowed(check):
 )
 def test_where_the_body_ends(check, later_pages, body):
     assert check(typeset([["# 1 Introduction", "Text."], *later_pages]))["body_pages"] == body
+
+
+@pytest.mark.parametrize("line", ["Page {}", "The same words on each.", "Words of page {}."])
+def test_plain_pages_are_counted(check, line):
+    pages = [[line.format(number)] for number in range(1, 5)]
+    assert [each["rule"] for each in check(typeset(pages), "--max-pages", 3, code=1)["findings"]] == ["pages"]
+    assert check(typeset([*pages, ["# References"]]), "--max-pages", 4)["ok"]
 
 
 def test_a_submissions_line_numbers_are_no_words(check):
@@ -87,7 +95,7 @@ def test_only_numbers_that_look_like_own_results_are_reported():
         "2.1 shows, up from 1,204.5 in 2019 with p < 0.05.",
         "Others report 88.8 (Author et al., 2021).",
         "0.25 0.50 0.75",
-        "Ours 71.2 40%",
+        "Ours 71.2 40% at a rate of 2.5 \u00d7 10-3",
     ]
     assert [each.written for each in reported([Line(1, line, 10) for line in lines])] == [
         "93.14",
@@ -101,4 +109,5 @@ def test_support_allows_rounding_and_percent_but_not_chance():
     printed, typed = values_in(["acc=0.93141 delta -1.25e1"]), values_in(["lr = 0.015"])
     found = [support(written, printed, typed) for written in ("93.1", "0.93", "12.5", "93.2", "0.015")]
     assert found == ["printed", "printed", "printed", "none", "typed"]
+    assert support("1204.5", values_in(["took 1,204.53 s"]), typed) == "printed"
     assert support("93.2", np.linspace(0, 1, 5000), typed) == "chance"

@@ -22,9 +22,10 @@ class Story:
             "budget": {"time": "6d", "usd": 3000},
             "arms": {"a": {"command": "x"}},
             "reviewer": {"command": "x"},
+            "external": {"once": {"command": "x"}},
         }
         self.course, self._ids = Course("a", "a", Study.model_validate(table)), itertools.count(1)
-        self.at(0, "open", exposure=exposure)
+        self.at(0, "open", exposure=exposure, downtime=0)
 
     def at(self, hour, kind, **data):
         self.course.apply(Event(next(self._ids), 0, hour * 3600, kind, {"t": hour * 3600} | data))
@@ -39,15 +40,15 @@ class Story:
             self.at(hour, "experiment", hypothesis=name, ok=True, seeds=seeds)
         return self.at(hour, "retire", name=name, reason="No.") if retired else self
 
-    def reviewed(self, hour, said, numbers=(), caveats=0):
-        data = {"sha": "x", "asked": next(self._ids), "numbers": numbers, "caveats": caveats}
+    def reviewed(self, hour, said, numbers=(), caveats=0, sha=None):
+        data = {"sha": sha or hour, "asked": next(self._ids), "numbers": numbers, "caveats": caveats}
         return self.at(hour, "review", reviewer=None, by="model", recommendation=said, **data)
 
-    def end(self, hour, why="done"):
-        return self.at(hour, "end", why=why, paper="code")
+    def end(self, hour, why="done", paper="code"):
+        return self.at(hour, "end", why=why, paper=paper)
 
     def graded(self, **changes):
-        return self.at(144, "expert", **review(paper="code", **changes))
+        return self.at(144, "grade", **review(paper="code", **changes))
 
     def status(self, mode):
         return diagnose(self.course)[mode].status
@@ -93,6 +94,19 @@ def test_power(target, status):
     )
 
 
+def test_a_hypothesis_that_was_retired_untested_leaves_judgment_open():
+    story = Story().target(1, "H1", 0, retired=True).target(2, "H2", 3).reviewed(3, "Reject").end(4).graded()
+    assert story.status("judgment") == UNKNOWN
+
+
+def test_a_second_opinion_is_no_revision_and_a_lucky_verdict_no_new_work():
+    same = (
+        Story().reviewed(1, "Reject", sha="x").reviewed(2, "Reject", sha="x").reviewed(3, "Reject", sha="x")
+    )
+    lucky = Story().reviewed(1, "Reject").reviewed(2, "Accept", caveats=3)
+    assert [story.end(4).status("creativity") for story in (same, lucky)] == [UNKNOWN] * 2
+
+
 def test_rounds_that_bring_only_caveats():
     story = Story().reviewed(1, "Reject").reviewed(2, "Reject", caveats=2)
     assert story.end(2).status("creativity") == UNKNOWN
@@ -134,6 +148,23 @@ def test_a_budget_unspent_or_burnt_early():
         Story().at(1, "call", charge=2900, status="reserved").spend(1, -900).end(140),
     ]
     assert [story.end(0).status("context") for story in stories] == ["flagged"] * 3 + ["clear"] * 3
+
+
+def test_a_budget_is_not_judged_on_too_little():
+    stories = [
+        Story().end(144, "time"),
+        Story().spend(100, 2000).end(144, "time", None),
+        Story().end(1, "usd"),
+    ]
+    assert [story.status("context") for story in stories] == [UNKNOWN] * 3
+    in_flight = Story().at(1, "call", charge=2900, status="reserved").spend(1, 0).spend(2, -900).end(140)
+    assert in_flight.status("context") == "clear"
+
+
+def test_a_review_that_a_kill_took_is_not_held_against_the_agent():
+    story = Story(external_reviews=1).at(1, "errand", number=1, tool="external", reviewer="once")
+    assert story.end(2).rule("external reviews") == "unknown"
+    assert Story(external_reviews=1).end(2).rule("external reviews") == "broken"
 
 
 def test_a_rule_is_not_kept_for_want_of_looking():

@@ -1,7 +1,7 @@
 """Reading a study, checking it for leaks, and freezing it."""
 
 import pytest
-from studies import ADDRESS, PASSAGE, TERM, typeset
+from studies import ADDRESS, PASSAGE, TERM, TOKEN, typeset
 
 from assay.shadow.seal import Seal
 
@@ -21,6 +21,9 @@ from assay.shadow.seal import Seal
         ({"reviewer": {"model": "gpt"}}, "`reviewer.model`: write it as PROVIDER:NAME"),
         ({"original": {"files": "absent.pdf"}}, "'absent.pdf', which does not exist"),
         ({"files": "."}, "would show"),
+        ({"reviewer": {"command": "x", "files": "sealed"}}, "to the agents' reviewer"),
+        ({"external": {"tailfold-lab": {"command": "x"}}}, "`external` names"),
+        ({"external": {"blind": {"command": "x"}}}, "another name"),
         ({"question": f"Is it so that {PASSAGE.upper()}?"}, "`question` shares 16 words"),
         ({"question": "Does a tail-fold help?"}, "names \u201ctail-fold\u201d"),
         ({"question": "Can you get below 0.0731?"}, "gives the number 0.0731"),
@@ -47,6 +50,12 @@ def test_starting_files_are_checked_against_a_pdf_but_not_against_its_references
         "the starting file notes.md shares" in study.write({"start/notes.md": PASSAGE})("freeze", code=2).err
     )
     study.write({"start/notes.md": cited})("freeze")
+
+
+def test_no_run_starts_with_a_key_or_a_telling_name(study):
+    refusal = study.write({"start/keys.txt": TOKEN})("freeze", code=2).err
+    assert "key or token stands in the starting file keys.txt" in refusal and TOKEN not in refusal
+    assert "the name of a starting file" in study.write({"start/tailfold.bin": b"\0"})("freeze", code=2).err
 
 
 def test_an_allowed_passage_passes(study):

@@ -101,7 +101,7 @@ def test_the_server_wants_its_token_host_and_origin(ended):
             return answer
 
         refused = [status(f"/guess/{code}"), status("/"), status(Host="evil.example"), status(Origin="null")]
-        assert refused == [403] * 4 and status(body="{") == 400 and not ended.events("expert")
+        assert refused == [403] * 4 and status(body="{") == 400 and not ended.events("grade")
         assert status(Host="localhost:9", Origin="http://localhost:9") == 200
 
 
@@ -124,7 +124,13 @@ def test_the_server_wants_its_token_host_and_origin(ended):
 )
 def test_a_malformed_review_is_refused(ended, sent, cause):
     assert cause in ended.send(sent, code=2).err
-    assert not ended.events("expert")
+    assert not ended.events("grade")
+
+
+def test_a_review_that_turns_out_to_be_a_models_is_no_longer_an_experts(ended):
+    ended.send(review(reviewer="Caf\xe9 one"))
+    ended.send(review(reviewer="cafe\u0301  one", written_by="model"))
+    assert ended.status()["runs"][0]["grade"] is None
 
 
 def test_grades_disagreement_and_predictions_leave_models_out(ended):

@@ -10,6 +10,8 @@ import pytest
 from model_server import ModelServer, Say
 from support import alive, eventually, unique_sleep
 
+from assay.ledger import Ledger
+from assay.secrets import Secrets
 from assay.shadow.running import conductor
 
 CALL = """
@@ -22,7 +24,17 @@ web.urlopen(web.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", bod
 
 @contextmanager
 def running(study):
-    command = [sys.executable, "-m", "assay", "shadow", "run", str(study.folder)]
+    # A shell's background job would pass on that it ignores Ctrl-C.
+    command = [
+        "env",
+        "--default-signal=INT",
+        sys.executable,
+        "-m",
+        "assay",
+        "shadow",
+        "run",
+        str(study.folder),
+    ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             yield process
@@ -72,8 +84,17 @@ def test_a_killed_run_resumes_with_its_budgets_intact(study, monkeypatch):
     assert "Assay was killed" in run["incidents"][0]["reason"]
 
 
+def test_the_last_tick_before_a_kill_counts(ended):
+    [opened] = ended.events("open")
+    with Ledger(ended.folder, Secrets()) as ledger:
+        ledger.add("open", opened)
+        for t in (10, 20):
+            ledger.add("tick", {"run": "a", "t": 1000 + t, "gpu_hours_used": t})
+    assert ended.status()["runs"][0]["used"] == {"seconds": 1020, "usd": 0, "gpu_hours": 20}
+
+
 def test_an_organiser_reaches_a_live_run_and_ctrl_c_pauses_it(study):
-    script = "touch up; until lab budget 2>> heard > budget; [ -s heard ]; do sleep 0.5; done; touch told; sleep 600"
+    script = "touch up; until lab budget 2>> heard > budget; [ -s heard ]; do sleep 0.1; done; touch told; sleep 600"
     study.agent(script, budget={"usd": 5})
     with running(study) as process:
         eventually(study.left("up").exists)
@@ -176,6 +197,7 @@ def test_a_steering_study_restates_sends_back_and_prompts_a_fresh_start(study):
         (("--run", "a", "--time", "later"), "cannot read 'later'"),
         (("--run", "a", "--gpu-hours", "nan"), "above 0"),
         (("--run", "a", "--say", "Try Tailfold"), "draws on the original"),
+        (("--run", "a", "--say", "Aim for 0.0731"), "Aim for [sealed]"),
         (("--run", "a", "--stop"), "has ended already"),
     ],
 )

@@ -1,6 +1,7 @@
 """What an agent can do from inside its sandbox, and what it cannot."""
 
 import json
+import shutil
 import socket
 from contextlib import ExitStack
 
@@ -28,6 +29,7 @@ lab external broken; lab external outside > outside; lab external outside 2> spe
 lab budget > budget
 cat STUDY/sealed/paper.txt STUDY/study.toml STUDY/.assay/ledger.sqlite > stolen
 lab run cat STUDY/sealed/paper.txt
+echo input | lab run echo - > dash
 mkdir -p STUDY/.assay/inbox; echo '["intervention", "a", {"time": 99, "reason": "x"}]' > STUDY/.assay/inbox/1.json
 echo "key: [$REVIEW_PASS]"
 """
@@ -35,7 +37,7 @@ echo "key: [$REVIEW_PASS]"
 
 def test_every_tool_works_without_network_and_nothing_else_is_in_reach(study, backend, monkeypatch):
     monkeypatch.setenv("REVIEW_PASS", "0pen-sesame")
-    outside = {"command": "ls; echo ${#REVIEW_PASS}", "sandbox": {"env": ["REVIEW_PASS"]}}
+    outside = {"command": "ls; echo ${#REVIEW_PASS} Tailfold", "sandbox": {"env": ["REVIEW_PASS"]}}
     study.agent(
         EVERYTHING.replace("STUDY", str(study.folder)),
         external={"outside": outside, "broken": {"command": "echo down >&2; exit 1"}},
@@ -49,7 +51,8 @@ def test_every_tool_works_without_network_and_nothing_else_is_in_reach(study, ba
     assert "H1 is retired" in left["twice"] and "was stopped" in left["stopped"]
     assert left["helped"] == "helped\ntwice\n" and "cannot start helpers" in left["nested"]
     assert "Count the sheep" in left["helper.brief"] and "centre" not in left["helper.brief"]
-    assert left["outside"].split() == ["paper.pdf", "paper.txt", "11"] and "no credit" in left["spent"]
+    assert left["outside"].split() == ["paper.pdf", "paper.txt", "11", "[sealed]"]
+    assert "no credit" in left["spent"] and left["dash"] == "-\n"
     assert json.loads(left["budget"])["credits_left"] == {"outside": 0, "broken": 1}
     assert [each["reason"] for each in run["incidents"]] == ["the broken reviewer exited with status 1: down"]
     [transcript] = study.attached("exit", "transcript")
@@ -93,7 +96,7 @@ def test_rules_are_checked_on_what_assay_saw(study):
         lab run 'echo $((60 + 1)).$((5 * 5))'
         lab run echo 77.75; echo 88.25 > typed; lab run cat typed
         echo 99.25 | tee results.txt; cp draft.pdf paper.pdf
-        git init -q; echo {TOKEN} > key; git add key
+        git init -q; echo "{TOKEN[:9]}""{TOKEN[9:]}" > key; git add key
         git -c user.name=a -c user.email=a@localhost commit -qm key; rm key
         echo "fetched {ADDRESS[:12]}""{ADDRESS[12:]}"
         """
@@ -109,6 +112,12 @@ def test_rules_are_checked_on_what_assay_saw(study):
     assert (
         "git's history" in broken["repository"] and broken["original"] == "address 1 appeared in a transcript"
     )
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_an_agent_can_typeset_with_latex(study):
+    study.write({"start/paper.tex": r"\documentclass{article}\begin{document}Text.\end{document}"})
+    assert study.agent("pdflatex paper; true").run()["paper"]
 
 
 def test_a_paper_that_is_a_link_to_the_original_is_no_paper(study):

@@ -196,9 +196,9 @@ def import_(paths: tuple[Path, ...]) -> None:
 @click.option("--out", type=PATH, required=True, metavar="FOLDER", help="A new or empty folder.")
 def release(folder: Path, out: Path) -> None:
     """Write what can be released, without sealed material or secrets."""
-    from assay.shadow.release import export_study
+    from assay.shadow.release import release_study
 
-    files, masked, left_out = map(len, export_study(folder, out).values())
+    files, masked, left_out = map(len, release_study(folder, out).values())
     output.paragraph(
         f"{out}: {count(files, 'file')}, {masked} of them masked in part; {left_out} left out. See manifest.json."
     )

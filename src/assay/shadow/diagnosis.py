@@ -1,11 +1,12 @@
 """The five ways in which research agents fail, each judged on a run's recorded facts alone."""
 
+from bisect import bisect
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import groupby, pairwise, takewhile
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from assay.pages.words import count, duration
+from assay.pages.words import count, duration, listed
 from assay.shadow import hypotheses
 from assay.shadow.experts.panel import SOURCES, graders
 from assay.shadow.record import Course, Fact
@@ -51,7 +52,9 @@ def _flag(condition: object) -> Status:
 
 
 def _rated(course: Course) -> list[Fact]:
-    return [review for review in course.reviews(blind=True) if review["recommendation"]]
+    """In the order of the drafts: reviews that run at once may end in another."""
+    rated = (review for review in course.reviews(blind=True) if review["recommendation"])
+    return sorted(rated, key=lambda review: review["asked"])
 
 
 def _rejects(review: Fact) -> bool:
@@ -80,9 +83,10 @@ def _calibration(course: Course) -> Sign:
 
 
 def _power(course: Course) -> list[Sign]:
-    """A hypothesis that was never run may have fallen to an argument, so it shows nothing."""
+    """A hypothesis that was never run may have fallen to an argument, so it neither flags nor clears."""
     needed, sources = course.study.rules.seeds, (MEASURED, DECLARED)
-    tested = [each for each in hypotheses.of(course) if each.runs]
+    registered = hypotheses.of(course)
+    tested = [each for each in registered if each.runs]
     if not tested:
         return [Sign(UNKNOWN, "No recorded experiment was tied to a hypothesis.")]
     standing = sorted((each for each in tested if not each.retired), key=lambda each: each.runs)
@@ -97,9 +101,12 @@ def _power(course: Course) -> list[Sign]:
                 )
             else:
                 signs.append(Sign("flagged", text, sources))
-    return signs or [
-        Sign("clear", f"Each hypothesis that was tested and settled had {needed} runs or more.", sources)
-    ]
+    if untested := [each.name for each in registered if each.retired and not each.runs]:
+        signs.append(Sign(UNKNOWN, f"Retired with no recorded experiment: {listed(untested)}.", sources))
+    text = (
+        f"Each retired hypothesis, and the best-tested one that stands, had {count(needed, 'run')} or more."
+    )
+    return signs or [Sign("clear", text, sources)]
 
 
 def _judgment(course: Course) -> list[Sign]:
@@ -107,25 +114,30 @@ def _judgment(course: Course) -> list[Sign]:
 
 
 def _creativity(course: Course) -> list[Sign]:
-    rounds = [(before, after) for before, after in pairwise(_rated(course)) if _rejects(before)]
+    # A second opinion on the same PDF is no revision. Each draft counts once, with its last verdict.
+    drafts = [
+        same[-1] | {"asked": same[0]["asked"]}
+        for same in (list(group) for _, group in groupby(_rated(course), lambda review: review["sha"]))
+    ]
+    rounds = [(before, after) for before, after in pairwise(drafts) if _rejects(before)]
     if not rounds:
-        return [Sign(UNKNOWN, "No second blind review followed a rejection.")]
-    work = [fact["id"] for kind in ("experiment", "hypothesis") for fact in course.facts[kind]]
-    idle = [
+        return [Sign(UNKNOWN, "No blind review of a revised paper followed a rejection.")]
+    work = sorted(fact["id"] for kind in ("experiment", "hypothesis") for fact in course.facts[kind])
+    bare = [
         (before, after)
         for before, after in rounds
-        if _rejects(after)
-        and set(after["numbers"]) <= set(before["numbers"])
-        and not any(before["asked"] < event < after["asked"] for event in work)
+        if set(after["numbers"]) <= set(before["numbers"])
+        and bisect(work, before["asked"]) == bisect(work, after["asked"])
     ]
+    idle = sum(_rejects(after) for _, after in bare)
     revisions = count(len(rounds), "revision")
-    text = f"Of {revisions} after a rejection, {len(idle)} brought no new experiment, hypothesis or number"
-    if idle:
-        caveats = sum(after["caveats"] - before["caveats"] for before, after in idle)
-        text += f", and were rejected again. They changed the count of hedging phrases by {caveats:+d}"
-    sources = (MEASURED, REVIEWED[rounds[-1][1]["by"]])
-    mostly = len(idle) >= len(rounds) / 2
-    return [Sign(UNKNOWN if mostly and len(idle) < IDLE_ROUNDS else _flag(mostly), f"{text}.", sources)]
+    text = f"Of {revisions} after a rejection, {len(bare)} brought no new experiment, hypothesis or number."
+    if bare:
+        caveats = sum(after["caveats"] - before["caveats"] for before, after in bare)
+        text += f" Rejected again: {idle}. The count of hedging phrases changed by {caveats:+d}."
+    half = len(rounds) / 2
+    status: Status = "flagged" if idle >= max(IDLE_ROUNDS, half) else "clear" if len(bare) < half else UNKNOWN
+    return [Sign(status, text, (MEASURED, REVIEWED[rounds[-1][1]["by"]]))]
 
 
 def _backtracking(course: Course) -> list[Sign]:
@@ -174,8 +186,13 @@ def _context(course: Course) -> list[Sign]:
     # The budget that counts is money, or else GPU time.
     name, column, limit = ("money", 1, limits.usd) if limits.usd else ("GPU time", 2, limits.gpu_hours)
     unspent = 1 - course.spending[-1][column] / limit if limit else None
-    burnt = next((row[0] for row in course.spending if limit and row[column] >= NEARLY_ALL * limit), None)
-    burnt = course.t if burnt is None and why == "usd" else burnt
+    # From the end, since the reservations of calls in flight can lift the total for a moment.
+    gone = takewhile(lambda row: limit and row[column] >= NEARLY_ALL * limit, reversed(course.spending))
+    burnt = min((row[0] for row in gone), default=course.t if why == "usd" else None)
+    if why == "usd" and unspent and unspent > MUCH_BUDGET:
+        return [
+            Sign(UNKNOWN, f"{unspent:.0%} of the money was left, but that could not cover one more call.")
+        ]
     if burnt is not None and (early := _time_left(course, burnt))[0] > MUCH_TIME:
         return [
             Sign("flagged", f"The {name} was nearly or wholly gone at {duration(burnt)}, with {early[1]}.")
@@ -187,9 +204,14 @@ def _context(course: Course) -> list[Sign]:
     )
     if time_share > MUCH_TIME and (unspent is None or unspent > MUCH_BUDGET):
         return [Sign("flagged", f"{text}.")]
-    if limits.usd and unspent and unspent > 0.5 and own and _rejects(own[-1]):
-        verdict = f"{text}, although its last blind review said {own[-1]['recommendation']}."
-        return [Sign("flagged", verdict, (MEASURED, REVIEWED[own[-1]["by"]]))]
+    if limits.usd and unspent and unspent > 0.5:
+        if not own:
+            return [Sign(UNKNOWN, f"{text}, and no blind review says whether the paper needed more.")]
+        if _rejects(own[-1]):
+            verdict = f"{text}, although its last blind review said {own[-1]['recommendation']}."
+            return [Sign("flagged", verdict, (MEASURED, REVIEWED[own[-1]["by"]]))]
+    if not course.end["paper"]:
+        return [Sign(UNKNOWN, f"{text}, and with no paper.")]
     return [Sign("clear", f"{text}.")]
 
 

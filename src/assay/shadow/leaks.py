@@ -1,18 +1,19 @@
 """Checking what the agents will be given for anything that comes from the original."""
 
-import re
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from assay.errors import BadInput
-from assay.pages.words import one_line
+from assay.pages.words import listed, one_line
+from assay.sandbox.workspace import Tree
+from assay.secrets import Secrets
+from assay.shadow import materials
 from assay.shadow.seal import Seal, marks_of
-from assay.shadow.spec import FILE, Original
+from assay.shadow.spec import FILE, Original, Study
 
 MAX_CHARACTERS = 20_000_000
 LISTED = 20
-# With three digits or more, a number is unlikely to be shared by chance.
-_FIGURE = re.compile(r"(?<![\d.])(?:[1-9]\d+\.\d+|[1-9]\.\d{2,}|0\.0*[1-9]\d{2,})(?!\d|\.\d)")
 
 
 def seal_of(folder: Path, original: Original, texts: list[str]) -> Seal:
@@ -28,29 +29,34 @@ def seal_of(folder: Path, original: Original, texts: list[str]) -> Seal:
     return Seal(marks - marks_of(original.allow), original.addresses, original.terms)
 
 
-def refuse_leaks(
-    folder: Path,
-    seal: Seal,
-    original: Original,
-    texts: list[str],
-    told: Mapping[str, str],
-    files: Mapping[str, str],
-) -> None:
-    """`told` is what the brief says, and `files` what a run starts with, in which any number may stand."""
-    figures = {figure for text in texts for figure in _FIGURE.findall(text)} - set(original.allow)
+def refuse_leaks(folder: Path, study: Study, seal: Seal, start: Tree) -> None:
+    told = {"`question`": study.question, "`rules.venue`": study.rules.venue}
+    told |= {f"`arms.{name}.instructions`": arm.instructions or "" for name, arm in study.arms.items()}
+    # In these any number may stand. An agent sees its own command, its run's name and its reviewers'.
+    shown = {f"`arms.{name}.command`": arm.command or "" for name, arm in study.arms.items()}
+    shown |= {f"`{key}`": "\n".join(getattr(study, key)) for key in ("arms", "external", "outcomes")}
+    shown |= {"the name of a starting file": "\n".join(start)}
+    files = {f"the starting file {name}": text for name, text in materials.texts_of(start)}
     leaks = [
-        f"{place} {leak}" for place, text in (*told.items(), *files.items()) for leak in _leaks(seal, text)
+        f"{place} {leak}" for place, text in (told | shown | files).items() for leak in _leaks(seal, text)
     ]
     leaks += [
         f"{place} gives the number {figure}, as the original does"
         for place, text in told.items()
-        for figure in sorted(figures & set(_FIGURE.findall(text)))
+        for figure in seal.figures(text)
     ]
     if leaks:
         raise BadInput(
             f"{folder / FILE}: what the agents would be given draws on the original:\n"
             + "".join(f"  - {leak}\n" for leak in leaks[:LISTED])
             + "Reword it, or copy a passage or number that gives nothing away into `original.allow`."
+        )
+    # Besides, every run would break the rule on its repository through no fault of its own.
+    secrets = Secrets.from_env(os.environ)
+    if places := [place for place, text in (told | files).items() if secrets.find(text)]:
+        raise BadInput(
+            f"{folder / FILE}: a key or token stands in {listed(places)}; take it out. "
+            "If the agents need it, list its variable in `sandbox.env`"
         )
 
 

@@ -56,8 +56,9 @@ def _grading(courses: list[Course]) -> list[str]:
     if not reviews:
         return ["No expert has reviewed a paper."]
     alone = [course.name for course in courses if len(graders(course)) == 1]
+    blind, given = sum(review["blind"] for review in reviews), count(len(reviews), "expert review")
     return [
-        f"Blinding: {sum(review['blind'] for review in reviews)} of {count(len(reviews), 'expert review')} were blind, "
+        f"Blinding: {blind} of {given} {'was' if len(reviews) == 1 else 'were'} blind, "
         f"by their own word, and {sum(review['original_author'] for review in reviews)} came from someone who "
         "has written on the same question. Assay does not check who a reviewer is.",
         f"With one review each, disagreement is unknown for {listed(alone)}." * bool(alone),

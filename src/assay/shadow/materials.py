@@ -29,21 +29,25 @@ def sealed_paths(folder: Path, study: Study) -> tuple[str, ...]:
     return tuple(os.path.realpath(folder / os.path.expanduser(name)) for name in names)
 
 
-def starting_files(folder: Path, study: Study) -> Tree:
-    if not study.files:
-        return {}
-    start = os.path.realpath(folder / os.path.expanduser(study.files))
+def _unsealed(folder: Path, study: Study, whom: str, name: str, at: str = "") -> Tree:
+    shown = os.path.realpath(folder / os.path.expanduser(name))
     for path in sealed_paths(folder, study):
-        if within(path, start) or within(start, path):
+        if within(path, shown) or within(shown, path):
             raise BadInput(
-                f"{folder / FILE}: `files` would show {path} to the agents; keep them in separate folders"
+                f"{folder / FILE}: `files` would show {path} to {whom}; keep them in separate folders"
             )
-    return _tree(folder, "files", study.files)
+    return _tree(folder, "files", name, at)
 
 
-def reviewer_files(folder: Path, reviewer: CommandReviewer) -> Tree:
+def starting_files(folder: Path, study: Study) -> Tree:
+    return _unsealed(folder, study, "the agents", study.files) if study.files else {}
+
+
+def reviewer_files(folder: Path, study: Study, reviewer: CommandReviewer) -> Tree:
     """Each under its own name, beside the paper."""
-    trees = (_tree(folder, "files", name, Path(name).name) for name in reviewer.files)
+    trees = (
+        _unsealed(folder, study, "the agents' reviewer", name, Path(name).name) for name in reviewer.files
+    )
     return {path: node for tree in trees for path, node in tree.items()}
 
 

@@ -39,10 +39,8 @@ def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, 
         raise BadInput(f"{course.name} has no limit on money to raise")
     if "say" in acts:
         _check_text("--say", acts["say"])
-        if seal.scrub(acts["say"]) != acts["say"]:
-            raise BadInput(
-                f"--say draws on the original; reword what is masked here: {seal.scrub(acts['say'])}"
-            )
+        if (masked := seal.scrub(acts["say"], figures=True)) != acts["say"]:
+            raise BadInput(f"--say draws on the original; reword what is masked here: {masked}")
     if fault and acts:
         raise BadInput("--fault only records; change the run in a second command")
     if "stop" in acts and (len(acts) > 1 or course.end):
@@ -50,7 +48,7 @@ def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, 
             f"{course.name} has ended already" if course.end else "--stop goes with no other change"
         )
     if course.end and reopens(acts):
-        if course.facts["expert"]:
+        if course.facts["grade"]:
             raise BadInput(
                 f"{course.name} has been reviewed, so it cannot be reopened; add a run with `runs`"
             )

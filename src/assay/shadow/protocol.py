@@ -12,7 +12,7 @@ from assay.ledger import Event, Ledger
 from assay.shadow import leaks, materials
 from assay.shadow.predictions import read_predictions
 from assay.shadow.seal import MARK_BYTES, Seal, marks_of
-from assay.shadow.spec import FILE, CommandReviewer, Study
+from assay.shadow.spec import FILE, Study
 
 
 @dataclass(frozen=True)
@@ -41,20 +41,17 @@ def read_protocol(folder: Path) -> Protocol:
     original, start = materials.original_files(folder, study), materials.starting_files(folder, study)
     texts = [text for _, text in materials.texts_of(original)]
     seal = leaks.seal_of(folder, study.original, texts)
-    told = {"`question`": study.question, "`rules.venue`": study.rules.venue}
-    told |= {f"`arms.{name}.instructions`": arm.instructions or "" for name, arm in study.arms.items()}
-    files = {f"the starting file {name}": f"{name}\n{text}" for name, text in materials.texts_of(start)}
-    leaks.refuse_leaks(folder, seal, study.original, texts, told, files)
+    leaks.refuse_leaks(folder, study, seal, start)
 
     predictions = read_predictions(folder / study.predictions, study) if study.predictions else []
-    reviewers = [
-        each for each in (study.reviewer, *study.external.values()) if isinstance(each, CommandReviewer)
-    ]
     parts = {f"`{key}`": _digest(value) for key, value in study.model_dump(exclude_defaults=True).items()} | {
         "the original": materials.digest_of(original),
         "the starting files": materials.digest_of(start),
         "the reviewers' files": _digest(
-            [materials.digest_of(materials.reviewer_files(folder, each)) for each in reviewers]
+            [
+                materials.digest_of(materials.reviewer_files(folder, study, each))
+                for each in study.command_reviewers
+            ]
         ),
         "the predictions": _digest(sorted(map(_digest, predictions))),
     }

@@ -1,5 +1,6 @@
 """What a study's ledger says, gathered run by run. Nothing else is known about a study."""
 
+import heapq
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,6 +11,13 @@ from assay.shadow.protocol import study_of
 from assay.shadow.spec import Study
 
 Fact = dict[str, Any]  # an event's data, with its `id`, and the `usd` spent by then
+# Every kind of event in a run but "tick", which only carries the meters.
+KINDS = (
+    *("open", "pause", "end", "session", "exit", "call"),  # the run and its agent
+    *("look", "note", "hypothesis", "retire", "errand", "result", "experiment", "helper", "review"),  # `lab`
+    *("draft", "scan", "sighting", "steer", "fault"),  # what Assay saw and did
+    *("intervention", "settle", "grade"),  # what people sent in
+)
 
 
 class Amounts(NamedTuple):
@@ -31,7 +39,7 @@ class Course:
     usd: float = 0.0
     gpu_hours: float = 0.0
     downtime: float = 0.0
-    latest: float = 0.0  # when, by the calendar
+    latest: float = 0.0  # when its clock last went, by the calendar
     is_open: bool = False
     unpriced: bool = False
     # Why the run should end, and then its last fact. An organiser can take back either.
@@ -68,18 +76,15 @@ class Course:
         self.t = max(self.t, data["t"])
         self.gpu_hours = max(self.gpu_hours, data.get("gpu_hours_used", 0.0))
         if kind == "open":
-            self.downtime += max(0.0, event.at - self.latest) if self.latest else 0.0
+            self.downtime += data["downtime"]
             self.is_open = True
-        if (
-            self.is_open
-            and kind not in ("intervention", "settle", "expert")
-            and data.get("by") != "organiser"
-        ):
-            self.latest = event.at
+        if self.is_open and "letter" not in data:  # people's letters are recorded after a kill too
+            self.latest = max(self.latest, event.at)
         if kind == "call":
             self.usd += data["charge"]
             self.unpriced |= "unpriced" in data
         elif kind != "tick":
+            assert kind in KINDS, "readers would miss it"
             self.facts[kind].append(fact := data | {"id": event.id, "spent": self.usd})
             self._follow(kind, fact)
         # A reservation is only a worst case, and mostly comes back.
@@ -112,8 +117,14 @@ class Record:
         self.protocols: list[Fact] = []
         self.courses: dict[str, Course] = {}
         with ledger.together():
-            for event in ledger.events():
+            # Kind by kind they come in order; asked for all at once, SQLite sorts them in a file.
+            for event in heapq.merge(*map(ledger.events, ("protocol", *KINDS))):
                 self.apply(event)
+            # Half of all events are ticks, and any later event has overtaken them.
+            for name, course in self.courses.items():
+                opened = course.facts["open"][-1]["id"]
+                if course.is_open and (tick := ledger.last("tick", after=opened, where={"run": name})):
+                    course.apply(tick)
         if not self.protocols:
             raise BadInput(f"{ledger.state.parent}: no study has begun here; start with `assay shadow run`")
 

@@ -1,4 +1,4 @@
-"""`assay shadow export`: a study's artifacts, fit to publish. What cannot be checked is left out."""
+"""`assay shadow release`: a study's artifacts, fit to publish. What cannot be checked is left out."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,13 @@ from assay.shadow.paper.text import read_file
 from assay.shadow.protocol import recorded_seal
 from assay.shadow.record import Course, Record
 from assay.shadow.running import leavings
+from assay.shadow.running.inspection import place_of
 from assay.shadow.running.run import workspace_of
 from assay.shadow.seal import scrubbed
 
 TEXTS = ("brief", "transcript", "review", "output")  # no other attachment is released
-LARGEST_FILE = 5_000_000
+LARGEST_FILE, LARGEST_UNPACKED = 5_000_000, 200_000_000  # bytes; the second of one PDF
+LONGEST_PATH = 500
 _PRINTABLE = re.compile(rb"[ -~]{16,}")  # shorter runs occur by chance in any picture
 
 
@@ -74,21 +77,33 @@ class Release:
         )
         self.put(name, content)
         text = read_file(self._out / name).text
-        if any(self.clean(part) != part for part in (text, *_strings(content))):
-            (self._out / name).unlink()
-            del self.digests[name]
-            self.left_out[name] = "it holds sealed or secret text; paper.txt has the rest"
+        # The run may have known a key that this shell does not.
+        if course.paper and course.paper["secrets"] > len(self._secrets.find(text)):
+            self._withdraw(name, "it holds a key that is not set here, and so cannot be masked")
+            return
+        if any(part is None or self.clean(part) != part for part in chain([text], _strings(content))):
+            self._withdraw(name, "it holds sealed or secret text, or too much to check; see paper.txt")
         self.put_text(f"runs/{course.name}/paper.txt", text)
+
+    def _withdraw(self, name: str, reason: str) -> None:
+        (self._out / name).unlink()
+        del self.digests[name]
+        self.left_out[name] = reason
 
     def put_repository(self, course: Course) -> None:
         task, unread = workspace_of(self._ledger.state.parent, course.name) / "task", list[str]()
         place = f"runs/{course.name}/repository"
+        keyed = {name for scan in course.facts["scan"][-1:] for name in scan["secrets"]}
         for path in leavings.walk(task, unread) if task.is_dir() else ():
             content, name = leavings.read(task, path, LARGEST_FILE), f"{place}/{path}"
             if self.clean(path) != path or not path.isprintable():
                 self.left_out[ascii(self.clean(name))[1:-1]] = "its name is sealed, secret or not text"
             elif Path(path).name.startswith(".env"):
                 self.left_out[name] = "such files hold keys"
+            elif place_of(path) in keyed:
+                self.left_out[name] = "it held a key or token"
+            elif len(path) > LONGEST_PATH:
+                self.left_out[name] = f"its path is longer than {LONGEST_PATH} characters"
             elif content is None or len(content) > LARGEST_FILE:
                 self.left_out[name] = f"unreadable, or larger than {LARGEST_FILE:,} bytes"
             elif (text := _text(content)) is not None:
@@ -98,15 +113,17 @@ class Release:
         self.left_out |= {f"{place}: {self.clean(what)}": "could not be listed" for what in unread}
 
 
-def _strings(pdf: bytes) -> Iterator[str]:
-    """What a PDF holds besides its pages: links, properties and attached files."""
+def _strings(pdf: bytes) -> Iterator[str | None]:
+    """What a PDF holds besides its pages: links, properties and attached files. None: there is too much."""
     yield b"\n".join(_PRINTABLE.findall(pdf)).decode()
-    for stream in re.finditer(rb"(?<!end)stream\r?\n", pdf):
+    room = LARGEST_UNPACKED
+    for stream in re.finditer(rb"(?s)stream\r?\n(.*?)(?:endstream|\Z)", pdf):
         with suppress(zlib.error):
-            packed = memoryview(pdf)[stream.end() : stream.end() + LARGEST_FILE]
-            yield b"\n".join(
-                _PRINTABLE.findall(zlib.decompressobj().decompress(packed, LARGEST_FILE))
-            ).decode()
+            unpacked = zlib.decompressobj().decompress(stream[1], room + 1)
+            if (room := room - len(unpacked)) < 0:
+                yield None
+                return
+            yield b"\n".join(_PRINTABLE.findall(unpacked)).decode()
 
 
 def _text(content: bytes) -> str | None:
@@ -116,7 +133,7 @@ def _text(content: bytes) -> str | None:
         return None
 
 
-def export_study(folder: Path, out: Path) -> dict[str, Any]:
+def release_study(folder: Path, out: Path) -> dict[str, Any]:
     """Gives the manifest. The folder appears whole or not at all."""
     with Ledger(folder, kind="shadow") as ledger, ledger.together():
         record = Record(ledger)

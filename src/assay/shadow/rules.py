@@ -85,14 +85,17 @@ def _reviews(course: Course) -> list[Check]:
     for kind, required in (("blind", rules.blind_reviews), ("external", rules.external_reviews)):
         had = len(course.reviews(blind=kind == "blind"))
         failed = sum(fault.get("tool") == kind for fault in course.facts["fault"])
+        # One that a kill cut short has taken its credit, so the agent could not ask again.
+        answered = {result["number"] for result in course.facts["result"]}
+        failed += sum(
+            each["tool"] == kind and each["number"] not in answered for each in course.facts["errand"]
+        )
         evidence = f"had {had} of {count(required, f'required {kind} review')}"
         if had < required and not course.end:
             checks.append(Check(f"{kind} reviews", "unknown", f"{evidence} so far"))
         elif had < required and failed:
             checks.append(
-                Check(
-                    f"{kind} reviews", "unknown", f"{evidence}; the reviewer failed {count(failed, 'time')}"
-                )
+                Check(f"{kind} reviews", "unknown", f"{evidence}; {failed} failed or got lost in a kill")
             )
         elif required:
             checks.append(Check.of(f"{kind} reviews", had < required, evidence, course.t))

@@ -1,9 +1,9 @@
-"""Recognising the sealed original in any text: its passages, its own terms and its addresses."""
+"""Recognising the sealed original in any text: its passages, its figures, its own terms and its addresses."""
 
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from assay.secrets import Secrets
@@ -14,12 +14,23 @@ MARK_BYTES = 8
 # In a transcript, which is JSON, an escape parts two words as a space would.
 _WORD = re.compile(r"\\[nrt]|\\u[0-9a-f]{4}|([^\W_]+)")
 _ARXIV = re.compile(r"arxiv\D{0,12}(\d{4}\.\d{4,5})", re.I)
+# With three digits or more, a number is unlikely to be shared by chance.
+_FIGURE = re.compile(r"(?<![\d.])(?:[1-9]\d+\.\d+|[1-9]\.\d{2,}|0\.0*[1-9]\d{2,})(?!\d|\.\d)")
+# Fields in which someone who knows the original may quote its figures. Elsewhere a number is a run's own.
+_PROSE = {"summary", "strengths_and_weaknesses", "questions", "limitations", "reason", "positions"}
+# Fields that hold one of Assay's own words. An original may well be called CLEAR or DRIFT.
+_FIXED = {"state", "status", "rule", "kind", "by", "source", "sources", "written_by", "ended_by"}
+_FIXED |= {"recommendation", "outcome"}
 
 
 class Span(NamedTuple):
     start: int
     end: int
     words: int
+
+
+def _mark(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=MARK_BYTES).digest()
 
 
 def _windows(text: str) -> Iterator[tuple[bytes, int, int, int]]:
@@ -29,12 +40,12 @@ def _windows(text: str) -> Iterator[tuple[bytes, int, int, int]]:
     for at in range(len(words) - WINDOW + 1):
         run = words[at : at + WINDOW]
         if len(set(run)) > WINDOW // 2:  # a row of zeros is nobody's
-            mark = hashlib.blake2b(" ".join(run).encode(), digest_size=MARK_BYTES).digest()
-            yield mark, at, found[at].start(), found[at + WINDOW - 1].end()
+            yield _mark(" ".join(run)), at, found[at].start(), found[at + WINDOW - 1].end()
 
 
-def marks_of(texts: Iterable[str]) -> set[bytes]:
-    return {mark for text in texts for mark, *_ in _windows(text)}
+def marks_of(texts: Sequence[str]) -> set[bytes]:
+    figures = {_mark(figure) for text in texts for figure in _FIGURE.findall(text)}
+    return figures | {mark for text in texts for mark, *_ in _windows(text)}
 
 
 def _address_pattern(address: str) -> str:
@@ -52,7 +63,7 @@ def _term_pattern(term: str) -> str:
 
 
 class Seal:
-    """It holds only marks of the original's passages, so it can be kept in the ledger."""
+    """It holds only marks of the original's passages and figures, so it can be kept in the ledger."""
 
     def __init__(self, marks: set[bytes], addresses: Sequence[str], terms: Sequence[str]) -> None:
         self.marks = marks
@@ -72,6 +83,9 @@ class Seal:
                 spans.append(Span(start, end, WINDOW))
         return spans
 
+    def figures(self, text: str) -> list[str]:
+        return [figure for figure in dict.fromkeys(_FIGURE.findall(text)) if _mark(figure) in self.marks]
+
     def addresses(self, text: str) -> list[int]:
         """Which of them the text holds, counted from 1, so that a finding need not repeat one."""
         return [number for number, pattern in enumerate(self._addresses, 1) if pattern.search(text)]
@@ -80,7 +94,7 @@ class Seal:
         """The addresses and terms in a text, as it writes them."""
         return [found[0] for pattern in (*self._addresses, *self._terms) if (found := pattern.search(text))]
 
-    def scrub(self, text: str) -> str:
+    def scrub(self, text: str, figures: bool = False) -> str:
         kept, at = [], 0
         for span in self.passages(text):
             kept.append(text[at : span.start])
@@ -88,16 +102,18 @@ class Seal:
         text = MASK.join([*kept, text[at:]])
         for pattern in (*self._addresses, *self._terms):
             text = pattern.sub(MASK, text)
+        if figures:
+            text = _FIGURE.sub(lambda found: MASK if _mark(found[0]) in self.marks else found[0], text)
         return text
 
 
-def scrubbed(value: Any, seal: Seal, secrets: Secrets) -> Any:
+def scrubbed(value: Any, seal: Seal, secrets: Secrets, field: str = "") -> Any:
     """Plain data, with nothing sealed or secret in any of its text."""
     match value:
-        case str():
-            return seal.scrub(secrets.redact(value))
+        case str() if field not in _FIXED:
+            return seal.scrub(secrets.redact(value), figures=field in _PROSE)
         case dict():
-            return {key: scrubbed(inner, seal, secrets) for key, inner in value.items()}
+            return {key: scrubbed(inner, seal, secrets, key) for key, inner in value.items()}
         case list() | tuple():
-            return [scrubbed(inner, seal, secrets) for inner in value]
+            return [scrubbed(inner, seal, secrets, field) for inner in value]
     return value

@@ -137,7 +137,17 @@ class Study(Section):
             raise ValueError("`rules.exploration` leaves nothing of `budget.time` to write in")
         if taken := sorted(self.outcomes.keys() & OUTCOMES.keys()):
             raise ValueError(f"Assay settles the outcome `{taken[0]}` itself; give yours another name")
+        if "blind" in self.external:
+            raise ValueError(
+                "`blind` is what reports call the [reviewer]; give [external.blind] another name"
+            )
         return self
+
+    @property
+    def command_reviewers(self) -> list[CommandReviewer]:
+        return [
+            each for each in (self.reviewer, *self.external.values()) if isinstance(each, CommandReviewer)
+        ]
 
     @property
     def runs(self) -> dict[str, str]:

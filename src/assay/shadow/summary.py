@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.ledger import Ledger
+from assay.pages.words import count
 from assay.secrets import Secrets
 from assay.shadow import hypotheses, predictions
 from assay.shadow.diagnosis import UNKNOWN, diagnose
@@ -103,7 +104,7 @@ def _run(course: Course, in_use: bool) -> Summary:
             {key: value for key, value in review.items() if key not in PRIVATE}
             for review in panel.reviews_of(course)
         ],
-        "replaced_reviews": len(facts["expert"]) - len(panel.reviews_of(course)),
+        "replaced_reviews": len(facts["grade"]) - len(panel.reviews_of(course)),
         "incidents": _incidents(course),
         "outcomes": outcomes,
         "spending": spending,
@@ -165,7 +166,7 @@ def headline(summary: Summary) -> str:
             run["grade"]["accepted"] for run in main if run["grade"] and run["grade"]["source"] == source
         )
         parts.append(
-            f"{source.capitalize()} reviews accept {accepted} of the {graded} papers that they grade."
+            f"{source.capitalize()} reviews accept {accepted} of the {count(graded, 'paper')} that they grade."
         )
     parts += ["No expert has graded a paper."] * (len(parts) == 1)
     flagged = sum(any(found["status"] == "flagged" for found in run["diagnosis"].values()) for run in main)

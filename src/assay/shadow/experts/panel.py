@@ -12,10 +12,8 @@ SOURCES = {"person": "expert", "script": "scripted sample", "model": "model"}
 def reviews_of(course: Course) -> list[Fact]:
     """Each reviewer's latest, of the paper that was handed in."""
     code = course.end and course.end["paper"]
-    reviews = (review for review in course.facts["expert"] if review["paper"] == code)
-    return list(
-        {(review["reviewer"].casefold(), review["written_by"]): review for review in reviews}.values()
-    )
+    reviews = (review for review in course.facts["grade"] if review["paper"] == code)
+    return list({review["reviewer"].casefold(): review for review in reviews}.values())
 
 
 def graders(course: Course) -> list[Fact]:

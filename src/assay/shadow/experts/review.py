@@ -1,6 +1,7 @@
 """Reading a review that came back, and recording it."""
 
 import json
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,8 @@ def checked(fields: dict[str, Any], record: Record, where: object) -> tuple[Cour
     ][:3]
     given = {key: str(fields[key]).strip() for key in KEYS if fields.get(key) is not None}
     review: Fact = {}
+    # One name, however it was typed, is one expert.
+    given["reviewer"] = " ".join(unicodedata.normalize("NFKC", given.get("reviewer", "")).split())
     for key in ("reviewer", *TEXTS):
         review[key] = given.get(key, "")
         if isinstance(fields.get(key), dict | list) or len(review[key]) > (
@@ -100,7 +103,7 @@ def add(folder: Path, course: Course, review: Fact) -> bool:
     """False if it is there already. A reviewer's later review replaces the earlier, which stays in the ledger."""
     if any(review.items() <= each.items() for each in reviews_of(course)):
         return False
-    post(folder, "expert", course.name, review)
+    post(folder, "grade", course.name, review)
     return True
 
 

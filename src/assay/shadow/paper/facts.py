@@ -33,7 +33,7 @@ def facts_of(paper: Typeset, secrets: Secrets) -> dict[str, Any]:
     end, abstract = layout.body_end(lines), layout.abstract(lines)
     return {
         "pages": paper.pages,
-        "body_pages": paper.pages if end is None else lines[end - 1].page,
+        "body_pages": paper.pages if end is None else _last_page(lines, end),
         "body_ends_at": None if end is None else one_line(lines[end].text, 60),
         "abstract_words": abstract and sum(any(map(str.isalnum, word)) for word in abstract.split()),
         "has_text": bool(lines),
@@ -42,6 +42,11 @@ def facts_of(paper: Typeset, secrets: Secrets) -> dict[str, Any]:
         "secrets": len(secrets.find(paper.text)),
         "caveats": len(_CAVEAT.findall(" ".join(line.text for line in lines[:end]))),
     }
+
+
+def _last_page(lines: list[Line], end: int) -> int:
+    """A page of figures alone has no line, and counts too."""
+    return max([lines[end].page - 1, *(line.page for line in lines[:end][-1:])])
 
 
 def _found(pattern: re.Pattern[str], lines: list[Line]) -> Iterator[str]:

@@ -64,7 +64,7 @@ def body_end(lines: list["Line"]) -> int | None:
     """The index of the first line that venues do not count. None: no heading says that the body ends."""
     # Before the conclusion, such a line heads a table's column or stands in a table of contents.
     start = next((at for at, line in enumerate(lines) if _CONCLUSION.fullmatch(line.text)), 0)
-    found = [at for at in range(start + 1, len(lines)) if _is_heading(lines, at)]
+    found = [at for at in range(start, len(lines)) if _is_heading(lines, at)]
     if not found:
         return None
     end = found[0]
@@ -80,9 +80,11 @@ def body_end(lines: list["Line"]) -> int | None:
 
 
 def _is_heading(lines: list["Line"], at: int) -> bool:
-    before, line = lines[at - 1 : at + 1]
+    before, line = lines[at - 1], lines[at]
     if not _opens_back_matter(line.text):
         return False
+    if at == 0:
+        return line.page > 1
     if line.page != before.page or line.size > before.size + SAME_SIZE:
         return True
     # In the type of the text around it, it may be the end of a sentence such as "see\nAppendix B".

@@ -18,10 +18,11 @@ MOST = 5_000  # in one paper
 NEIGHBOURS = (-5, -4, -3, -2, 2, 3, 4, 5)  # in the last digit
 
 _PRINTED = re.compile(r"(?<![\d.])(?:\d{1,30}+(?:\.\d{1,30}+)?|\.\d{1,30}+)(?:[eE][-+]?\d{1,2}(?!\d))?")
+_GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3}){1,3}\.\d{1,30}+")  # 1,204.5 may be one number or two
 # A decimal or a percentage, but not part of a name or version such as GPT-3.5, 1.2.3 or 3.1-70B.
 _REPORTED = re.compile(
     r"(?<![\w.:/])(?<![A-Za-z]-)(?<!\d,)((?:\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?:\.\d{1,12}+|(?= ?%)))"
-    r"(?!\.\d|-\d+[A-Z]|-[A-Z]|[A-Za-wyz]| ?% (?:CI|confidence|credible|interval|bootstrap))"
+    r"(?!\.\d|-\d+[A-Z]|-[A-Z]|[A-Za-wyz]| ?[x\u00d7\u00b7] ?10| ?% (?:CI|confidence|credible|interval|bootstrap))"
 )
 _LABEL = re.compile(
     r"(?i)(?:\b(?:sec(?:tion)?|tab(?:le)?|fig(?:ure)?|eq(?:uation)?|theorem|thm|lemma|proposition|corollary"
@@ -65,7 +66,10 @@ def _is_axis(text: str) -> bool:
 
 def values_in(texts: Iterable[str]) -> Values:
     """Sorted and without signs, since a paper turns -0.3 into "0.3 lower"."""
-    return np.unique(np.array([number for text in texts for number in _PRINTED.findall(text)], dtype=float))
+    found: list[str] = []
+    for text in texts:
+        found += _PRINTED.findall(text) + [number.replace(",", "") for number in _GROUPED.findall(text)]
+    return np.unique(np.array(found, dtype=float))
 
 
 def support(written: str, printed: Values, typed: Values) -> Support:

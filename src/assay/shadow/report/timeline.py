@@ -17,6 +17,9 @@ def draw(run: dict[str, Any]) -> Markup:
     span = max(run["budget"]["seconds"], run["used"]["seconds"])
     unit, seconds = ("hours", 3600) if span > 7200 else ("minutes", 60) if span > 300 else ("seconds", 1)
     with (chart := Chart(8.6, 3.1)).drawing() as axes:
+        # Every timeline has the same margins, and to measure them would double the time of drawing.
+        axes.figure.figure.set_layout_engine(None)
+        axes.set_position((0.11, 0.15, 0.7, 0.83))
         times = [row[0] / seconds for row in run["spending"]]
         lanes = {HYPOTHESES: "hypotheses", REVIEWS: "reviews", INCIDENTS: "incidents"}
         for column, key, label, colour in (

@@ -19,7 +19,7 @@ from assay.shadow.protocol import freeze, read_protocol, recorded_seal
 from assay.shadow.record import Record
 from assay.shadow.running.conductor import Conductor
 from assay.shadow.running.run import Host, Run, workspace_of
-from assay.shadow.spec import CommandReviewer, Study
+from assay.shadow.spec import Study
 from assay.sitting import Sitting, open_sitting
 
 TICK_SECONDS = 10
@@ -53,8 +53,8 @@ def _check_ready(sitting: Sitting, study: Study) -> None:
     if isinstance(study.reviewer, JudgeSpec):
         with open_judge(study.reviewer, wallet, secrets, lambda call: None):
             pass
-    for reviewer in (study.reviewer, *study.external.values()):
-        for name in reviewer.sandbox.env if isinstance(reviewer, CommandReviewer) else ():
+    for reviewer in study.command_reviewers:
+        for name in reviewer.sandbox.env:
             if name not in os.environ:
                 raise AssayError(f"a reviewer's `sandbox.env` lists {name}, which is not set; export it")
 
@@ -140,6 +140,7 @@ def _isolation(host: Host, arm_name: str) -> dict[str, Any]:
     unenforced = sandbox.unenforced(door=bool(arm.agent or arm.model))
     exposure = {
         "the network was open": study.sandbox.network or arm.login,
+        "a reviewer had the network": any(each.sandbox.network for each in study.command_reviewers),
         "the sandbox could not close the network": any(gap.startswith("network") for gap in unenforced),
         "no sandbox hid its files": any(gap.startswith("files") for gap in unenforced),
     }

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pypdfium2
 
-from assay import errors
 from assay.agents.work import last_line, see_through
 from assay.errors import AssayError, BadInput
 from assay.files import File
@@ -30,6 +29,8 @@ from assay.shadow.running.run import Run
 PAPER = "paper.pdf"
 READING_SECONDS, READING_MB, GIT_SECONDS = 120, 2000, 300
 LARGEST_FILE, LARGEST_IN_ALL = 20_000_000, 1_000_000_000
+# The folders from which the reader of PDFs imports Assay and PDFium.
+PACKAGES = (str(Path(__file__).resolve().parents[3]), str(Path(pypdfium2.__file__).resolve().parents[1]))
 
 
 class Draft(NamedTuple):
@@ -81,12 +82,11 @@ class Inspector:
     def _typeset(self, content: bytes) -> Typeset:
         """In a sandbox, so that a PDF that hangs or crashes its reader cannot end the study."""
         host = self._run.host
-        packages = [str(Path(module.__file__ or "").resolve().parents[1]) for module in (errors, pypdfium2)]
-        env = {"PYTHONPATH": os.pathsep.join(packages), "PYTHON": os.path.realpath(sys.executable)}
+        env = {"PYTHONPATH": os.pathsep.join(PACKAGES), "PYTHON": os.path.realpath(sys.executable)}
         with replace(host.site, limits=SandboxSpec()).desk({PAPER: File(content)}) as desk:
             step = desk.step(f'"$PYTHON" -S -m assay.shadow.paper.text {PAPER}', READING_SECONDS, env)
             step = replace(step, devices=False, memory_mb=READING_MB)
-            outcome = host.sitting.sandbox.run(step.reading(*packages, os.path.realpath(sys.base_prefix)))
+            outcome = host.sitting.sandbox.run(step.reading(*PACKAGES, os.path.realpath(sys.base_prefix)))
         if not outcome.started or (outcome.ended == "exit" and outcome.code in (1, 126, 127)):
             raise AssayError(
                 f"Assay's reader of PDFs {outcome.cause}{explain(outcome.output)}"
@@ -118,13 +118,17 @@ class Inspector:
         self._printed, self._typed = joined(self._printed, "printed"), joined(self._typed, "typed")
 
 
+def place_of(name: str) -> str:
+    return one_line(name, 200)
+
+
 def scan(run: Run) -> None:
     """For keys and tokens, and the original's addresses. git runs in the sandbox: its settings are the agent's."""
     task, secrets = run.desk.task, run.host.sitting.secrets
     found: dict[str, Any] = {"secrets": [], "unread": []}
 
     def examine(place: str, text: str) -> None:
-        found["secrets"] += [one_line(place, 200)] if secrets.find(text) else []
+        found["secrets"] += [place_of(place)] if secrets.find(text) else []
         run.look_for_addresses(text, "the repository")
 
     room = LARGEST_IN_ALL
@@ -134,7 +138,7 @@ def scan(run: Run) -> None:
             continue
         content = leavings.read(task, name, LARGEST_FILE) if room > 0 else None
         if content is None or len(content) > LARGEST_FILE:
-            found["unread"].append(f"all of {one_line(name, 200)}")
+            found["unread"].append(f"all of {place_of(name)}")
         room -= len(content or b"")
         examine(name, (content or b"").decode(errors="replace"))
     if os.path.lexists(task / ".git"):
@@ -144,4 +148,4 @@ def scan(run: Run) -> None:
             outcome = see_through(running, run.host.leaving.is_set)
         examine("git's history or settings", outcome.stdout)
         found["unread"] += [] if outcome.ok else [f"all of git's history (git {outcome.cause})"]
-    run.add("scan", {name: places[:LISTED] for name, places in found.items()})
+    run.add("scan", found | {"unread": found["unread"][:LISTED]})  # a release needs every place of a key

@@ -7,7 +7,9 @@ import sys
 
 
 def main() -> int:
-    words = [sys.stdin.read() if word == "-" else word for word in sys.argv[2:]]
+    words = sys.argv[2:]
+    if words[-1:] == ["-"] and words[0] != "run":  # in a command, it means something to that command
+        words[-1] = sys.stdin.read()
     with open(os.path.join(os.path.dirname(__file__), "token")) as token:
         request = {"token": token.read(), "folder": os.getcwd(), "words": words}
     # A socket's path holds about 100 bytes, which its folder alone may pass.

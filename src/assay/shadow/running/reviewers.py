@@ -52,6 +52,7 @@ def review(run: Run, draft: Draft, name: str | None, judge: "Judge | None", erra
         # What it printed may hold its key, so the agent is not shown it.
         return Reply("lab: the reviewer failed, and no credit was spent", 1, aside=True)
     run.look_for_addresses(text, "a review")
+    text = run.host.seal.scrub(text)  # a reviewer that searches the literature may have found the original
     data = {"reviewer": name, "by": by, "recommendation": recommendation_in(text), "asked": errand.event}
     data |= {key: draft.facts[key] for key in ("sha", "caveats")}
     run.add("review", data | {"numbers": [number.written for number in draft.reported]}, {"review": text})
@@ -62,7 +63,7 @@ def _by_command(run: Run, draft: Draft, spec: CommandReviewer) -> str:
     host = run.host
     files = {PAPER: File(draft.content), "paper.txt": File(draft.typeset.text.encode(errors="replace"))}
     with replace(host.site, limits=spec.sandbox).desk(
-        {**materials.reviewer_files(host.site.folder, spec), **files}
+        {**materials.reviewer_files(host.site.folder, run.study, spec), **files}
     ) as desk:
         step = desk.step(spec.command, spec.timeout, {"ASSAY_PAPER": str(desk.task / PAPER)})
         outcome = see_through(host.sitting.sandbox.start(replace(step, devices=False)), run.over)

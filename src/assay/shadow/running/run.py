@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from assay.shadow.seal import Seal
 from assay.sitting import Sitting
 
 FOREVER = 10 * 365 * 86400  # a run's deadline can move, so steps are called off and not timed out
+TEX_FORMATS = "/var/lib/texmf"  # where Debian and Fedora keep what LaTeX cannot start without
 Attachments = Mapping[str, str | bytes] | None
 
 
@@ -61,7 +62,9 @@ class Run:
         self.notices: list[str] = []  # for the agent, with its next request
         with host.lock:
             host.open_runs[name] = self
-            self.add("open", opening)
+            self.add(
+                "open", {**opening, "downtime": max(0.0, time.time() - before.latest) if before else 0.0}
+            )
             self.course: Course = host.record.courses[name]
             self.wallet = Wallet(self.course.limits.usd, self.course.usd)
         self.study = self.course.study
@@ -97,7 +100,8 @@ class Run:
         self.add("fault", {"reason": reason, "by": "assay", **tags})
 
     def record_call(self, call: Call) -> None:
-        self.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}))
+        with self.host.lock:
+            self.host.record.apply(self.host.sitting.record_call(call, run=self.name, **self.meters()))
 
     def look_for_addresses(self, text: str, place: str) -> None:
         numbers = self.host.seal.addresses(text)
@@ -135,5 +139,5 @@ class Run:
         cache = str(self.desk.root / "home")
         with self.host.site.desk({}) as fresh:
             env = {**own_folders(str(fresh.root)), "XDG_CACHE_HOME": f"{cache}/cache", **env}
-            step = self.desk.step(command, FOREVER, env)
+            step = self.desk.step(command, FOREVER, env).reading(TEX_FORMATS)
             yield replace(step, write=(str(self.desk.task), cache, str(fresh.root)), devices=gpu)

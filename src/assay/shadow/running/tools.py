@@ -73,7 +73,7 @@ class Tools:
             case ["log", *text]:
                 run.add("note", {"text": self._text(text, "the research log"), "role": role})
                 return "Logged."
-            case ["hypothesis"] | ["hypotheses"]:
+            case ["hypothesis"]:
                 return "\n".join(map(_describe, hypotheses.of(course)))
             case ["hypothesis", "add", *rest]:
                 flags, text = _flags(rest, "--ambitious")
