@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint bench pins
+.PHONY: demo test lint docs bench pins
 
 demo: .venv/.examples
 	rm -rf examples/digits/.assay
@@ -18,11 +18,21 @@ lint: .venv/.dev
 	mypy
 	lint-imports
 
+docs: .venv/.dev
+	python .ci/docs.py
+
 bench: .venv/.dev
 	python benchmarks/keep_rule.py
 	python benchmarks/tuner.py
 	python benchmarks/harness.py
+	python benchmarks/workers.py
+	python benchmarks/populations.py
+	python benchmarks/cluster.py
+	python benchmarks/view.py
 	python benchmarks/screen.py
+	python benchmarks/regrade.py
+	python benchmarks/study.py
+	python benchmarks/inputs.py
 
 # Names and versions only, for every Python from 3.11 on.
 pins: .venv/.dev

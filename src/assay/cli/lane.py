@@ -56,7 +56,12 @@ def run(folder: Path, workers: int, sandbox: str, json: bool) -> None:
 @folder_argument
 @click.option("--to", "address", required=True, metavar="PLACE", help="A folder, or hf:OWNER for Spaces.")
 @click.option(
-    "--per-day", type=click.IntRange(0), default=20, show_default=True, help="New pages in 24 hours."
+    "--per-day",
+    type=click.IntRange(0),
+    metavar="N",
+    default=20,
+    show_default=True,
+    help="New pages in 24 hours.",
 )
 @json_option
 def publish(folder: Path, address: str, per_day: int, json: bool) -> None:

@@ -40,7 +40,7 @@ def open_sandbox(name: str = "auto") -> Sandbox:
 def open_cluster(name: str, address: str, folder: Path, scratch: Path) -> Sandbox:
     """For the job in `folder`. The named back end runs the steps that cannot leave this machine."""
     if find_spec("ray") is None:
-        raise AssayError("--ray needs Ray; install it with `pip install 'assay[ray]'`")
+        raise AssayError("--ray needs Ray; install it from Assay's checkout with `pip install '.[ray]'`")
     from assay.sandbox.cluster.coordinator import Cluster
 
     return Cluster(_backend(name), address, folder, scratch)

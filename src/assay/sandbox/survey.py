@@ -54,7 +54,9 @@ class Survey:
             path, is_folder = prefix + item.name, item.is_dir(follow_symlinks=False)
             if SECRET.fullmatch(item.name) and not _has(item.path, ENVIRONMENT_SIGNS):
                 self.secrets.append(item.path)
-            elif LITTER.fullmatch(item.name) or not (group := self._group_of(path + "/" * item.is_dir())):
+            elif LITTER.fullmatch(item.name) or not (
+                group := self._group_of(path + "/" * os.path.isdir(item))
+            ):
                 continue
             elif item.is_symlink():
                 found[path] = Entry(item.path, "symlink", group, stamp=os.readlink(item.path))

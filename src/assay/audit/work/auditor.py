@@ -92,7 +92,7 @@ class Auditor:
         if work.ended == "budget":
             raise OverBudget(work.reason)
         if work.ended == "unavailable":
-            raise AssayError(f"the model's provider keeps failing: {work.reason}. Run again to resume")
+            raise AssayError(f"the agent cannot work: {work.reason}. Run again to resume")
         if work.ended != "done":
             session.progress.warn(f"The {'agent' if claim else 'clean room'} {work.reason}")
 

@@ -20,7 +20,6 @@ from assay.loop.task.stage import OPEN, placed
 from assay.sandbox.workspace import Copy, Folder, Node, Tree, Workspace
 
 OUTAGES = 3  # in a row, each after the gateway's own retries
-LOGIN = "login: the agent holds its own login and has network, and its spending is only what it reports"
 
 
 class AgentProposer:
@@ -28,7 +27,7 @@ class AgentProposer:
         self._session, self._spec, self._agent = session, spec, agent
         self.uses_model = bool(spec.agent or spec.model)
         self.facts = spec.model_dump(include={"command", "agent", "model", "effort"}, exclude_none=True)
-        self.facts |= {"isolated": True, "unenforced": [LOGIN] * spec.login}
+        self.facts |= {"isolated": True, "unenforced": spec.unenforced}
 
     def assign(self, request: Request, budget: Budget) -> Proposing:
         session = self._session
@@ -53,9 +52,9 @@ class AgentProposer:
             if work.ended != "unavailable":
                 break
             self._outage(request, work)
-            self._session.progress.warn(f"The model's provider failed: {work.reason}")
+            self._session.progress.warn(f"The proposer could not work: {work.reason}")
         else:
-            raise AssayError(f"the model's provider keeps failing: {work.reason}. Run again to resume")
+            raise AssayError(f"the proposer still cannot work: {work.reason}. Run again to resume")
         ends = "usd" if work.ended == "budget" else None
         proposal = Proposal(None, work.summary or "(no description)", transcript=work.transcript, ends=ends)
         if work.ended in ("crash", "timeout"):
