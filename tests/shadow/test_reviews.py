@@ -69,7 +69,7 @@ def test_the_file_keeps_a_draft_and_saves_a_review_that_imports(ended, browser):
 
 
 def test_the_served_form_keeps_a_draft_across_servers_and_submits(ended, browser):
-    with browser.new_page() as page, serve_forms(ended.folder) as address:
+    with serve_forms(ended.folder) as address, browser.new_page() as page:
         page.goto(address)
         page.get_by_role("link").click()
         begin(page)
@@ -77,7 +77,7 @@ def test_the_served_form_keeps_a_draft_across_servers_and_submits(ended, browser
         eventually(
             lambda: page.title() and any("Half done" in path.read_text() for path in drafts.glob("*.json"))
         )
-    with browser.new_page() as page, serve_forms(ended.folder) as address:
+    with serve_forms(ended.folder) as address, browser.new_page() as page:
         page.goto(address)
         page.get_by_role("link").click()
         finish(page)
