@@ -1,14 +1,13 @@
 """The experts' form in a real browser, and the reviews that come back."""
 
 import json
-import shutil
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from studies import paper, review
-from support import eventually, require
+from support import eventually
 
 from assay.shadow import report
 from assay.shadow.experts.form import serve_forms
@@ -17,14 +16,6 @@ from assay.shadow.export import tables
 CHOICES = {"written_by": "person", "blind": "true", "original_author": "false", "quality": 2, "clarity": 1}
 CHOICES |= {"significance": 2, "originality": 3, "overall": 2, "confidence": 4}
 SUMMARY = 'Half done </script> "naïve" {'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require(program := shutil.which("chromium"), "chromium is not installed")
-    with sync_playwright() as playwright:
-        expect.set_options(timeout=60_000)
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
 
 def begin(page):

@@ -10,7 +10,8 @@ from assay.sandbox.step import Step
 
 Access = Literal["read", "write", "hide"]
 
-SYSTEM = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+SYSTEM: tuple[str, ...] = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+SYSTEM += ("/var/lib/texmf",)  # where Debian and Fedora keep what LaTeX cannot start without
 HARDWARE = ("/sys",)
 GPUS = ("/dev/nvidia*", "/dev/dri", "/dev/kfd", "/dev/dxg")
 SHELL = "/bin/sh"

@@ -109,7 +109,7 @@ class Conductor:
             run.add("exit", {"ended": ended, "summary": work.summary}, {"transcript": work.transcript})
         if ended in ("crash", "unavailable"):
             run.fault(
-                f"the agent {work.reason}" if ended == "crash" else f"the provider failed: {work.reason}"
+                f"the agent {work.reason}" if ended == "crash" else f"the agent could not work: {work.reason}"
             )
         return work
 

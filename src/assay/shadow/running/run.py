@@ -18,7 +18,6 @@ from assay.shadow.seal import Seal
 from assay.sitting import Sitting
 
 FOREVER = 10 * 365 * 86400  # a run's deadline can move, so steps are called off and not timed out
-TEX_FORMATS = "/var/lib/texmf"  # where Debian and Fedora keep what LaTeX cannot start without
 Attachments = Mapping[str, str | bytes] | None
 
 
@@ -139,5 +138,5 @@ class Run:
         cache = str(self.desk.root / "home")
         with self.host.site.desk({}) as fresh:
             env = {**own_folders(str(fresh.root)), "XDG_CACHE_HOME": f"{cache}/cache", **env}
-            step = self.desk.step(command, FOREVER, env).reading(TEX_FORMATS)
+            step = self.desk.step(command, FOREVER, env)
             yield replace(step, write=(str(self.desk.task), cache, str(fresh.root)), devices=gpu)
