@@ -306,3 +306,23 @@ def test_two_steps_talk_through_a_pipe(sandbox, step, tmp_path):
     server = step('while read -r line && [ -n "$line" ]; do echo "got $line"; done <pipe')
     served, called = sandbox.serve(server, step("echo one >pipe"), f"{tmp_path}/work/pipe", grace=60)
     assert (served.ended, served.stdout, called.ok) == ("exit", "got one\n", True)
+
+
+def test_steps_run_from_a_python_that_was_built_against_an_old_c_library(
+    backend, step, tmp_path, monkeypatch
+):
+    """As conda's is."""
+    (old := tmp_path / "python").write_text(
+        f"#!{sys.executable} -S\n"
+        "import os, runpy, sys\n"
+        "def refuse(*_, **__): raise NotImplementedError('setsid unavailable on this platform')\n"
+        "os.posix_spawn = refuse\n"
+        "vars(os).pop('memfd_create', 0), vars(os).pop('pidfd_open', 0)\n"
+        "runpy.run_path(sys.argv[-1], run_name='__main__')\n"
+    )
+    old.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(old))
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with open_sandbox(backend) as sandbox:
+        outcomes = [sandbox.run(step(f"echo {code}; exit {code}")) for code in range(3)]
+    assert [(each.stdout, each.code) for each in outcomes] == [("0\n", 0), ("1\n", 1), ("2\n", 2)]

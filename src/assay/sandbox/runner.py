@@ -15,6 +15,7 @@ from typing import Protocol, Self
 
 from assay.errors import AssayError
 from assay.sandbox.step import Outcome, Step
+from assay.sandbox.warden import memory_file
 
 SHAPES = 4  # wardens to start, so that each kind of step finds a sandbox set up ahead
 MACHINE_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**20
@@ -76,7 +77,7 @@ class Watched:
     def __init__(self, warden: Warden, idle: list[Warden], step: Step, launch: Launch) -> None:
         self._warden, self._idle = warden, idle
         self._outcome: Outcome | None = None
-        self._outputs = [os.memfd_create("stdout"), os.memfd_create("stderr")]
+        self._outputs = [memory_file("stdout"), memory_file("stderr")]
         request = {
             "argv": launch.argv,
             "seccomp": launch.seccomp.hex(),

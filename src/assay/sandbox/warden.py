@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
 SECCOMP_MODE_FILTER, LANDLOCK_RESTRICT_SELF, CAPABILITY_VERSION_3 = 2, 446, 0x20080522
+PIDFD_OPEN, MFD_CLOEXEC = 434, 1
 MEGABYTE = 2**20
 MEMORY_CHECK_SECONDS = 0.1
 QUICK_SECONDS = 1  # beside a longer step, the set-up is not worth doing ahead
@@ -37,9 +38,15 @@ NOTHING = os.open(os.devnull, os.O_RDONLY)
 IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and so by its children unless they are reset
 
 
-def checked(result: int) -> None:
+def checked(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def memory_file(name: str) -> int:
+    """A Python that was built against an old C library, as conda's is, has no `os.memfd_create` or `os.pidfd_open`."""
+    return checked(LIBC.memfd_create(name.encode(), MFD_CLOEXEC))
 
 
 def prctl(*arguments: int) -> None:
@@ -60,7 +67,9 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> in
     os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed these, to slow its rivals
     argv, env, streams = request["argv"], request["env"], list(enumerate([NOTHING, *pipes]))
     if not ruleset:
-        with suppress(OSError, ValueError):  # the fork below meets the same fault, and reports it as output
+        # The fork below meets the same fault, and reports it as output. It also serves where, as in conda's
+        # Python, `posix_spawn` cannot begin a session.
+        with suppress(OSError, ValueError, NotImplementedError):
             os.chdir(request["cwd"])
             moves = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in streams]
             return os.posix_spawn(argv[0], argv, env, file_actions=moves, setsid=True, setsigdef=IGNORED)
@@ -142,7 +151,7 @@ class Started:
         pipes += [os.pipe()[::-1]] if request["script"] else []
         self.ends, theirs = [pipe[0] for pipe in pipes], [pipe[1] for pipe in pipes]
         if request["script"] and request["seccomp"]:
-            theirs.append(program := os.memfd_create("seccomp"))
+            theirs.append(program := memory_file("seccomp"))
             os.pwrite(program, bytes.fromhex(request["seccomp"]), 0)
         self.began = time.monotonic()
         self.leader = spawn(request, theirs, ruleset)
@@ -169,7 +178,7 @@ def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "
         step.release(request["script"])
     sinks, began = dict(zip(step.ends, outputs, strict=False)), step.began
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
-    finished = os.pidfd_open(step.leader)
+    finished = checked(LIBC.syscall(PIDFD_OPEN, step.leader, 0))
     deadline, next_check = began + request["seconds"], began + MEMORY_CHECK_SECONDS
     ended, peak, room = "", 0.0, request["output_mb"] * MEGABYTE
     try:
