@@ -43,11 +43,11 @@ def holdout(folder: Folder = ".", *, sandbox: str = "auto") -> dict[str, Any]:
     """Opens a loop's holdout, once, and returns the loop's status. Later calls give the stored result."""
     from assay.loop.holdout import open_holdout
 
-    return open_holdout(Path(folder), Progress(), sandbox)
+    return open_holdout(jobs.expect(Path(folder), "loop"), Progress(), sandbox)
 
 
 def apply(folder: Folder = ".") -> list[str]:
     """Writes a loop's best version into its folder, and returns the paths that changed."""
     from assay.loop.apply import apply
 
-    return apply(Path(folder))[1]
+    return apply(jobs.expect(Path(folder), "loop"))[1]

@@ -1,14 +1,17 @@
 """The four jobs behind one door. Each is imported only when it is asked for."""
 
 import importlib
+import shlex
 from pathlib import Path
 from typing import Any
 
 from assay.errors import BadInput
 from assay.ledger import STATE, Ledger
+from assay.ledger.events import COMMANDS
 from assay.progress import Progress
 
 FILES = {"loop": "assay.toml", "audit": "audit.toml", "bench": "bench.toml", "shadow": "study.toml"}
+NAMES = {"loop": "a loop", "audit": "an audit", "bench": "a benchmark run", "shadow": "a study"}
 Tables = dict[str, list[dict[str, Any]]]
 
 
@@ -25,13 +28,22 @@ def kind_of(folder: Path) -> str:
             pass
     if kind := next((kind for kind, name in FILES.items() if (folder / name).exists()), None):
         return kind
-    from assay.audit.lane import find_audits
-
-    try:
-        find_audits(folder)
-    except BadInput:
-        raise BadInput(f"{folder}: nothing has been run here, and it holds no {_any_file()}") from None
+    if not _holds_audits(folder):
+        raise BadInput(f"{folder}: nothing has been run here, and it holds no {_any_file()}")
     return "audit"
+
+
+def expect(folder: Path, kind: str) -> Path:
+    """Refuses the folder of another job, and names that job's command. Other faults are for the job to name."""
+    present = [each for each, name in FILES.items() if (folder / name).is_file()]
+    if present and kind not in present and not (kind == "audit" and _holds_audits(folder)):
+        other = present[0]
+        command = COMMANDS[other] + ("" if folder == Path() else f" {shlex.quote(str(folder))}")
+        raise BadInput(
+            f"{folder / FILES[other]} describes {NAMES[other]}, and this is for {NAMES[kind]}; "
+            f"`{command}` runs it, and `assay status` shows it"
+        )
+    return folder
 
 
 def run(folder: Path, progress: Progress, sandbox: str, workers: int, seed: int | None) -> None:
@@ -82,6 +94,15 @@ def page(folder: Path) -> str:
 
 def tables(folder: Path) -> Tables:
     return dict(importlib.import_module(f"assay.{kind_of(folder)}.export").tables(folder))
+
+
+def _holds_audits(folder: Path) -> bool:
+    from assay.audit.lane import find_audits
+
+    try:
+        return bool(find_audits(folder))
+    except BadInput:
+        return False
 
 
 def _any_file() -> str:

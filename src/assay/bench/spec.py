@@ -80,6 +80,7 @@ class BenchSpec(Section):
 def load_spec(folder: Path) -> BenchSpec:
     if not (path := folder / "bench.toml").is_file():
         raise BadInput(
-            f"{path}: no such file; name the folder that holds it. docs/benchmarks.md shows how to write one"
+            f"{path}: not found; write one with `benchmark`, `tasks` and an [agent]. "
+            "`assay schema bench.toml` lists its keys"
         )
     return load_toml(path, BenchSpec)

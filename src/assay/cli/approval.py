@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from assay.cli import output
-from assay.cli.options import folder_argument
+from assay.cli.options import folder_of
 from assay.errors import AssayError
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from assay.audit.rules.ruling import Ruling
     from assay.ledger import Ledger
 
+STANDING = {True: "passed", False: "closed", None: "waiting"}  # of a gate
 claim_option = click.option("--claim", type=int, required=True, metavar="N", help="Its place in the list.")
 reason_option = click.option("--reason", required=True, metavar="TEXT", help="It stays in the history.")
 registration_option = click.option(
@@ -23,7 +24,7 @@ registration_option = click.option(
 
 
 @click.command()
-@folder_argument
+@folder_of("audit")
 @click.option("--claim", type=int, metavar="N", help="Approve this claim's evidence, not the logbook.")
 @click.option("--digest", metavar="DIGEST", help="Of what you read, in place of the question.")
 def approve(folder: Path, claim: int | None, digest: str | None) -> None:
@@ -56,7 +57,7 @@ def approve(folder: Path, claim: int | None, digest: str | None) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of("audit")
 @claim_option
 @reason_option
 @registration_option
@@ -68,7 +69,7 @@ def retract(folder: Path, claim: int, reason: str, registration: int | None) -> 
 
 
 @click.command()
-@folder_argument
+@folder_of("audit")
 @claim_option
 @click.option("--to", type=int, required=True, metavar="N", help="The claim that it belongs to.")
 @reason_option
@@ -99,7 +100,7 @@ def _show_case(ledger: "Ledger", record: "Record", ruling: "Ruling") -> None:
         output.show()
         output.table(
             ("gate", "", ""),
-            [(gate.name, "passed" if gate.passed else "", gate.reason) for gate in ruling.gates],
+            [(gate.name, STANDING[gate.passed], gate.reason) for gate in ruling.gates],
         )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from assay.cli import job, output
-from assay.cli.options import cluster_options, folder_argument, json_option, workers_option
+from assay.cli.options import cluster_options, folder_of, json_option, workers_option
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
 
@@ -77,7 +77,7 @@ def grade(
 
 
 @bench.command()
-@folder_argument
+@folder_of("bench")
 @workers_option
 @click.option("--new", is_flag=True, help="Start afresh.")
 @cluster_options
@@ -88,7 +88,11 @@ def run(folder: Path, workers: int, new: bool, sandbox: str, json: bool) -> None
 
     with output.progress() as progress:
         record, failure = run(folder, progress, workers, sandbox, new)
+    if not json:
+        output.show()
     _show(record, json)
+    if not json:
+        output.show(f"\nReport: {job.write_report(folder)}")
     if failure:
         output.fail(f"{failure}. Nothing was scored for that; run the command again to resume")
         sys.exit(failure.exit_status)
@@ -183,7 +187,7 @@ def validate(name: str, tasks: Path, split: str | None, only: tuple[str, ...], j
 
 
 @bench.command()
-@folder_argument
+@folder_of("bench")
 @click.option("--tasks", type=PLACE, help="PaperBench's data folder, for --answers.")
 @click.option("--answers", type=PLACE, metavar="DIR", help="Another judge's trees, as DIR/PAPER/graded.json.")
 @json_option

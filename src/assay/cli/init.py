@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from assay.cli import output
-from assay.cli.options import folder_argument
+from assay.cli.options import folder_of
 
 
 @click.command()
-@folder_argument
+@folder_of("loop")
 @click.option("--skill", is_flag=True, help="Write a skill that lets your own agent use `assay try`.")
 @click.option("--read-seed", is_flag=True, help="Make hard-coded seeds read ASSAY_SEED.")
 def init(folder: Path, skill: bool, read_seed: bool) -> None:

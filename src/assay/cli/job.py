@@ -9,14 +9,14 @@ import click
 
 from assay import jobs
 from assay.cli import output
-from assay.cli.options import folder_argument, json_option
+from assay.cli.options import folder_of, json_option
 from assay.errors import BadInput
 from assay.ledger import make_state
 from assay.pages.words import count
 
 
 @click.command()
-@folder_argument
+@folder_of(None)
 @json_option
 def status(folder: Path, json: bool) -> None:
     """Say where a job stands, and what it has found."""
@@ -24,7 +24,7 @@ def status(folder: Path, json: bool) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of(None)
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="By default, .assay/report.html."
 )
@@ -36,7 +36,7 @@ def report(folder: Path, out: Path | None) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of(None)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, a free one.")
 def view(folder: Path, port: int) -> None:
     """Serve a job's report on this machine, live, until Ctrl-C."""
@@ -51,7 +51,7 @@ def view(folder: Path, port: int) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of(None)
 @click.option(
     "--format",
     "form",
@@ -63,6 +63,8 @@ def view(folder: Path, port: int) -> None:
 @click.option("--out", metavar="NAME", help="The file; for csv the folder, and for git the new branch.")
 def export(folder: Path, form: str, out: str | None) -> None:
     """Write a job's tables, safe to open in a spreadsheet."""
+    if form in ("git", "autoresearch") and jobs.kind_of(folder) != "loop":
+        raise BadInput(f"--format {form} is for loops; choose json or csv")
     if form in ("csv", "git") and not out:
         raise BadInput(f"name the {'folder for its tables' if form == 'csv' else 'new branch'} with --out")
     if form == "git" and out:
@@ -93,6 +95,16 @@ def show(folder: Path, json: bool) -> None:
     else:
         module = {"audit": "lane"}.get(kind := jobs.kind_of(folder), kind)
         importlib.import_module(f"assay.cli.{module}").show_status(found)
+
+
+def conclude(folder: Path, json: bool) -> None:
+    """How every job's run ends."""
+    if json:
+        show(folder, json)
+        return
+    output.show()
+    show(folder, json)
+    output.show(f"\nReport: {write_report(folder)}")
 
 
 def write_report(folder: Path, out: Path | None = None) -> Path:

@@ -7,12 +7,12 @@ from typing import Any
 import click
 
 from assay.cli import job, output
-from assay.cli.options import cluster_options, folder_argument, json_option, workers_option
+from assay.cli.options import cluster_options, folder_of, json_option, workers_option
 from assay.pages.words import count, one_line
 
 
 @click.command()
-@folder_argument
+@folder_of("audit")
 @json_option
 def rank(folder: Path, json: bool) -> None:
     """Order papers and claims by whether their budgets can check them."""
@@ -39,7 +39,7 @@ def rank(folder: Path, json: bool) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of("audit")
 @workers_option
 @cluster_options
 @json_option
@@ -49,11 +49,11 @@ def run(folder: Path, workers: int, sandbox: str, json: bool) -> None:
 
     with output.progress() as progress:
         run_lane(folder, progress, sandbox, workers)
-    job.show(folder, json)
+    job.conclude(folder, json)
 
 
 @click.command()
-@folder_argument
+@folder_of("audit")
 @click.option("--to", "address", required=True, metavar="PLACE", help="A folder, or hf:OWNER for Spaces.")
 @click.option(
     "--per-day",
@@ -111,9 +111,10 @@ def _show_audit(audit: dict[str, Any]) -> None:
             f"{claim['verdict']}{awaits}: {one_line(claim['text'], 300)}", f"{claim['number']:>2}. "
         )
         output.paragraph(claim["reason"], "    ")
-    output.show()
+    if audit["claims"]:
+        output.show()
     for gap in audit["unenforced"]:
-        output.paragraph(f"Not enforced by {audit['sandbox']}: {gap}.")
+        output.paragraph(f"Not enforced: {gap}.")
     folder = audit["folder"]
     if awaiting := _awaiting(audit):
         step = f"Next: `assay audit approve {folder} --claim {awaiting.partition(',')[0]}`."
@@ -125,7 +126,7 @@ def _show_audit(audit: dict[str, Any]) -> None:
         }.get(audit["logbook"], "")
     if any(claim["awaits"] == "clean room" for claim in audit["claims"]) and not audit["work_left"]:
         step += " A falsification needs a clean room: give audit.toml an [agent] or a [cleanroom]."
-    output.paragraph(f"The audit is {audit['state']}. {step.strip()}")
+    output.paragraph(f"The audit is {audit['state']}. {step.strip()}".rstrip())
 
 
 COMMANDS = [rank, run, job.status, job.report, publish]

@@ -8,14 +8,14 @@ import click
 
 from assay.cli import output
 from assay.cli.job import write_report
-from assay.cli.options import cluster_options, folder_argument, json_option, sandbox_option, workers_option
+from assay.cli.options import cluster_options, folder_of, json_option, sandbox_option, workers_option
 from assay.errors import AssayError
 from assay.loop import finding
 from assay.pages.words import number
 
 
 @click.command()
-@folder_argument
+@folder_of("loop")
 @sandbox_option
 @json_option
 def doctor(folder: Path, sandbox: str, json: bool) -> None:
@@ -32,7 +32,7 @@ def doctor(folder: Path, sandbox: str, json: bool) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of("loop")
 @click.option("--seed", type=int, metavar="N", help="Fixes the seeds and the tuner's choices.")
 @click.option("--new", is_flag=True, help="Start afresh from the folder's files.")
 @workers_option
@@ -52,7 +52,7 @@ def run(folder: Path, seed: int | None, new: bool, workers: int, sandbox: str, j
 
 
 @click.command("try")
-@folder_argument
+@folder_of("loop")
 @click.option("-m", "--message", default="", help="What you changed.")
 @click.option("--finish", is_flag=True, help="Make no try: confirm the best, and stop.")
 @sandbox_option
@@ -83,7 +83,7 @@ def try_(folder: Path, message: str, finish: bool, sandbox: str, json: bool) -> 
 
 
 @click.command()
-@folder_argument
+@folder_of("loop")
 @click.option("--try", "tried", type=int, metavar="N", help="Show one try's runs and output.")
 @json_option
 def log(folder: Path, tried: int | None, json: bool) -> None:
@@ -105,7 +105,7 @@ def log(folder: Path, tried: int | None, json: bool) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of("loop")
 @click.option("--try", "tried", type=int, metavar="N", help="This try against its parent.")
 def diff(folder: Path, tried: int | None) -> None:
     """Show the best against the start."""
@@ -116,7 +116,7 @@ def diff(folder: Path, tried: int | None) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of("loop")
 @sandbox_option
 @json_option
 def holdout(folder: Path, sandbox: str, json: bool) -> None:
@@ -134,7 +134,7 @@ def holdout(folder: Path, sandbox: str, json: bool) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of("loop")
 @click.option("--try", "tried", type=int, metavar="N", help="This try instead of the best.")
 def apply(folder: Path, tried: int | None) -> None:
     """Write the best version into the folder. Your newer edits are never overwritten."""
@@ -152,7 +152,7 @@ def apply(folder: Path, tried: int | None) -> None:
 
 
 @click.command()
-@folder_argument
+@folder_of("loop")
 @click.option("--try", "tried", type=int, metavar="N", required=True, help="The try to label.")
 @click.option(
     "--as",

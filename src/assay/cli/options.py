@@ -7,13 +7,35 @@ from typing import Any
 
 import click
 
-folder_argument = click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
+from assay import jobs
+from assay.errors import BadInput
+
+
+def folder_of(kind: str | None) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """The argument DIR, for one kind of job or for any."""
+
+    def checked(context: click.Context, _: click.Parameter, folder: Path) -> Path:
+        if context.resilient_parsing:  # a shell is completing the line
+            return folder
+        if folder.is_file():
+            raise BadInput(f"{folder}: is a file; name the folder that holds it")
+        return jobs.expect(folder, kind) if kind else folder
+
+    return click.argument(
+        "folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".", callback=checked
+    )
+
+
 json_option = click.option("--json", is_flag=True, help="Print only JSON.")
 workers_option = click.option(
     "--workers", type=click.IntRange(1, 1024), default=1, metavar="N", help="How many work at once."
 )
 sandbox_option = click.option(
-    "--sandbox", metavar="NAME", default="auto", help="auto, bubblewrap, landlock, or none for no isolation."
+    "--sandbox",
+    metavar="NAME",
+    default="auto",
+    help="auto, bubblewrap, landlock, or none for no isolation.",
+    shell_complete=click.Choice(["auto", "bubblewrap", "landlock", "none"]).shell_complete,
 )
 
 

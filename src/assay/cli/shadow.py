@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from assay import jobs
 from assay.cli import job, output
-from assay.cli.options import folder_argument, json_option, sandbox_option
+from assay.cli.options import folder_of, json_option, sandbox_option
 from assay.errors import BadInput
 from assay.pages.words import count, duration, number
 from assay.secrets import Secrets
@@ -56,7 +57,7 @@ def check(paper: Path, max_pages: int, max_abstract_words: int, json: bool) -> N
 
 
 @shadow.command()
-@folder_argument
+@folder_of("shadow")
 @click.option("--amend", metavar="REASON", help="Record a change to a frozen protocol.")
 def freeze(folder: Path, amend: str | None) -> None:
     """Check study.toml for mistakes and leaks, and freeze it with the predictions."""
@@ -73,7 +74,7 @@ def freeze(folder: Path, amend: str | None) -> None:
 
 
 @shadow.command()
-@folder_argument
+@folder_of("shadow")
 @sandbox_option
 @json_option
 def run(folder: Path, sandbox: str, json: bool) -> None:
@@ -82,7 +83,7 @@ def run(folder: Path, sandbox: str, json: bool) -> None:
 
     with output.progress() as progress:
         run_study(folder, sandbox, progress)
-    job.show(folder, json)
+    job.conclude(folder, json)
 
 
 def show_status(summary: dict[str, Any]) -> None:
@@ -94,6 +95,8 @@ def show_status(summary: dict[str, Any]) -> None:
     output.table(
         ("run", "state", "time", "usd", "GPU h", "overall", "broken", "flagged", "not enough evidence"), rows
     )
+    for gap in dict.fromkeys(gap for run in summary["runs"] for gap in run["unenforced"]):
+        output.paragraph(f"Not enforced: {gap}.")
 
 
 def _row(run: dict[str, Any]) -> list[str]:
@@ -115,7 +118,7 @@ def _row(run: dict[str, Any]) -> list[str]:
 
 
 @shadow.command()
-@folder_argument
+@folder_of("shadow")
 @run_option
 @reason_option
 @click.option("--say", metavar="TEXT", help="Tell the agent this.")
@@ -133,7 +136,7 @@ def intervene(folder: Path, run: str, reason: str, fault: bool, **acts: Any) -> 
 
 
 @shadow.command()
-@folder_argument
+@folder_of("shadow")
 @run_option
 @click.option("--outcome", required=True, metavar="NAME", help="One of the study's [outcomes].")
 @click.option("--happened", required=True, type=bool, metavar="yes|no")
@@ -147,7 +150,7 @@ def settle(folder: Path, run: str, outcome: str, happened: bool, reason: str) ->
 
 
 @shadow.command()
-@folder_argument
+@folder_of("shadow")
 @click.option("--out", type=PATH, metavar="FOLDER", help="For the files. Default: .assay/forms.")
 @click.option("--serve", is_flag=True, help="Serve the forms on this machine instead.")
 @click.option(
@@ -186,13 +189,13 @@ def import_(paths: tuple[Path, ...]) -> None:
     folder, *files = paths if paths[0].is_dir() else (Path(), *paths)
     if not files:
         raise BadInput(f"{folder}: name the reviews' files after the study's folder")
-    for name, review, is_new in import_reviews(folder, files):
+    for name, review, is_new in import_reviews(jobs.expect(folder, "shadow"), files):
         what = f"{SOURCES[review['written_by']]} review of {name} by {review['reviewer']}"
         output.show(f"{'Recorded' if is_new else 'Already had'} the {what}.")
 
 
 @shadow.command()
-@folder_argument
+@folder_of("shadow")
 @click.option("--out", type=PATH, required=True, metavar="FOLDER", help="A new or empty folder.")
 def release(folder: Path, out: Path) -> None:
     """Write what can be released, without sealed material or secrets."""

@@ -151,6 +151,9 @@ def _judge_proposal(
         found.note("warning", f"The {name} ran, in {cost}, but changed no editable file.")
     else:
         found.note("ok", f"The {name} made a try in {cost}: {session.secrets.redact(proposal.description)}")
+        if not (checked := session.scorer.prepare(proposal.files)).ok:
+            output = explain(session.secrets.redact("\n".join(checked.outputs.values())))
+            found.note("warning", f"That try would get no score, as {checked.reason}{output}")
 
 
 def _estimate(session: Session, sample: Sample | None, found: Diagnosis) -> None:

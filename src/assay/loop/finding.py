@@ -104,9 +104,8 @@ def rows(status: Status) -> list[Row]:
         found.append(Row("Confirmation", number(gain["start_score"]), number(gain["score"]), interval(gain)))
     if holdout := status["holdout"]:
         label = "Holdout" + ", reused" * holdout["reused"] + ", NOT READ" * bool(holdout["fault"])
-        found.append(
-            Row(label, number(holdout["start_score"]), number(holdout["score"]), interval(holdout["gain"]))
-        )
+        gained = interval(holdout["gain"]) if status["best"]["try"] else "0"  # the start against itself
+        found.append(Row(label, number(holdout["start_score"]), number(holdout["score"]), gained))
     return found
 
 

@@ -90,8 +90,5 @@ def _enforcement(courses: list[Course]) -> list[str]:
         f"Some calls of {listed(unpriced)} had no price, and are missing from its spending." * bool(unpriced),
         "A number counts as supported if an experiment printed it. That does not show that the experiment was sound, "
         "or that it measured what the paper says.",
-        *(
-            f"Not enforced by the sandbox: {gap}."
-            for gap in dict.fromkeys(g for s in sittings for g in s["unenforced"])
-        ),
+        *(f"Not enforced: {gap}." for gap in dict.fromkeys(g for s in sittings for g in s["unenforced"])),
     ]

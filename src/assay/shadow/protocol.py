@@ -36,7 +36,10 @@ def _digest(value: object) -> str:
 def read_protocol(folder: Path) -> Protocol:
     """Raises BadInput for a malformed study, or one that leaks."""
     if not (folder / FILE).exists():
-        raise BadInput(f"{folder / FILE}: no such file; write one, as in examples/shadow")
+        raise BadInput(
+            f"{folder / FILE}: not found; write one with a `question`, `positions`, an [original], a [budget] "
+            "and [arms]. `assay schema study.toml` lists its keys"
+        )
     study = load_toml(folder / FILE, Study)
     original, start = materials.original_files(folder, study), materials.starting_files(folder, study)
     texts = [text for _, text in materials.texts_of(original)]

@@ -79,6 +79,7 @@ def _run(course: Course, in_use: bool) -> Summary:
         "ended_by": course.end and course.end["why"],
         "paper": course.end and course.end["paper"],
         "sandbox": sorted({sitting["sandbox"] for sitting in facts["open"]}),
+        "unenforced": list(dict.fromkeys(gap for sitting in facts["open"] for gap in sitting["unenforced"])),
         "used": {"seconds": course.t, "usd": course.usd, "gpu_hours": course.gpu_hours},
         "budget": {"seconds": limits.time, "usd": limits.usd, "gpu_hours": limits.gpu_hours},
         "downtime_seconds": course.downtime,
@@ -160,7 +161,7 @@ def _predictions(record: Record, runs: list[Summary]) -> Summary:
 def headline(summary: Summary) -> str:
     main = [run for run in summary["runs"] if not run["pilot"]]
     ended, planned = sum(run["state"] == "ended" for run in main), len(main) + len(summary["waiting"])
-    parts = [f"{ended} of {planned} runs ended."]
+    parts = [f"{ended} of {count(planned, 'run')} ended."]
     for source, graded in Counter(run["grade"]["source"] for run in main if run["grade"]).items():
         accepted = sum(
             run["grade"]["accepted"] for run in main if run["grade"] and run["grade"]["source"] == source

@@ -7,15 +7,28 @@ from markupsafe import Markup
 from assay.bench import wording
 from assay.bench.card import Card, card_of
 from assay.bench.history import read_record
+from assay.ledger import Ledger
+from assay.ledger.events import clip
 from assay.pages.frame import render
+
+PRINTED = 1_000_000  # characters of all transcripts together
 
 
 def page(folder: Path) -> str:
-    return draw(card_of(read_record(folder)))
+    card = card_of(read_record(folder))
+    with Ledger(folder) as ledger:
+        works = {work.data["turn"]: work.id for work in ledger.events("work")}
+        logs = {
+            turn: clip(ledger.attachment(event, "log").decode(errors="replace"), PRINTED // len(works))
+            for turn, event in works.items()
+        }
+    return draw(card, logs)
 
 
-def draw(card: Card) -> str:
-    return render(__name__, "card.html", card=card, wording=wording, chart=card["stamina"] and _stamina(card))
+def draw(card: Card, logs: dict[str, str] | None = None) -> str:
+    """A saved card has no `logs`."""
+    chart = card["stamina"] and _stamina(card)
+    return render(__name__, "card.html", card=card, wording=wording, chart=chart, logs=logs or {})
 
 
 def _stamina(card: Card) -> Markup:
