@@ -224,15 +224,17 @@ def test_a_toolchain_that_a_node_lacks_is_named(cluster, step, tmp_path, monkeyp
         open_cluster("auto", loopback.ADDRESS, ROOT / "jobs/job", tmp_path)
 
 
-def test_a_set_up_environment_and_isolated_calls_work(cluster, project):
+def test_a_set_up_environment_and_isolated_calls_work_with_several_workers(cluster, project):
     scorer = "import made, solve\nprint('score:', made.FACTOR * solve.answer() + int(open('bonus').read()))"
     project.write({"solve.py": "def answer():\n    return 1\n", "score.py": scorer, "bonus": "100"})
     site = ".venv/bin/python -c 'import site; print(site.getsitepackages()[0])'"
     setup = f"python -m venv --without-pip .venv && echo FACTOR = 10 >$({site})/made.py"
     score = {"setup": setup, "command": "python score.py", "isolate": ["solve.py"]}
     project.task(edit=["solve.py"], private=["bonus"], score=score | {"metric": "score", "direction": "max"})
-    status = run(project.tries("sed -i s/1/2/ solve.py").folder, Progress(), ON_CLUSTER)
+    project.tries("sed -i s/1/2/ solve.py", "sed -i s/1/0/ solve.py")
+    status = run(project.folder, Progress(), ON_CLUSTER, workers=2)
     assert (status["best"], status["scoring"]) == ({"try": 1, "score": 120}, "isolated")
+    assert {event.get("worker") for event in project.events("run")} == {None, 0, 1}
 
 
 def test_a_step_whose_warden_is_killed_runs_again(cluster, step, tools):

@@ -118,3 +118,19 @@ def test_a_result_says_when_its_scorer_or_task_was_edited_since(project):
         assert "Edited since this was measured" in "".join(project.assay(command)[1:])
     assert "Edited since this was measured" in (project.folder / ".assay/report.html").read_text()
     assert project.task(budget={"tries": 1}).run()["edited"] == []
+
+
+def test_who_edits_by_hand_is_told_to_build_on_a_gain(project):
+    project.number(noise=0.1).task(proposer={"command": "true"}, search=POPULATION).assay(
+        "try", "-m", "start"
+    )
+    tried = project.write({"x": "9\n"}).assay("try", "-m", "nine", "--json").json
+    assert (tried["status"] in ("lead", "keep"), tried["next"][:14]) == (True, "Keep the files")
+
+
+def test_a_lead_that_takes_over_from_a_population_still_keeps_by_trial(project):
+    project.number(noise=0.1).tries("echo 0 >x", "echo 9 >x")
+    project.task(search=POPULATION, budget={"tries": 1}).run("--seed", 1)
+    status = project.task(search=None, budget={"tries": 2}).run()
+    assert status["best"]["try"] == 2
+    assert project.events("trial", state="open")[-1]["try"] == 2

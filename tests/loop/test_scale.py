@@ -6,6 +6,11 @@ import threading
 import pytest
 from support import alive, eventually
 
+from assay.ledger import Ledger
+from assay.loop.history import History
+from assay.loop.recollection import score_of
+from assay.loop.rule.gain import confirm
+
 
 @pytest.fixture
 def ran(project):
@@ -91,3 +96,23 @@ def test_data_that_the_proposers_command_names_still_counts(project):
     project.task(proposer={"command": "sh propose.sh bonus"}).run()
     assert project.write({"propose.sh": "echo 3 >x"}).run()["scale"] == 1
     assert project.write({"bonus": "2"}).run()["scale"] == 2
+
+
+def test_a_new_scale_does_not_lessen_the_discount_for_the_steps(project):
+    scorer = """
+        import json, os
+        right = int(open(os.environ["ASSAY_OUT"] + "/x").read())
+        print(json.dumps({"score": right / 200, "items": [n < right for n in range(200)]}))
+        """
+    project.number().write({"score.py": scorer}).task(score={"command": "python -S score.py"})
+    project.tries(*(f"echo {x} >x" for x in (40, 80, 120, 2, 3, 4, 5))).run()
+    gain = project.task(score={"guards": ["score >= 0"]}).run()["gain"]
+    with Ledger(project.folder) as ledger:
+        history = History.of(ledger)
+        scores = [
+            score_of(ledger, history, run) for run in ledger.events("run", where={"purpose": "confirm"})
+        ]
+    last = sorted(scores[-2:], key=lambda score: score.number)
+    assert gain["discounted"] == pytest.approx(
+        confirm([last] * gain["n"], times_confirmed=2, tries=7, noise=0, steps=3).discounted
+    )

@@ -2,12 +2,14 @@
 
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from model_server import KEY, ModelServer, Say
 from support import alive, eventually, unique_sleep
 
 from assay.loop import crew
+from assay.models.wallet import Purse, Wallet
 from assay.sandbox import Sandbox
 
 CLIMB = {"command": "echo $((ASSAY_TRY % 4 * ASSAY_TRY)) $ASSAY_TRY >x; echo step $ASSAY_TRY"}
@@ -120,3 +122,20 @@ def test_an_interruption_loses_only_the_work_in_flight(project, tmp_path, sign):
         {"try": 11, "score": 33},
         True,
     )
+
+
+def test_agents_on_their_own_login_are_never_promised_the_same_money():
+    """One works on while the other worker spends all that it is told of, try after try."""
+    purse = Purse(wallet := Wallet(10))
+    purse.kept = 2
+
+    def spend():
+        with purse.allowance(2):
+            purse.charge(purse.left)
+
+    with purse.allowance(2), ThreadPoolExecutor(1) as other:
+        for _ in range(5):
+            other.submit(spend).result()
+        assert (wallet.spent, purse.left) == (4, 4)
+        purse.charge(1)
+    assert (purse.left, wallet.reserve(5, 5)) == (3, 5)

@@ -26,7 +26,7 @@ def try_edits(
     folder: Path, message: str, progress: Progress, sandbox: str = "auto", *, finish: bool = False
 ) -> dict[str, Any]:
     """The try's line of the log, what to do next, and the loop's status. `finish` confirms instead."""
-    with open_session(folder, progress, sandbox, committed_start=True) as session:
+    with open_session(folder, progress, sandbox, by_hand=True) as session:
         history, fresh = session.history, not session.history.tries
         begin(session, {"agent": "by hand", "isolated": False, "unenforced": [NOT_ISOLATED]})
         with attended(session):

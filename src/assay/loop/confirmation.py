@@ -65,10 +65,10 @@ def _carry_out(session: Session, crew: Crew, plan: Event) -> None:
     pairs = [
         (session.score_of(done[0, index]), session.score_of(done[best, index])) for index in range(count)
     ]
-    scored = sum(
-        bool(tried.metrics) for tried in session.history.tries.values() if tried.number
-    )  # on any scale
-    gain = asdict(session.search.confirm(pairs, times_confirmed=round_, tries=scored))
+    # Those of earlier scales count too: a new scale does not undo what was fitted to the data.
+    scored = sum(bool(tried.metrics) for tried in session.history.tries.values() if tried.number)
+    steps = session.history.steps(best)
+    gain = asdict(session.search.confirm(pairs, times_confirmed=round_, tries=scored, steps=steps))
     sign = session.history.scale["sign"]
     gain |= {
         "start_score": mean_score([a for a, _ in pairs], sign),

@@ -75,10 +75,6 @@ class Crew:
         self._landed: SimpleQueue[tuple[object, Worker, Callable[[], None] | BaseException]] = SimpleQueue()
 
     @property
-    def full(self) -> bool:
-        return len(self._flying) >= self.size
-
-    @property
     def flight(self) -> Flight:
         return Flight([work for work, _ in self._flying.values()])
 

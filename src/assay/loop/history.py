@@ -63,7 +63,7 @@ class History:
         self.scale_since = 0  # the count when this scale began
         self.standings: list[tuple[int, int, int]] = []  # (count, lead, best) at each move
         self.seconds = 0.0
-        self.crowded = False  # runs on this scale were made side by side
+        self.crowded = False  # runs on this scale were made side by side, or for a population
         self._workers = 1
         self._first_free = self._read = 0
         self._clock: float | None = None
@@ -109,6 +109,10 @@ class History:
             yield (tried := self.tries[number])
             number = tried.parent if number else None
 
+    def steps(self, number: int) -> int:
+        """The edits that a try is built from, on any scale."""
+        return sum(max(1, len(tried.edits)) for tried in self.lineage(number) if tried.number)
+
     def takes_back(self, best: int) -> bool:
         """Whether moving to this best undoes the last keep, as one that stood on a single run may be."""
         return any((keep.previous, keep.scale) == (best, self.scale["scale"]) for keep in self.keeps[-1:])
@@ -136,6 +140,7 @@ class History:
                     tuple(data.get("edits", ())),
                 )
                 self.waiting += [data["try"]] if data["try"] else []
+                self.crowded |= tried.island is not None
             case "reject":
                 self._settle(data)
             case "run":

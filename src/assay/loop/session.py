@@ -14,7 +14,6 @@ from assay.ledger import STATE, Event, Ledger
 from assay.ledger.versions import Versions, version_id
 from assay.loop.documents.judged import JudgedScorer
 from assay.loop.history import History
-from assay.loop.purse import Purse
 from assay.loop.recollection import Recollection, score_of
 from assay.loop.rule import Score, Search
 from assay.loop.scoring import Scoring
@@ -24,9 +23,9 @@ from assay.loop.strategy import Strategy
 from assay.loop.task.commits import committed
 from assay.loop.task.folder import PRIVATE, TaskFolder
 from assay.loop.task.setup import set_up
-from assay.loop.task.spec import Task, load_task
+from assay.loop.task.spec import SearchSpec, Task, load_task
 from assay.loop.task.stage import Stage
-from assay.models import Wallet
+from assay.models.wallet import Purse, Wallet
 from assay.progress import Progress
 from assay.sandbox import Sandbox
 from assay.secrets import Secrets
@@ -53,6 +52,7 @@ class Session:
     opened: float
     workers: int
     on_cluster: bool
+    by_hand: bool
     scorer: Scoring = field(init=False)
 
     def __post_init__(self) -> None:
@@ -129,7 +129,9 @@ class Session:
 
     def _recollect(self) -> None:
         seed = f"{self.seeds.seed} {self.seeds.job}"
-        self._recollection = Recollection(self.ledger, self.history, self.task, seed, self.workers)
+        # Who edits by hand builds on the lead, and a population would never move that.
+        task = self.task.model_copy(update={"search": SearchSpec()}) if self.by_hand else self.task
+        self._recollection = Recollection(self.ledger, self.history, task, seed, self.workers)
 
 
 @contextmanager
@@ -140,11 +142,11 @@ def open_session(
     *,
     seed: int | None = None,
     new: bool = False,
-    committed_start: bool = False,
+    by_hand: bool = False,
     workers: int = 1,
 ) -> Iterator[Session]:
     """With `new`, the session starts another job from the folder's files, beside those in the ledger.
-    With `committed_start`, a first job starts from the files of the folder's last git commit, if it has one."""
+    With `by_hand`, the user proposes, and a first job starts from the folder's last git commit, if it has one."""
     opened = time.monotonic()
     folder = TaskFolder(path, load_task(path))
     with ExitStack() as stack:
@@ -153,7 +155,7 @@ def open_session(
         (versions := Versions(ledger.state)).recover()
         if new or not (job := ledger.last("job")):
             history, start, seeds = History(), folder.editable, SeedSource.fresh(ledger.job + 1, seed)
-            start = (committed_start and committed(folder)) or start
+            start = (by_hand and committed(folder)) or start
             _refuse_secrets(folder, start, secrets)
         else:
             history = History.of(ledger)
@@ -198,6 +200,7 @@ def open_session(
             opened,
             workers,
             on_cluster="@" in sandbox,
+            by_hand=by_hand,
         )
 
 

@@ -2,6 +2,8 @@
 
 import math
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from assay.errors import AssayError
 
@@ -47,4 +49,44 @@ class Wallet:
     def charge(self, cost: float) -> None:
         """For spending that was only reported afterwards."""
         with self._lock:
+            self.spent += cost
+
+
+class Purse(Wallet):
+    """One spender's way into a wallet: `spent` is this spender's alone, and it may not touch what is `kept`."""
+
+    def __init__(self, wallet: Wallet) -> None:
+        super().__init__(wallet.limit)
+        self._wallet, self.kept = wallet, 0.0
+        self._held, self._lock = wallet._held, wallet._lock  # calls in flight count, whoever made them
+        self._allowed: dict[int, float] = {}  # by thread
+
+    @property
+    def left(self) -> float | None:
+        if (left := self._wallet.left) is None:
+            return None
+        return min(max(0.0, left - self.kept), self._allowed.get(threading.get_ident(), math.inf))
+
+    @contextmanager
+    def allowance(self, parts: int) -> Iterator[None]:
+        """For work that is only told what is `left`, and charged afterwards. Meanwhile this thread is told of
+        one of `parts`, and that much is held, so that it is promised to nobody else."""
+        with self._lock:
+            left = self.left or 0.0
+            self._held.append(share := max(0.0, min(left / parts, left - math.fsum(self._held))))
+            self._allowed[threading.get_ident()] = share
+        try:
+            yield
+        finally:
+            self.settle(self._allowed.pop(threading.get_ident()), 0.0)
+
+    def settle(self, held: float, cost: float) -> None:
+        with self._lock:
+            self._held.remove(held)
+            self._wallet.spent += cost
+            self.spent += cost
+
+    def charge(self, cost: float) -> None:
+        with self._lock:
+            self._wallet.spent += cost
             self.spent += cost

@@ -10,9 +10,9 @@ from assay.loop.budget import Budget
 from assay.loop.proposing.by_agent import AgentProposer
 from assay.loop.proposing.by_tuner import TunerProposer
 from assay.loop.proposing.proposal import NoProposal, Proposal, Proposer, Proposing, Request
-from assay.loop.purse import Purse
 from assay.loop.session import Session
 from assay.loop.strategy import TUNER
+from assay.models.wallet import Purse
 
 
 class Proposers:
@@ -57,10 +57,9 @@ def open_proposers(session: Session) -> Iterator[Proposers]:
     purses, record = {}, session.sitting.record_call
     with ExitStack() as stack:
         for number, spec in enumerate(session.task.proposer):
-            # An agent on its own login is only told what it may spend, so those that work at once share that.
-            purses[number] = purse = Purse(session.wallet, session.workers if spec.login else 1)
+            purses[number] = purse = Purse(session.wallet)
             agent = stack.enter_context(open_agent(spec, session.sandbox, purse, session.secrets, record))
-            seated[number] = AgentProposer(session, spec, agent)
+            seated[number] = AgentProposer(session, spec, agent, purse)
         if session.task.polishes or not seated:
             seated[TUNER if seated else 0] = TunerProposer(session)
         yield Proposers(session, seated, purses)

@@ -128,14 +128,14 @@ class Search:
             return None
         return Finish(0 if now.best is now.start else pairs_to_confirm(left.runs, noisy=noisy))
 
-    def confirm(self, pairs: Pairs, *, times_confirmed: int, tries: int = 0) -> Gain:
-        """The gain of the best over the start. Give `tries` if more were made on this data than it saw."""
+    def confirm(self, pairs: Pairs, *, times_confirmed: int, tries: int = 0, steps: int = 0) -> Gain:
+        """The gain of the best over the start. Give `tries` and the best's `steps` if it saw only some."""
         now, noise = self._now, self.noise
         if noise == 0:  # agreeing pairs are not exact unless they agree with the search too
             runs = [run for pair in pairs for run in zip(pair, (now.start, now.best), strict=True)]
             noise = max((abs(difference(s.value, v.mean)) for s, v in runs if s.value is not None), default=0)
-        tries = max(tries, now.tries)
-        return confirm(pairs, times_confirmed=times_confirmed, tries=tries, noise=noise, steps=now.best.steps)
+        tries, steps = max(tries, now.tries), max(steps, now.best.steps)
+        return confirm(pairs, times_confirmed=times_confirmed, tries=tries, noise=noise, steps=steps)
 
     def _to_settle(self) -> int:
         now = self._now

@@ -26,7 +26,7 @@ class Settings:
     seed: str = ""
     min_gain: float = 0.0
     workers: int = 1
-    crowded: bool = False  # earlier runs on this scale were made side by side
+    crowded: bool = False  # earlier runs on this scale were made side by side, or for a population
     weights: Sequence[float] = (1.0,)  # of the proposers
     islands: int = 0  # none: a single lead
     size: int = 0
