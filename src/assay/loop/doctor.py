@@ -147,11 +147,11 @@ def _judge_proposal(
             explain(session.secrets.redact(proposal.transcript)) if rejection.status != "invalid" else "."
         )
         found.note("failed", f"The {name}'s try would be void: {rejection.reason}{output}")
-    elif proposal.files == session.start:
+    elif proposal.files is None or proposal.files == session.start:
         found.note("warning", f"The {name} ran, in {cost}, but changed no editable file.")
     else:
         found.note("ok", f"The {name} made a try in {cost}: {session.secrets.redact(proposal.description)}")
-        if not (checked := session.scorer.prepare(proposal.files)).ok:
+        if proposal.files is not None and not (checked := session.scorer.prepare(proposal.files)).ok:
             output = explain(session.secrets.redact("\n".join(checked.outputs.values())))
             found.note("warning", f"That try would get no score, as {checked.reason}{output}")
 
