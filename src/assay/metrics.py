@@ -1,6 +1,5 @@
 """Reading a scorer's output: its metrics, its feedback and its per-item values."""
 
-import json
 import math
 import re
 from collections.abc import Collection
@@ -9,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from assay.config import json_object
 from assay.stats import Sample
 
 MAX_METRICS, MAX_FEEDBACK, MAX_ITEMS, MAX_LINE = 50, 2000, 1_000_000, 2000
 MIN_ITEMS = 2
 
-NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf(?:inity)?)"
+NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|(?a:nan|inf(?:inity)?))"
 NAME = r"[^\W\d][\w./@+-]{0,99}+"
 PAIR = re.compile(rf"({NAME})\s*+[:=]\s*+({NUMBER})%?(?![^\s,;|])", re.IGNORECASE)
 PAIRS = re.compile(rf"(?:{PAIR.pattern}[\s,;|]*+)+", re.IGNORECASE)
@@ -83,10 +83,7 @@ class Reading:
         return sample
 
     def _read_object(self, line: str) -> None:
-        try:
-            fields = json.loads(line)
-        except (ValueError, RecursionError):
-            return
+        fields = json_object(line) or {}
         for name, value in fields.items():
             if name == "feedback" and isinstance(value, str):
                 self._add_feedback(value)

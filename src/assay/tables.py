@@ -4,16 +4,15 @@ import csv
 import io
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from assay.config import read_text
+from assay.config import nfkc, read_text
 from assay.errors import BadInput
 
-MAX_BYTES = 50_000_000
+MAX_BYTES, MAX_ROWS, MAX_CELLS = 50_000_000, 200_000, 10_000_000
 _TITLE_LINES = 50
 MISSING = {
     "",
@@ -86,7 +85,7 @@ class Table:
 
 def column_name(header: str) -> str:
     """`Val BPB`, `val-bpb` and `valBpb` are all `val_bpb`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", header))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", nfkc(header))
     return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
@@ -101,7 +100,10 @@ def read_table(path: Path, required: Sequence[str], prose: str | None = None) ->
 def parse_table(path: Path, text: str, required: Sequence[str], prose: str | None = None) -> Table:
     stream = io.StringIO(text)
     titles, delimiter, columns = _header(path, stream, required)
-    body, records = stream.read(), []
+    body, records = stream.read(), list[Record]()
+    # Short rows are filled up, so a wide header would multiply a small file.
+    if body.count("\n") * len(columns) > MAX_CELLS:
+        raise BadInput(f"{path}: its lines and columns make over {MAX_CELLS:,} cells; remove some of either")
     for line, cells in _rows(path, body, delimiter, len(titles) + 2):
         if columns[-1] == prose and any(map(str.strip, cells[len(columns) :])):
             cells[len(columns) - 1 :] = [delimiter.join(cells[len(columns) - 1 :]).rstrip(delimiter)]
@@ -115,11 +117,17 @@ def parse_table(path: Path, text: str, required: Sequence[str], prose: str | Non
             cells and column_name(cells[0]) == columns[0] and set(required) <= set(map(column_name, cells))
         )
         if any(cells) and not is_header:
+            check_rows(path, len(records) + 1)
             cells += [""] * (len(columns) - len(cells))
             records.append(
                 Record(line, {name: cell for name, cell in zip(columns, cells, strict=False) if name})
             )
     return Table(path, titles, [name for name in columns if name], records, delimiter)
+
+
+def check_rows(path: Path, count: int) -> None:
+    if count > MAX_ROWS:
+        raise BadInput(f"{path}: more than the limit of {MAX_ROWS:,} rows; split the file")
 
 
 def _header(path: Path, stream: io.StringIO, required: Sequence[str]) -> tuple[list[str], str, list[str]]:
@@ -190,7 +198,7 @@ def _quoted(line: str, following: list[str]) -> str:
 
 
 def _parts(cell: str) -> re.Match[str] | None:
-    plain = unicodedata.normalize("NFKC", cell[:101]).lower().replace("\u2212", "-")
+    plain = nfkc(cell[:101]).lower().replace("\u2212", "-")
     return _NUMBER.fullmatch(_GAP.sub("", plain)) if len(cell) <= 100 else None
 
 

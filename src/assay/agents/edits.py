@@ -1,7 +1,8 @@
 """Applying a model's edits to files, and the markers that confine every proposer's."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
 from assay.agents.reply import BadEdit, Edit
@@ -112,14 +113,35 @@ def _edited(name: str, text: str, edit: Edit) -> str:
             else "are not there; copy them exactly"
         )
         raise BadEdit(f"{name}: the SEARCH lines that begin {edit.search.strip()[:80]!r} {fault}")
-    if not found[0][0].endswith("\n"):
+    start, end = found[0]
+    if not text.endswith("\n", start, end):
         replacement = replacement.removesuffix("\n").removesuffix("\r")
-    return text[: found[0].start()] + replacement + text[found[0].end() :]
+    return text[:start] + replacement + text[end:]
 
 
-def _matches(search: str | None, text: str) -> list[re.Match[str]]:
+def _matches(search: str | None, text: str) -> list[tuple[int, int]]:
     """As whole lines if there are such, else anywhere. Space at the end of a line does not count."""
     if not search or not search.strip():
         return []
-    lines = r"[ \t\r]*+\n".join(re.escape(line.rstrip()) for line in search.removesuffix("\n").split("\n"))
-    return list(re.finditer(rf"^{lines}[ \t\r]*+(?:\n|\Z)", text, re.M)) or list(re.finditer(lines, text))
+    wanted = [line.rstrip(" \t\r") for line in search.removesuffix("\n").split("\n")]
+    needle, lines = "\n".join(wanted), text.split("\n")
+    plain = "\n".join(line.rstrip(" \t\r") for line in lines)
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    if whole := list(_places(f"\n{needle}\n", f"\n{plain}\n", len(needle) + 1)):
+        return [(starts[row], min(starts[row + len(wanted)], len(text))) for row, _ in whole]
+    spans = []
+    for row, column in _places(needle, plain, len(needle)):
+        last = starts[row + len(wanted) - 1] if len(wanted) > 1 else starts[row] + column
+        spans.append((starts[row] + column, last + len(wanted[-1])))
+    return spans
+
+
+def _places(needle: str, text: str, step: int) -> Iterator[tuple[int, int]]:
+    """The line and column of each occurrence, from 0."""
+    row = line_start = seen = 0
+    at = text.find(needle)
+    while at >= 0:
+        row += text.count("\n", seen, at)
+        line_start, seen = max(line_start, text.rfind("\n", seen, at) + 1), at
+        yield row, at - line_start
+        at = text.find(needle, at + step)

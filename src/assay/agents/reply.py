@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 _SEARCH, _DIVIDER, _REPLACE = (re.compile(rf"{x}\s*") for x in ("<{5,9} ?SEARCH", "={7}", ">{5,9} ?REPLACE"))
-_FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*)")
 _LABEL = re.compile(r"^[#*`\s]*(?:(?:file|path)(?:name)?:)?[*`\s]*", re.I)
 _PATH = re.compile(r"[\w./~-]*[./][\w-]+")
 

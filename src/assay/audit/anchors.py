@@ -1,12 +1,12 @@
 """The anchors that a claim's prose cites: "Theorem 2", "Figs. 5 and 6", "Eq. (7)"."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from assay.audit.labels import KINDS, NUMBER
 from assay.audit.paper import SECTION
+from assay.config import nfkc
 
 MAX_RANGE = 30
 _NAME = re.compile(r"(§§?|\b[A-Za-z]{2,30})\.?[\s~#]{0,4}(?=[(\dA-Z])")
@@ -39,7 +39,7 @@ class Anchor:
 
 def find_anchors(claim: str, kinds: Mapping[str, str] = KINDS) -> list[Anchor]:
     """`kinds` maps each spelling, in lower case, to its kind."""
-    text = " ".join(unicodedata.normalize("NFKC", claim).split())
+    text = " ".join(nfkc(claim).split())
     text = re.sub(r"\x1b\[[\d;]*m|[*_\u00ad\u200b-\u200d\ufeff]", "", text).replace("\u2019", "'")
     anchors = []
     for name in _NAME.finditer(text):

@@ -1,10 +1,10 @@
 """Reading a list of claims: plain text, one a line, or the contest's JSON."""
 
-import json
 import re
+from itertools import islice
 from pathlib import Path
 
-from assay.config import read_text
+from assay.config import parse_json, read_text
 from assay.errors import BadInput
 from assay.pages.words import one_line
 
@@ -25,8 +25,9 @@ def read_claims(path: Path, paper_id: str | None = None, id_is_optional: bool = 
     elif paper_id and not id_is_optional:
         raise BadInput(f"{path}: plain text has no paper ids; leave out --id")
     else:
-        lines = [line for line in map(str.strip, text.split("\n")) if not re.match(r"#+ ", line)]
-        entries = [_LIST_MARK.sub("", line, count=1) for line in lines if any(map(str.isalnum, line))]
+        lines = (line[0].strip() for line in re.finditer(r"\S.*", text))
+        claims = (line for line in lines if any(map(str.isalnum, line)) and not re.match(r"#+ ", line))
+        entries = [_LIST_MARK.sub("", line, count=1) for line in islice(claims, MAX_CLAIMS + 1)]
     if not entries:
         raise BadInput(f"{path}: holds no claims; write one a line")
     if len(entries) > MAX_CLAIMS:
@@ -38,10 +39,7 @@ def read_claims(path: Path, paper_id: str | None = None, id_is_optional: bool = 
 
 
 def _from_json(path: Path, text: str, paper_id: str | None, id_is_optional: bool) -> list[str]:
-    try:
-        found = json.loads(text, object_pairs_hook=lambda pairs: _without_repeats(path, pairs))
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path}: not valid JSON: {error}") from None
+    found = parse_json(path, text)
     if isinstance(found, dict) and "claims" not in found:
         found = _of_paper(path, found, paper_id)
     elif paper_id and not id_is_optional:
@@ -51,14 +49,6 @@ def _from_json(path: Path, text: str, paper_id: str | None, id_is_optional: bool
     if not isinstance(found, list):
         raise BadInput(f'{path}: should hold a list of claims, such as [{{"text": "Theorem 1 shows…"}}]')
     return [_text(path, position, entry) for position, entry in enumerate(found, 1)]
-
-
-def _without_repeats(path: Path, pairs: list[tuple[str, object]]) -> dict[str, object]:
-    table: dict[str, object] = {}
-    for key, value in pairs:
-        if table.setdefault(key, value) != value:
-            raise BadInput(f"{path}: the key `{one_line(key, 40)}` has two values; remove one")
-    return table
 
 
 def _of_paper(path: Path, papers: dict[str, object], paper_id: str | None) -> object:

@@ -1,11 +1,11 @@
 """Finding a quotation in a paper. Only spacing and typography may differ: in a formula, every sign counts."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from assay.audit.paper import SECTION, Paper
+from assay.config import nfkc
 
 FEWEST_TOKENS, CONTEXT_TOKENS, CONTEXT_CHARACTERS = 4, 40, 1000
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[^\s$~]")
@@ -57,7 +57,7 @@ class Passages:
         return Passage(self._origin, start, start + length, list(parts), *texts)
 
     def _plain(self, text: str) -> str:
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).replace("\\%", "%")
+        text = nfkc(text).translate(_TYPOGRAPHY).replace("\\%", "%")
         text = re.sub("-{2,3}", "-", re.sub("``|''", '"', text))
         # A PDF does not say whether a hyphen at a line's end belongs to the word.
         return _HYPHEN.sub("", text) if self._origin == "pdf" else text

@@ -1,19 +1,17 @@
 """Files of labels: with a judge's recorded predictions, or with the texts for a judge to read."""
 
-import json
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from assay.config import read_text
+from assay.config import nfkc, parse_json, read_text
 from assay.errors import BadInput
 from assay.judges.panel import read_document
-from assay.tables import MAX_BYTES, MISSING, column_name, parse_table
+from assay.tables import MAX_BYTES, MAX_ROWS, MISSING, check_rows, column_name, parse_table
 
-MAX_ROWS, MAX_CLASSES, MAX_CATEGORIES = 200_000, 30, 100
+MAX_CLASSES, MAX_CATEGORIES = 30, 100
 Kind = Literal["predictions", "documents", "pairs"]
 
 _LLMBAR = {"input": "task", "output_1": "a", "output_2": "b", "label": "gold"}
@@ -69,8 +67,9 @@ class Labels:
 
 
 def label(cell: str) -> str:
-    """`Pass` is `pass`, and a spreadsheet's `1.0`, `'1` and `TRUE` are all `1`. Its `#REF!` is empty."""
+    """`Pass.` is `pass`, and a spreadsheet's `1.0`, `'1` and `TRUE` are all `1`. Its `#REF!` is empty."""
     plain = _plain(cell).casefold().removeprefix("'").replace("\u2212", "-")
+    plain = plain if plain in MISSING else plain.removesuffix(".")
     if _NUMBER.fullmatch(plain):
         return f"{float(plain.replace(',', '.')) + 0.0:.12g}"
     return "" if _CELL_ERROR.fullmatch(plain) else _SAME.get(plain, plain)
@@ -79,8 +78,8 @@ def label(cell: str) -> str:
 def read_labels(path: Path) -> Labels:
     text = read_text(path, MAX_BYTES)
     records = _from_json(path, text) if path.suffix.lower() == ".json" else _from_table(path, text)
-    if not 0 < len(records) <= MAX_ROWS:
-        raise BadInput(f"{path}: holds {len(records):,} rows of labels; give 1 to {MAX_ROWS:,}")
+    if not records:
+        raise BadInput(f"{path}: holds 0 rows of labels; give 1 to {MAX_ROWS:,}")
     kind = _kind(path, {column for _, cells in records for column in cells})
     rows, golds, categories = [], dict[tuple[str, str], str](), dict[str, str]()
     for where, cells in records:
@@ -107,12 +106,10 @@ def _from_table(path: Path, text: str) -> list[tuple[str, dict[str, str]]]:
 
 
 def _from_json(path: Path, text: str) -> list[tuple[str, dict[str, str]]]:
-    try:
-        entries = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path}: not valid JSON: {error}") from None
+    entries = parse_json(path, text)
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise BadInput(f'{path}: should be a list of objects, such as [{{"gold": "accept", "text": "…"}}]')
+    check_rows(path, len(entries))
     records = []
     for at, entry in enumerate(entries, 1):
         names = _LLMBAR if "output_1" in entry else {}
@@ -135,7 +132,7 @@ def _kind(path: Path, columns: set[str]) -> Kind:
 
 
 def _plain(cell: str) -> str:
-    return " ".join(_UNSEEN.sub("", unicodedata.normalize("NFKC", cell)).split())
+    return " ".join(_UNSEEN.sub("", nfkc(cell)).split())
 
 
 def _at_most(limit: int, found: set[str], where: str, what: str) -> None:

@@ -1,10 +1,11 @@
 """The numbers that a rewrite brings in. No model is asked."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
+
+from assay.config import nfkc
 
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _UNITS += " sixteen seventeen eighteen nineteen"
@@ -68,7 +69,7 @@ def _spellings(number: _Number) -> list[_Number]:
 
 
 def _numbers(text: str) -> Iterator[tuple[_Number, str]]:
-    plain = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)[\u2009\u202f\xa0](?=\d{3}\b)", ",", text))
+    plain = nfkc(re.sub(r"(?<=\d)[\u2009\u202f\xa0](?=\d{3}\b)", ",", text))
     plain = re.sub(r"(?<![^\W_])_+|_+(?![^\W_])|[\u200b-\u200d\u2060\xad]", "", plain.replace("\u2212", "-"))
     for found in _NUMBER.finditer(_LABELS.sub(" ", plain)):
         yield _Number(_value(found), bool(found["percent"])), found[0]

@@ -1,13 +1,14 @@
 """Whether a judge's quote is really in a text."""
 
 import re
-import unicodedata
+
+from assay.config import nfkc
 
 _WORD = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)*|[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+|[%$€£]")
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-"))
+    return _WORD.findall(nfkc(text).casefold().replace("\u2212", "-"))
 
 
 class Source:

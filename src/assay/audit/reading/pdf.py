@@ -3,7 +3,6 @@
 import ctypes
 import re
 import sys
-import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -14,6 +13,7 @@ import pypdfium2.raw as pdfium
 from assay.audit.paper import Doubt, Paper
 from assay.audit.reading import limits
 from assay.audit.reading.headings import Font, Line, find_parts
+from assay.config import nfkc
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
 from assay.pdf import open_pdf
@@ -62,7 +62,7 @@ def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[Line]:
             first = offset + len(raw) - len(raw.lstrip())
             fonts = _font(page, first), _font(page, first + len(text) - 1)
             paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            yield Line(unicodedata.normalize("NFKC", re.sub(r"[\x00-\x08]", "", paired)), number, *fonts)
+            yield Line(nfkc(re.sub(r"[\x00-\x08]", "", paired)), number, *fonts)
         offset += len(raw) + 1
 
 

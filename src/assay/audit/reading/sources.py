@@ -1,6 +1,5 @@
 """The files of a paper's LaTeX source, and which of them is the main one."""
 
-import json
 import posixpath
 import re
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from assay.audit.reading import limits
+from assay.config import json_object
 from assay.errors import BadInput
 from assay.pages.words import one_line
 
@@ -93,8 +93,9 @@ def _declared(sources: Sources, paths: list[str]) -> str | None:
     """The main file according to arXiv's own note."""
     notes = [path for path in paths if posixpath.basename(path) == "00README.json"]
     if len(notes) == 1:
-        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            for entry in json.loads(sources.read(notes[0]) or b"")["sources"]:
+        note = json_object((sources.read(notes[0]) or b"").decode("utf-8-sig", errors="replace")) or {}
+        with suppress(LookupError, TypeError, AttributeError):
+            for entry in note["sources"]:
                 path = posixpath.join(posixpath.dirname(notes[0]), entry["filename"])
                 if entry.get("usage") == "toplevel" and path in paths:
                     return path

@@ -1,19 +1,18 @@
 """Recognising a project that was made for another loop, and guessing at any other."""
 
-import json
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from assay.config import read_text
+from assay.config import json_object, read_text
 from assay.loop.init.draft import Draft
 from assay.loop.init.evolve import imported
+from assay.tables import MAX_BYTES
 
 START_UP_SECONDS = 120  # for imports, compiling and the final evaluation, beyond the training time
 # Another loop's instructions: to run experiments, to keep its own log, and never to stop.
-DRIVES_ITSELF = re.compile(r"(?i)for ?ever|never stop|do not stop|don't stop|\w+_experiment\b")
-MAX_LOG_BYTES = 200_000_000
+DRIVES_ITSELF = re.compile(r"(?i)for ?ever|never stop|do not stop|don't stop|\w_experiment\b")
 
 
 def recognise(folder: Path) -> Draft:
@@ -28,7 +27,7 @@ def _autoresearch(folder: Path) -> Draft | None:
     if len(_present(folder, "program.md", "train.py", "prepare.py")) < 3:
         return None
     train, prepare = read_text(folder / "train.py"), read_text(folder / "prepare.py")
-    budget = re.search(r"^TIME_BUDGET\s*=\s*(\d+)", prepare, re.MULTILINE)
+    budget = re.search(r"^TIME_BUDGET\s*=\s*(\d{1,9})", prepare, re.MULTILINE)
     seconds, uv = int(budget[1]) if budget else 300, _present(folder, "pyproject.toml")
     python = "uv run" if uv else "python"
     prepared = (Path.home() / ".cache/autoresearch").exists()
@@ -82,11 +81,8 @@ def _sections(markdown: str) -> dict[str, str]:
 
 
 def _last_config(log: Path) -> dict[str, Any]:
-    config: dict[str, Any] = {}
-    for line in read_text(log, MAX_LOG_BYTES).splitlines():
-        with suppress(ValueError, AttributeError, RecursionError):
-            config = row if (row := json.loads(line)).get("type") == "config" else config
-    return config
+    entries = (json_object(line) or {} for line in reversed(read_text(log, MAX_BYTES).split("\n")))
+    return next((entry for entry in entries if entry.get("type") == "config"), {})
 
 
 def _names_files(folder: Path, word: str) -> bool:

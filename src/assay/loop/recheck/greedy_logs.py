@@ -1,11 +1,10 @@
 """The logs of loops that keep or discard each try: the autoresearch family."""
 
-import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from assay.config import json_object
 from assay.errors import BadInput
 from assay.loop.recheck.rows import Direction, Goal, Log, Row, Status, score, steps
 from assay.tables import Table, column_name, parse_table
@@ -83,7 +82,7 @@ def read_json_lines(path: Path, text: str, direction: Direction | None) -> Log:
         where = f"{path}, line {number}"
         if not line.strip() or line.startswith(("#", "//")):
             continue
-        if (entry := _entry(line)) is None:
+        if (entry := json_object(line)) is None:
             # A loop that was killed while writing leaves its last line unfinished.
             if number < len(lines) or not rows or line.rstrip().endswith("}"):
                 raise BadInput(f"{where}: not a JSON object: {line[:60]!r}; mend or remove the line")
@@ -111,14 +110,6 @@ def read_json_lines(path: Path, text: str, direction: Direction | None) -> Log:
         for metric, stated in headers[: rows[-1].segment + 1 if rows else 1]
     ]
     return Log("pi-autoresearch", rows, goals, notes)
-
-
-def _entry(line: str) -> dict[str, Any] | None:
-    try:
-        entry = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    return entry if isinstance(entry, dict) else None
 
 
 def _json_score(where: str, value: object) -> float | None:

@@ -1,7 +1,6 @@
 """The records of loops that evolve a population. There a keep is a program that became the best so far."""
 
 import hashlib
-import json
 import sqlite3
 import statistics
 from collections.abc import Iterable
@@ -10,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from assay.config import read_text
+from assay.config import parse_json, read_text
 from assay.errors import BadInput
 from assay.loop.recheck.rows import Direction, Goal, Log, Row, score
 from assay.tables import MAX_BYTES
@@ -80,11 +79,11 @@ def read_shinka(path: Path, direction: Direction) -> Log:
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
             for name, parent, code, value, correct, metadata in database.execute(query):
-                about = _mapping(json.loads(metadata or "{}"))
+                about = _mapping(parse_json(f"{path}, program {name!s:.60}", metadata or "{}"))
                 if not about.get("_is_island_copy") and not about.get("_spawned_island"):
                     row = _row(name, about.get("patch_name") or about.get("patch_description"), parent, code)
                     rows.append(replace(row, value=score(value) if correct else None))
-    except (sqlite3.Error, ValueError, TypeError, RecursionError) as error:
+    except (sqlite3.Error, ValueError, TypeError) as error:
         raise BadInput(f"{path}: not a ShinkaEvolve database ({error}); give its programs.sqlite") from None
     return Log("ShinkaEvolve", _ranked(rows, direction), [Goal(_FITNESS, direction)])
 
@@ -111,11 +110,9 @@ def _ranked(rows: Iterable[Row], direction: Direction) -> list[Row]:
 
 def _load(path: Path) -> dict[str, Any]:
     try:
-        return _mapping(json.loads(read_text(path, MAX_BYTES)))
-    except (ValueError, RecursionError) as error:
-        raise BadInput(
-            f"{path}: not valid JSON ({error}); remove it, or give an earlier checkpoint"
-        ) from None
+        return _mapping(parse_json(path, read_text(path, MAX_BYTES)))
+    except BadInput as error:
+        raise BadInput(f"{error}; remove it, or give an earlier checkpoint") from None
 
 
 def _mapping(value: object) -> dict[str, Any]:

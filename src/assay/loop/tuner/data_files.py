@@ -3,16 +3,14 @@
 The libraries that read JSON and TOML give no positions, so they only check the file and a scan does the rest.
 """
 
-import json
 import re
-import tomllib
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import yaml
 
-from assay.errors import BadInput
+from assay.config import parse_json, toml_table, yaml_nodes
 from assay.loop.tuner import names
 from assay.loop.tuner.comments import MARK
 from assay.loop.tuner.setting import Setting
@@ -20,8 +18,9 @@ from assay.loop.tuner.setting import Setting
 LONGEST_LIST = 16  # a longer one is data
 
 _DECIMAL = re.compile(r"[-+]?(?:(?:0|[1-9](?:_?\d){0,30})(?:\.[\d_]*)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+# A string that is never closed runs to the end, or each later quote would start that search again.
 _TOKEN = re.compile(
-    r'''"""(?:[^\\]|\\.)*?"{3,5}|'{3}.*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|(?:#|//)[^\r\n]*'''
+    r'''"""(?:[^\\]|\\.)*?(?:"{3,5}|\\?\Z)|'{3}.*?'{3,5}|"(?:[^"\\]|\\.)*+"?|'[^']*'|(?:#|//)[^\r\n]*'''
     r"""|\d{4}-\d\d-\d\d(?:[ Tt]\d\d:[\w:.+-]+)?|\d\d:[\d:.]+|[\w.+-]+|[][{},:=\n]""",
     re.DOTALL,
 )
@@ -39,19 +38,13 @@ class _Node:
 def read_json(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
     tokens, comments = _scan(text)
     bare = _TOKEN.sub(lambda token: "" if token[0].startswith("//") else token[0], text)
-    try:
-        json.loads(bare.removeprefix("\ufeff"))
-    except ValueError as error:
-        raise BadInput(f"{file}: not valid JSON: {error}") from None
+    parse_json(file, bare.removeprefix("\ufeff"))
     tokens = (token for token in tokens if token[0] != "\n")
     return _settings(file, text, [_value(token, tokens) for token in tokens], comments)
 
 
 def read_toml(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
-    try:
-        tomllib.loads(text.removeprefix("\ufeff"))
-    except ValueError as error:
-        raise BadInput(f"{file}: not valid TOML: {error}") from None
+    toml_table(file, text.removeprefix("\ufeff"))
     tokens, comments = _scan(text)
     root = table = _Node((0, 0))
     for token in tokens:
@@ -117,10 +110,7 @@ def read_yaml(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
                 node.span, node.plain = (end - len(source.value), end), source.value
         return node
 
-    try:
-        roots = [convert(document) for document in yaml.compose_all(text, yaml.SafeLoader)]
-    except yaml.YAMLError as error:
-        raise BadInput(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
+    roots = [convert(document) for document in yaml_nodes(file, text)]
     edges = sorted(edge for span in scalars for edge in span)
     comments = [mark for mark in MARK.finditer(text) if bisect(edges, mark.start()) % 2 == 0]
     return _settings(file, text, roots, comments)

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from assay.audit.logbook import contest
 from assay.audit.logbook.contest import CONCLUSION, INDEX, SUMMARY
 from assay.audit.logbook.reading.book import SETTINGS, Book
-from assay.audit.logbook.reading.pages import Page, decode, json_object
+from assay.audit.logbook.reading.pages import Page, decode
 from assay.audit.logbook.reading.problem import Problem
+from assay.config import json_object
 from assay.pages.words import listed, one_line
 
 _MANIFEST = "logbook.json"

@@ -1,6 +1,7 @@
 """Totals that disagree with each other, or with the verdicts that they count."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -47,7 +48,8 @@ class _Total:
 
 def check(book: Book) -> Iterator[Problem]:
     said = [book.says(claim) for claim in range(1, book.count + 1)]
-    meanings = [each.meanings if each else frozenset(POINTS) for each in said]
+    meanings = Counter(each.meanings if each else frozenset(POINTS) for each in said)
+    settled = meanings and all(len(each) == 1 for each in meanings)
     first: dict[str, _Total] = {}
     told_of_words = any(each and each.is_verdict for each in said)
     for line, text in _lines(book):
@@ -58,8 +60,8 @@ def check(book: Book) -> Iterator[Problem]:
                 told_of_words = True
                 message = f"`{one_line(total.text, 60)}` gives no verdict; call each claim {FOUR}"
                 yield Problem("vocabulary", message, line.file, line.number)
-        if meanings and all(len(each) == 1 for each in meanings):
-            yield from _points(line, text, [word for each in meanings for word in each])
+        if settled:
+            yield from _points(line, text, meanings)
 
 
 def _lines(book: Book) -> Iterator[tuple[Line, str]]:
@@ -90,17 +92,17 @@ def _number(text: str | None) -> int | None:
     return None if not text else int(text) if text.isdecimal() else _NAMES.index(text.lower()) + 1
 
 
-def _fault(total: _Total, meanings: list[frozenset[str]]) -> str | None:
+def _fault(total: _Total, meanings: Counter[frozenset[str]]) -> str | None:
     if total.part and total.whole and total.part > total.whole:
         return "that is more than all of them"
     if not meanings:
         return None
-    if total.whole not in (None, len(meanings)):
-        return f"there are {len(meanings)} claims, not {total.whole}"
-    part = len(meanings) if total.part is None else total.part
+    if total.whole not in (None, meanings.total()):
+        return f"there are {meanings.total()} claims, not {total.whole}"
+    part = meanings.total() if total.part is None else total.part
     # "Passed" surely counts a verified claim, and may or may not count a toy one.
-    surely = sum(each == total.meanings or each == total.meanings - {"toy"} for each in meanings)
-    at_most = sum(bool(each & total.meanings) for each in meanings)
+    surely = sum(meanings[each] for each in {total.meanings, total.meanings - {"toy"}})
+    at_most = sum(count for each, count in meanings.items() if each & total.meanings)
     if surely <= part <= at_most:
         return None
     bound = (
@@ -121,9 +123,9 @@ def _clash(total: _Total, first: _Total) -> str | None:
     return None if one == other else f"`{one_line(first.text, 60)}` at {where(first.line)}"
 
 
-def _points(line: Line, text: str, verdicts: list[str]) -> Iterator[Problem]:
-    points = sum(worth * verdicts.count(word) for word, worth in POINTS.items())
-    most = max(POINTS.values()) * len(verdicts)
+def _points(line: Line, text: str, verdicts: Counter[frozenset[str]]) -> Iterator[Problem]:
+    points = sum(worth * verdicts[frozenset({word})] for word, worth in POINTS.items())
+    most = max(POINTS.values()) * verdicts.total()
     for found in _SCORE.finditer(text):
         if int(found[2]) == most and int(found[1]) != points:  # any other whole is of other points
             yield Problem(

@@ -1,12 +1,12 @@
 """A logbook's pages as cells and lines, in the order in which the judge reads them."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from assay.audit.logbook import contest
+from assay.config import json_object
 
 Kind = Literal["prose", "quote", "fence", "code", "output", "raw", "hidden"]
 CELL_MARK = "<!-- trackio-cell"
@@ -53,14 +53,6 @@ class Page:
 
 def decode(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def json_object(text: str) -> dict[str, Any] | None:
-    try:
-        found = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None
 
 
 def read_pages(files: Mapping[str, bytes]) -> list[Page]:

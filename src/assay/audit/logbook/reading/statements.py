@@ -88,7 +88,8 @@ def printed(pages: Sequence[Page]) -> list[Statement]:
 
 
 def _in_aside(line: Line) -> bool:
-    return bool(line.cell and _ASIDE.match(str(line.cell.get("title")).lower().removeprefix("negative ")))
+    title = line.cell and line.cell.get("title")
+    return isinstance(title, str) and bool(_ASIDE.match(title[:40].lower().removeprefix("negative ")))
 
 
 def _main_prose(page: Page) -> Iterator[Line]:

@@ -24,7 +24,7 @@ PROGRAMS = (
 )
 NO_PROGRAM = re.compile(r"(?i).*\.(ya?ml|json|md|png|log|pyc|bak|orig|ipynb)|best_.*|assay[._].*|\..*|.*~")
 EVALUATE = re.compile(
-    r"(?m)^(?:(?:async )?def evaluate\s*\(\s*\w|evaluate\s*=|from .* import .*\bevaluate\b)"
+    r"(?m)^(?:(?:async )?def evaluate\s*\(\s*\w|evaluate\s*=|from \S+ +import .*\bevaluate\b)"
 )
 
 

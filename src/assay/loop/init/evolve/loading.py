@@ -131,7 +131,7 @@ class Flow:
                 return "reads the program's text"
             return (
                 "runs the program as a script"
-                if re.match(r"\S*(python|executable)\S*( -\w)* ['\"]?\0", text)
+                if re.match(r"(?>\S*(python|executable))\S*( -\w)* ['\"]?\0", text)
                 else None
             )
         if not isinstance(node, ast.Call):

@@ -6,10 +6,9 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import ValidationError
 
-from assay.config import Section, read_text
+from assay.config import Section, parse_yaml, read_text
 from assay.errors import BadInput
 from assay.secrets import MASK, Secrets
 
@@ -33,14 +32,9 @@ class Settings:
     def load(self, name: str) -> None:
         path = self.folder / name
         try:
-            table = yaml.safe_load(read_text(path))
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            # The library's message quotes the line, which may hold a key.
-            line = f":{mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-            cause = re.sub(
-                r"(['\"])\S{3,}\1", "…", getattr(error, "problem", None) or "unreadable value or nesting"
-            )
-            raise BadInput(f"{path}{line}: not valid YAML ({cause}); mend it, or move it away") from None
+            table = parse_yaml(path, read_text(path))
+        except BadInput as error:
+            raise BadInput(f"{error}; mend the file, or move it away") from None
         if not isinstance(table, dict | None):
             raise BadInput(f"{path}: should hold `key: value` lines; mend it, or move it away")
         self.read.append(name)

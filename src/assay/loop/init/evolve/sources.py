@@ -109,7 +109,7 @@ class Sources:
         words |= {
             word
             for text in self.texts()
-            for word in re.findall(r"[\w-]++\.\w++", text[:20_000])
+            for word in re.findall(r"(?<![\w-])[\w-]++\.\w++", text[:20_000])
             if not word.endswith(".py")
         }
         found = [path for path in self._walk() if os.path.basename(path) in words]

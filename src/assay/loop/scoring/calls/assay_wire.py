@@ -16,6 +16,7 @@ HEADER = struct.Struct("QQ")
 TALLY = ".tally"  # ends the name of the file in ASSAY_CALLS
 BIG = 2**63
 SIMPLE = {float, str, bool, type(None)}
+ARRAY_KINDS = "biufcmMSU"
 COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
@@ -45,7 +46,7 @@ def encode(message: object, refer: Callable[[Any], Any] = lambda _: None) -> lis
 
     def tagged(value: Any) -> Any:
         numpy = sys.modules.get("numpy")
-        if numpy and isinstance(value, (numpy.ndarray, numpy.generic)) and value.dtype.kind in "biufcmMSU":
+        if numpy and isinstance(value, (numpy.ndarray, numpy.generic)) and value.dtype.kind in ARRAY_KINDS:
             shape = value.shape if isinstance(value, numpy.ndarray) else None
             return {"array": [value.dtype.str, shape, span(numpy.asarray(value).tobytes())]}
         if value is None or isinstance(value, (bool, float, str)):
@@ -103,6 +104,8 @@ def receive(pipe: IO[bytes], resolve: Callable[..., Any] | None = None) -> Any:
 
             dtype, shape, (first, last) = value
             array = numpy.frombuffer(blobs[first:last], dtype=str(dtype)).copy()
+            if array.dtype.kind not in ARRAY_KINDS:
+                raise ValueError("an array holds no plain data")
             return array[0] if shape is None else array.reshape(shape)
         if tag == "dict":
             return dict(zip(*value))  # noqa: B905
