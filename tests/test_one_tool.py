@@ -9,6 +9,7 @@ from support import ROOT
 
 import assay
 from assay.cli import app, execute
+from assay.cli.lane import show_status
 from assay.jobs import FILES
 from assay.ledger.events import COMMANDS
 
@@ -88,3 +89,18 @@ def test_the_start_has_no_interval_against_itself_on_the_holdout(project):
     project.run()
     [row] = (line for line in project.assay("holdout").out.splitlines() if line.startswith("Holdout"))
     assert row.split()[-1] == "0"
+
+
+def test_an_audits_hint_names_the_audits_own_key(typed, tmp_path):
+    shutil.copytree(ROOT / "examples/audit", audit := tmp_path / "a", ignore=shutil.ignore_patterns(".assay"))
+    (audit / "audit.toml").write_text(
+        'paper = "paper.tex"\nclaims = "claims.txt"\nsetup = "no-such-program"\n'
+    )
+    assert "install it in `setup`" in typed("audit", "run", audit)[1]
+
+
+def test_an_interrupted_audit_does_not_ask_for_approval(capsys):
+    audit = {"claims": [], "unenforced": [], "folder": ".", "logbook": "staged", "published": []}
+    for state in ("interrupted", "stopped"):
+        show_status({"verdicts": {}, "points": 0, "flags": [], "audits": [audit | {"state": state}]})
+        assert ("assay audit approve" in capsys.readouterr().out) == (state == "stopped")

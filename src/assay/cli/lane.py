@@ -118,6 +118,8 @@ def _show_audit(audit: dict[str, Any]) -> None:
     folder = audit["folder"]
     if awaiting := _awaiting(audit):
         step = f"Next: `assay audit approve {folder} --claim {awaiting.partition(',')[0]}`."
+    elif audit["state"] in ("running", "interrupted"):
+        step = ""  # its logbook is not finished, and a flag says how to resume
     else:
         step = {
             "staged": f"Its logbook is staged; `assay audit approve {folder}` is next.",

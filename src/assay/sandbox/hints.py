@@ -8,13 +8,13 @@ HINTS = {
         "folders of the task are read-only: if one is old output, move it out of the folder."
     ),
     r"(?i)network is unreachable|name resolution|name or service not known|could not resolve|dns error": (
-        "The sandbox has no network. Download in `score.setup`, or set `sandbox.network = true`."
+        "The sandbox has no network. Download in `{setup}`, or set `sandbox.network = true`."
     ),
     r"ModuleNotFoundError|No module named": (
         "Steps use the task's .venv, or else the `python` on your PATH. Activate the right environment, "
-        "or make one in `score.setup`."
+        "or make one in `{setup}`."
     ),
-    r"(?m)(command )?not found$": "A program is missing. Put it on your PATH, or install it in `score.setup`.",
+    r"(?m)(command )?not found$": "A program is missing. Put it on your PATH, or install it in `{setup}`.",
     r"No such file or directory|FileNotFoundError|Permission denied|PermissionError": (
         "A step sees only the task's files and `sandbox.read`; only the scorer sees `private`. "
         "List other paths under `sandbox.read` and open them as /… or ~/…, not as ../…; "
@@ -31,9 +31,9 @@ def tail(output: str) -> str:
     return "\n".join(line[:WIDTH] for line in output.rstrip()[-LINES * WIDTH * 10 :].splitlines()[-LINES:])
 
 
-def explain(output: str) -> str:
-    """The end of a failed step's output and a hint, to follow a sentence."""
+def explain(output: str, setup: str = "score.setup") -> str:
+    """The end of a failed step's output and a hint, to follow a sentence. `setup` is this job's key for that."""
     if not (end := tail(output)):
         return "."
     hint = next((f"\n{hint}" for pattern, hint in HINTS.items() if re.search(pattern, end)), "")
-    return ":\n" + "\n".join(f"  | {line}" for line in end.splitlines()) + hint
+    return ":\n" + "\n".join(f"  | {line}" for line in end.splitlines()) + hint.format(setup=setup)

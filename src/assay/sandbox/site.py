@@ -177,7 +177,7 @@ class Site:
             certificates = filter(os.path.isfile, toolchain.variables(network=True).values())
             outcome = sandbox.run(step.reading(*map(os.path.realpath, certificates)))
             if not outcome.ok:
-                raise BadInput(f"{self.folder}: `setup` {outcome.cause}{explain(outcome.output)}")
+                raise BadInput(f"{self.folder}: `setup` {outcome.cause}{explain(outcome.output, 'setup')}")
             done.write_text(key)
         shown = {path: node for path, node in files.items() if isinstance(node, Shown)}
         return replace(self, made=place), tree_of(place / "task") | shown

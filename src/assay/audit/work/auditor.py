@@ -51,7 +51,7 @@ class Auditor:
                 outcome = session.sitting.sandbox.run(with_command(step, command))
                 if not outcome.ok:
                     raise session.folder.fault(
-                        f"in the agent's sandbox, `{command}` {outcome.cause}{explain(outcome.output)}\n"
+                        f"in the agent's sandbox, `{command}` {outcome.cause}{explain(outcome.output, 'setup')}\n"
                         "Nothing was spent on it."
                     )
 

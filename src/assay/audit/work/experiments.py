@@ -56,7 +56,7 @@ def _run(
     if value and abs(value) > LARGEST:
         value, failure = None, f"printed a `{promise.metric}` beyond {LARGEST:g}"
     if failure and not change:
-        session.progress.warn(f"Registration {attempt.number}: the {arm} {failure}{explain(output)}")
+        session.progress.warn(f"Registration {attempt.number}: the {arm} {failure}{explain(output, 'setup')}")
     probe = (change.described, change.shift) if change else (None, 0)
     facts = asdict(Run(arm, index, seed >> 1, round(outcome.seconds, 3), value, failure, *probe))
     facts["code"] = outcome.code if outcome.ended == "exit" else None
