@@ -6,35 +6,17 @@ import tarfile
 import tempfile
 import zlib
 from pathlib import Path
+from typing import IO
 
-from assay.errors import AssayError, BadInput
+from assay.downloads import download
+from assay.errors import BadInput
 
 MAX_BYTES, MAX_FILES = 20 * 10**9, 1_000_000
-TRIES = 3
 
 
-def download(address: str, to: Path) -> None:
-    import httpx2
-
-    for _ in range(TRIES):
-        try:
-            with (
-                httpx2.stream("GET", address, follow_redirects=True, timeout=60) as reply,
-                to.open("wb") as file,
-            ):
-                if reply.status_code == 404:
-                    raise BadInput(f"{address}: there is no such archive; check the task's id")
-                reply.raise_for_status()
-                for chunk in reply.iter_bytes():
-                    if max(file.tell() + len(chunk), int(reply.headers.get("content-length", 0))) > MAX_BYTES:
-                        raise BadInput(
-                            f"{address}: larger than the limit of {MAX_BYTES:,} bytes; fetch it yourself"
-                        )
-                    file.write(chunk)
-                return
-        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            cause = str(error).partition("\n")[0]
-    raise AssayError(f"{address}: cannot be downloaded ({cause}); try later")
+def fetch(address: str, to: IO[bytes]) -> None:
+    if not download(address, to, MAX_BYTES):
+        raise BadInput(f"{address}: there is no such archive; check the task's id")
 
 
 def unpack(archive: Path, to: Path, name: str) -> None:

@@ -64,12 +64,7 @@ class Attempting:
         files = {**own, **workshop.data(turn.task), **posed.files}
         assert agent
         with workshop.site.desk(files) as desk:
-            (desk.root / "brief.md").write_text(brief, encoding="utf-8", errors="replace")
-            env = {
-                "ASSAY_BRIEF": f"{desk.root}/brief.md",
-                "ASSAY_TASK": turn.task,
-                "ASSAY_ATTEMPT": str(turn.number),
-            }
+            env = desk.briefed(brief) | {"ASSAY_TASK": turn.task, "ASSAY_ATTEMPT": str(turn.number)}
             step = replace(desk.step("", workshop.allow(limits.timeout), env), devices=limits.gpu)
             shown = sorted(path for path in posed.files if isinstance(files[path], Copy | File))
             started = time.monotonic()

@@ -102,6 +102,11 @@ class Desk:
     def task(self) -> Path:
         return self.root / "task"
 
+    def briefed(self, brief: str) -> dict[str, str]:
+        """Writes an agent's brief beside its task, and gives the variable that names it."""
+        (file := self.root / "brief.md").write_text(brief, encoding="utf-8", errors="replace")
+        return {"ASSAY_BRIEF": str(file)}
+
     def step(self, command: str, seconds: float, env: Mapping[str, str] | None = None) -> Step:
         site, venv = self.site, self.task / ".venv"
         # One that a step made counts too, but no link of a step's making opens anything.

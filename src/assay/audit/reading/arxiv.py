@@ -1,11 +1,12 @@
 """Downloading a paper by its arXiv id."""
 
+import io
 import os
 import re
-import time
 
+from assay import downloads
 from assay.audit.reading import limits
-from assay.errors import AssayError, BadInput
+from assay.errors import BadInput
 
 ADDRESS = "https://arxiv.org"
 _IDENTIFIER = re.compile(
@@ -23,33 +24,11 @@ def identifier(text: str) -> str | None:
 
 def download(identifier: str) -> bytes:
     """The source, or the PDF where the authors gave none."""
-    import httpx2
-
     address = os.environ.get("ASSAY_ARXIV_URL", ADDRESS).rstrip("/")
-    deadline = time.monotonic() + limits.DOWNLOAD_SECONDS
-    try:
-        for form in ("src", "pdf"):
-            with httpx2.stream(
-                "GET", f"{address}/{form}/{identifier}", follow_redirects=True, timeout=30
-            ) as reply:
-                if reply.status_code in (403, 404) and form == "src":
-                    continue
-                if reply.status_code == 404:
-                    break
-                reply.raise_for_status()
-                content = bytearray()
-                for chunk in reply.iter_bytes():
-                    content += chunk
-                    if len(content) > limits.FILE_BYTES:
-                        raise BadInput(
-                            f"arXiv:{identifier}: larger than the limit of {limits.FILE_BYTES:,} bytes"
-                        )
-                    if time.monotonic() > deadline:
-                        raise httpx2.ReadTimeout(f"not done in {limits.DOWNLOAD_SECONDS} s")
-                return bytes(content)
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        cause = str(error).partition("\n")[0]
-        raise AssayError(
-            f"arXiv:{identifier}: cannot download from {address} ({cause}); try later, or give a file"
-        ) from None
+    for form in ("src", "pdf"):
+        content = io.BytesIO()
+        if downloads.download(
+            f"{address}/{form}/{identifier}", content, limits.FILE_BYTES, limits.DOWNLOAD_SECONDS
+        ):
+            return content.getvalue()
     raise BadInput(f"arXiv:{identifier}: {address} has no such paper; check the id and its version")

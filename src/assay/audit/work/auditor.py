@@ -102,8 +102,7 @@ class Auditor:
         tree = {**session.shared, **session.folder.own_tree(self.spec), **session.folder.paper_tree()}
         tree |= {path.split("/")[0]: Folder() for path in tree if "/" in path}
         with session.site.desk(tree) as desk:
-            (desk.root / "brief.md").write_text(brief, errors="replace")
-            env = {"ASSAY_BRIEF": f"{desk.root}/brief.md", "ASSAY_CLAIM": str(claim.number) if claim else ""}
+            env = desk.briefed(brief) | {"ASSAY_CLAIM": str(claim.number) if claim else ""}
             yield replace(desk.step("", seconds, env), devices=self.spec.gpu), tree
 
     def _brief(self, claim: Claim | None, earlier: Sequence[str], seconds: float) -> str:

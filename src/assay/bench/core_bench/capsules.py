@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from assay.bench.archives import download, unpack
+from assay.bench.archives import fetch, unpack
 from assay.bench.reading import fetched
 from assay.errors import BadInput
 from assay.progress import Progress
@@ -36,7 +36,7 @@ def obtain(capsule: Path, may_download: bool, progress: Progress) -> None:
     progress.doing(f"Downloading {capsule.name}")
     capsule.parent.mkdir(exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=capsule.parent, prefix=".downloading-") as file:
-        download(address, Path(file.name))
+        fetch(address, file)
         unpack(Path(file.name), capsule, address)
 
 
