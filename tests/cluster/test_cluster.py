@@ -76,7 +76,7 @@ def test_what_is_no_address_starts_no_cluster(tmp_path, address):
 
 def test_without_ray_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(AssayError, match=r"assay\[ray\]"):
+    with pytest.raises(AssayError, match=r"install .*\[ray\]"):
         open_cluster("auto", "auto", tmp_path, tmp_path)
 
 

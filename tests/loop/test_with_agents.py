@@ -137,7 +137,7 @@ def test_passing_faults_cost_no_try(project, provider):
 
 def test_a_lasting_outage_stops_the_run_and_it_resumes(project, provider):
     server = provider(setting(2), Fail(500))
-    assert "keeps failing" in by_model(project, tries=2).assay("run", code=1).err
+    assert "still cannot work" in by_model(project, tries=2).assay("run", code=1).err
     assert (project.status()["stop_reason"], project.statuses()) == ("error", ["keep"])
     server.script = [setting(3)]
     assert project.run()["best"] == {"try": 2, "score": 3}

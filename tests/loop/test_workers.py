@@ -139,3 +139,12 @@ def test_agents_on_their_own_login_are_never_promised_the_same_money():
         assert (wallet.spent, purse.left) == (4, 4)
         purse.charge(1)
     assert (purse.left, wallet.reserve(5, 5)) == (3, 5)
+
+
+def test_a_budget_with_no_room_for_a_try_says_so(project):
+    project.number().tries("echo 2 >x").task(
+        score={"run": "sleep 0.2; cp x $ASSAY_OUT"}, budget={"time": "1s"}
+    )
+    status = project.run("--workers", 2, code=1)
+    assert (status["stop_reason"], status["tries"]) == ("time", 0)
+    assert "left none for a try" in status["stop_detail"]

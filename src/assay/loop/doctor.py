@@ -147,7 +147,7 @@ def _judge_proposal(
             explain(session.secrets.redact(proposal.transcript)) if rejection.status != "invalid" else "."
         )
         found.note("failed", f"The {name}'s try would be void: {rejection.reason}{output}")
-    elif proposal.files is None or proposal.files == session.start:
+    elif proposal.files == session.start:
         found.note("warning", f"The {name} ran, in {cost}, but changed no editable file.")
     else:
         found.note("ok", f"The {name} made a try in {cost}: {session.secrets.redact(proposal.description)}")

@@ -24,6 +24,7 @@ from assay.progress import Progress
 
 TICK_SECONDS = 10
 RESCALES = 3  # within one `assay run`, for data that changes under it
+NO_ROOM = "measuring the noise and keeping room to confirm left none for a try; raise it"
 
 
 def run(
@@ -71,7 +72,7 @@ def _sit(session: Session) -> None:
             pairs = driver.search(proposers).pairs
             reason = budget.reason()
             confirm_best(session, crew, pairs)
-            stop(session, reason, driver.detail)
+            stop(session, reason, driver.detail or (None if history.count else NO_ROOM))
 
 
 def stop(session: Session, reason: str | None, detail: str | None = None) -> None:

@@ -19,7 +19,7 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
     marks = scale_marks(session.stage, session.machine)
     files = snapshot(session.folder.root, marked_paths(session.stage, marks))
     changes = changed(history.scale["marks"], marks) if history.tries else []
-    scale, rehearsal = history.scale["scale"] + 1, None
+    scale, rehearsal, before = history.scale["scale"] + 1, None, ledger.latest
     if changes or not history.tries:
         _check_room(session, changes)
         rehearsal = rehearse(session, scale)
@@ -36,13 +36,14 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
     version = "" if history.tries else session.versions.save(session.start, "Try 0: the start")
     with ledger.together():
         if not history.tries:
+            calls = list(ledger.events("call", after=before))  # the rehearsal's, made before there was a job
             ledger.new_job()
-            if session.wallet.spent:  # in the rehearsal, whose calls were recorded before there was a job
-                ledger.add("call", {"status": "carried", "charge": session.wallet.spent})
             seeds = session.seeds
             session.record(
                 "job", {"kind": "loop", "seed": seeds.seed, "salt": seeds.salt, "edit": sorted(task.edit)}
             )
+            for call in calls:
+                ledger.add("call", call.data)
         facts = session.isolation(door) | {"task": task.model_dump(mode="json"), "proposer": dict(proposer)}
         facts |= {"judges": session.judges(), "has_holdout": session.folder.has_holdout}
         facts["unenforced"] += facts["proposer"].pop("unenforced", [])
