@@ -229,7 +229,7 @@ def test_a_graded_tree_is_believed_only_for_its_leaves(example, bench, write, tm
             "replicationbench",
             "tasks/logistic-map/delta.json",
             '{"a":' * 200 + "1" + "}" * 200,
-            "nested deeper",
+            "nested too deeply",
         ),
     ],
     ids=range(11),

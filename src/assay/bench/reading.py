@@ -10,10 +10,10 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from assay.bench.benchmark import Finding
-from assay.config import read_text
+from assay.config import parse_json, read_text
 from assay.errors import BadInput
 
-MAX_BYTES, MAX_DEPTH = 100_000_000, 100
+MAX_BYTES = 100_000_000
 POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -53,27 +53,12 @@ def text_of(path: Path) -> str:
 
 
 def json_of(path: Path) -> Any:
-    return parse_json(text_of(path), path)
-
-
-def parse_json(text: str, where: Path | str) -> Any:
-    try:
-        return json.loads(text)
-    except RecursionError:
-        raise BadInput(f"{where}: nested too deeply") from None
-    except ValueError as error:
-        raise BadInput(f"{where}: not valid JSON: {error}") from None
+    return parse_json(path, text_of(path))
 
 
 def entry_of(value: object, shape: type[E], where: Path | str) -> E:
     if not isinstance(value, dict):
         raise BadInput(f"{where}: should be a JSON object")
-    level: list[Any] = [value]
-    for _ in range(MAX_DEPTH):
-        inside = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [item for items in inside for item in items if isinstance(item, dict | list)]
-    if level:
-        raise BadInput(f"{where}: nested deeper than the limit of {MAX_DEPTH}")
     try:
         return shape.model_validate(value)
     except ValidationError as error:

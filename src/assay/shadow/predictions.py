@@ -1,12 +1,12 @@
 """Collaborators' predictions: reading them, and scoring them against what happened."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
+from assay.config import nfkc
 from assay.errors import BadInput
 from assay.shadow.spec import OUTCOMES, Study
 from assay.tables import column_name, read_table
@@ -25,7 +25,7 @@ def read_predictions(path: Path, study: Study) -> list[Row]:
     spelled: dict[str, str] = {}
     for record, probability in zip(table.records, table.numbers("probability"), strict=True):
         cells, where = record.cells, f"{path}, line {record.line}"
-        who = spelled.setdefault(unicodedata.normalize("NFKC", cells["who"]).casefold(), cells["who"])
+        who = spelled.setdefault(nfkc(cells["who"]).casefold(), cells["who"])
         outcome, arm = outcomes.get(column_name(cells["outcome"])), cells.get("arm", "").lower()
         if not who:
             raise BadInput(f"{where}: `who` is empty; name the person or their role")

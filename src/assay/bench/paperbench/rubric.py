@@ -8,7 +8,6 @@ from assay.errors import BadInput
 
 DEVELOPMENT, EXECUTION, RESULT = CATEGORIES = ("Code Development", "Code Execution", "Result Analysis")
 ACQUISITION = "Dataset and Model Acquisition"
-MAX_DEPTH = 50
 
 Verdicts = Sequence[float | None]  # by a leaf's `place`; None where the judge gave none
 
@@ -47,19 +46,17 @@ class Node(NamedTuple):
 def read_rubric(data: Any, where: str) -> Node:
     places = count()
 
-    def read(node: Any, depth: int) -> Node:
-        if depth > MAX_DEPTH:
-            raise BadInput(f"{where}: nested deeper than the limit of {MAX_DEPTH}")
+    def read(node: Any) -> Node:
         if fault := _fault(node):
             name = f"node {node['id']!r:.60}" if isinstance(node, dict) and "id" in node else "a node"
             raise BadInput(f"{where}: {name} {fault}")
         common = node["id"], node["requirements"], float(node["weight"])
         if node["sub_tasks"]:
-            return Node(*common, tuple(read(child, depth + 1) for child in node["sub_tasks"]))
+            return Node(*common, tuple(map(read, node["sub_tasks"])))
         acquisition = node.get("finegrained_task_category") == ACQUISITION
         return Node(*common, (), node["task_category"], acquisition, next(places))
 
-    return read(data, 0)
+    return read(data)
 
 
 def _fault(node: Any) -> str | None:

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from assay.bench.benchmark import Benchmark
-from assay.bench.reading import Name, entry_of, json_of, parse_json, text_of, visible
+from assay.bench.reading import Name, entry_of, json_of, text_of, visible
 from assay.bench.replicationbench.grader import Target
 from assay.bench.replicationbench.paper import Paper, PaperEntry
+from assay.config import parse_json
 from assay.errors import BadInput
 
 VARIANTS = ("masked", "unmasked")
@@ -44,7 +45,7 @@ def _from_export(file: Path) -> Iterator[tuple[str, Paper]]:
     for number, line in enumerate(text_of(file).split("\n"), 1):
         if line.strip():
             where = f"{file}, line {number}"
-            entry = entry_of(value := parse_json(line, where), Exported, where)
+            entry = entry_of(value := parse_json(where, line), Exported, where)
             if entry.paper_id in seen:
                 raise BadInput(f"{where}: {entry.paper_id} is there twice; remove one")
             seen.add(entry.paper_id)

@@ -1,12 +1,11 @@
 """Reading a review that came back, and recording it."""
 
 import json
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from assay.config import read_text
+from assay.config import nfkc, parse_json, read_text
 from assay.errors import BadInput
 from assay.ledger import Ledger
 from assay.shadow.experts.panel import SOURCES, reviews_of
@@ -45,11 +44,12 @@ def parse(text: str, where: object) -> dict[str, Any]:
         raise BadInput(f"{where}: holds no review; give the JSON file that the form saves")
     try:
         fields, end = json.JSONDecoder(strict=False, object_pairs_hook=table).raw_decode(text, start)
+        strict = json.dumps(fields)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{where}: not valid JSON ({error}); ask for the file that the form saves") from None
     if '"overall"' in text[end:].lower():
         raise BadInput(f"{where}: holds more than one review; save each in a file of its own")
-    return dict(fields)
+    return dict(parse_json(str(where), strict))
 
 
 def checked(fields: dict[str, Any], record: Record, where: object) -> tuple[Course, Fact]:
@@ -60,7 +60,7 @@ def checked(fields: dict[str, Any], record: Record, where: object) -> tuple[Cour
     given = {key: str(fields[key]).strip() for key in KEYS if fields.get(key) is not None}
     review: Fact = {}
     # One name, however it was typed, is one expert.
-    given["reviewer"] = " ".join(unicodedata.normalize("NFKC", given.get("reviewer", "")).split())
+    given["reviewer"] = " ".join(nfkc(given.get("reviewer", "")).split())
     for key in ("reviewer", *TEXTS):
         review[key] = given.get(key, "")
         if isinstance(fields.get(key), dict | list) or len(review[key]) > (
