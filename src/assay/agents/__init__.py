@@ -23,7 +23,12 @@ PROGRAMS: dict[str, Callable[[AgentSpec], CodingAgent]] = {"claude": Claude, "co
 
 @contextmanager
 def open_agent(
-    spec: AgentSpec, sandbox: Sandbox, wallet: Wallet, secrets: Secrets, record: Callable[[Call], object]
+    spec: AgentSpec,
+    sandbox: Sandbox,
+    wallet: Wallet,
+    secrets: Secrets,
+    record: Callable[[Call], object],
+    workers: int = 1,
 ) -> Iterator[Agent]:
     """Raises BadInput, before anything is spent, for a missing program, key or price.
 
@@ -36,7 +41,7 @@ def open_agent(
     if program and spec.login:
         from assay.agents.login import LoginAgent
 
-        yield LoginAgent(program, spec, sandbox, wallet, secrets, record)
+        yield LoginAgent(program, spec, sandbox, wallet, secrets, record, workers)
         return
 
     from assay.models.gateway import Gateway

@@ -16,6 +16,7 @@ from assay.agents.work import Assignment, Work, see_through
 from assay.errors import AssayError, BadInput
 from assay.models import Call, Wallet
 from assay.models.prices import Tariff, find_tariff, unpriced
+from assay.models.wallet import Purse
 from assay.sandbox import Sandbox
 from assay.sandbox.toolchain import NETWORK_VARIABLES
 from assay.secrets import Secrets
@@ -35,9 +36,11 @@ class LoginAgent:
         wallet: Wallet,
         secrets: Secrets,
         record: Callable[[Call], object],
+        workers: int = 1,
     ) -> None:
         self._program, self._spec, self._sandbox = program, spec, sandbox
-        self._wallet, self._secrets, self._record = wallet, secrets, record
+        self._wallet = wallet if isinstance(wallet, Purse) else Purse(wallet)
+        self._secrets, self._record, self._workers = secrets, record, workers
         variable = program.login_variable
         self._env = {variable: os.environ[variable]} if variable and os.environ.get(variable) else {}
         self._login: str | None = None
@@ -52,6 +55,10 @@ class LoginAgent:
             raise unpriced(model)
 
     def work(self, assignment: Assignment) -> Work:
+        with self._wallet.allowance(self._workers):
+            return self._work(assignment)
+
+    def _work(self, assignment: Assignment) -> Work:
         if (left := self._wallet.left) is not None and left < 1e-6:
             return Work("budget", "", "", "nothing of `usd` is left")
         home, name = Path(assignment.step.env["HOME"]), self._program.login_file

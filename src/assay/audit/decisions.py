@@ -1,11 +1,11 @@
 """What only a person decides. Each decision names exactly what was seen, and nothing recorded is ever removed."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from assay import digests
 from assay.audit.reader import open_record
 from assay.audit.rules.facts import Attempt, Claim, Record
 from assay.audit.rules.ruling import Ruling, rule, rule_all
@@ -18,7 +18,7 @@ from assay.secrets import Secrets
 
 def ruling_digest(ruling: Ruling) -> str:
     seen = ruling.claim.text, ruling.attempt and (ruling.attempt.number, ruling.attempt.version), ruling.gates
-    return hashlib.sha256(ascii((*seen, ruling.reason)).encode()).hexdigest()[:16]
+    return digests.digest(ascii(seen), ruling.reason)
 
 
 def numbered(record: Record, number: int) -> Claim:

@@ -1,6 +1,5 @@
 """The files of an audit: the paper, the claims, and what steps may see."""
 
-import hashlib
 import os
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +11,12 @@ from assay.audit.paper import Paper
 from assay.audit.reading import arxiv, read_paper
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.spec import AUDIT_FILE, load_audit
+from assay.digests import digest, file_digest
 from assay.errors import BadInput
 from assay.files import File
 from assay.ledger import STATE
 from assay.sandbox import toolchain
 from assay.sandbox.site import tree_of
-from assay.sandbox.survey import digest_of
 from assay.sandbox.workspace import Node, Tree
 
 
@@ -45,7 +44,7 @@ class AuditFolder:
     def digests(self) -> list[str]:
         """A PDF's is of its bytes, since another PDFium may read other text from them."""
         return sorted(
-            f"{paper.origin} {digest_of(str(path)) if paper.origin == 'pdf' else _digest(paper.text)}"
+            f"{paper.origin} {file_digest(str(path)) if paper.origin == 'pdf' else digest(paper.text.split())}"
             for path, paper in self.copies.items()
         )
 
@@ -53,7 +52,7 @@ class AuditFolder:
     def equipment(self) -> str:
         """A digest of the settings that decide whether a step can work."""
         keys = {"code", "data", "setup", "timeout", "agent", "sandbox"}
-        return _digest(self.spec.model_dump_json(include=keys))
+        return digest(self.spec.model_dump_json(include=keys))
 
     @property
     def inputs(self) -> set[str]:
@@ -133,7 +132,3 @@ class AuditFolder:
             read_paper(draft)  # so that an error page is not kept as the paper
             draft.rename(kept)
         return kept
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:16]

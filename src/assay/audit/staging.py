@@ -9,6 +9,7 @@ from assay.audit.logbook import Entry, Exhibit, Logbook
 from assay.audit.reader import scripts_of
 from assay.audit.rules.facts import ARMS, Attempt, Record
 from assay.audit.rules.ruling import Ruling, rule_all
+from assay.digests import digest
 from assay.errors import AssayError
 from assay.files import texts
 from assay.ledger import Ledger
@@ -43,7 +44,7 @@ def staged_files(state: Path) -> dict[str, bytes]:
 
 def digest_of(files: Mapping[str, bytes]) -> str:
     listing = [(path, hashlib.sha256(content).hexdigest()) for path, content in sorted(files.items())]
-    return hashlib.sha256(ascii(listing).encode()).hexdigest()[:16]
+    return digest(listing)
 
 
 def _logbook(ledger: Ledger, record: Record, rulings: list[Ruling]) -> Logbook:

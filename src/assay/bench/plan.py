@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 
 from assay.bench.benchmark import Benchmark, Posed, Task, open_benchmark
 from assay.bench.grading import attempted, effort_in
-from assay.bench.reading import key_of
 from assay.bench.spec import BenchSpec, load_spec
+from assay.digests import digest, file_digest
 from assay.errors import BadInput
 from assay.files import File
 from assay.sandbox.access import within
 from assay.sandbox.site import tree_of
-from assay.sandbox.survey import MAX_COPIED_FILE, digest_of, stamp_of
+from assay.sandbox.survey import MAX_COPIED_FILE, stamp_of
 from assay.sandbox.toolchain import words
 from assay.sandbox.workspace import Copy, Node, Tree
 
@@ -63,7 +63,7 @@ class Plan:
             "`checkpoint`": self.spec.checkpoint,
             "the files that the tasks give": [_digest(each.files) for each in posed],
         }
-        return {name: key_of(value) for name, value in settings.items()}
+        return {name: digest(value) for name, value in settings.items()}
 
 
 def plan_of(folder: Path) -> Plan:
@@ -128,11 +128,11 @@ def _turns(
 
 
 def _digest(tree: Tree) -> str:
-    return key_of({path: _content(node) for path, node in tree.items()})
+    return digest({path: _content(node) for path, node in tree.items()})
 
 
 def _content(node: Node) -> str | int:
     """Large data is known by its size, so that resuming need not read it all."""
     if isinstance(node, Copy):
-        return size if (size := os.path.getsize(node.source)) > MAX_COPIED_FILE else digest_of(node.source)
+        return size if (size := os.path.getsize(node.source)) > MAX_COPIED_FILE else file_digest(node.source)
     return hashlib.sha256(node.content).hexdigest() if isinstance(node, File) else ""

@@ -1,7 +1,5 @@
 """Reading a benchmark's own files, with a message for each way in which they are commonly not there."""
 
-import hashlib
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -83,7 +81,3 @@ def unreadable(*paths: Path) -> Iterator[Finding]:
 def visible(folder: Path, pattern: str = "*") -> list[Path]:
     """Without what a file manager or an archiver leaves beside the real files."""
     return sorted(path for path in folder.glob(pattern) if not path.name.startswith((".", "__MACOSX")))
-
-
-def key_of(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -47,7 +47,9 @@ def run(
         record = partial(sitting.record_call, by="agent")
         agent = None
         if spec.agent:
-            opening = open_agent(spec.agent, sitting.sandbox, workshop.wallet, sitting.secrets, record)
+            opening = open_agent(
+                spec.agent, sitting.sandbox, workshop.wallet, sitting.secrets, record, workers
+            )
             agent = stack.enter_context(opening)
         if spec.budget.time:
             workshop.deadline = time.monotonic() + spec.budget.time - seconds_used(ledger)

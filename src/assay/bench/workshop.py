@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING
 
 from assay.agents.work import see_through, unstarted
 from assay.bench.spec import BenchSpec
+from assay.digests import digest
 from assay.errors import AssayError
 from assay.judges import Ask, Question, Reply, TooLong, ask_all, open_judge
-from assay.judges.question import A, Exhibits, digest
+from assay.judges.question import A, Exhibits
 from assay.judges.sitting import SECONDS
 from assay.models import Wallet
 from assay.progress import Progress

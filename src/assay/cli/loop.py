@@ -46,9 +46,8 @@ def run(folder: Path, seed: int | None, new: bool, workers: int, sandbox: str, j
         status = run(folder, progress, sandbox, seed=seed, new=new, workers=workers)
     output.show_json(status) if json else _conclude(folder, status)
     if not status["scored"]:
-        raise AssayError(
-            "no try could be scored; `assay log` gives the reasons, and `assay doctor` rehearses the task"
-        )
+        mend = "`assay log` gives the reasons" if status["tries"] else "none was made"
+        raise AssayError(f"no try could be scored; {mend}, and `assay doctor` rehearses the task")
 
 
 @click.command("try")

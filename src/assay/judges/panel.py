@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from assay.config import load_toml, read_text
+from assay.digests import digest
 from assay.errors import BadInput
 from assay.judges import prompts
 from assay.judges.notes import note
-from assay.judges.question import Exhibits, Question, digest
+from assay.judges.question import Exhibits, Question
 from assay.judges.spec import JudgeSpec, PanelSpec
 
 PANEL = "panel.toml"

@@ -1,6 +1,5 @@
 """The one way to put a question to a judge: instructions, exhibits that stay data, and a typed answer."""
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
+from assay.digests import digest
 from assay.errors import AssayError
 from assay.judges.spec import JudgeSpec
 
@@ -68,10 +68,6 @@ class Reply(Generic[A]):
 def present(exhibits: Exhibits, mark: str) -> str:
     """`mark` must be unknown to whoever wrote the exhibits."""
     return "\n\n".join(f"<{kind}-{mark}>\n{_inert(text)}\n</{kind}-{mark}>" for kind, text in exhibits)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 def _inert(text: str) -> str:

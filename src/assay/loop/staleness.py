@@ -1,11 +1,12 @@
 """Whether the task or the scorer's files were edited since a result was measured. It loads no large library."""
 
-import hashlib
 import json
 import os
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
+
+from assay.digests import file_digest
 
 SCALE_KEYS = {"setup", "build", "check", "run", "command", "isolate", "metric", "direction", "guards"}
 TASK_FILE = "assay.toml"
@@ -52,5 +53,4 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 def _digest(path: Path) -> str | None:
     if os.path.getsize(path) > MOST_READ or not os.access(path, os.R_OK):
         return None
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return file_digest(path)

@@ -109,8 +109,3 @@ def stamp_of(path: str) -> str:
     if not os.path.isdir(path):
         return f"{os.path.getsize(path)} {os.stat(path).st_mtime_ns}"
     return "" if _has(path, ENVIRONMENT_SIGNS) else _joined(Survey(path, lambda _: "data").entries.items())
-
-
-def digest_of(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -41,7 +41,7 @@ def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
         session.begin()
         stop: dict[str, str | None] = {"reason": None}
         try:
-            _audit(session, _equip(session, stack), workers)
+            _audit(session, _equip(session, stack, workers), workers)
         except (OutOfTime, OverBudget) as error:
             stop = {"reason": "time" if isinstance(error, OutOfTime) else "usd"}
             progress.warn(f"{folder}: {error}. To go on, raise the budget.")
@@ -76,7 +76,7 @@ def _audit(session: Session, crew: Crew, workers: int) -> None:
             for_each(ranked, lambda claim: _finish(session, crew, claim), workers)
 
 
-def _equip(session: Session, stack: ExitStack) -> Crew:
+def _equip(session: Session, stack: ExitStack, workers: int) -> Crew:
     """Whatever is missing shows here, before anything is spent."""
     spec, sitting = session.spec, session.sitting
     if spec.setup:
@@ -86,7 +86,9 @@ def _equip(session: Session, stack: ExitStack) -> Crew:
     purse = session.wallet, sitting.secrets, sitting.record_call
 
     def hire(agent: AgentSpec) -> Auditor:
-        auditor = Auditor(session, agent, stack.enter_context(open_agent(agent, sitting.sandbox, *purse)))
+        auditor = Auditor(
+            session, agent, stack.enter_context(open_agent(agent, sitting.sandbox, *purse, workers))
+        )
         auditor.rehearse()
         return auditor
 

@@ -12,8 +12,9 @@ from assay.bench.benchmark import Benchmark, Finding, Posed
 from assay.bench.core_bench import capsules, grader
 from assay.bench.leaks import Shown
 from assay.bench.marks import Mark
-from assay.bench.reading import Entry, Name, entry_of, json_of, key_of, visible
+from assay.bench.reading import Entry, Name, entry_of, json_of, visible
 from assay.bench.submission import Absent, Unusable, read_answer, walk
+from assay.digests import digest
 from assay.errors import AssayError, BadInput
 from assay.files import File
 from assay.pages.words import fenced, one_line
@@ -70,7 +71,7 @@ class Capsule:
 
     @property
     def key(self) -> str:
-        return key_of(self.entry.task_prompt, self.entry.results)
+        return digest(self.entry.task_prompt, self.entry.results)
 
     def grade(self, folder: Path | None, variant: str | None) -> Mark:
         try:

@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from assay.bench.paperbench.evidence import LOG, SCRIPT, Evidence
 from assay.bench.paperbench.rubric import DEVELOPMENT, RESULT, Node
+from assay.digests import digest
 from assay.judges import JudgeSpec, Question
-from assay.judges.question import Exhibits, digest
+from assay.judges.question import Exhibits
 from assay.ledger.events import clip
 
 if TYPE_CHECKING:

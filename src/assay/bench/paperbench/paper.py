@@ -13,8 +13,9 @@ from assay.bench.marks import Mark
 from assay.bench.paperbench import grader, monitor
 from assay.bench.paperbench.evidence import INSIDE, SCRIPT, Evidence, reproduced
 from assay.bench.paperbench.rubric import Node, read_rubric
-from assay.bench.reading import MAX_BYTES, fetched, json_of, key_of, text_of, unreadable, visible
+from assay.bench.reading import MAX_BYTES, fetched, json_of, text_of, unreadable, visible
 from assay.bench.submission import Absent, Unusable, read_answer
+from assay.digests import digest
 from assay.errors import BadInput
 from assay.pages.words import count, duration, listed
 from assay.sandbox.workspace import Copy
@@ -47,7 +48,7 @@ class Paper:
 
     @cached_property
     def key(self) -> str:
-        return key_of(self.rubric)
+        return digest(self.rubric)
 
     @cached_property
     def banned(self) -> list[str]:
@@ -90,7 +91,7 @@ class Paper:
         leaves = list(rubric.leaves())
         mark = grader.grade(rubric, [found.get(leaf.place, 0.0) for leaf in leaves], variant)
         if rubric is not self.rubric:
-            return mark.but(key=key_of(rubric), reason="graded against the rubric's version in judge_eval")
+            return mark.but(key=digest(rubric), reason="graded against the rubric's version in judge_eval")
         if absent := sum(leaf.place not in found for leaf in filter(grader.counted(variant), leaves)):
             return mark.but(
                 reason=f"graded.json lacks {count(absent, 'leaf', 'leaves')} of the rubric, scored as 0"

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from assay.bench.benchmark import Finding, Posed
 from assay.bench.leaks import Shown
 from assay.bench.marks import Mark
-from assay.bench.reading import Entry, key_of, text_of
+from assay.bench.reading import Entry, text_of
 from assay.bench.replicationbench import grader
 from assay.bench.submission import Absent, Unusable, read_answer
+from assay.digests import digest
 from assay.errors import BadInput
 from assay.files import File
 from assay.pages.words import fenced, listed
@@ -65,7 +66,7 @@ class Paper:
 
     @property
     def key(self) -> str:
-        return key_of({name: (t.steps, t.expected_output, t.tolerance) for name, t in self.targets.items()})
+        return digest({name: (t.steps, t.expected_output, t.tolerance) for name, t in self.targets.items()})
 
     @property
     def template(self) -> dict[str, Any]:

@@ -58,8 +58,10 @@ def open_proposers(session: Session) -> Iterator[Proposers]:
     with ExitStack() as stack:
         for number, spec in enumerate(session.task.proposer):
             purses[number] = purse = Purse(session.wallet)
-            agent = stack.enter_context(open_agent(spec, session.sandbox, purse, session.secrets, record))
-            seated[number] = AgentProposer(session, spec, agent, purse)
+            agent = stack.enter_context(
+                open_agent(spec, session.sandbox, purse, session.secrets, record, session.workers)
+            )
+            seated[number] = AgentProposer(session, spec, agent)
         if session.task.polishes or not seated:
             seated[TUNER if seated else 0] = TunerProposer(session)
         yield Proposers(session, seated, purses)

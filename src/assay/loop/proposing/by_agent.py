@@ -3,7 +3,6 @@
 import os
 import stat
 import time
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -18,15 +17,14 @@ from assay.loop.proposing.proposal import NoProposal, Proposal, Proposing, Rejec
 from assay.loop.session import Session
 from assay.loop.task.folder import too_large
 from assay.loop.task.stage import OPEN, placed
-from assay.models.wallet import Purse
 from assay.sandbox.workspace import Copy, Folder, Node, Tree, Workspace
 
 OUTAGES = 3  # in a row, each after the gateway's own retries
 
 
 class AgentProposer:
-    def __init__(self, session: Session, spec: AgentSpec, agent: Agent, purse: Purse) -> None:
-        self._session, self._spec, self._agent, self._purse = session, spec, agent, purse
+    def __init__(self, session: Session, spec: AgentSpec, agent: Agent) -> None:
+        self._session, self._spec, self._agent = session, spec, agent
         self.uses_model = bool(spec.agent or spec.model)
         self.facts = spec.model_dump(include={"command", "agent", "model", "effort"}, exclude_none=True)
         self.facts |= {"isolated": True, "unenforced": spec.unenforced}
@@ -51,8 +49,7 @@ class AgentProposer:
             step = stage.step(desk, OPEN, "", env, min(self._spec.timeout, deadline - time.monotonic()))
             step = replace(step, devices=self._spec.gpu)
             assignment = Assignment(brief, step, sorted(parent), self._session.folder.may_edit)
-            with self._purse.allowance(self._session.workers) if self._spec.login else nullcontext():
-                work = self._agent.work(assignment)
+            work = self._agent.work(assignment)
             if work.ended != "unavailable":
                 break
             self._outage(request, work)

@@ -1,12 +1,11 @@
 """Telling whether the scorer or its data changed."""
 
-import hashlib
-import json
 import os
 import re
 import time
 from collections.abc import Collection
 
+from assay.digests import digest, file_digest
 from assay.errors import AssayError
 from assay.loop.staleness import SCALE_KEYS
 from assay.loop.task.folder import PUBLIC, named_files
@@ -14,7 +13,7 @@ from assay.loop.task.spec import TASK_FILE
 from assay.loop.task.stage import SCORER_SEES, Stage
 from assay.pages.words import listed
 from assay.sandbox.access import within
-from assay.sandbox.survey import digest_of, stamp_of
+from assay.sandbox.survey import stamp_of
 from assay.sandbox.workspace import Copy, Link
 
 # At the top of the folder, and unless a command names them, these are notes and output rather than data.
@@ -24,10 +23,6 @@ NOT_DATA = re.compile(
 SCRIPT = re.compile(r".*\.(py|sh|bash|js|mjs|ts|rb|pl|[rR]|jl)")
 WHO_SEES = "`private` or `sandbox.network`"
 WATCH_SHARE = 0.02  # of the time, at most, goes to watching linked data
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def fingerprint(stage: Stage, groups: Collection[str]) -> dict[str, str]:
@@ -43,7 +38,7 @@ def fingerprint(stage: Stage, groups: Collection[str]) -> dict[str, str]:
         aside = group == PUBLIC and (path in others or baseline or NOT_DATA.fullmatch(path))
         if group in groups and (path in named or not aside):
             if isinstance(node, Copy):
-                marks[path] = digest_of(node.source)
+                marks[path] = file_digest(node.source)
             elif isinstance(node, Link) and not os.path.isabs(node.target):
                 marks[path] = node.target
     return marks | _linked(stage, groups)

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.loop.task.fingerprint import digest
+from assay.digests import digest, file_digest
 from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE
 from assay.loop.task.stage import Stage
-from assay.sandbox.survey import digest_of
 from assay.sandbox.workspace import Copy
 
 SKETCH = 1000  # hashes
@@ -34,7 +33,7 @@ def holdout_content(stage: Stage) -> Content:
         files += [path for path in (place, *place.rglob("*")) if path.is_file()]
     head = max(OF_EACH_FILE, SKETCHED_BYTES // max(1, len(files)))
     pieces = (piece for file in files for piece in _pieces(file, head))
-    return Content(digest(sorted(digest_of(str(file)) for file in files)), _sketch(pieces))
+    return Content(digest(sorted(file_digest(str(file)) for file in files)), _sketch(pieces))
 
 
 def same_data(one: list[int], other: list[int]) -> bool:

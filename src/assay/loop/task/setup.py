@@ -5,10 +5,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from assay.digests import digest
 from assay.errors import BadInput
 from assay.files import Files
 from assay.ledger import STATE
-from assay.loop.task.fingerprint import digest, fingerprint
+from assay.loop.task.fingerprint import fingerprint
 from assay.loop.task.stage import OPEN, Stage, placed
 from assay.progress import Progress
 from assay.sandbox import Sandbox, toolchain
