@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint docs bench pins
+.PHONY: demo test test-slow lint docs bench pins
 
 demo: .venv/.examples
 	rm -rf examples/digits/.assay
@@ -10,7 +10,10 @@ demo: .venv/.examples
 	assay holdout examples/digits
 
 test: .venv/.dev
-	pytest --numprocesses 2 --dist worksteal -q
+	pytest --numprocesses 2 --dist worksteal -q -m "not slow"
+
+test-slow: .venv/.dev
+	pytest --numprocesses 2 --dist worksteal -q -m slow
 
 lint: .venv/.dev
 	ruff check .

@@ -14,6 +14,7 @@ OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation"]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_it_runs_the_main_job(source, tmp_path, project):
     """Its dependencies are borrowed from this environment; `.ci/run` installs them afresh."""
     checkout, environment = tmp_path / "checkout", tmp_path / "environment"

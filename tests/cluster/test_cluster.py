@@ -28,6 +28,7 @@ from assay.sitting import open_sitting
 NOTHING = Item("file", mode=0o644)
 
 
+@pytest.mark.slow
 def test_on_two_real_nodes():
     require(find_spec("ray"), "Ray is not installed")
     require(Bubblewrap().fault() is None, "bubblewrap does not work")

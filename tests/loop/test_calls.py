@@ -59,6 +59,7 @@ def test_objects_do_not_cross():
         wire.receive(io.BytesIO(struct.pack("QQ", len(forged), 8) + forged + bytes(8)))
 
 
+@pytest.mark.slow
 def test_a_scorer_uses_the_stand_in_as_it_would_the_module(project, backend):
     project.write(
         {

@@ -44,6 +44,7 @@ def outcome(project):
     return project.statuses(), runs, [status[key] for key in ("tries", "runs", "keeps", "best", "gain")]
 
 
+@pytest.mark.slow
 def test_killed_at_random_points_it_ends_as_if_left_alone(project, tmp_path, capsys):
     undisturbed = Project(tmp_path / "undisturbed", capsys)
     for each in (project, undisturbed):

@@ -34,6 +34,7 @@ def test_real_gains_are_made_and_established(name, least):
 
 
 @pytest.mark.parametrize("name", ["null", "drifting null", "whole numbers null"])
+@pytest.mark.slow
 def test_luck_is_seldom_kept_or_claimed(name):
     result = measure(MAIN[name], "assay", HUNDRED, 500)
     assert result.keeps <= 0.15 + 0.03

@@ -6,7 +6,7 @@ from assay.files import Files, texts
 from assay.loop.tuner.seeds import Pinned, pinned_seeds
 
 SEED_LITERAL = re.compile(
-    r"(?i)((?:seed\w*|random_state|default_rng|RandomState|PRNGKey|\bRandom)(?:\(|\s*=\s*))(\d+)\b(?![\d.])"
+    r"(?i)((?:seed\w{0,60}|random_state|default_rng|RandomState|PRNGKey|\bRandom)(?:\(|\s*=\s*))(\d+)\b(?![\d.])"
 )
 FIRST_IMPORT = re.compile(r"^(?:import |from (?!__future__)[\w.]+ import )", re.MULTILINE)
 

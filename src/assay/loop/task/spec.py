@@ -29,7 +29,7 @@ class Guard(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        number = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+        number = r"[-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?"
         if not (parts := re.fullmatch(rf"([^<>=!]+)({'|'.join(COMPARISONS)})\s*({number})", text)):
             raise ValueError(f'cannot read {text!r}; write a metric, a comparison and a number: "loss <= 2"')
         return cls(_metric_name(parts[1].strip()), parts[2], float(parts[3]))
