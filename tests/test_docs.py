@@ -12,8 +12,9 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 INTRODUCTION = """# Commands
 
-`DIR` is the job's folder, by default the current one. `--help` explains each option. With `--json` only JSON goes to standard output: allow
-for new fields and values, and for null where a number is unknown. Exit status: 0 done, 1 a check failed or the job could not go on, 2 bad input, 130 interrupted.
+`DIR` is the job's folder, by default the current one. `--help` explains each option.
+With `--json` only JSON goes to standard output: allow for new fields and values, and null for an unknown number.
+Exit status: 0 done, 1 a check failed or the job could not go on, 2 bad input, 130 interrupted.
 
 | Command | Does |
 |---|---|
@@ -61,7 +62,8 @@ def test_each_command_and_link_that_a_page_shows_exists(page):
         }
         assert {*re.findall(r"(?<![\w-])--[a-z-]+", line)} <= options, line
     for link, anchor in re.findall(r'(?:\]\(|src=")(?!https?:)([\w./-]*)(?:#([\w-]+))?[)"]', text):
-        assert (target := page.parent / link if link else page).exists(), link
+        target = page.parent / link if link else page
+        assert target.exists(), link
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (

@@ -2,6 +2,7 @@
 
 import importlib
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,12 @@ def status(folder: Path) -> dict[str, Any]:
 
 
 def page(folder: Path) -> str:
-    return str(importlib.import_module(f"assay.{kind_of(folder)}.report").page(folder))
+    return reporter(kind_of(folder))(folder)
+
+
+def reporter(kind: str) -> Callable[[Path], str]:
+    draw: Callable[[Path], str] = importlib.import_module(f"assay.{kind}.report").page
+    return draw
 
 
 def tables(folder: Path) -> Tables:

@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Each command imports what it needs, so that the rest start quickly."""
 
+import gc
 import io
 import signal
 import sqlite3
@@ -31,6 +32,7 @@ def app() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # by default, collecting takes half the time of reading a long ledger
     for name in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(name) is signal.SIG_DFL:  # `nohup` keeps its meaning
             signal.signal(name, signal.default_int_handler)

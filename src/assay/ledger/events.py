@@ -64,6 +64,10 @@ def clip(text: str, limit: int) -> str:
     return f"{text[: limit // 4]}\n[{len(text) - limit:,} characters left out]\n{text[limit // 4 - limit :]}"
 
 
+def _compact(data: Mapping[str, Any]) -> str:
+    return json.dumps(data, allow_nan=False, separators=(",", ":"))
+
+
 def make_state(folder: Path) -> Path:
     (state := folder / STATE).mkdir(exist_ok=True)
     if not (state / ".gitignore").exists():
@@ -148,7 +152,7 @@ class Ledger:
     ) -> Event:
         assert self._secrets is not None, "opened for reading"
         redact = self._secrets.redact
-        stored = redact(json.dumps(data, allow_nan=False, separators=(",", ":")))
+        stored = redact(_compact(data))
         row = (self.job, time.time(), kind, stored)
         with self.together():
             event = self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0
@@ -194,12 +198,11 @@ class Ledger:
     def _tests(
         self, kinds: tuple[str, ...], after: int, every_job: bool, match: Mapping[str, object]
     ) -> tuple[str, list[object]]:
-        tests = [
-            "id > ?",
-            "job >= ?" if every_job else "job = ?",
-            *["json_extract(data, ?) = ?"] * len(match),
-        ]
+        tests = ["id > ?", "job >= ?" if every_job else "job = ?"]
         values: list[object] = [after, 0 if every_job else self.job]
+        # Looking for a field's text first spares parsing the rows that lack it.
+        tests += ["instr(data, ?)"] * len(match) + ["json_extract(data, ?) = ?"] * len(match)
+        values += [_compact({field: value})[1:-1] for field, value in match.items()]
         values += [part for field, value in match.items() for part in (f"$.{field}", value)]
         if kinds:
             tests.append(f"kind IN ({', '.join('?' * len(kinds))})")

@@ -22,6 +22,7 @@ Fields = Mapping[str, str]
 def viewing(folder: Path, port: int = 0) -> Iterator[str]:
     """Gives the address. The job need not have begun."""
     kind = jobs.kind_of(folder)
+    jobs.reporter(kind)  # loads its chart library before the first request
     script = files(__name__).joinpath("live.js").read_text()
     one_at_a_time = asyncio.Lock()  # charts are not drawn safely in two threads
 
