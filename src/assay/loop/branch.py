@@ -39,18 +39,18 @@ def write_branch(folder: Path, name: str) -> int:
             if head
             else {}
         )
-        earlier: list[bytes] = []
+        # HEAD may hold a file that only a later keep makes, as after `assay apply`.
+        made = {
+            os.fsencode(inside / path)
+            for number, _ in steps
+            for path in versions.load(history.tries[number].version)
+        }
+        others = {path: entry for path, entry in entries.items() if path not in made}
         for number, message in steps:
-            for path in earlier:
-                del entries[path]
-            files = {
-                os.fsencode(inside / path): file
-                for path, file in versions.load(history.tries[number].version).items()
-            }
-            for path, file in files.items():
+            entries = dict(others)
+            for path, file in versions.load(history.tries[number].version).items():
                 repo.object_store.add_object(blob := Blob.from_string(file.content))
-                entries[path] = blob.id, EXECUTABLE if file.executable else PLAIN
-            earlier = list(files)
+                entries[os.fsencode(inside / path)] = blob.id, EXECUTABLE if file.executable else PLAIN
             tree = commit_tree(repo.object_store, [(path, *entry) for path, entry in entries.items()])
             if number or not head or tree != head.tree:
                 repo.object_store.add_object(head := new_commit(tree, [head.id] if head else [], message))

@@ -43,11 +43,13 @@ def results_tsv(folder: Path) -> str:
     with open_ledger(folder) as ledger:
         history = History.of(ledger)
     metric = history.scale["metric"]
+    # A try's own status may date from an earlier scale.
+    keeps = {0, *(keep.number for keep in history.keeps if keep.scale == history.scale["scale"])}
     lines = [["commit", inert(one_line(metric, 200)), "memory_gb", "status", "description"]]
     for number, tried in sorted(history.tries.items()):
         scores = list(history.scores.get(number, {}).values())
         if scores or (tried.failed and tried.status != "skipped" and number > history.scale_since):
-            kept = "keep" if tried.status in ("start", "keep") else "discard"
+            kept = "keep" if number in keeps else "discard"
             memory = tried.metrics.get("assay.memory_mb", 0) / 1024
             score = repr(scores[0]) if scores else "0.000000"
             description = inert(one_line(tried.description, 200)).replace('"', "'")
