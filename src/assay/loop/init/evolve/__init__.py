@@ -51,7 +51,7 @@ def imported(folder: Path) -> Draft | None:
         return None
     evaluator = settings.file("job_config.eval_program_path") or evaluator
     theirs, ours = Sources(folder, program), Sources(folder, evaluator, but=program)
-    script = next(name for name in _script_names() if not os.path.lexists(folder / name))
+    script = _free_script_name(folder)
     draft = Draft(
         peer, f"Improve {program}, so that its combined_score rises.", metric="combined_score", plateau=0
     )
@@ -88,8 +88,9 @@ def _kind(evaluator: str) -> str | None:
     return "ShinkaEvolve" if "program_path" in evaluator and "results_dir" in evaluator else None
 
 
-def _script_names() -> "itertools.chain[str]":
-    return itertools.chain(["assay_score.py"], (f"assay_score_{number}.py" for number in itertools.count(2)))
+def _free_script_name(folder: Path) -> str:
+    names = (f"assay_score_{number}.py" if number > 1 else "assay_score.py" for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(folder / name))
 
 
 def _divide(draft: Draft, settings: Settings, ours: Sources, theirs: Sources) -> None:
