@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import signal
 
 import pytest
 from click.testing import CliRunner
@@ -104,3 +105,23 @@ def test_an_interrupted_audit_does_not_ask_for_approval(capsys):
     for state in ("interrupted", "stopped"):
         show_status({"verdicts": {}, "points": 0, "flags": [], "audits": [audit | {"state": state}]})
         assert ("assay audit approve" in capsys.readouterr().out) == (state == "stopped")
+
+
+@pytest.mark.parametrize("command", ["status", "report", "audit status"])
+def test_ctrl_c_is_no_failed_check(typed, monkeypatch, command):
+    monkeypatch.setattr("assay.jobs.kind_of", lambda _: signal.default_int_handler(signal.SIGINT, None))
+    assert typed(*command.split())[0] == 130
+
+
+def test_a_report_to_a_missing_folder_is_bad_input(project):
+    project.number().tries("echo 2 >x").task()
+    project.run()
+    assert "choose another place for --out" in project.refused(
+        "report", "--out", project.folder / "no/r.html"
+    )
+
+
+def test_workers_are_not_ignored_for_a_study(tmp_path):
+    (tmp_path / "study.toml").touch()
+    with pytest.raises(assay.BadInput, match="takes its `workers` from"):
+        assay.run(tmp_path, workers=2)

@@ -1,4 +1,4 @@
-"""The public functions. Each returns what its command prints with `--json`, and raises AssayError where that fails."""
+"""The public functions. Each does what its command does, prints nothing, and raises AssayError where that fails."""
 
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,8 @@ def run(
         raise BadInput(f"`workers` should be 1 or more, not {workers}")
     if seed is not None and kind != "loop":
         raise BadInput("only a loop takes a `seed`")
+    if workers != 1 and kind == "shadow":
+        raise BadInput("a study takes its `workers` from study.toml; set them there")
     jobs.run(path, quiet, sandbox, workers, seed)
     return jobs.status(path)
 

@@ -47,7 +47,7 @@ def open_sitting(folder: Path, kind: str, sandbox: str = "auto") -> Iterator[Sit
 
 @contextmanager
 def _scratch(state: Path) -> Iterator[Path]:
-    """Outside the task's folder, where tools that look upward find nothing. A note lets the next session
+    """Outside the task's folder, where tools that look upward find nothing. A note lets the next sitting
     clear it if this one is killed."""
     note = state / "scratch"
     owner, _, stale = (note.read_text() if note.exists() else "").partition("\n")

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from assay.agents import AgentSpec
+from assay.agents.program import events
 from assay.config import load_toml
 from assay.errors import BadInput
 
@@ -52,3 +53,7 @@ def test_a_bad_table_says_how_to_mend_it(tmp_path, table, fault):
     (tmp_path / "agent.toml").write_text(table)
     with pytest.raises(BadInput, match=fault):
         load_toml(tmp_path / "agent.toml", AgentSpec)
+
+
+def test_half_an_emoji_from_a_program_is_replaced():
+    assert list(events('noise\n{"cut\n{"result": "wider \\ud83d"}\n')) == [{"result": "wider ?"}]

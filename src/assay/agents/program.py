@@ -1,16 +1,15 @@
 """A program in the sandbox that calls a model through the gateway."""
 
-import json
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from assay.agents.command import with_command
 from assay.agents.work import Assignment, Work
+from assay.config import json_object
 from assay.errors import BadInput
 from assay.models import OverBudget, Tokens
 from assay.models.ticket import Unavailable
@@ -135,6 +134,5 @@ def reading_brief(step: Step, argv: Sequence[str], env: dict[str, str]) -> Step:
 
 def events(stdout: str) -> Iterator[dict[str, Any]]:
     for line in stdout.split("\n"):
-        if line.startswith("{"):
-            with suppress(ValueError, RecursionError):
-                yield json.loads(line)
+        if line.startswith("{") and (event := json_object(line)):
+            yield event

@@ -12,7 +12,16 @@ from assay.cli import audit, bench, init, job, judge, loop, output, recheck, sha
 from assay.errors import AssayError
 
 
+class _App(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # Click would exit with 1, which means that a check failed
+            sys.exit(130)
+
+
 @click.group(
+    cls=_App,
     commands=[
         init.init,
         *loop.COMMANDS,

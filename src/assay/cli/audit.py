@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from assay.cli import approval, lane, logbook, output
-from assay.cli.options import json_option
+from assay.cli.options import PATH, id_option, json_option
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
 
@@ -21,8 +21,8 @@ def audit() -> None:
 
 @audit.command()
 @click.argument("paper")
-@click.option("--claims", type=click.Path(path_type=Path), metavar="FILE", help="Text, one a line, or JSON.")
-@click.option("--id", "paper_id", metavar="ID", help="Which paper's claims, if the JSON holds several.")
+@click.option("--claims", type=PATH, metavar="FILE", help="Text, one a line, or JSON.")
+@id_option
 @json_option
 def screen(paper: str, claims: Path | None, paper_id: str | None, json: bool) -> None:
     """List what a paper numbers, and find each claim's anchors in it.

@@ -8,23 +8,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from assay.cli import job, output
-from assay.cli.options import cluster_options, folder_of, json_option, workers_option
+from assay.cli.options import PATH, cluster_options, folder_of, json_option, workers_option
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
 
 if TYPE_CHECKING:
     from assay.bench.record import Record
 
-PLACE = click.Path(path_type=Path)
 tasks_option = click.option(
-    "--tasks", type=PLACE, required=True, help="CORE-Bench's split file, or else the benchmark's data folder."
+    "--tasks", type=PATH, required=True, help="CORE-Bench's split file, or else the benchmark's data folder."
 )
 split_option = click.option(
     "--split", metavar="NAME", help="A split of PaperBench, or a source of ReplicationBench."
 )
 only_option = click.option("--only", metavar="ID", multiple=True, help="This task alone. May be repeated.")
 out_option = click.option(
-    "--out", type=PLACE, metavar="FILE", help="Save the card: a page if .html, or else JSON."
+    "--out", type=PATH, metavar="FILE", help="Save the card: a page if .html, or else JSON."
 )
 
 
@@ -38,7 +37,7 @@ def bench() -> None:
 @tasks_option
 @click.option(
     "--answers",
-    type=PLACE,
+    type=PATH,
     metavar="DIR",
     required=True,
     multiple=True,
@@ -99,9 +98,9 @@ def run(folder: Path, workers: int, new: bool, sandbox: str, json: bool) -> None
 
 
 @bench.command()
-@click.argument("source", metavar="FILE|DIR", type=PLACE)
+@click.argument("source", metavar="FILE|DIR", type=PATH)
 @click.option(
-    "--people", type=PLACE, metavar="FILE", help="A card of people's attempts, as the human baseline."
+    "--people", type=PATH, metavar="FILE", help="A card of people's attempts, as the human baseline."
 )
 @out_option
 @json_option
@@ -115,8 +114,8 @@ def card(source: Path, people: Path | None, out: Path | None, json: bool) -> Non
 
 
 @bench.command()
-@click.argument("first", type=PLACE)
-@click.argument("second", type=PLACE)
+@click.argument("first", type=PATH)
+@click.argument("second", type=PATH)
 @json_option
 def compare(first: Path, second: Path, json: bool) -> None:
     """Pair two runs or saved results by paper. Refuses if their protocols differ."""
@@ -183,13 +182,13 @@ def validate(name: str, tasks: Path, split: str | None, only: tuple[str, ...], j
             output.paragraph(f"{finding['task']}: {finding['text']}", f"{finding['level']:9}")
         totals = count(errors, "error"), count(len(findings) - errors, "warning")
         output.show(f"{count(len(chosen), 'task')}: {', '.join(totals)}.")
-    sys.exit(bool(errors) * 1)
+    sys.exit(1 if errors else 0)
 
 
 @bench.command()
 @folder_of("bench")
-@click.option("--tasks", type=PLACE, help="PaperBench's data folder, for --answers.")
-@click.option("--answers", type=PLACE, metavar="DIR", help="Another judge's trees, as DIR/PAPER/graded.json.")
+@click.option("--tasks", type=PATH, help="PaperBench's data folder, for --answers.")
+@click.option("--answers", type=PATH, metavar="DIR", help="Another judge's trees, as DIR/PAPER/graded.json.")
 @json_option
 def calibrate(folder: Path, tasks: Path | None, answers: Path | None, json: bool) -> None:
     """Measure the judge of DIR/bench.toml on JudgeEval, for the cards of that folder."""
@@ -236,10 +235,7 @@ def _show(record: "Record", json: bool, out: Path | None = None) -> None:
     if out:
         if as_page := out.suffix.lower() in (".html", ".htm"):
             from assay.bench.report import draw
-        try:
-            out.write_text(draw(card) if as_page else dumps(card), encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise BadInput(f"{out}: {error.strerror}; choose another place for --out") from None
+        output.save(out, draw(card) if as_page else dumps(card))
     if json:
         output.show_json(card)
     else:

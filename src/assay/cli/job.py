@@ -30,7 +30,9 @@ def status(folder: Path, json: bool) -> None:
 )
 def report(folder: Path, out: Path | None) -> None:
     """Write a job's report, one HTML page, and print its path."""
-    output.show(str(write_report(folder, out)))
+    if out:
+        output.save(out, jobs.page(folder))
+    output.show(str(out or write_report(folder)))
     if jobs.kind_of(folder) == "loop" and (found := jobs.status(folder))["edited"]:
         output.Printed(None).warn(found["warnings"][-1])
 
@@ -44,10 +46,7 @@ def view(folder: Path, port: int) -> None:
 
     with viewing(folder, port) as address:
         output.show(address)
-        try:
-            threading.Event().wait()
-        except KeyboardInterrupt:
-            raise SystemExit(130) from None
+        threading.Event().wait()
 
 
 @click.command()
@@ -107,10 +106,9 @@ def conclude(folder: Path, json: bool) -> None:
     output.show(f"\nReport: {write_report(folder)}")
 
 
-def write_report(folder: Path, out: Path | None = None) -> Path:
+def write_report(folder: Path) -> Path:
     page = jobs.page(folder)
-    if out is None:
-        out = make_state(folder) / "report.html"  # a folder of audits has none of its own
+    out = make_state(folder) / "report.html"  # a folder of audits has none of its own
     out.write_text(page, encoding="utf-8", errors="replace")
     return out
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from assay.cli import output
-from assay.cli.options import json_option
+from assay.cli.options import PATH, json_option
 from assay.errors import AssayError, BadInput
 from assay.pages.words import count, number, one_line
 
@@ -20,11 +20,10 @@ if TYPE_CHECKING:
     from assay.judges.sitting import Sitting
 
 Report = dict[str, Any]
-FILE = click.Path(path_type=Path)
 FIGURES = ("accuracy", "f1", "kappa")
 QUIET = 10  # seconds between lines of progress
 panel_option = click.option(
-    "--panel", type=FILE, metavar="FILE", help="By default panel.toml, here or beside the input."
+    "--panel", type=PATH, metavar="FILE", help="By default panel.toml, here or beside the input."
 )
 
 
@@ -34,7 +33,7 @@ def judge() -> None:
 
 
 @judge.command()
-@click.argument("doc", type=FILE)
+@click.argument("doc", type=PATH)
 @panel_option
 @json_option
 def score(doc: Path, panel: Path | None, json: bool) -> None:
@@ -49,8 +48,8 @@ def score(doc: Path, panel: Path | None, json: bool) -> None:
 
 
 @judge.command()
-@click.argument("a", type=FILE)
-@click.argument("b", type=FILE)
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
 @panel_option
 @json_option
 def compare(a: Path, b: Path, panel: Path | None, json: bool) -> None:
@@ -65,7 +64,7 @@ def compare(a: Path, b: Path, panel: Path | None, json: bool) -> None:
 
 
 @judge.command()
-@click.argument("labels", type=FILE)
+@click.argument("labels", type=PATH)
 @click.option(
     "--judge", "name", metavar="NAME", help="The judge to run, or the one that made the predictions."
 )

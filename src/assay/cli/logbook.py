@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from assay.cli import output
-from assay.cli.options import json_option
+from assay.cli.options import PATH, id_option, json_option
 from assay.errors import BadInput
 from assay.pages.words import count, one_line
 from assay.secrets import Secrets
@@ -16,11 +16,7 @@ from assay.secrets import Secrets
 if TYPE_CHECKING:
     from assay.audit.logbook.reading.book import Book
 
-PATH = click.Path(path_type=Path)
 CLAIMS_HELP = "Text, one a line, or JSON."
-id_option = click.option(
-    "--id", "paper_id", metavar="ID", help="Which paper's claims, if the JSON holds several."
-)
 
 
 @click.command()

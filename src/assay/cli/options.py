@@ -10,6 +10,8 @@ import click
 from assay import jobs
 from assay.errors import BadInput
 
+PATH = click.Path(path_type=Path)
+
 
 def folder_of(kind: str | None) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """The argument DIR, for one kind of job or for any."""
@@ -21,11 +23,12 @@ def folder_of(kind: str | None) -> Callable[[Callable[..., None]], Callable[...,
             raise BadInput(f"{folder}: is a file; name the folder that holds it")
         return jobs.expect(folder, kind) if kind else folder
 
-    return click.argument(
-        "folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".", callback=checked
-    )
+    return click.argument("folder", metavar="[DIR]", type=PATH, default=".", callback=checked)
 
 
+id_option = click.option(
+    "--id", "paper_id", metavar="ID", help="Which paper's claims, if the JSON holds several."
+)
 json_option = click.option("--json", is_flag=True, help="Print only JSON.")
 workers_option = click.option(
     "--workers", type=click.IntRange(1, 1024), default=1, metavar="N", help="How many work at once."

@@ -6,10 +6,12 @@ import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from assay.errors import BadInput
 from assay.pages.words import printable
 from assay.progress import Progress
 from assay.secrets import Secrets
@@ -35,6 +37,14 @@ def paragraph(text: str, mark: str = "") -> None:
 
 def show_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False))
+
+
+def save(out: Path, text: str) -> None:
+    """To the file that `--out` names."""
+    try:
+        out.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise BadInput(f"{out}: {error.strerror}; choose another place for --out") from None
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from assay.cli import output
-from assay.cli.options import json_option, sandbox_option
+from assay.cli.options import PATH, json_option, sandbox_option
 from assay.loop.finding import interval
 from assay.pages.words import count, number, one_line, signed
 
@@ -15,14 +15,12 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("log", type=click.Path(path_type=Path))
+@click.argument("log", type=PATH)
 @click.option("--noise", type=float, metavar="X", help="The noise of a difference; by default, an estimate.")
 @click.option(
     "--direction", type=click.Choice(["max", "min"], case_sensitive=False), help="Overrules the log."
 )
-@click.option(
-    "--task", type=click.Path(path_type=Path), metavar="DIR", help="Score the commits again with this task."
-)
+@click.option("--task", type=PATH, metavar="DIR", help="Score the commits again with this task.")
 @click.option(
     "--seeds", type=click.IntRange(2, 100), default=5, metavar="N", help="Fresh seeds for that; 5 by default."
 )

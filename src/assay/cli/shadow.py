@@ -1,6 +1,7 @@
 """The commands that run a shadow evaluation."""
 
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,13 @@ import click
 
 from assay import jobs
 from assay.cli import job, output
-from assay.cli.options import folder_of, json_option, sandbox_option
+from assay.cli.options import PATH, folder_of, json_option, sandbox_option
 from assay.errors import BadInput
 from assay.pages.words import count, duration, number
 from assay.secrets import Secrets
 from assay.shadow.paper.rules import ABSTRACT_WORDS, PAGES, verdict
 
-PATH, POSITIVE = click.Path(path_type=Path), click.IntRange(1)
+POSITIVE = click.IntRange(1)
 run_option = click.option("--run", required=True, metavar="NAME", help="The run, as `status` names it.")
 reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why. The report shows it.")
 
@@ -158,8 +159,6 @@ def settle(folder: Path, run: str, outcome: str, happened: bool, reason: str) ->
 )
 def form(folder: Path, out: Path | None, serve: bool, port: int) -> None:
     """Make the experts' form for each finished paper: one file, to send by e-mail."""
-    import threading
-
     from assay.ledger import STATE
     from assay.shadow.experts.form import serve_forms, write_forms
 
@@ -173,10 +172,7 @@ def form(folder: Path, out: Path | None, serve: bool, port: int) -> None:
         return
     with serve_forms(folder, port) as address:
         output.show(f"Open {address}\nCtrl-C stops the server. Drafts are kept.")
-        try:
-            threading.Event().wait()
-        except KeyboardInterrupt:
-            raise SystemExit(130) from None
+        threading.Event().wait()
 
 
 @shadow.command("import")

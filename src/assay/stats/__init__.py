@@ -1,4 +1,4 @@
-"""Pure statistics: no clock, no files, no randomness."""
+"""Pure statistics: no clock, no files, and random draws only from a fixed seed."""
 
 from assay.stats.bootstrap import block_bootstrap, block_length, paired_bootstrap
 from assay.stats.sample import Sample
