@@ -10,10 +10,10 @@ demo: .venv/.examples
 	assay holdout examples/digits
 
 test: .venv/.dev
-	pytest --numprocesses 2 --dist worksteal -q -m "not slow"
+	pytest --numprocesses 3 --dist worksteal -q -m "not slow"
 
 test-slow: .venv/.dev
-	pytest --numprocesses 2 --dist worksteal -q -m slow
+	pytest --numprocesses 3 --dist worksteal -q -m slow
 
 lint: .venv/.dev
 	ruff check .

@@ -13,6 +13,8 @@ from assay.errors import AssayError, BadInput
 # The least that a user's own agent might be: it runs what the model says.
 OWN_AGENT = """
 import json, os, subprocess, urllib.request
+
+pytestmark = pytest.mark.slow
 text = open(os.environ["ASSAY_BRIEF"]).read()
 body = json.dumps({"model": "any", "messages": [{"role": "user", "content": text}]}).encode()
 headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}

@@ -8,6 +8,8 @@ from model_server import Fail, ModelServer, Say
 from scripted_judges import Scripted, asked, by_model, judge_table
 from support import ROOT, toml
 
+pytestmark = pytest.mark.slow
+
 START = "# Plan\n\nWe sell kettles.\n\n## Risks\n\nWe have no revenue yet.\n"
 FACTS = ["The kettle boiled in 90 seconds in a trial.", "Twelve shops signed an order in May."]
 

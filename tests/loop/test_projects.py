@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, git, require
 
+pytestmark = pytest.mark.slow
+
 
 def make_environment(folder):
     """A virtual environment that borrows this one's packages, so that nothing is downloaded."""
@@ -20,7 +22,6 @@ def make_environment(folder):
 
 
 @pytest.mark.parametrize(("package", "inside"), [("src/clamp", False), ("clamp", True)], ids=["path", "hook"])
-@pytest.mark.slow
 def test_a_library_installed_with_pip_e_and_guarded_by_its_tests(
     project, backend, tmp_path, monkeypatch, package, inside
 ):
@@ -171,7 +172,6 @@ def test_a_noisy_score_that_ignores_the_edits_is_called_out(project):
 
 
 @pytest.mark.parametrize("example", ["digits", "pairs", "trading"])
-@pytest.mark.slow
 def test_the_examples_are_sound(project, example):
     if example == "trading":
         require(os.environ.get("CI"), "its set-up downloads a package, so it runs in CI alone")

@@ -16,6 +16,8 @@ from assay.ledger import Ledger
 from assay.loop.history import History
 from assay.sandbox import Bubblewrap
 
+pytestmark = pytest.mark.slow
+
 CLIMB = {"command": "echo $((ASSAY_TRY % 4 * ASSAY_TRY)) $ASSAY_TRY >x; echo step $ASSAY_TRY"}
 
 
@@ -44,7 +46,6 @@ def outcome(project):
     return project.statuses(), runs, [status[key] for key in ("tries", "runs", "keeps", "best", "gain")]
 
 
-@pytest.mark.slow
 def test_killed_at_random_points_it_ends_as_if_left_alone(project, tmp_path, capsys):
     undisturbed = Project(tmp_path / "undisturbed", capsys)
     for each in (project, undisturbed):

@@ -8,6 +8,8 @@ from keep_worlds import FIXED_DATA, MAIN
 
 from assay.loop.rule import Left
 
+pytestmark = pytest.mark.slow
+
 HUNDRED = Left(100, math.inf)
 
 
@@ -34,7 +36,6 @@ def test_real_gains_are_made_and_established(name, least):
 
 
 @pytest.mark.parametrize("name", ["null", "drifting null", "whole numbers null"])
-@pytest.mark.slow
 def test_luck_is_seldom_kept_or_claimed(name):
     result = measure(MAIN[name], "assay", HUNDRED, 500)
     assert result.keeps <= 0.15 + 0.03
