@@ -10,11 +10,11 @@ from model_server import KEY, REPLY_USD, Fail, Say, Shell, shell_then_say
 
 from assay.errors import AssayError, BadInput
 
+pytestmark = pytest.mark.slow
+
 # The least that a user's own agent might be: it runs what the model says.
 OWN_AGENT = """
 import json, os, subprocess, urllib.request
-
-pytestmark = pytest.mark.slow
 text = open(os.environ["ASSAY_BRIEF"]).read()
 body = json.dumps({"model": "any", "messages": [{"role": "user", "content": text}]}).encode()
 headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
