@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.loop.history import History
+from assay.loop.reading import calls_of
 from assay.loop.status import open_ledger, status_of
 from assay.pages.words import one_line
 from assay.sheets import inert
@@ -17,7 +18,7 @@ def tables(folder: Path) -> dict[str, list[Row]]:
     with open_ledger(folder) as ledger, ledger.together():
         status, history = status_of(ledger), History.of(ledger)
         runs = [event.data for event in ledger.events("run")]
-        calls = {event.data["id"]: event.data for event in ledger.events("call")}
+        calls = calls_of(ledger)
     fields = ("parent", "status", "reason", "description", "by", "usd", "island", "scale")
     return {
         "result": [_flat({key: value for key, value in status.items() if key not in ("proposer", "judges")})],
@@ -32,9 +33,7 @@ def tables(folder: Path) -> dict[str, list[Row]]:
             for number, tried in sorted(history.tries.items())
         ],
         "runs": [_flat({field: run.get(field) for field in (*RUN_FIELDS, "metrics")}) for run in runs],
-        "calls": [
-            _flat({field: call[field] for field in (*CALL_FIELDS, "tokens")}) for call in calls.values()
-        ],
+        "calls": [_flat({field: call[field] for field in (*CALL_FIELDS, "tokens")}) for call in calls],
     }
 
 

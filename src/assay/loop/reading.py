@@ -70,3 +70,8 @@ def outputs_of(ledger: Ledger, number: int) -> list[dict[str, Any]]:
         }
         found.append({"event": event.kind, **event.data, "outputs": outputs})
     return found
+
+
+def calls_of(ledger: Ledger) -> list[dict[str, Any]]:
+    """Each model call as it was last recorded: its end takes the place of its reservation."""
+    return list({event.data["id"]: event.data for event in ledger.events("call")}.values())

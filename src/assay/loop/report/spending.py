@@ -5,6 +5,7 @@ from typing import Any
 
 from assay.ledger import Ledger
 from assay.loop.history import History
+from assay.loop.reading import calls_of
 from assay.pages.words import duration
 
 
@@ -22,7 +23,7 @@ def budget_rows(status: dict[str, Any], history: History, budget: dict[str, Any]
 
 def model_rows(ledger: Ledger) -> list[list[str]]:
     calls = defaultdict(list)
-    for call in {event.data["id"]: event.data for event in ledger.events("call")}.values():
+    for call in calls_of(ledger):
         calls[call["model"]].append(call)
     return [
         [
