@@ -1,4 +1,4 @@
-"""Recognising a project that was made for another loop, and guessing at any other."""
+"""Recognising a project that was made for another loop."""
 
 import re
 from contextlib import suppress
@@ -8,6 +8,7 @@ from typing import Any
 from assay.config import json_object, read_text
 from assay.loop.init.draft import Draft
 from assay.loop.init.evolve import imported
+from assay.loop.init.plain import draft_plain
 from assay.tables import MAX_BYTES
 
 START_UP_SECONDS = 120  # for imports, compiling and the final evaluation, beyond the training time
@@ -16,7 +17,7 @@ DRIVES_ITSELF = re.compile(r"(?i)for ?ever|never stop|do not stop|don't stop|\w_
 
 
 def recognise(folder: Path) -> Draft:
-    return _autoresearch(folder) or _pi_autoresearch(folder) or imported(folder) or _plain(folder)
+    return _autoresearch(folder) or _pi_autoresearch(folder) or imported(folder) or draft_plain(folder)
 
 
 def _present(folder: Path, *names: str) -> list[str]:
@@ -90,14 +91,3 @@ def _names_files(folder: Path, word: str) -> bool:
     with suppress(ValueError, OSError):
         return bool(plain and ("." in word or "/" in word) and any(folder.glob(word)))
     return False
-
-
-def _plain(folder: Path) -> Draft:
-    scorers = _present(folder, "score.py", "evaluate.py", "eval.py")
-    programs = _present(folder, "train.py", "solve.py", "main.py", "run.py")
-    programs += sorted(path.name for path in folder.glob("*.py") if path.name not in scorers)
-    program = programs[0] if programs else "train.py"
-    draft = Draft(edit=[program], command=f"python {(scorers or [program])[0]}")
-    if scorers and "ASSAY_OUT" in read_text(folder / scorers[0]):
-        draft.run = f"python {program}"
-    return draft
