@@ -9,11 +9,10 @@ from model_server import Fail, Say
 from pydantic import BaseModel
 from scripted_judges import Scripted, asked, judge_table
 
-from assay.errors import AssayError, BadInput
+from assay.errors import AssayError, BadInput, Denied, Unavailable
 from assay.judges import Ask, Error, JudgeSpec, Question, TooLong, ask_all, open_judge
 from assay.models import OverBudget, Wallet
 from assay.models.spec import PROVIDERS
-from assay.models.ticket import Unavailable
 from assay.secrets import Secrets
 
 DOCUMENT = "# Plan\n\nWe have **12 customers**, and\nit\u2019s growing.\n"
@@ -98,7 +97,7 @@ def test_judges_work_in_parallel_and_a_late_one_is_missing(court):
     [
         (review(), 0.0001, OverBudget),
         (Fail(503), None, Unavailable),
-        (Fail(401), None, AssayError),
+        (Fail(401), None, Denied),
         (Fail(400, "prompt is too long: 9 tokens > 8 maximum"), None, TooLong),
     ],
 )

@@ -12,14 +12,13 @@ from model_server import KEY, REPLY_USD, Fail, ModelServer, Say
 from pydantic import BaseModel
 from pydantic_ai import Agent, NativeOutput
 
-from assay.errors import AssayError
+from assay.errors import Denied, Unavailable
 from assay.models import OverBudget, Tokens, Wallet, relay
 from assay.models.client import connect
 from assay.models.endpoint import Endpoint
 from assay.models.gateway import Gateway
 from assay.models.request import APIS, CHAT, MESSAGES, RESPONSES
 from assay.models.spec import ModelSpec
-from assay.models.ticket import Unavailable
 from assay.secrets import Secrets
 
 MODEL = "gpt-6.1-sol"  # $2 for a million tokens in, $10 out
@@ -186,7 +185,7 @@ def test_a_redirect_is_not_followed(rig):
 def test_a_lasting_fault_halts_the_caller(rig, reply, mend):
     rig = rig(reply)
     assert rig.post()[0] == rig.post()[0] == 403
-    assert type(rig.ticket.halt) is AssayError and mend in str(rig.ticket.halt) and len(rig.server.seen) == 1
+    assert type(rig.ticket.halt) is Denied and mend in str(rig.ticket.halt) and len(rig.server.seen) == 1
 
 
 def test_a_fault_of_one_request_goes_back_to_its_caller(rig):

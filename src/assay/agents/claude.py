@@ -1,6 +1,7 @@
 """Claude Code, headless."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from assay.agents.program import Report, Route, Used, events, locate, reading_br
 from assay.agents.spec import AgentSpec
 from assay.errors import BadInput
 from assay.models import Tokens
+from assay.models.faults import ProviderError
 from assay.models.spec import split_model
 from assay.sandbox import Step
 
@@ -62,15 +64,44 @@ class Claude:
         return reading_brief(step, argv, env | quiet | {"CLAUDE_CODE_TMPDIR": step.env["TMPDIR"]})
 
     def report(self, stdout: str) -> Report:
-        results = [event for event in events(stdout) if event.get("type") == "result"]
+        printed = list(events(stdout))
+        results = [event for event in printed if event.get("type") == "result"]
         if not results:
-            return Report("")
+            return Report("", fault=_pending_fault(printed))
         result = results[-1]
         used = [_used(model, usage) for model, usage in result.get("modelUsage", {}).items()]
         text = str(result.get("result") or "")
-        if result.get("is_error"):
-            return Report("", text or str(result.get("subtype")), used)
-        return Report(text, "", used)
+        if not result.get("is_error"):
+            return Report(text, "", used)
+        if not text:  # it stopped for a reason of its own
+            return Report("", str(result.get("subtype")), used, _pending_fault(printed[:-1]))
+        pending = _pending_fault(printed) or ProviderError("")
+        fault = ProviderError.read(text, result.get("api_error_status"), pending.retry_at)
+        return Report("", text, used, replace(fault, codes=(*fault.codes, *pending.codes)))
+
+
+def _pending_fault(printed: list[dict[str, Any]]) -> ProviderError | None:
+    """What the provider has done wrong since the model last spoke."""
+    fault = None
+    reset: float | None = None
+    for event in printed:
+        match event:
+            case {
+                "type": "rate_limit_event",
+                "rate_limit_info": {"status": "rejected", "resetsAt": int(moment)},
+            }:
+                fault = ProviderError.read("the subscription's limit is reached", 429, moment)
+                reset = fault.retry_at
+            case {"type": "system", "subtype": "api_retry", "error": str(code)}:
+                fault = ProviderError(f"API Error: {code}", event.get("error_status"), (code,), reset)
+            case {"type": "assistant", "error": str(code)}:
+                fault = ProviderError(f"API Error: {code}", None, (code,), reset)
+            case {"type": "assistant"}:
+                fault = None
+                reset = None
+    if fault and reset:
+        return replace(fault, codes=("usage_limit_reached",))
+    return fault
 
 
 def _priced_aliases() -> dict[str, str]:

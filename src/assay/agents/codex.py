@@ -7,6 +7,7 @@ from pathlib import Path
 from assay.agents.program import Report, Route, Used, events, locate, reading_brief
 from assay.agents.spec import AgentSpec
 from assay.models import Tokens
+from assay.models.faults import ProviderError
 from assay.models.spec import split_model
 from assay.sandbox import Step
 
@@ -57,16 +58,23 @@ class Codex:
 
     def report(self, stdout: str) -> Report:
         said, error, used = "", "", []
+        fault = None
         for event in events(stdout):
             match event:
                 case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                     said = text
+                    fault = None
+                case {"type": "item.started"}:
+                    fault = None
+                case {"type": "error", "message": str(message)}:  # it may yet recover
+                    fault = ProviderError.read(message)
                 case {"type": "turn.failed", "error": {"message": str(message)}}:
                     error = message
+                    fault = ProviderError.read(message)
                 case {"type": "turn.completed", "usage": dict(usage)}:
                     tokens = Tokens(*(usage.get(f"{kind}_tokens", 0) for kind in _TOKEN_KINDS))
                     used.append(Used(self.model or "default", tokens))
-        return Report(said, error, used)
+        return Report(said, error, used, fault)
 
 
 def _provider(url: str, **settings: object) -> dict[str, object]:

@@ -13,16 +13,15 @@ from assay.agents.edits import read_source
 from assay.agents.program import CodingAgent, Used, briefed
 from assay.agents.spec import PROVIDER_OF, AgentSpec
 from assay.agents.work import Assignment, Work, see_through
-from assay.errors import AssayError, BadInput
+from assay.errors import BadInput, Denied
 from assay.models import Call, Wallet
+from assay.models.faults import classify
 from assay.models.prices import Tariff, find_tariff, unpriced
 from assay.models.wallet import Purse
 from assay.sandbox import Sandbox
 from assay.sandbox.toolchain import NETWORK_VARIABLES
 from assay.secrets import Secrets
 
-_DENIED = re.compile(r"\b40[13]\b|\b(log|logged|sign) ?in\b", re.I)
-_PASSING = re.compile(r"\b(429|5\d\d)\b|limit|connect|overloaded|high demand", re.I)
 # Claude Code keeps its logins to other services in the same file.
 _OTHER_LOGINS = re.compile("mcp|plugin", re.I)
 
@@ -79,12 +78,13 @@ class LoginAgent:
         work = Work.of(outcome, report.said, report.error)
         if report.error == "error_max_budget_usd":
             return replace(work, ended="budget", reason="the agent reached what was left of `usd`")
-        if _DENIED.search(report.error):
-            said = self._secrets.redact(report.error)
-            raise AssayError(
-                f"{self._spec.agent} could not use its login ({said}); {self._program.login_help}"
-            )
-        return replace(work, ended="unavailable") if _PASSING.search(report.error) else work
+        if work.ended == "done" or report.fault is None:
+            return work
+        cause = self._secrets.redact(f"{self._spec.agent} says: {report.fault.message}")
+        fault = classify(report.fault, cause, f"it could not use its login, so {self._program.login_help}")
+        if isinstance(fault, Denied):
+            raise fault
+        return work.interrupted(fault) if fault else work
 
     def _follow_user(self) -> str | None:
         """The newest login: the user's own if that has changed, else the one that an agent renewed."""
@@ -126,4 +126,7 @@ class LoginAgent:
 
 
 def _route_out() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if NETWORK_VARIABLES.fullmatch(name)}
+    """With the time zone, since Codex says in local time when a limit resets."""
+    return {
+        name: value for name, value in os.environ.items() if NETWORK_VARIABLES.fullmatch(name) or name == "TZ"
+    }

@@ -1,7 +1,6 @@
 """A model as an agent: it is shown the files, and replies with edits."""
 
 import asyncio
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +12,10 @@ from pydantic_ai.models import Model
 from assay.agents.edits import apply, read_source
 from assay.agents.reply import BadEdit, parse
 from assay.agents.work import Assignment, Work, last_line
+from assay.errors import Unavailable
 from assay.models.client import connect
+from assay.models.faults import explain
 from assay.models.gateway import Gateway
-from assay.models.meter import explain
-from assay.models.ticket import Unavailable
 from assay.models.wallet import OverBudget
 from assay.pages.words import fenced
 
@@ -52,11 +51,11 @@ class ModelAgent:
         except OverBudget as error:
             work = Work("budget", "", "", str(error))
         except Unavailable as error:
-            work = Work("unavailable", "", "", str(error))
+            work = Work("unavailable", "", "", str(error), retry_at=error.retry_at)
         except BadEdit as error:
             work = Work("crash", "", "", f"gave no edit that applies in {REPLIES} replies: {error}")
         except AgentRunError as error:
-            cause = explain(json.dumps(error.body).encode()) if isinstance(error, ModelHTTPError) else error
+            cause = explain(error.body) if isinstance(error, ModelHTTPError) else error
             work = Work("crash", "", "", f"the request failed: {cause}")
         return replace(work, transcript="\n\n".join(log))
 

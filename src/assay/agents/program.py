@@ -1,8 +1,11 @@
 """A program in the sandbox that calls a model through the gateway."""
 
+import os
 import shlex
 import shutil
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -10,9 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from assay.agents.command import with_command
 from assay.agents.work import Assignment, Work
 from assay.config import json_object
-from assay.errors import BadInput
+from assay.errors import BadInput, Unavailable
 from assay.models import OverBudget, Tokens
-from assay.models.ticket import Unavailable
+from assay.models.faults import ProviderError
 from assay.sandbox import Sandbox, Step
 
 if TYPE_CHECKING:
@@ -40,6 +43,7 @@ class Report:
     said: str
     error: str = ""
     used: Sequence[Used] = ()
+    fault: ProviderError | None = None  # the error, where it came from the provider
 
 
 class Program(Protocol):
@@ -69,6 +73,7 @@ class GatewayAgent:
         with self._gateway.admit() as ticket:
             route = Route(self._gateway.url, ticket.token, self._gateway.capped)
             step = self._program.prepare(replace(briefed(assignment), door=self._gateway.door), route)
+            began = time.time()
             running = self._sandbox.start(step)
             while not (ticket.halt or running.ended(within=0.1) or assignment.called_off()):
                 pass
@@ -79,10 +84,11 @@ class GatewayAgent:
             case OverBudget():
                 return replace(work, ended="budget", reason=str(ticket.halt))
             case Unavailable():
-                return replace(work, ended="unavailable", reason=str(ticket.halt))
-            case None if ticket.trouble and work.ended != "done":
-                return replace(work, ended="unavailable", reason=ticket.trouble)
+                return work.interrupted(ticket.halt)
             case None:
+                cause = ticket.excuse(outcome.seconds) if work.ended == "timeout" else ticket.trouble
+                if cause and not (work.ended == "done" and _has_edited(assignment, began)):
+                    return work.interrupted(Unavailable(cause))
                 return work
         raise ticket.halt
 
@@ -95,25 +101,41 @@ class ShellLine:
     model: str
 
     def prepare(self, step: Step, route: Route) -> Step:
-        env = {
-            "ASSAY_MODEL": self.model,
-            "ANTHROPIC_BASE_URL": route.url,
-            "ANTHROPIC_API_BASE": route.url,
-            "OPENAI_BASE_URL": f"{route.url}/v1",
-            "OPENAI_API_BASE": f"{route.url}/v1",
-            "ANTHROPIC_API_KEY": route.token,
-            "OPENAI_API_KEY": route.token,
-        }
+        env = gateway_variables(route.url, route.token, self.model)
         return with_env(with_command(step, self.command), env)
 
     def report(self, stdout: str) -> Report:
         return Report(stdout)
 
 
+def gateway_variables(url: str, token: str, model: str) -> dict[str, str]:
+    """What points a model library at the gateway. `with_env` adds them to a step."""
+    return {
+        "ASSAY_MODEL": model,
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_BASE": url,
+        "OPENAI_BASE_URL": f"{url}/v1",
+        "OPENAI_API_BASE": f"{url}/v1",
+        "ANTHROPIC_API_KEY": token,
+        "OPENAI_API_KEY": token,
+    }
+
+
+def _has_edited(assignment: Assignment, since: float) -> bool:
+    root = assignment.step.cwd
+    for folder, _, names in os.walk(root):
+        for name in names:
+            path = os.path.join(folder, name)
+            with suppress(OSError):
+                if os.lstat(path).st_mtime > since and assignment.may_edit(os.path.relpath(path, root)):
+                    return True
+    return False
+
+
 def locate(name: str, package: str) -> str:
     if (path := shutil.which(name)) is None:
         raise BadInput(f"there is no `{name}` on PATH; install it with `npm install -g {package}`")
-    return str(Path(path).absolute())
+    return str(Path(path).parent.resolve() / name)  # a sandbox shows no link that leads to the folder
 
 
 def with_env(step: Step, env: dict[str, str]) -> Step:

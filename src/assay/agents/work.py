@@ -1,9 +1,10 @@
 """What an agent is given, and what it hands back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
+from assay.errors import Unavailable
 from assay.sandbox import Outcome, Running, Step
 
 SUMMARY_CHARS = 200
@@ -36,6 +37,7 @@ class Work:
     transcript: str
     reason: str = ""
     said: str = ""  # all of a process's closing words, of which `summary` is the last line
+    retry_at: float | None = None  # the Unix time at which an unavailable provider said to come back
 
     @classmethod
     def of(cls, outcome: Outcome, said: str, error: str = "") -> "Work":
@@ -49,10 +51,15 @@ class Work:
         reason = ": ".join(filter(None, (cause, last_line(error or outcome.stderr))))
         return cls(ended, last_line(said), outcome.output, reason, said)
 
+    def interrupted(self, fault: Unavailable) -> "Work":
+        """The same work, with its ending put down to the provider."""
+        return replace(self, ended="unavailable", reason=str(fault), retry_at=fault.retry_at)
+
 
 class Agent(Protocol):
     def work(self, assignment: Assignment) -> Work:
-        """May be called from several threads at once. Raises AssayError if no later call could succeed."""
+        """May be called from several threads at once. Raises Denied, or another AssayError, if no later call could
+        succeed."""
 
 
 def see_through(running: Running, called_off: Callable[[], bool]) -> Outcome:

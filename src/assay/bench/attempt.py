@@ -16,8 +16,8 @@ from assay.bench.plan import SOLVE, Plan, Turn
 from assay.bench.record import Attempt
 from assay.bench.submission import Unusable, copy_out
 from assay.bench.workshop import Stop, Workshop
+from assay.errors import Unavailable
 from assay.files import File
-from assay.models.ticket import Unavailable
 from assay.pages.words import duration
 from assay.sandbox.workspace import Copy, remove
 

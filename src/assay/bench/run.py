@@ -14,10 +14,9 @@ from assay.bench.plan import Plan, Turn, plan_of
 from assay.bench.record import Record
 from assay.bench.score import Protocol
 from assay.bench.workshop import HarnessFailure, Stop, Workshop, open_workshop
-from assay.errors import AssayError, BadInput
+from assay.errors import AssayError, BadInput, Unavailable
 from assay.ledger import Ledger
 from assay.models import OverBudget
-from assay.models.ticket import Unavailable
 from assay.progress import Progress
 from assay.sitting import open_sitting
 from assay.threads import for_each

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic
 
-from assay.errors import AssayError
+from assay.errors import AssayError, Unavailable
 from assay.judges.context import TooLong
 from assay.judges.question import A, Exhibits, Question, Reply
 from assay.judges.spec import JudgeSpec
 from assay.models import Call, OverBudget, Wallet
 from assay.models.endpoint import Endpoint
-from assay.models.ticket import Unavailable
+from assay.outages import Outages
 from assay.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -31,17 +31,21 @@ class Ask(Generic[A]):
 
 @contextmanager
 def open_judge(
-    spec: JudgeSpec, wallet: Wallet, secrets: Secrets, record: Callable[[Call], object]
+    spec: JudgeSpec,
+    wallet: Wallet,
+    secrets: Secrets,
+    record: Callable[[Call], object],
+    outages: Outages | None = None,
 ) -> Iterator["Judge"]:
     """Raises BadInput, before anything is spent, for a missing key or price.
 
-    `record` must be durable and safe to call from any thread.
+    `record` must be durable and safe to call from any thread. With `outages`, a question waits for its provider.
     """
     from assay.judges.judge import Judge
     from assay.models.gateway import Gateway
 
     with Gateway(Endpoint.of(spec, os.environ), spec, wallet, secrets, record) as gateway:
-        yield Judge(spec, gateway)
+        yield Judge(spec, gateway, outages)
 
 
 def ask_all(asks: Sequence[Ask[A]], seconds: float, tick: Tick = lambda done, of: None) -> list[Reply[A]]:

@@ -1,8 +1,8 @@
 """One model as a judge. Each question is a fresh conversation, so it knows nothing of any other."""
 
 import asyncio
-import json
 import secrets
+import time
 
 from pydantic import ValidationError
 from pydantic_ai.direct import model_request
@@ -11,21 +11,23 @@ from pydantic_ai.messages import ModelRequest, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
-from assay.errors import AssayError
+from assay.errors import AssayError, Unavailable
 from assay.judges.context import ASSUMED, Context
 from assay.judges.question import A, Exhibits, Question, Reply, present
 from assay.judges.spec import JudgeSpec
 from assay.models.client import connect
+from assay.models.faults import explain
 from assay.models.gateway import Gateway
-from assay.models.meter import explain
 from assay.models.prices import LARGEST_WINDOW, find_tariff
+from assay.outages import Outages
 from assay.pages.words import duration, one_line
 
 ATTEMPTS = 3
 
 
 class Judge:
-    def __init__(self, spec: JudgeSpec, gateway: Gateway) -> None:
+    def __init__(self, spec: JudgeSpec, gateway: Gateway, outages: Outages | None = None) -> None:
+        self._outages = outages
         self.spec, self._gateway = spec, gateway
         endpoint = gateway.endpoint
         listed = find_tariff(endpoint.model or "", endpoint.provider, endpoint.url)
@@ -40,13 +42,28 @@ class Judge:
         self._context.check_prompt("\n".join(self._prompt(question, exhibits)))
 
     async def ask(self, question: Question[A], exhibits: Exhibits, seconds: float) -> Reply[A]:
+        """After an outage the question is put afresh, with all of its time."""
+        while True:
+            reply = await self._ask_once(question, exhibits, seconds)
+            if self._outages is None:
+                return reply
+            if not isinstance(reply.halt, Unavailable):
+                self._outages.clear()
+                return reply
+            try:
+                until = self._outages.postpone(str(reply.halt), reply.halt.retry_at)
+            except Unavailable as error:
+                return Reply(failure=str(error), halt=error)
+            await asyncio.sleep(until - time.time())
+
+    async def _ask_once(self, question: Question[A], exhibits: Exhibits, seconds: float) -> Reply[A]:
         try:
             self.check(question, exhibits)
             try:
                 async with connect(self._gateway) as model, asyncio.timeout(seconds):
                     return await self._insist(model, question, exhibits)
             except ModelHTTPError as error:
-                cause = explain(json.dumps(error.body).encode())
+                cause = explain(error.body)
                 self._context.check_refusal(error.status_code, cause)
                 return Reply(failure=f"the request was refused: {cause}")
         except TimeoutError:

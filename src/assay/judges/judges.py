@@ -11,6 +11,7 @@ from assay.judges.question import A, Exhibits, Question, Reply
 from assay.judges.quotes import Source
 from assay.judges.rating import Assessment, Rating
 from assay.models import Call, Wallet
+from assay.outages import Outages
 from assay.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ SHORTEST_BACKING = 3  # words; fewer are found in any evidence
 
 
 class Judges:
-    """Its methods raise OverBudget, Unavailable, TooLong, or AssayError for a bad key."""
+    """Its methods raise OverBudget, Unavailable, TooLong, or Denied."""
 
     def __init__(self, panel: Panel, members: Sequence["Judge"]) -> None:
         self._panel, self._members = panel, members
@@ -58,11 +59,16 @@ class Judges:
 
 @contextmanager
 def open_judges(
-    panel: Panel, wallet: Wallet, secrets: Secrets, record: Callable[[Call], object], holdout: bool = False
+    panel: Panel,
+    wallet: Wallet,
+    secrets: Secrets,
+    record: Callable[[Call], object],
+    holdout: bool = False,
+    outages: Outages | None = None,
 ) -> Iterator[Judges]:
     """The held-out judges alone, or the others. Raises BadInput at no cost for a missing key or price."""
     with ExitStack() as stack:
-        opened = (open_judge(spec, wallet, secrets, record) for spec in panel.judges(holdout))
+        opened = (open_judge(spec, wallet, secrets, record, outages) for spec in panel.judges(holdout))
         yield Judges(panel, [stack.enter_context(judge) for judge in opened])
 
 

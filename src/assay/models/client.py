@@ -1,5 +1,6 @@
 """Asking a model from the coordinator: pydantic-ai, through the gateway."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -7,6 +8,7 @@ import httpx2
 from pydantic_ai.exceptions import AgentRunError
 from pydantic_ai.models import Model
 
+from assay.errors import Unavailable
 from assay.models.gateway import Gateway
 
 
@@ -15,15 +17,21 @@ async def connect(gateway: Gateway) -> AsyncIterator[Model]:
     """A pydantic-ai model, for text or structured output. Any number may be open, in any thread.
 
     Where the gateway turned a call away, its error (such as OverBudget) leaves the block.
+    So does Unavailable, in place of a timeout that the provider's failures caused.
     """
     with gateway.admit(whole_replies=True) as ticket:
         # The gateway retries and limits silence, so the client does neither.
         async with httpx2.AsyncClient(trust_env=False, timeout=None) as http:
+            began = time.monotonic()
             try:
                 yield _model(gateway, ticket.token, http)
             except AgentRunError:
                 if ticket.halt:
                     raise ticket.halt from None
+                raise
+            except TimeoutError:
+                if cause := ticket.excuse(time.monotonic() - began):
+                    raise Unavailable(cause) from None
                 raise
 
 

@@ -12,16 +12,17 @@ from typing import Any, Self
 
 from aiohttp import web
 
-from assay.errors import AssayError
+from assay.errors import AssayError, Unavailable
 from assay.models.call import Call, Tokens
 from assay.models.endpoint import Endpoint
 from assay.models.prices import Tariff, find_tariff, unpriced
 from assay.models.relay import Relay
 from assay.models.request import APIS, Refused, Request
 from assay.models.spec import ModelSpec
-from assay.models.ticket import Ticket, Unavailable
+from assay.models.ticket import Ticket
 from assay.models.till import Quote, Till
 from assay.models.wallet import OverBudget, Wallet
+from assay.outages import Outages
 from assay.sandbox.step import Door
 from assay.secrets import Secrets
 
@@ -59,8 +60,8 @@ class Gateway:
         return self._wallet.limit is not None
 
     @contextmanager
-    def admit(self, whole_replies: bool = False) -> Iterator[Ticket]:
-        ticket = Ticket(whole_replies)
+    def admit(self, whole_replies: bool = False, outages: Outages | None = None) -> Iterator[Ticket]:
+        ticket = Ticket(whole_replies, outages)
         self._tickets[ticket.token] = ticket
         try:
             yield ticket
@@ -152,8 +153,9 @@ class Gateway:
         return tariff
 
     def _turn_away(self, ticket: Ticket, error: AssayError) -> web.Response:
-        ticket.halt = type(error)(self._secrets.redact(str(error)))
-        return _error({OverBudget: 402, Unavailable: 424}.get(type(error), 403), str(ticket.halt))
+        error.args = (self._secrets.redact(str(error)),)
+        ticket.halt = ticket.halt or error
+        return _error({OverBudget: 402, Unavailable: 424}.get(type(ticket.halt), 403), str(ticket.halt))
 
 
 def _error(status: int, message: str) -> web.Response:

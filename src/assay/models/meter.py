@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from assay.models.call import Tokens
+from assay.models.faults import ProviderError
 from assay.models.request import CHAT, MESSAGES
 
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
@@ -16,7 +17,7 @@ class Meter:
         self._chat_finished = False
         self.size = 0
         self.ended = False
-        self.error = ""  # one that the provider sent in place of a reply, or of the rest of it
+        self.error: ProviderError | None = None  # sent in place of a reply, or of the rest of it
 
     def read_whole(self, body: bytes) -> None:
         self.ended = self._read(body)
@@ -54,24 +55,12 @@ class Meter:
             for holder in (holder for holder in holders if isinstance(holder, dict)):
                 self._usage |= {k: v for k, v in (holder.get("usage") or {}).items() if v is not None}
             if event.get("error") or event.get("type") in ("error", "response.failed"):
-                self.error = explain(json.dumps(event.get("response") or event).encode())
+                self.error = ProviderError.read(json.dumps(event.get("response") or event))
             self.ended |= bool(self.error) or event.get("type") in _LAST_EVENTS
             self._chat_finished |= any(choice.get("finish_reason") for choice in event.get("choices") or ())
         except (ValueError, TypeError, AttributeError, RecursionError):
             return False
         return True
-
-
-def explain(body: bytes) -> str:
-    """The message in a provider's error, on one line."""
-    text = body.decode(errors="replace")
-    try:
-        error = json.loads(text)
-        error = error.get("error") or error
-        text = error if isinstance(error, str) else str(error["message"])
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        pass
-    return " ".join(text.split())[:300] or "no message"
 
 
 def _anthropic(usage: dict[str, Any]) -> Tokens:

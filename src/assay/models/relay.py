@@ -1,25 +1,29 @@
 """Carrying one call to the provider and its reply back, with bounded retries."""
 
 import asyncio
+import json
 import random
 import re
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import web
 
-from assay.errors import AssayError
+from assay.errors import Denied, Unavailable
 from assay.models.endpoint import Endpoint
-from assay.models.meter import Meter, explain
+from assay.models.faults import ProviderError, classify
+from assay.models.meter import Meter
 from assay.models.request import MESSAGES
-from assay.models.ticket import Ticket, Unavailable
+from assay.models.ticket import Ticket
 from assay.models.till import Hold, Quote, Till
 from assay.secrets import MASK, SHORTEST
 
 ATTEMPTS = 6
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 20.0
 SILENCE = 1800  # seconds; a reply that is not streamed comes only once the model has finished
 _PASSED_ON = (
     *("accept", "user-agent", "anthropic-version", "anthropic-beta", "openai-beta"),
@@ -27,16 +31,7 @@ _PASSED_ON = (
     "x-openai-internal-codex-responses-lite",
 )
 _OPENAI_MODEL = re.compile(r"(gpt-|o)\d")
-_NO_CREDIT = (b"insufficient_quota", b"credit balance is too low")
 _TIMED_OUT_UPSTREAM = (504, 524)  # a proxy gave up, but the model may have gone on
-
-
-class Passing(Exception):
-    """A failure that another attempt may not meet."""
-
-    def __init__(self, cause: str, pause: float | None = None) -> None:
-        super().__init__(cause)
-        self.pause = pause
 
 
 class Relay:
@@ -54,21 +49,31 @@ class Relay:
         await self._session.close()
 
     async def carry(self, caller: web.Request, ticket: Ticket, quote: Quote) -> web.StreamResponse:
-        for attempt in range(ATTEMPTS):
-            if (hold := await self._wait_for_funds(caller, quote)) is None:
-                return web.Response(status=499)
-            try:
-                return await self._attempt(caller, ticket, hold)
-            except Passing as failure:
-                ticket.trouble = f"{self._endpoint.host}: {failure}"
-                pause = FIRST_PAUSE * 2**attempt if failure.pause is None else failure.pause
-            if attempt + 1 < ATTEMPTS:
-                await asyncio.sleep(min(pause, LONGEST_PAUSE) * random.uniform(1, 1.25))
-        raise Unavailable(f"{ticket.trouble}, {ATTEMPTS} times")
+        failures = 0
+        answers = ticket.answers
+        try:
+            while hold := await self._wait_for_funds(caller, ticket, quote):
+                try:
+                    return await self._attempt(caller, ticket, hold)
+                except Unavailable as fault:
+                    ticket.note_failure(quote, str(fault))
+                    # While its other calls are answered, a caller is only being slowed down.
+                    if ticket.answers > answers:
+                        answers = ticket.answers
+                        failures = min(failures, ATTEMPTS - 2)
+                    failures += 1
+                    until = _next_attempt(ticket, fault, failures)
+                while time.time() < until and caller.transport:
+                    await asyncio.sleep(min(until - time.time(), 0.5))
+        finally:
+            ticket.note_end(quote)
+        return web.Response(status=499)
 
-    async def _wait_for_funds(self, caller: web.Request, quote: Quote) -> Hold | None:
+    async def _wait_for_funds(self, caller: web.Request, ticket: Ticket, quote: Quote) -> Hold | None:
         """None if the caller goes first. It polls, since other threads share the wallet."""
         while caller.transport:
+            if ticket.halt:
+                raise ticket.halt
             if hold := self._till.hold(quote):
                 return hold
             await asyncio.sleep(0.02)
@@ -82,38 +87,52 @@ class Relay:
                 if reply.status >= 300:
                     billed = reply.status in _TIMED_OUT_UPSTREAM
                     body = self._masked(await reply.read())
-                    error = f"status {reply.status}: {explain(body)}"
-                    self._raise_for(reply, body, error)
+                    said = ProviderError.read(
+                        body.decode(errors="replace"), reply.status, _retry_at(reply.headers)
+                    )
+                    error = f"status {reply.status}: {said.message}"
+                    if fault := self._classify(said, error):
+                        raise fault
+                    ticket.note_recovery(hold.quote)
                     return web.Response(status=reply.status, body=body, content_type=reply.content_type)
-                if reply.content_type != "text/event-stream":
-                    meter.read_whole(body := self._masked(await reply.read()))
-                    if error := meter.error or ("" if meter.ended else "the reply was not JSON"):
-                        raise Passing(error)
-                    ticket.trouble, ticket.cuts = "", 0
-                    return web.Response(body=body, content_type="application/json")
+                ticket.note_recovery(hold.quote)
                 stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
                 rest = bytearray()
-                async for lines in self._lines(reply, meter):
-                    if meter.ended or ticket.whole_replies:
-                        rest += lines
-                    else:
-                        await _write(caller, stream, lines)
-                error = meter.error or ("" if meter.ended else "the stream was cut")
+                if reply.content_type == "text/event-stream":
+                    async for lines in self._lines(reply, meter):
+                        if meter.ended or ticket.whole_replies:
+                            rest += lines
+                        else:
+                            await _write(caller, stream, lines)
+                    error = "" if meter.ended else "a stream that was cut"
+                else:
+                    stream.content_type = "application/json"
+                    rest += self._masked(await reply.read())
+                    meter.read_whole(bytes(rest))
+                    error = "" if meter.ended else "a reply that was not JSON"
+                if meter.error:
+                    error = f"an error: {meter.error.message}"
         except (aiohttp.ClientError, TimeoutError) as failure:
             unsent = isinstance(failure, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
             billed &= not unsent and not isinstance(failure, aiohttp.ClientHttpProxyError)
             error = self._masked((str(failure) or "no reply in time").encode()).decode()
-            raise Passing(error) from None
+            raise Unavailable(f"{self._endpoint.host}: {error}") from None
         finally:
             self._till.settle(hold, meter, error, billed)
-        if error and not stream.prepared:
-            raise Passing(error)
+        fault = self._classify(meter.error or ProviderError(error), error) if error else None
+        if fault and not stream.prepared:
+            raise fault
+        if meter.error and not stream.prepared:
+            body = json.dumps({"type": "error", "error": {"message": meter.error.message}}).encode()
+            return web.Response(status=400, body=body, content_type="application/json")
         # Part of a stream cannot be taken back, so asking again is up to the caller.
-        ticket.trouble, ticket.cuts = (
-            (f"{self._endpoint.host}: {error}", ticket.cuts + 1) if error else ("", 0)
-        )
-        if ticket.cuts >= ATTEMPTS:
-            ticket.halt = Unavailable(f"{ticket.trouble}, {ATTEMPTS} times")
+        if fault:
+            ticket.note_failure(hold.quote, str(fault))
+            ticket.cuts += 1
+            if ticket.cuts >= ATTEMPTS or isinstance(fault, Denied):
+                ticket.halt = ticket.halt or fault
+        else:
+            ticket.note_answer()
         await _write(caller, stream, bytes(rest))
         if not meter.ended and caller.transport:
             caller.transport.close()
@@ -153,20 +172,10 @@ class Relay:
                 # The blank line that completes the last event may not have come yet.
                 yield lines.rstrip() + b"\n\n" if meter.ended else lines
 
-    def _raise_for(self, reply: aiohttp.ClientResponse, body: bytes, error: str) -> None:
-        """Returns only if the fault lies in this one request, for the caller to hear of."""
-        status, said = reply.status, f"{self._endpoint.host} answered with {error}"
-        if status in (401, 403):
-            verb = "check" if self._endpoint.key else "set"
-            raise AssayError(f"{said}; {verb} the key in {self._endpoint.key_variable}")
-        if status == 402 or any(sign in body for sign in _NO_CREDIT):
-            raise AssayError(f"{said}; add credit to the account")
-        if status < 400:
-            raise AssayError(f"{said}; redirects are not followed, so put the final address in `base_url`")
-        if status in (404, 405):
-            raise AssayError(f"{said}; check `model` and `base_url`")
-        if status in (408, 409, 429) or status >= 500:
-            raise Passing(error, _asked_pause(reply.headers))
+    def _classify(self, error: ProviderError, words: str) -> Unavailable | Denied | None:
+        verb = "check" if self._endpoint.key else "set"
+        key_fix = f"{verb} the key in {self._endpoint.key_variable}"
+        return classify(error, f"{self._endpoint.host} answered with {words}", key_fix)
 
     def _masked(self, text: bytes) -> bytes:
         key = self._endpoint.key
@@ -181,11 +190,26 @@ async def _write(caller: web.Request, stream: web.StreamResponse, data: bytes) -
             await stream.write(data)
 
 
-def _asked_pause(headers: Mapping[str, str]) -> float | None:
-    try:
-        return max(0.0, float(headers["Retry-After"]))
-    except (KeyError, ValueError):
-        return None
+def _next_attempt(ticket: Ticket, fault: Unavailable, failures: int) -> float:
+    """A Unix time. Raises Unavailable once quick retries have failed, unless the caller's job can wait."""
+    now = time.time()
+    pause: float = FIRST_PAUSE * 2 ** min(failures - 1, ATTEMPTS)
+    if fault.retry_at is not None:
+        pause = max(0.0, fault.retry_at - now)
+    if failures < ATTEMPTS and pause <= LONGEST_PAUSE:
+        return now + pause * random.uniform(1, 1.25)
+    if ticket.outages is None:
+        raise fault
+    return ticket.outages.postpone(str(fault), fault.retry_at)
+
+
+def _retry_at(headers: Mapping[str, str]) -> float | None:
+    asked = headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return time.time() + float(asked)
+    with suppress(ValueError):
+        return parsedate_to_datetime(asked).timestamp()
+    return None
 
 
 def _proxy(endpoint: Endpoint) -> str | None:

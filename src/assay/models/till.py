@@ -15,7 +15,7 @@ from assay.models.wallet import Wallet
 FASTEST_OUTPUT = 2000  # tokens a second, hidden reasoning included
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quote:
     """The most that a request can cost. Without a tariff that is nothing."""
 
