@@ -106,7 +106,7 @@ USUAL = [
     ("Python for the tuner, lines", 600, "train.py", lambda n: lines("rate#N = f(x, scale=0.5)", n),
      lambda path: find_settings({path.name: path.read_text()})),
     ("Scorer's output, lines", 10_000, "out", lambda n: lines("step=#N loss=0.5", n),
-     lambda path: Reading(["loss"]).read(path.read_text()).value("loss")),
+     lambda path: Reading().read(path.read_text()).value("loss")),
     ("Model's edit, lines", 200, "reply",
      lambda n: lines("x#N = 1", n, "a.py\n<<<<<<< SEARCH\n") + "=======\nx = 2\n>>>>>>> REPLACE\n", edit),
     ("Paper as LaTeX, pages", 30, "main.tex", as_source, read_paper),

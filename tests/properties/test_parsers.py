@@ -98,9 +98,9 @@ def logbook(text, _):
 
 def score(text, _):
     with suppress(NoScore):
-        reading = Reading(["acc"]).read(text)
+        reading = Reading().read(text)
         assert math.isfinite(reading.value("acc"))
-        return reading.sample("acc")
+        return reading.sample("acc", reading.value("acc"))
 
 
 def edit(text, folder):

@@ -10,7 +10,7 @@ from assay.loop.crew import Crew
 from assay.loop.recollection import sample_of
 from assay.loop.rule import Pair, Score
 from assay.loop.runs import in_turn
-from assay.loop.scoring.scorer import Result
+from assay.loop.scoring.result import Result
 from assay.loop.session import Session
 from assay.loop.task.fingerprint import DataWatch
 from assay.stats import T_HURDLE, deflated_sharpe, sharpe_t, skew_and_kurtosis
@@ -45,7 +45,7 @@ def _carry_out(session: Session, crew: Crew, plan: Event) -> None:
             with session.ledger.together():
                 for tried, result in zip(due, results[1], strict=True):
                     facts = {"purpose": "confirm", "try": tried, "index": index, "worker": results[0]}
-                    result = result.pairing_with(session.history.scale["sample"])
+                    result = result.held_to(session.history.scale)
                     done[tried, index] = session.record_run("run", result, seeds, facts)
 
         crew.start(

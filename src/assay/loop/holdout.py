@@ -74,6 +74,11 @@ def _open(session: Session, key: dict[str, Any], content: Content) -> Event:
     return session.record("opening", facts, {"sketch": json.dumps(content.sketch).encode()})
 
 
+def _form_of(run: Event) -> dict[str, Any]:
+    """The holdout has items of its own, so its runs are held to its first."""
+    return {"sample": run.data["shape"], "unit": run.data.get("unit", ""), "benchmarks": run.data.get("benchmarks", [])}
+
+
 def _measure(session: Session, opening: Event) -> dict[str, Any]:
     best, count, sign = opening.data["best"], opening.data["seeds"], session.history.scale["sign"]
     versions: dict[str, Files] = {"the start": session.start}
@@ -96,9 +101,10 @@ def _measure(session: Session, opening: Event) -> dict[str, Any]:
                 raise AssayError(
                     f"the start cannot be scored on the holdout: {result.reason}{explain(output)}"
                 )
-            shape = done["the start", 0].data["shape"] if done else result.shape
-            result = result.pairing_with(shape)
-            facts = {"opening": opening.id, "shape": shape, "of": name, "index": index}
+            form = _form_of(done["the start", 0]) if done else result.form
+            result = result.held_to(form)
+            facts = {"opening": opening.id, "shape": form["sample"], "of": name, "index": index}
+            facts |= {"unit": result.unit, "benchmarks": result.benchmarks}
             done[name, index] = session.record_run("holdout run", result, seeds, facts)
 
     noise = None if session.folder.panel else session.search.noise  # other judges have their own

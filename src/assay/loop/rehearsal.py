@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from assay.errors import BadInput
 from assay.files import Files, texts
-from assay.loop.scoring.scorer import Result, Seeds
+from assay.loop.scoring.result import Result, Seeds
 from assay.loop.session import Session
 from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, named_files
 from assay.loop.task.spec import DISTANCE, SIZE
@@ -48,7 +48,7 @@ class Rehearsal:
             "warnings": self.warnings,
             "reads_seed": self.reads_seed,
             "pinned": [asdict(pin) for pin in self.pinned],
-            "sample": self.start.shape,
+            **self.start.form,
         }
 
 

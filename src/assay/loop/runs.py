@@ -10,7 +10,7 @@ from assay.files import Files
 from assay.loop.budget import Budget
 from assay.loop.crew import Crew, Worker
 from assay.loop.rule import Measure, Pair, Propose
-from assay.loop.scoring.scorer import Result, Seeds
+from assay.loop.scoring.result import Result, Seeds
 from assay.loop.session import Session
 from assay.loop.task.traits import traits
 
@@ -93,7 +93,7 @@ class Runs:
         return {"worker": worker.lane.number} if self._crew.size > 1 else {}
 
     def _record(self, number: int, index: int, result: Result, facts: dict[str, Any]) -> None:
-        result = result.pairing_with(self._history.scale["sample"])
+        result = result.held_to(self._history.scale)
         facts = {"purpose": "search", "try": number, "index": index, **facts}
         self._session.record_run("run", result, self._seeds(index), facts)
         if result.ok:

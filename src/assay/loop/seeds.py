@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Self
 
-from assay.loop.scoring.scorer import Seeds
+from assay.loop.scoring.result import Seeds
 
 
 def _number(*parts: object) -> int:

@@ -17,7 +17,8 @@ from assay.loop.history import History
 from assay.loop.recollection import Recollection, score_of
 from assay.loop.rule import Score, Search
 from assay.loop.scoring import Scoring
-from assay.loop.scoring.scorer import Result, Scorer, Seeds
+from assay.loop.scoring.result import Result, Seeds
+from assay.loop.scoring.scorer import Scorer
 from assay.loop.seeds import SeedSource
 from assay.loop.strategy import Strategy
 from assay.loop.task.commits import committed

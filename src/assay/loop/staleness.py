@@ -9,6 +9,7 @@ from pathlib import Path
 from assay.digests import file_digest
 
 SCALE_KEYS = {"setup", "build", "check", "run", "command", "isolate", "metric", "direction", "guards"}
+OPTIONAL_SCALE_KEYS = {"results", "pattern", "timing", "model"}  # these count only where they are set
 TASK_FILE = "assay.toml"
 MOST_READ = 16 * 2**20  # a larger file counts by its size and time alone
 
@@ -39,7 +40,7 @@ def _keys(folder: Path) -> dict[str, str]:
     """Those that scores depend on. Empty for a task that cannot be read."""
     try:
         task = tomllib.loads((folder / TASK_FILE).read_text(encoding="utf-8-sig"))
-        keys = {f"score.{key}": task["score"].get(key) for key in sorted(SCALE_KEYS | {"panel"})}
+        keys = {f"score.{key}": task["score"].get(key) for key in sorted(SCALE_KEYS | OPTIONAL_SCALE_KEYS | {"panel"})}
     except (OSError, ValueError, KeyError, AttributeError, RecursionError):
         return {}
     keys |= {key: task.get(key) for key in ("edit", "private", "baselines", "document")}

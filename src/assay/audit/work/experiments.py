@@ -50,7 +50,7 @@ def _run(
         output = outcome.output.replace(str(desk.task), ".")
     value, failure = None, None if outcome.ok else outcome.cause
     try:
-        value = Reading([promise.metric]).read(outcome.stdout).value(promise.metric) if outcome.ok else None
+        value = Reading().read(outcome.stdout).value(promise.metric) if outcome.ok else None
     except NoScore:
         failure = f"printed no finite number as `{promise.metric}: …`"
     if value and abs(value) > LARGEST:

@@ -10,7 +10,8 @@ from dataclasses import asdict, replace
 from assay.files import Files
 from assay.judges import Assessment, Judges, Panel, TooLong
 from assay.loop.documents.rules import document_of, faults, word_count
-from assay.loop.scoring.scorer import Result, Scorer, Seeds, guarded
+from assay.loop.scoring.result import Result, Seeds, guarded
+from assay.loop.scoring.scorer import Scorer
 from assay.loop.task.spec import Task
 from assay.models import Wallet
 from assay.pages.words import one_line

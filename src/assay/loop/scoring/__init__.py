@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 from assay.files import Files
 
 if TYPE_CHECKING:
-    from assay.loop.scoring.scorer import Result, Seeds
+    from assay.loop.scoring.result import Result, Seeds
 
 
 class Scoring(Protocol):

@@ -1,76 +1,27 @@
 """One run of the scorer on one version, in any of the three ways to score."""
 
-import itertools
 import math
 import os
 import stat
 import time
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Literal, NamedTuple
+from dataclasses import replace
 
 from assay.files import Files
 from assay.ledger.versions import version_id
+from assay.loop.scoring.builds import Build, Builds, cache_variables
 from assay.loop.scoring.calls import Calls
+from assay.loop.scoring.readout import Readout
+from assay.loop.scoring.result import Failed, Result, Seeds, guarded
+from assay.loop.scoring.written import ResultFiles
 from assay.loop.task.folder import PRIVATE
-from assay.loop.task.spec import MEASURED, Guard, ScoreSpec, StageSpec
+from assay.loop.task.spec import MEASURED, Guard, StageSpec
 from assay.loop.task.stage import CANDIDATE_SEES, OPEN, SCORER_SEES, Stage, placed
-from assay.metrics import NoScore, Reading
 from assay.sandbox import Outcome, Sandbox, Step
 from assay.sandbox.access import within
 from assay.sandbox.hints import tail
-from assay.sandbox.workspace import Tree, Workspace, remove
-from assay.stats import Sample
+from assay.sandbox.workspace import Tree, Workspace
 
 BUILD_SECONDS = 1800
-BUILDS_KEPT = 4  # the start, the best, the lead and the newest
-
-
-class Seeds(NamedTuple):
-    public: int
-    secret: int
-
-
-@dataclass(frozen=True)
-class Result:
-    """`reason`, `metrics` and `feedback` may go to the proposer. `outputs` and `sample` never do."""
-
-    status: Literal["ok", "invalid", "crash", "timeout"]
-    reason: str = ""
-    metrics: dict[str, float] = field(default_factory=dict)
-    feedback: str = ""
-    sample: Sample | None = None
-    outputs: dict[str, str] = field(default_factory=dict)
-    seconds: float = 0.0
-    facts: dict[str, object] = field(default_factory=dict)  # for the ledger alone
-    usd: float = 0.0  # only judges cost money
-
-    @property
-    def ok(self) -> bool:
-        return self.status == "ok"
-
-    @property
-    def shape(self) -> list[object] | None:
-        return [self.sample.kind, len(self.sample.values)] if self.sample else None
-
-    def pairing_with(self, shape: list[object] | None) -> "Result":
-        """No score, unless its items pair up with the start's."""
-        if not self.metrics or self.shape == shape:
-            return self
-        reason = "the scorer gave another number of `items` or `returns` than for the start"
-        return replace(self, status="crash", reason=reason, metrics={}, sample=None)
-
-
-class Failed(Exception):
-    def __init__(
-        self, status: Literal["invalid", "crash", "timeout"], reason: str, feedback: str = ""
-    ) -> None:
-        self.result = Result(status, reason, feedback=feedback)
-
-    @classmethod
-    def at(cls, key: str, outcome: Outcome, feedback: str) -> "Failed":
-        status = "timeout" if outcome.ended == "timeout" else "invalid" if key == "check" else "crash"
-        return cls(status, f"`score.{key}` {outcome.cause}", feedback)  # type: ignore[arg-type]
 
 
 class Scorer:
@@ -81,8 +32,8 @@ class Scorer:
         self._calls = Calls(stage, self._scorer, start) if self._spec.isolate else None
         # The scorer's copy of the editable files is always the user's own.
         self._scorers_files = placed({**start, **(self._calls.stand_ins if self._calls else {})})
-        self._builds: dict[str, tuple[Tree, Path]] = {}
-        self._stores = (stage.scratch / "builds" / str(number) for number in itertools.count())
+        self._builds = Builds(stage.scratch / "builds")
+        self._result_files = ResultFiles(self._spec.results)
         self._outputs: dict[str, str] = {}
         self._split = "dev"
 
@@ -92,9 +43,9 @@ class Scorer:
         """Builds and checks a new version and, on `seeds`, takes it through the stages, within `limit` seconds."""
         self._outputs, deadline = {}, time.monotonic() + limit
         try:
-            tree = self._built(version, deadline)
+            build = self._built(version, deadline)
             if self._spec.check:
-                self._candidate.lay(tree)
+                self._candidate.lay(build.tree)
                 self._own_step(
                     "check", self._spec.check, min(self._spec.timeout, deadline - time.monotonic())
                 )
@@ -126,39 +77,59 @@ class Scorer:
         """`split` is "dev", "holdout", or "spoiled" for a holdout whose files hold nonsense."""
         self._outputs, self._split, began = {}, split, time.monotonic()
         try:
-            tree = self._built(version, began + limit)
+            build = self._built(version, began + limit)
             began = time.monotonic()
-            self._out.lay({})
-            env = {
-                "ASSAY_SEED": str(seeds.public),
-                "ASSAY_OUT": self._out.root,
-                "ASSAY_SPLIT": "dev" if split == "dev" else "holdout",
-            }
-            way = self._calling if self._calls else self._two_steps if self._spec.run else self._one_command
-            result = self._read(*way(tree, env, seeds, min(self._spec.timeout, limit)))
+            result = self._attempt(build, seeds, limit)
+            if self._worth_warming(result) and self._builds.warm(build, self._candidate):
+                limit -= time.monotonic() - began
+                began = time.monotonic()
+                result = self._attempt(build, seeds, limit)
+            result = guarded(result, self._spec)
         except Failed as failure:
             self._stage.check_room()
             result = failure.result
         return replace(result, outputs=self._outputs, seconds=time.monotonic() - began)
 
-    def _built(self, version: Files, deadline: float) -> Tree:
+    @property
+    def _in_stage(self) -> bool:
+        return self._spec is not self._stage.folder.task.score
+
+    def _worth_warming(self, result: Result) -> bool:
+        """Not from the holdout, which must not reach later runs, nor from a stage, which may compile less."""
+        return self._spec.is_timing(result.unit) and self._split == "dev" and not self._in_stage
+
+    def _attempt(self, build: Build, seeds: Seeds, limit: float) -> Result:
+        self._out.lay({})
+        env = {
+            "ASSAY_SEED": str(seeds.public),
+            "ASSAY_OUT": self._out.root,
+            "ASSAY_SPLIT": "dev" if self._split == "dev" else "holdout",
+        }
+        way = self._calling if self._calls else self._two_steps if self._spec.run else self._one_command
+        candidate, scorer, clue = way(build.tree, env, seeds, min(self._spec.timeout, limit))
+        self._outputs["command"] = scorer.output
+        where = self._candidate if self._spec.scoring == "self-reported" else self._scorer
+        readout = Readout(self._spec, candidate, scorer, self._result_files.written(where, self._out))
+        return readout.result(self._stage.folder.task.search.features, clue, self._in_stage)
+
+    def _built(self, version: Files, deadline: float) -> Build:
         """Each version is built from clean files, so that none can tamper with another's output."""
-        tree: Tree = {**self._stage.tree(OPEN), **placed(version)}
-        if not self._spec.build:
-            return tree
-        if (built := self._builds.pop(key := version_id(version), None)) is None:
-            self._candidate.lay(tree)
+        key = version_id(version)
+        if build := self._builds.find(key):
+            return build
+        build = Build({**self._stage.tree(OPEN), **placed(version)})
+        if self._spec.build:
+            self._candidate.lay(build.tree)
             seconds = min(max(BUILD_SECONDS, self._spec.timeout), deadline - time.monotonic())
             self._own_step("build", self._spec.build, seconds)
-            built = self._candidate.capture(store := next(self._stores)), store
-        self._builds[key] = built
-        if len(self._builds) > BUILDS_KEPT:
-            remove(self._builds.pop(next(iter(self._builds)))[1])
-        return built[0]
+            build.tree = self._builds.capture(build, self._candidate)
+        self._builds.add(key, build)
+        return build
 
     def _own_step(self, key: str, command: str, seconds: float) -> None:
         """A build or a check. It sees nothing that the proposer does not, so its output is feedback."""
         env = {"ASSAY_SEED": "0", "ASSAY_SPLIT": "dev", "ASSAY_OUT": f"{self._candidate.root}/tmp"}
+        env |= cache_variables(self._candidate)
         outcome = self._sandbox.run(self._stage.step(self._candidate, OPEN, command, env, seconds))
         self._outputs[key] = outcome.output
         if not outcome.ok:
@@ -174,6 +145,7 @@ class Scorer:
         seconds: float,
     ) -> Step:
         where.lay({**tree, **self._stage.tree(sight - OPEN)} if sight != OPEN else tree)
+        env = {**env, **cache_variables(where)}
         return self._stage.step(where, sight, command, env, seconds).writing(self._out.root)
 
     def _candidates_step(self, tree: Tree, command: str, env: dict[str, str], seconds: float) -> Step:
@@ -185,6 +157,9 @@ class Scorer:
         where = self._scorer if candidate is None else self._candidate
         tree = {**self._stage.tree(OPEN), **self._scorers_files} if candidate is None else candidate
         env = {**env, "ASSAY_SECRET_SEED": str(seeds.secret)}
+        env |= {name: os.environ[name] for name in self._spec.env if name in os.environ}
+        self._result_files.clear_out(self._out)
+        tree = self._result_files.cleared(tree)
         return self._step(where, tree, SCORER_SEES[self._split], self._spec.command, env, seconds)
 
     def _two_steps(
@@ -219,8 +194,12 @@ class Scorer:
     def _one_command(
         self, tree: Tree, env: dict[str, str], seeds: Seeds, seconds: float
     ) -> tuple[Outcome, Outcome, str]:
-        outcome = self._sandbox.run(self._scorers_step(env, seeds, seconds, candidate=tree))
-        return outcome, outcome, "" if self._stage.folder.has(PRIVATE) or outcome.ok else tail(outcome.output)
+        step = self._scorers_step(env, seeds, seconds, candidate=tree)
+        if self._stage.folder.has(PRIVATE):
+            outcome = self._sandbox.run(step)
+            return outcome, outcome, ""
+        outcome = self._sandbox.run(step if self._spec.metric in MEASURED else _as_on_a_terminal(step))
+        return outcome, outcome, "" if outcome.ok else tail(outcome.output)
 
     def _check_out(self) -> None:
         """A link in the candidate's output would have the scorer read its own answers."""
@@ -235,35 +214,10 @@ class Scorer:
             if not sound:
                 raise Failed("invalid", f"$ASSAY_OUT/{path[:100]} is not a plain file or folder")
 
-    def _read(self, candidate: Outcome, scorer: Outcome, clue: str) -> Result:
-        spec = self._spec
-        self._outputs["command"] = scorer.output
-        needed = [spec.metric, *(guard.metric for guard in spec.bounds)]
-        reading = Reading(needed).read(scorer.stdout)
-        if not scorer.ok:
-            raise Failed.at("command", scorer, f"{reading.feedback}\n{clue}".strip())
-        if missing := {*needed} - {*reading.metrics, *reading.unreadable, *MEASURED}:
-            logged = Reading(missing).read(scorer.stderr).metrics  # logging libraries write there
-            reading.metrics |= {name: logged[name] for name in missing & logged.keys()}
-        measured = dict(
-            zip(MEASURED, (round(candidate.seconds, 6), round(candidate.memory_mb, 1)), strict=True)
-        )
-        reading.metrics |= measured
-        reading.unreadable -= measured.keys()
-        try:
-            values = {name: reading.value(name) for name in needed}
-            sample = reading.sample(spec.metric) if spec is self._stage.folder.task.score else None
-        except NoScore as fault:
-            raise Failed("crash", str(fault), f"{reading.feedback}\n{clue}".strip()) from None
-        metrics = values | {name: value for name, value in reading.metrics.items() if math.isfinite(value)}
-        return guarded(Result("ok", metrics=metrics, feedback=reading.feedback, sample=sample), spec)
 
-
-def guarded(result: Result, spec: ScoreSpec) -> Result:
-    for guard in spec.bounds:
-        if not guard.holds(value := result.metrics[guard.metric]):
-            return replace(result, status="invalid", reason=f"broke the guard {guard}, with {value:.6g}")
-    return result
+def _as_on_a_terminal(step: Step) -> Step:
+    """With both streams in one, in order, so that the last report is the last whichever it was printed on."""
+    return replace(step, command=f"exec 2>&1; {step.command}", env={**step.env, "PYTHONUNBUFFERED": "1"})
 
 
 def _stays_in(folder: str, link: str) -> bool:

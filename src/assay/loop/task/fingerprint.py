@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from assay.digests import digest, file_digest
 from assay.errors import AssayError
-from assay.loop.staleness import SCALE_KEYS
+from assay.loop.staleness import OPTIONAL_SCALE_KEYS, SCALE_KEYS
 from assay.loop.task.folder import PUBLIC, named_files
 from assay.loop.task.spec import TASK_FILE
 from assay.loop.task.stage import SCORER_SEES, Stage
@@ -52,9 +52,9 @@ def _linked(stage: Stage, groups: Collection[str]) -> dict[str, str]:
 def scale_marks(stage: Stage, sandbox: str) -> dict[str, str]:
     """Scores may be compared only while all of these stay the same."""
     task = stage.folder.task
-    marks = {
-        f"`score.{key}`": digest(value) for key, value in task.score.model_dump(include=SCALE_KEYS).items()
-    }
+    keys = task.score.model_dump(include=SCALE_KEYS)
+    keys |= task.score.model_dump(include=OPTIONAL_SCALE_KEYS, exclude_none=True)
+    marks = {f"`score.{key}`": digest(value) for key, value in keys.items()}
     marks |= {f"`baselines.{name}`": digest(repr(files)) for name, files in stage.folder.baselines.items()}
     if task.score.metric.startswith("assay."):
         marks["the sandbox"] = sandbox  # each has its own cost for a system call

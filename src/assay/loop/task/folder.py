@@ -43,7 +43,7 @@ def too_large(sizes: list[int]) -> str | None:
     return None
 
 
-def _globs(patterns: list[str]) -> PathSpec:  # type: ignore[type-arg]
+def globs(patterns: list[str]) -> PathSpec:  # type: ignore[type-arg]
     """Anchored at the task's folder; a folder stands for all that is in it."""
     return PathSpec.from_lines("gitignore", ["**" if glob == "." else f"/{glob}" for glob in patterns])
 
@@ -60,8 +60,9 @@ class TaskFolder:
         for group, patterns in declared.items():
             for pattern in patterns:
                 self._declare(group, pattern)
-        self._globs = {group: _globs(patterns) for group, patterns in self._patterns.items() if patterns}
-        self._ignored = _globs([self._inside(pattern) for pattern in task.ignore])
+        self._globs = {group: globs(patterns) for group, patterns in self._patterns.items() if patterns}
+        ignored = [*task.ignore, *filter(None, [task.score.results])]  # old results are no part of the task
+        self._ignored = globs([self._inside(pattern) for pattern in ignored])
         self.baseline_folders = {name: self._inside(path) for name, path in task.baselines.items()}
         self._own_output = _open_files()
         self._behind_links: list[str] = []
@@ -142,7 +143,7 @@ class TaskFolder:
             self.outside[real] = group
 
     def _group_of(self, path: str) -> str | None:
-        group = next((group for group, globs in self._globs.items() if globs.match_file(path)), PUBLIC)
+        group = next((group for group, spec in self._globs.items() if spec.match_file(path)), PUBLIC)
         if group == HOLDOUT and PRIVATE in self._globs and self._globs[PRIVATE].match_file(path):
             return HOLDOUT_PRIVATE
         if group in (EDIT, PUBLIC) and self._ignored.match_file(path):
@@ -185,7 +186,7 @@ class TaskFolder:
                     folders.remove(name[:-1])
 
     def _matching(self, pattern: str) -> Iterator[str]:
-        return filter(_globs([pattern]).match_file, [*self.entries, *self._behind_links])
+        return filter(globs([pattern]).match_file, [*self.entries, *self._behind_links])
 
     def _check_matches(self, group: str, pattern: str) -> None:
         large = (

@@ -1,6 +1,8 @@
 """The keys of `assay.toml`."""
 
+import math
 import operator
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -10,6 +12,10 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from assay.agents.spec import AgentSpec
 from assay.config import Seconds, Section, Text, Texts, load_toml, lower
 from assay.errors import BadInput
+from assay.metrics import sound
+from assay.metrics.reports import make_report
+from assay.metrics.units import is_timing
+from assay.metrics.values import read_quantity
 from assay.sandbox.spec import SandboxSpec
 
 TASK_FILE = "assay.toml"
@@ -26,25 +32,45 @@ class Guard(NamedTuple):
     metric: str
     comparison: str
     bound: float
+    unit: str = ""
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        number = r"[-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?"
-        if not (parts := re.fullmatch(rf"([^<>=!]+)({'|'.join(COMPARISONS)})\s*({number})", text)):
+        parts = re.fullmatch(rf"([^<>=!]+)({'|'.join(COMPARISONS)})\s*(.+)", text)
+        quantity = parts and read_quantity(parts[3])
+        if not parts or not quantity or quantity.end < len(parts[3]) or not math.isfinite(quantity.number):
             raise ValueError(f'cannot read {text!r}; write a metric, a comparison and a number: "loss <= 2"')
-        return cls(_metric_name(parts[1].strip()), parts[2], float(parts[3]))
+        name = _metric_name(parts[1].strip())
+        bound = make_report(name, quantity)
+        return cls(name, parts[2], sound(bound), bound.unit)
 
     def holds(self, value: float) -> bool:
         return bool(COMPARISONS[self.comparison](value, self.bound))
 
     def __str__(self) -> str:
-        return f"{self.metric} {self.comparison} {self.bound:.12g}"
+        return f"{self.metric} {self.comparison} {self.bound:.12g} {self.unit}".rstrip()
 
 
 def _metric_name(name: str) -> str:
     if name.startswith("assay.") and name not in MEASURED:
         raise ValueError(f"Assay measures {' and '.join(MEASURED)}, not {name}")
     return name
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if groups != 1:
+        raise ValueError("should have one group, around the value: 'took (\\S+)'")
+    return pattern
+
+
+def _results(path: str) -> str:
+    if path.startswith(("/", "~")) or ".." in path.split("/") or os.path.normpath(path) == ".":
+        raise ValueError("should name files inside the task's folder, or begin with $ASSAY_OUT/")
+    return path
 
 
 def _feature_name(name: str) -> str:
@@ -81,6 +107,10 @@ class ScoreSpec(Section):
     direction: Annotated[
         Literal["max", "min"], BeforeValidator(lambda word: DIRECTIONS.get(str(lower(word)), lower(word)))
     ]
+    results: Annotated[Text, AfterValidator(_results)] | None = None
+    pattern: Annotated[Text, AfterValidator(_pattern)] | None = None
+    timing: bool | None = None
+    env: Annotated[Texts, AfterValidator(lambda names: SandboxSpec(env=names).env)] = Field(default_factory=list)
     panel: Text | None = None
     setup: Text | None = None
     build: Text | None = None
@@ -108,6 +138,10 @@ class ScoreSpec(Section):
             raise ValueError(f"with a `panel`, guards can name `{self.metric}` and `words`, not `{min(odd)}`")
         if not self.panel and (not self.command or "\0" in self.command):
             raise ValueError("`command` should be the scorer's shell line")
+        if self.results and self.pattern:
+            raise ValueError("`results` and `pattern` are two ways to read the score; keep one")
+        if self.panel and (self.results or self.pattern):
+            raise ValueError("a `panel` gives its score itself; remove `results` and `pattern`")
         if self.run and self.isolate:
             raise ValueError("`run` and `isolate` are two ways to score; keep one")
         if self.panel and self.stages:
@@ -121,6 +155,12 @@ class ScoreSpec(Section):
     @property
     def bounds(self) -> list[Guard]:
         return [Guard.parse(guard) for guard in self.guards]
+
+    def is_timing(self, unit: str = "") -> bool:
+        """Whether the score goes with the machine's speed. `unit` is the one that it was printed with."""
+        if self.timing is not None:
+            return self.timing
+        return not self.panel and is_timing(self.metric, unit)
 
     @property
     def sign(self) -> int:

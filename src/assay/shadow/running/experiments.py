@@ -60,7 +60,7 @@ def _once(run: Run, experiment: Experiment, errand: Errand, seed: int) -> Outcom
         outcome = see_through(run.host.sitting.sandbox.start(step), called_off)
     output = outcome.output
     run.look_for_addresses(f"{experiment.command}\n{output}", "an experiment")
-    claimed = Reading(["seeds"]).read(clip(output, SHOWN)).metrics.get("seeds", 0)
+    claimed = Reading().read(clip(output, SHOWN)).metrics.get("seeds", 0)
     data: Fact = {
         "errand": errand.number,
         "hypothesis": experiment.hypothesis,

@@ -1,0 +1,86 @@
+"""What one run of the scorer is given, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from assay.loop.task.spec import ScoreSpec
+from assay.metrics import Report
+from assay.metrics.units import is_timing
+from assay.pages.words import listed
+from assay.sandbox import Outcome
+from assay.stats import Sample
+
+Fault = Literal["invalid", "crash", "timeout"]
+
+
+class Seeds(NamedTuple):
+    public: int
+    secret: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """`reason`, `metrics` and `feedback` may go to the proposer. The rest never does."""
+
+    status: Literal["ok"] | Fault
+    reason: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+    feedback: str = ""
+    sample: Sample | None = None
+    outputs: dict[str, str] = field(default_factory=dict)
+    seconds: float = 0.0
+    facts: dict[str, object] = field(default_factory=dict)  # for the ledger alone
+    usd: float = 0.0  # for calls to judges, or to the scorer's model
+    reports: dict[str, Report] = field(default_factory=dict)  # where each metric was read
+    unit: str = ""  # of the score
+    benchmarks: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def form(self) -> dict[str, Any]:
+        """What two runs must have in common for their scores to be compared."""
+        shape = [self.sample.kind, len(self.sample.values)] if self.sample else None
+        return {"sample": shape, "unit": self.unit, "benchmarks": self.benchmarks}
+
+    def held_to(self, start: Mapping[str, Any]) -> "Result":
+        """No score, unless the run has the start's form."""
+        if not self.metrics:
+            return self
+        if self.form["sample"] != start["sample"]:
+            return self.voided("the scorer gave another number of `items` or `returns` than for the start")
+        if self.unit != start.get("unit", self.unit):
+            return self.voided("the score's unit is not the start's, and cannot be converted to it")
+        if odd := sorted(set(self.benchmarks) ^ set(start.get("benchmarks", self.benchmarks))):
+            return self.voided(f"the benchmarks are not the start's: {listed(odd):.300} came or went")
+        return self
+
+    def voided(self, reason: str) -> "Result":
+        return replace(self, status="crash", reason=reason, metrics={}, sample=None)
+
+
+class Failed(Exception):
+    def __init__(self, status: Fault, reason: str, feedback: str = "") -> None:
+        self.result = Result(status, reason, feedback=feedback)
+
+    @classmethod
+    def at(cls, key: str, outcome: Outcome, feedback: str) -> "Failed":
+        status: Fault = "invalid" if key == "check" else "crash"
+        if outcome.ended == "timeout":
+            status = "timeout"
+        return cls(status, f"`score.{key}` {outcome.cause}", feedback)
+
+
+def guarded(result: Result, spec: ScoreSpec) -> Result:
+    """A run that breaks only guards on time is marked as `late`, since load may be the cause."""
+    broken = [guard for guard in spec.bounds if not guard.holds(result.metrics[guard.metric])]
+    if not broken:
+        return result
+    reason = f"broke the guard {broken[0]}, with {result.metrics[broken[0].metric]:.6g}"
+    facts = dict(result.facts)
+    if all(is_timing(guard.metric, guard.unit) for guard in broken):
+        facts["late"] = True
+    return replace(result, status="invalid", reason=reason, facts=facts)
