@@ -3,6 +3,8 @@
 import os
 import re
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -235,6 +237,29 @@ def test_a_set_up_environment_and_isolated_calls_work_with_several_workers(clust
     status = run(project.folder, Progress(), ON_CLUSTER, workers=2)
     assert (status["best"], status["scoring"]) == ({"try": 1, "score": 120}, "isolated")
     assert {event.get("worker") for event in project.events("run")} == {None, 0, 1}
+
+
+def test_under_uv_run_the_current_folder_is_not_uploaded(cluster, project):
+    project.number().tries("echo 2 >x").write({"unseen.txt": "for the holdout alone"})
+    project.task(holdout={"private": ["unseen.txt"]})
+    uv_run = ["uv", "run", "--offline", "--no-project", "--python", sys.executable]
+    assay = ["python", "-m", "assay", "run", "--json", "--ray", loopback.ADDRESS]
+    # Without RAY_AUTH_MODE, Ray uses its token all the same.
+    env = {name: value for name, value in os.environ.items() if name != "RAY_AUTH_MODE"}
+    ran = subprocess.run([*uv_run, *assay], cwd=project.folder, env=env, capture_output=True, text=True)
+    assert not list((ROOT / "ray").rglob("unseen.txt"))
+    assert ran.returncode == 0, ran.stderr
+    assert "token authentication" not in ran.stdout
+    assert project.status()["best"] == {"try": 1, "score": 2}
+
+
+@pytest.mark.parametrize("token", [{}, {"RAY_AUTH_TOKEN": "0" * 32}])
+def test_a_missing_or_wrong_token_is_named(cluster, project, token):
+    project.number().tries("echo 2 >x")
+    env = {name: value for name, value in os.environ.items() if name != "RAY_AUTH_TOKEN"} | token
+    assay = project.spawn("--ray", loopback.ADDRESS, env=env, stderr=subprocess.PIPE, text=True)
+    assert "Copy ~/.ray/auth_token from the head" in assay.communicate()[1]
+    assert assay.returncode == 1
 
 
 def test_a_step_whose_warden_is_killed_runs_again(cluster, step, tools):

@@ -16,7 +16,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray._private import ray_constants
+from ray._raylet import AuthenticationMode, get_authentication_mode
+from ray.exceptions import AuthenticationError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from assay.errors import AssayError, BadInput
@@ -25,6 +27,10 @@ from assay.sandbox.cluster import fitness
 CONNECT_SECONDS, POLL_SECONDS, NEWS_CHARS = 4, 2, 200
 RETRIES = 5  # of a step whose node or process is lost
 HTTP2_HELLO = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"  # the preface, and empty settings
+NO_TOKEN = (
+    "this machine lacks the cluster's token. Copy ~/.ray/auth_token from the head, or set RAY_AUTH_TOKEN; "
+    "if the cluster has none, set RAY_AUTH_MODE=disabled"
+)
 
 Call = futures.Future[tuple[str, str, Any]]
 
@@ -45,6 +51,8 @@ class Connection:
         self._address, self._ours = address, not ray.is_initialized()
         if self._ours:
             _join(address)
+        # Ray is asked, since its default differs from one version to the next.
+        self.authenticated: bool = get_authentication_mode() == AuthenticationMode.TOKEN
         self._first = (fitness.build(), uuid.uuid4().hex)
         self._entry = _entry()
         self._lock, self._open = threading.Lock(), True
@@ -147,13 +155,30 @@ def _join(address: str) -> None:
     ray._private.worker.print_to_stdstream = _aside
     on_term = signal.getsignal(signal.SIGTERM)
     try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        with _uploading_nothing():
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except AuthenticationError:
+        raise AssayError(f"--ray {address}: {NO_TOKEN}") from None
     except Exception as error:  # Ray has no one class for these
         cause = str(error).strip().partition("\n")[0]
         raise AssayError(f"--ray {address}: the cluster cannot be joined ({cause}). {mend}") from None
     finally:
         if signal.getsignal(signal.SIGTERM) != on_term:  # Ray's own would not let Assay record the stop
             signal.signal(signal.SIGTERM, on_term)
+
+
+@contextmanager
+def _uploading_nothing() -> Iterator[None]:
+    """Under `uv run`, Ray would send the current folder to every node, with its private and holdout files.
+
+    The variable of this name is read when Ray is imported, which the calling program may have done already.
+    """
+    before = ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
+    try:
+        yield
+    finally:
+        ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = before
 
 
 def _knock(host: str, port: int) -> None:

@@ -1,6 +1,5 @@
 """The sandbox whose steps run on a cluster. Ray places them, and runs them again when a node is lost."""
 
-import os
 import threading
 import time
 import uuid
@@ -53,7 +52,11 @@ class Cluster(Sandbox):
             raise
 
     def unenforced(self, door: bool = False) -> list[str]:
-        gaps = [UNGUARDED] * (os.environ.get("RAY_AUTH_MODE") != "token") + [AGENTS_STAY] * door
+        gaps = []
+        if not self._ray.authenticated:
+            gaps.append(UNGUARDED)
+        if door:
+            gaps.append(AGENTS_STAY)
         return [*super().unenforced(door), *gaps, *sorted(self._gaps)]
 
     def start(self, step: Step) -> Running:
