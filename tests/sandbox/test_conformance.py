@@ -12,12 +12,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support import alive, eventually, require, unique_sleep
 
 from assay.errors import AssayError
-from assay.sandbox import Door, Step, bubblewrap, landlock, open_sandbox, seccomp
+from assay.ledger.events import file_system
+from assay.sandbox import Door, Step, access, bubblewrap, landlock, open_sandbox, seccomp
 from assay.sandbox.toolchain import reach
 
 
@@ -162,6 +164,120 @@ def test_memory_is_limited_across_processes(sandbox, step):
     assert sandbox.run(step(python(code), memory_mb=150)).ended == "memory"
 
 
+MAP = "import mmap, os, time; size = 200 * 2**20; "
+READ_ALL = "; sum(pages[at] for at in range(0, size, 4096))"
+FILL = "\nfor at in range(0, size, 4096): pages[at] = 1"
+WRITE = "\nfor _ in range(200): os.write(file, b'x' * 2**20); time.sleep(0.002)"
+HELD = {
+    "shared pages": "pages = mmap.mmap(-1, size)" + FILL,
+    "a private copy": "pages = mmap.mmap(os.open(DATA, os.O_RDONLY), size, access=mmap.ACCESS_COPY)" + FILL,
+    "a file mapped for writing": (
+        "file = os.open('own', os.O_RDWR | os.O_CREAT); os.truncate(file, size); pages = mmap.mmap(file, size)"
+        + FILL
+    ),
+    "a memfd": "import ctypes; file = ctypes.CDLL(None).memfd_create(b'', 0)" + WRITE,
+    "a file in /dev/shm": "file = os.open(SHM, os.O_WRONLY | os.O_CREAT)" + WRITE + "\nos.close(file)",
+    "a thread that outlives the first": (
+        "import ctypes, threading\n"
+        "def hold(): time.sleep(0.1); held = b'x' * size; time.sleep(60)\n"
+        "threading.Thread(target=hold).start(); ctypes.CDLL(None).pthread_exit(0)"
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """A data set of 200 MB on disk."""
+    folder = tmp_path_factory.mktemp("large")
+    require(file_system(folder) != "tmpfs", "the temporary folder is not on a disk")
+    with open(folder / "data", "wb") as file:
+        file.truncate(200 * 2**20)
+    return folder / "data"
+
+
+@pytest.mark.parametrize("then", ["os._exit(0)", "pages.close(); time.sleep(0.15)", "time.sleep(0.25)"])
+def test_a_mapped_file_is_not_memory(sandbox, step, large, then):
+    code = f"{MAP}pages = mmap.mmap(os.open('{large}', os.O_RDONLY), size, prot=mmap.PROT_READ){READ_ALL}; {then}"
+    outcome = sandbox.run(step(python(code), read=[large], memory_mb=100))
+    assert outcome.ok, outcome
+
+
+def test_a_short_peak_is_seen_beside_a_mapped_file(sandbox, step, large):
+    code = f"{MAP}pages = mmap.mmap(os.open('{large}', os.O_RDONLY), size, prot=mmap.PROT_READ){READ_ALL}"
+    outcome = sandbox.run(step(python(f"{code}; b'x' * 80 * 2**20; os._exit(0)"), read=[large]))
+    assert 80 < outcome.memory_mb < 100
+
+
+@pytest.mark.parametrize("way", HELD)
+def test_memory_counts_however_it_is_held(sandbox, step, large, way):
+    shm = f"/dev/shm/assay-test-{unique_sleep()}"
+    code = MAP + HELD[way].replace("DATA", repr(str(large))).replace("SHM", repr(shm)) + "\ntime.sleep(60)"
+    try:
+        outcome = sandbox.run(step(python(code), read=[large], memory_mb=150, computes=True, seconds=20))
+    finally:
+        Path(shm).unlink(missing_ok=True)
+    assert outcome.ended == "memory", outcome
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
+def test_closed_files_in_the_sandboxes_own_folders_are_memory(sandbox, step):
+    fill = "for folder in /tmp /dev/shm /; do head -c 60M /dev/zero >$folder/held; done; sleep 60"
+    assert sandbox.run(step(fill, memory_mb=150, seconds=20)).ended == "memory"
+
+
+def test_shared_memory_counts_once(sandbox, step):
+    code = """
+        import mmap, os, tempfile, time
+        file = tempfile.TemporaryFile(dir="/dev/shm")
+        file.truncate(size := 100 * 2**20)
+        pages = mmap.mmap(file.fileno(), size)
+        os.fork()
+        for at in range(0, size, 4096):
+            pages[at] = 1
+        time.sleep(0.5)
+        """
+    assert 100 < sandbox.run(step(python(code), computes=True)).memory_mb < 130
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
+def test_without_network_a_step_reaches_itself_by_name(sandbox, step):
+    code = """
+        import socket
+        port = (server := socket.create_server(("", 0))).getsockname()[1]
+        socket.create_connection((socket.getfqdn(), port))
+        print(socket.gethostname())
+        """
+    assert sandbox.run(step(python(code))).stdout == "localhost\n"
+
+
+def test_nvidias_driver_is_loaded_before_its_devices_are_listed(tmp_path, monkeypatch):
+    (helper := tmp_path / "nvidia-modprobe").write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/dev-uvm\n')
+    helper.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(access, "GPUS", (f"{tmp_path}/dev-*",))
+    monkeypatch.setattr(access, "UNIFIED_MEMORY", f"{tmp_path}/dev-uvm")
+    access._wake_nvidia.cache_clear()
+    assert access.gpus() == [f"{tmp_path}/dev-uvm"]
+    (tmp_path / "dev-later").touch()
+    assert len(access.gpus()) == 2
+    assert (tmp_path / "dev-uvm").read_text() == "-u -c=0\n"
+
+
+@pytest.mark.parametrize("backend", ["landlock"], indirect=True)
+@pytest.mark.parametrize("restricted", ["0", "1"])
+def test_it_is_said_why_bubblewrap_was_passed_over(backend, tmp_path, monkeypatch, restricted):
+    said = "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted"
+    (program := tmp_path / "bwrap").write_text(f"#!/bin/sh\necho '{said}' >&2; exit 1\n")
+    program.chmod(0o755)
+    (setting := tmp_path / "setting").write_text(f"{restricted}\n")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(bubblewrap, "APPARMOR_SETTING", setting)
+    with open_sandbox() as fallen_back, open_sandbox("landlock") as chosen:
+        assert (fallen_back.name, chosen.passed_over) == ("landlock", None)
+        assert said in fallen_back.passed_over
+        assert ("bwrap-userns-restrict" in fallen_back.passed_over) == (restricted == "1")
+
+
 def test_output_is_limited(sandbox, step):
     outcome = sandbox.run(step("yes", output_mb=1))
     assert outcome.ended == "output"
@@ -252,7 +368,7 @@ def test_an_older_landlock_confines_what_it_can_and_names_the_rest(backend, abi,
     older.abi = min(abi, older.abi)
     with Sandbox(older) as sandbox:
         assert not sandbox.run(step(f"cat {data}/key.txt")).ok
-        assert "PermissionError" in sandbox.run(step(python("import socket; socket.socket()"))).stderr
+        assert "Address family" in sandbox.run(step(python("import socket; socket.socket()"))).stderr
         topics = {gap.partition(":")[0] for gap in sandbox.unenforced()}
     assert {"signals", "unix sockets"} <= topics
     assert ("truncation" in topics) == (older.abi < 3)

@@ -34,7 +34,7 @@ BACKENDS: dict[str, Callable[[], Bubblewrap | Landlock]] = {"bubblewrap": Bubble
 
 def open_sandbox(name: str = "auto") -> Sandbox:
     """The named back end or, for "auto", the best that works here. Only "none" gives no isolation."""
-    return Sandbox(_backend(name))
+    return Sandbox(*_backend(name))
 
 
 def open_cluster(name: str, address: str, folder: Path, scratch: Path) -> Sandbox:
@@ -43,21 +43,25 @@ def open_cluster(name: str, address: str, folder: Path, scratch: Path) -> Sandbo
         raise AssayError("--ray needs Ray; install it from Assay's checkout with `pip install '.[ray]'`")
     from assay.sandbox.cluster.coordinator import Cluster
 
-    return Cluster(_backend(name), address, folder, scratch)
+    backend, passed_over = _backend(name)
+    return Cluster(backend, address, folder, scratch, passed_over)
 
 
-def _backend(name: str) -> Backend:
+def _backend(name: str) -> tuple[Backend, str | None]:
+    """The back end and, if a stronger one did not work, a sentence on why."""
     if sys.platform != "linux":
         raise AssayError("Assay runs steps on Linux only; use a Linux virtual machine or container")
     if name == "none":
-        return Unconfined()
+        return Unconfined(), None
     if name not in ("auto", *BACKENDS):
         raise BadInput(f"there is no sandbox {name!r}; choose auto, {', '.join(BACKENDS)} or none")
     faults = []
+    passed_over = None
     for candidate in BACKENDS if name == "auto" else [name]:
         backend = BACKENDS[candidate]()
         if (fault := backend.fault()) is None:
-            return backend
+            return backend, passed_over
+        passed_over = f"The stronger sandbox, {candidate}, does not work here: {fault}."
         faults.append(f"{candidate}: {fault}")
     raise AssayError(
         f"no sandbox works here ({'; '.join(faults)}). "

@@ -3,7 +3,10 @@
 import functools
 import glob
 import os
+import shutil
 import stat
+import subprocess
+from contextlib import suppress
 from typing import Literal
 
 from assay.sandbox.step import Step
@@ -14,6 +17,8 @@ SYSTEM: tuple[str, ...] = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/
 SYSTEM += ("/var/lib/texmf",)  # where Debian and Fedora keep what LaTeX cannot start without
 HARDWARE = ("/sys",)
 GPUS = ("/dev/nvidia*", "/dev/dri", "/dev/kfd", "/dev/dxg")
+UNIFIED_MEMORY = "/dev/nvidia-uvm"
+WAKE_SECONDS = 60
 SHELL = "/bin/sh"
 
 
@@ -21,9 +26,20 @@ def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-@functools.cache
 def gpus() -> list[str]:
-    return [device for pattern in GPUS for device in glob.glob(pattern)]
+    """The devices that there are now: a driver may add some while a job runs."""
+    _wake_nvidia()
+    return [device for pattern in GPUS for device in sorted(glob.glob(pattern))]
+
+
+@functools.cache
+def _wake_nvidia() -> None:
+    """CUDA has a setuid program load its driver and make its devices at first use, which no step may do."""
+    if os.path.exists(UNIFIED_MEMORY) or not shutil.which("nvidia-modprobe"):
+        return
+    for command in (["nvidia-smi", "-L"], ["nvidia-modprobe", "-u", "-c=0"]):
+        with suppress(OSError, subprocess.TimeoutExpired):
+            subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=WAKE_SECONDS)
 
 
 @functools.cache
@@ -52,7 +68,7 @@ def rules(step: Step) -> dict[str, Access]:
     """Each path at which access changes, parents first. All else is hidden."""
     system, secrets = _system()
     resolver = (os.path.realpath("/etc/resolv.conf"),) if step.network else ()
-    read = (*system, *resolver, *(HARDWARE if step.devices else ()), *step.read)
+    read = (*system, *resolver, *(HARDWARE if step.devices or step.computes else ()), *step.read)
     asked: dict[str, Access] = dict.fromkeys(read, "read")
     asked |= dict.fromkeys(step.write, "write")
     asked |= dict.fromkeys((*secrets, *step.hide), "hide")

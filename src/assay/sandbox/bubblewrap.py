@@ -15,6 +15,16 @@ from assay.sandbox.runner import MACHINE_MB, Launch, Sandbox
 from assay.sandbox.step import Step
 
 BRIDGE = str(Path(__file__).resolve().with_name("bridge.py"))
+APPARMOR_SETTING = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+APPARMOR_REMEDY = (
+    "AppArmor restricts user namespaces here, as on Ubuntu 24.04. To allow them to bubblewrap alone, run "
+    "`sudo apt-get install apparmor-profiles && "
+    "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`"
+)
+NAMESPACES_REMEDY = (
+    "it needs user namespaces, which a container or the setting `user.max_user_namespaces` may forbid"
+)
 
 
 class Bubblewrap:
@@ -26,10 +36,14 @@ class Bubblewrap:
     def fault(self) -> str | None:
         """Why it does not work on this machine, if it does not."""
         if self._program is None:
-            return "bwrap is not installed"
+            return "bwrap is not installed; `apt-get install bubblewrap` installs it"
         with Sandbox(self) as sandbox:
             trial = sandbox.run(Step("true", "/"))
-        return None if trial.ok else trial.stderr.strip() or "bwrap failed"
+        if trial.ok:
+            return None
+        cause = trial.stderr.strip() or "bwrap failed"
+        remedy = _remedy(cause)
+        return f"{cause.rstrip('.')}; {remedy}" if remedy else cause
 
     def unenforced(self, door: bool) -> list[str]:
         return [] if _filter() else ["key rings: a step can read the keys of this user's session"]
@@ -42,7 +56,10 @@ class Bubblewrap:
         )
         argv = [str(self._program), "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
         argv += ["--uid", str(uid), "--gid", str(gid), "--die-with-parent", *_system_links()]
-        argv += ["--share-net"] * step.network + ["--seccomp", "5"] * bool(_filter())
+        # With only loopback, the machine's own name would lead nowhere, and torchrun's workers call it.
+        argv += ["--share-net"] if step.network else ["--hostname", "localhost"]
+        if _filter():
+            argv += ["--seccomp", "5"]
         argv += ["--proc", "/proc", "--dev", "/dev", *room, "--tmpfs", "/tmp"]
         for device in access.gpus() if step.devices else ():
             argv += ["--dev-bind", device, device]
@@ -66,6 +83,12 @@ class Bubblewrap:
         # A mount holds on to a file, so one that was replaced makes another shape.
         shape = hash((*argv, *map(_identity, sources)))
         return Launch(argv, {}, seccomp=_filter(), script=f"{script}exec {shlex.join(command)}", shape=shape)
+
+
+def _remedy(cause: str) -> str | None:
+    if APPARMOR_SETTING.exists() and APPARMOR_SETTING.read_text().strip() == "1":
+        return APPARMOR_REMEDY
+    return NAMESPACES_REMEDY if "namespace" in cause and "bwrap:" in cause else None
 
 
 def _filter() -> bytes:

@@ -3,11 +3,25 @@
 import re
 
 HINTS = {
+    r"(?i)address family not supported": (
+        "Under Landlock a step without network has no loopback either, which torchrun, Ray and local servers need. "
+        "Use bubblewrap, which gives each step its own (`assay doctor` says why it is not in use), "
+        "or set `sandbox.network = true`, which opens the whole network. "
+        "If the step only downloads, do that in `{setup}`."
+    ),
+    r"OfflineModeIsEnabled|LocalEntryNotFoundError|couldn't connect to 'https://huggingface": (
+        "The sandbox has no network, and this is not in its Hugging Face cache. If it is in yours, list that folder "
+        "(~/.cache/huggingface, or what HF_HOME names) under `sandbox.read`. Or download it in `{setup}`."
+    ),
+    r"CUDA unknown error|cudaErrorUnknown|CUDA_ERROR_UNKNOWN|nvidia-uvm": (
+        "A step cannot load NVIDIA's drivers. If /dev/nvidia-uvm is missing, run `sudo nvidia-modprobe -u -c=0`."
+    ),
     r"Read-only file system": (
         "Only the step's copy of the task, $ASSAY_OUT, $HOME and $TMPDIR are writable. Large files and "
         "folders of the task are read-only: if one is old output, move it out of the folder."
     ),
-    r"(?i)network is unreachable|name resolution|name or service not known|could not resolve|dns error": (
+    r"(?i)network is unreachable|name resolution|name or service not known|could not resolve|dns error"
+    r"|dial (tcp|udp)|offline mode \(--offline\)|--offline was specified": (
         "The sandbox has no network. Download in `{setup}`, or set `sandbox.network = true`."
     ),
     r"ModuleNotFoundError|No module named": (

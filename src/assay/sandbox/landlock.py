@@ -43,6 +43,7 @@ class Landlock:
             "file metadata: a step can see the sizes and change the modes and times of hidden files": True,
             "processes: a step can list other processes, read their command lines and choose their cores": True,
             "shared memory: what a step leaves in /dev/shm or System V's is there for later ones": True,
+            "memory: a file in /dev/shm counts only if the step is seen to write or map it": True,
             "truncation: a step can empty files that it cannot read": self.abi < SINCE[TRUNCATE],
             "signals: a step can kill this user's other processes": self.abi < SCOPES_SINCE,
             "unix sockets: a step can reach local services, such as Docker": self.abi < SINCE[RESOLVE_UNIX],
@@ -85,12 +86,16 @@ def _grant(ruleset: int, path: str, rights: int) -> None:
 
 
 def _grants(step: Step) -> Iterator[tuple[str, int]]:
-    for device in (*DEVICES, *((*access.gpus(), "/dev/shm") if step.devices else ())):
+    gpus = access.gpus() if step.devices else []
+    devices = [*DEVICES, *gpus]
+    if step.devices or step.computes:
+        devices.append("/dev/shm")
+    for device in devices:
         yield from _around(device, EVERYTHING, dict.fromkeys(step.hide, "hide"))
     yield "/proc", READ
     # CUDA names its threads through /proc. Root may write there only where the kernel's settings are
     # mounted read-only, as they are in a container.
-    if step.devices and access.gpus() and (os.getuid() or os.statvfs("/proc/sys").f_flag & os.ST_RDONLY):
+    if gpus and (os.getuid() or os.statvfs("/proc/sys").f_flag & os.ST_RDONLY):
         yield "/proc", WRITE_FILE | TRUNCATE
     rules = access.rules(step)
     for path, kind in rules.items():

@@ -128,8 +128,9 @@ class Watched:
 class Sandbox:
     """Runs steps under one back end, from any thread. Closing it ends those that still run."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, passed_over: str | None = None) -> None:
         self._backend = backend
+        self.passed_over = passed_over  # a sentence on why a stronger back end is not in use, with the fix
         self._wardens: list[Warden] = []
         self._idle: list[Warden] = []
         self._choosing = threading.Lock()

@@ -82,6 +82,8 @@ def _compiled(missing: Iterable[str], limits: Iterable[Limit]) -> bytes:
     for call, argument, mask, allowed in limits:
         test = [_op(LOAD, 16 + 8 * argument), _op(AND, mask)]
         test += [_op(IF_EQUAL, value, len(allowed) - at) for at, value in enumerate(allowed)]
-        test.append(_op(RETURN, FAIL | errno.EACCES))
+        # As on a kernel without that family: programs expect it, and it cannot be taken for a hidden file.
+        refusal = errno.EAFNOSUPPORT if (call, argument) == ("socket", 0) else errno.EACCES
+        test.append(_op(RETURN, FAIL | refusal))
         code += [_op(LOAD, 0), _op(IF_EQUAL, numbers[call], 0, len(test)), *test]
     return b"".join([*code, _op(RETURN, ALLOW)])

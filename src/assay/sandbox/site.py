@@ -1,24 +1,27 @@
 """Steps that see the files laid out for them, the user's toolchains and `[sandbox]`, and nothing else of a job."""
 
+import getpass
 import hashlib
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from assay.errors import BadInput
-from assay.sandbox import Sandbox, Step, toolchain
+from assay.sandbox import Sandbox, Step, caches, toolchain
 from assay.sandbox.access import within
 from assay.sandbox.hints import explain
+from assay.sandbox.home import home_tree, made_at_home
 from assay.sandbox.spec import SandboxSpec
 from assay.sandbox.survey import MAX_COPIED_FILE, Survey, stamp_of
 from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace, remove
 
 SETUP_SECONDS = 2 * 3600
-HOME_FOLDERS = (".cache", ".config", ".local", ".local/share")  # writable, with links inside them
+# Without these, a tool that has all it needs in its cache would first try the network, again and again.
+OFFLINE = {"HF_HUB_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,14 @@ def under(folder: str, tree: Tree) -> dict[str, Node]:
     return {f"{folder}/{path}": node for path, node in tree.items()}
 
 
-def step_variables(limits: SandboxSpec, environment: str | None) -> dict[str, str]:
-    """`environment` is the virtual environment to activate."""
+def step_variables(limits: SandboxSpec, folder: Path, environment: str | None) -> dict[str, str]:
+    """`folder` is the job's, and `environment` the virtual environment to activate."""
     found = toolchain.variables(limits.network)
-    found |= {name: os.environ[name] for name in limits.env if name in os.environ}
+    found |= dict.fromkeys(("USER", "LOGNAME"), _user_name())
+    if not limits.network:
+        found |= OFFLINE
+    passed = set(limits.env) - caches.replaced_variables(limits.paths(folder))
+    found |= {name: os.environ[name] for name in sorted(passed) if name in os.environ}
     # Assay's own interpreter comes last, for machines on which `python` names nothing.
     path = [*os.environ.get("PATH", os.defpath).split(os.pathsep), os.path.dirname(sys.executable)]
     if environment:
@@ -68,26 +75,16 @@ def step_variables(limits: SandboxSpec, environment: str | None) -> dict[str, st
     return found | {"PATH": os.pathsep.join(dict.fromkeys(real))}
 
 
+def _user_name() -> str:
+    """Programs name their caches by it, and a step cannot ask a directory service."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "user"
+
+
 def own_folders(root: str) -> dict[str, str]:
     return {"HOME": f"{root}/home", "TMPDIR": f"{root}/tmp", "UV_CACHE_DIR": f"{root}/tmp/uv"}
-
-
-def home_links(made: Path | None, shown: Iterable[str]) -> dict[str, str]:
-    """So that `~/…` leads to what is shown, to toolchains, and to what a set-up put in the workspace `made`."""
-    home, links = (
-        Path.home(),
-        {str(path.relative_to(f"{made}/home")): str(path) for path in made_at_home(made)},
-    )
-    for path in (*(home / name for name in toolchain.HOME_TOOLS), *map(Path, shown)):
-        if home in path.parents and path.exists():
-            links[str(path.relative_to(home))] = str(path.resolve())
-    return {path: target for path, target in links.items() if not links.keys() & map(str, Path(path).parents)}
-
-
-def made_at_home(made: Path | None) -> list[Path]:
-    shared = [made / "home" / name for name in ("", *HOME_FOLDERS)] if made else []
-    found = (path for folder in shared if folder.is_dir() for path in folder.iterdir())
-    return [path for path in found if path not in shared and not path.is_symlink()]
 
 
 @dataclass(frozen=True)
@@ -113,7 +110,9 @@ class Desk:
         usable = (venv / "pyvenv.cfg").exists() and (
             not venv.is_symlink() or str(venv.resolve()) in self.shown
         )
-        variables = step_variables(site.limits, str(venv.resolve()) if usable else None)
+        variables = step_variables(site.limits, site.folder, str(venv.resolve()) if usable else None)
+        # A study's steps have another HOME, and share this one's caches.
+        variables.setdefault("HF_HOME", f"{self.root}/home/{caches.HUGGING_FACE}")
         outside = [path for path in variables["PATH"].split(os.pathsep) if not within(path, str(self.root))]
         # An agent may have written the command, so naming a file by its path must not open it.
         programs = [word for word in toolchain.words(command) if "/" not in word]
@@ -131,6 +130,7 @@ class Desk:
             hide=tuple(sorted(hide)),
             network=site.limits.network,
             devices=True,
+            computes=True,
             seconds=seconds,
             memory_mb=site.limits.memory,
         )
@@ -155,12 +155,12 @@ class Site:
         finally:
             remove(root)
 
-    def desk_at(self, root: Path, files: Tree, fresh: bool = True) -> Desk:
+    def desk_at(self, root: Path, files: Tree, fresh: bool = True, setting_up: bool = False) -> Desk:
         """A workspace that lasts. Unless `fresh`, it stays as earlier steps left it."""
         listed = self.limits.paths(self.folder)
         tree: dict[str, Node] = dict.fromkeys(("task", "home", "tmp"), Folder())
-        tree |= {f"home/{path}": Link(target) for path, target in home_links(self.made, listed).items()}
         if fresh:
+            tree |= home_tree(self.made, listed, self.kept, setting_up)
             Workspace(root).lay(tree | under("task", files))
         shown = [node.target for node in files.values() if isinstance(node, Shown)]
         return Desk(
@@ -178,7 +178,7 @@ class Site:
         if not (place.is_dir() and done.exists() and done.read_text() == key):
             done.unlink(missing_ok=True)
             online = replace(self, limits=self.limits.model_copy(update={"network": True}))
-            step = online.desk_at(place, files).step(command, SETUP_SECONDS)
+            step = online.desk_at(place, files, setting_up=True).step(command, SETUP_SECONDS)
             certificates = filter(os.path.isfile, toolchain.variables(network=True).values())
             outcome = sandbox.run(step.reading(*map(os.path.realpath, certificates)))
             if not outcome.ok:

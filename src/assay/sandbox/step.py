@@ -30,7 +30,8 @@ class Step:
     hide: tuple[str, ...] = ()
     network: bool = False
     door: Door | None = None
-    devices: bool = False  # GPUs and shared memory
+    devices: bool = False  # GPUs, and all that `computes` gives
+    computes: bool = False  # what numerical libraries need: /dev/shm, and the hardware's description in /sys
     seconds: float = 600
     memory_mb: float | None = None  # None: nine tenths of the machine's
     output_mb: float = 64

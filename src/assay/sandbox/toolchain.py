@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from assay.sandbox import caches
 from assay.sandbox.access import SYSTEM, within
 
 # These pass into every step. They choose a toolchain or tune it, and hold no secret.
@@ -20,9 +21,10 @@ VARIABLES = re.compile(
 NETWORK_VARIABLES = re.compile(
     r"(?i:(https?|no|all)_proxy)|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CAINFO"
     r"|(PIP|UV)_(\w*INDEX\w*|FIND_LINKS|CERT|NATIVE_TLS)|HF_ENDPOINT"
+    r"|HF_HUB_(DISABLE_XET|\w+_TIMEOUT)|GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB)"
 )
 # Under the home folder: what toolchains keep apart from their programs,
-HOME_TOOLS = (".rustup", ".cargo/registry", ".cargo/git", ".local/lib", ".local/share/uv/python")
+HOME_TOOLS = (".rustup", ".local/lib", ".local/share/uv/python")
 # and what stays hidden even inside a folder that is shown.
 HOME_SECRETS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".pypirc"),
@@ -50,14 +52,25 @@ def variables(network: bool) -> dict[str, str]:
 
 
 def secrets() -> set[str]:
-    return {os.path.realpath(Path.home() / name) for name in HOME_SECRETS}
+    paths = [Path.home() / name for name in HOME_SECRETS]
+    # Variables move these.
+    paths += caches.hugging_face_tokens()
+    paths += [caches.cargo_home() / name for name in ("credentials", "credentials.toml")]
+    if ray_token := os.environ.get("RAY_AUTH_TOKEN_PATH"):
+        paths.append(Path(ray_token))
+    return {os.path.realpath(path) for path in paths}
+
+
+def home_tools() -> dict[str, Path]:
+    """What toolchains keep apart from their programs, by its place in a step's home."""
+    return {name: Path.home() / name for name in HOME_TOOLS} | caches.module_caches()
 
 
 def reach(commands: Iterable[str], path: str) -> set[str]:
     """What a step must read, beyond the system, to run these shell lines with this PATH."""
     folders = [folder for folder in path.split(os.pathsep) if os.path.isabs(folder) and os.path.isdir(folder)]
     found = {place for folder in folders for place in _installation(Path(folder))}
-    found |= {Path.home() / name for name in HOME_TOOLS}
+    found |= set(home_tools().values())
     for word in {"python", "python3", *(word for command in commands for word in words(command))}:
         if os.path.isabs(word) and os.path.isfile(word):
             found.update(_program(Path(word)))

@@ -18,6 +18,7 @@ import select
 import signal
 import socket
 import struct
+import sys
 import time
 from contextlib import suppress
 
@@ -26,12 +27,17 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+if TYPE_CHECKING or __package__:
+    from assay.sandbox.memory import MEGABYTE, Family, Gauge
+else:  # as a script, it must not load the package
+    sys.path.append(os.path.dirname(__file__))
+    from memory import MEGABYTE, Family, Gauge
+
 LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
 SECCOMP_MODE_FILTER, LANDLOCK_RESTRICT_SELF, CAPABILITY_VERSION_3 = 2, 446, 0x20080522
 PIDFD_OPEN, MFD_CLOEXEC = 434, 1
-MEGABYTE = 2**20
-MEMORY_CHECK_SECONDS = 0.1
+FAMILY = Family()
 QUICK_SECONDS = 1  # beside a longer step, the set-up is not worth doing ahead
 CPUS = os.sched_getaffinity(0)
 NOTHING = os.open(os.devnull, os.O_RDONLY)
@@ -92,51 +98,24 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> in
         os._exit(126)
 
 
-def descendants() -> dict[int, float]:
-    """Every process below this one, with its resident megabytes."""
-    children: dict[int, list[tuple[int, float]]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", buffering=0) as stat:
-            fields = stat.read().rpartition(b")")[2].split()
-            resident = int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / MEGABYTE
-            children.setdefault(int(fields[1]), []).append((int(name), resident))
-    family = children.pop(os.getpid(), [])
-    for pid, _ in family:
-        family += children.pop(pid, [])
-    return dict(family)
-
-
-def proportional_mb(pid: int, resident: float) -> float:
-    """Forked workers share pages; this counts each page once among them."""
-    with suppress(OSError, IndexError), open(f"/proc/{pid}/smaps_rollup", "rb") as sizes:
-        return int(sizes.read().split(b"\nPss:")[1].split()[0]) / 1024
-    return resident
-
-
-def memory_mb(peak: float) -> float:
-    """The larger of `peak` and what the step holds now. The costly count runs only if it could matter."""
-    family = descendants()
-    if sum(family.values()) <= peak:
-        return peak
-    return max(peak, sum(proportional_mb(*member) for member in family.items()))
-
-
-def end_all(leader: int) -> tuple[int, float]:
-    """Kill and reap the step's processes: its exit status, and the peak megabytes of the largest."""
+def end_all(leader: int) -> tuple[int, int, int]:
+    """Kill and reap the step's processes: its exit status, the peak bytes of the largest, and all page faults."""
     with suppress(ProcessLookupError):
         os.killpg(leader, signal.SIGKILL)
-    code, peak, patience = 0, 0.0, time.monotonic() + 0.005
+    code = peak = faults = 0
+    patience = time.monotonic() + 0.005
     while True:
         try:
             pid, status, usage = os.wait4(-1, os.WNOHANG)
         except ChildProcessError:
-            return code if code >= 0 else 128 - code, peak
+            return code if code >= 0 else 128 - code, peak, faults
         if pid:
-            peak = max(peak, usage.ru_maxrss / 1024)
+            peak = max(peak, usage.ru_maxrss * 1024)
+            faults += usage.ru_minflt + usage.ru_majflt
             code = os.waitstatus_to_exitcode(status) if pid == leader else code
             continue
         # Most are already on their way out, and the scan of /proc is the costly part.
-        for straggler in descendants() if time.monotonic() > patience else ():
+        for straggler in Family().faults() if time.monotonic() > patience else ():
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(straggler, signal.SIGKILL)
         signal.sigtimedwait([signal.SIGCHLD], 0.001)
@@ -174,42 +153,43 @@ class Started:
 
 
 def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "dict[str, Any]":
+    gauge = Gauge(FAMILY)
     if request["script"]:
         step.release(request["script"])
     sinks, began = dict(zip(step.ends, outputs, strict=False)), step.began
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     finished = checked(LIBC.syscall(PIDFD_OPEN, step.leader, 0))
-    deadline, next_check = began + request["seconds"], began + MEMORY_CHECK_SECONDS
-    ended, peak, room = "", 0.0, request["output_mb"] * MEGABYTE
+    deadline = began + request["seconds"]
+    ended, room = "", request["output_mb"] * MEGABYTE
     try:
         while not ended:
-            wait = max(0, min(deadline, next_check) - time.monotonic())
+            wait = max(0, min(deadline, gauge.due) - time.monotonic())
             ready = select.select([0, finished, *sinks], [], [], wait)[0]
             now = time.monotonic()
             for pipe in sinks.keys() & ready:
                 room -= (copied := os.write(sinks[pipe], os.read(pipe, 2**16)))
                 if not copied:
                     del sinks[pipe]
-            if now >= next_check:
-                peak = memory_mb(peak)
-                next_check = now + max(MEMORY_CHECK_SECONDS, 50 * (time.monotonic() - now))
+            if now >= gauge.due and finished not in ready:
+                gauge.look()
             reached = {
                 "output": room < 0,
-                "memory": peak > request["memory_mb"],
+                "memory": gauge.peak_mb > request["memory_mb"],
                 "exit": finished in ready,
                 "stopped": 0 in ready or request["stopped"],  # Assay asked for it, or died
                 "timeout": now >= deadline,
             }
             ended = next((name for name in reached if reached[name]), "")
     finally:
-        code, largest = end_all(step.leader)
+        code, high_water, faults = end_all(step.leader)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
     for pipe, sink in sinks.items():
         while select.select([pipe], [], [], 0)[0] and os.write(sink, os.read(pipe, 2**16)):
             pass
     os.close(finished)
     step.close()
-    peak = max(peak, largest)
+    gauge.finish(high_water, faults)
+    peak = gauge.peak_mb
     ended = "memory" if peak > request["memory_mb"] else ended
     return {"ended": ended, "code": code, "seconds": now - began, "memory_mb": peak, "started": step.ready}
 

@@ -7,7 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from assay.files import File
@@ -25,7 +25,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Folder:
-    pass
+    mtime_ns: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,9 @@ class Workspace:
         for path in sorted(wanted.keys() - kept.keys()):
             self._create(f"{self.root}/{path}", wanted[path])
             kept[path] = wanted[path], _stamp(os.lstat(f"{self.root}/{path}"))
+        for path, node in wanted.items():
+            if isinstance(node, Folder) and node.mtime_ns:
+                os.utime(f"{self.root}/{path}", ns=(node.mtime_ns, node.mtime_ns))
 
     def changes(self) -> dict[str, os.stat_result | None]:
         """What was touched since `lay`, parents first: its state now, or None if it is gone."""

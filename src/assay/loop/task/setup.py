@@ -14,7 +14,7 @@ from assay.loop.task.stage import OPEN, Stage, placed
 from assay.progress import Progress
 from assay.sandbox import Sandbox, toolchain
 from assay.sandbox.hints import explain
-from assay.sandbox.site import SETUP_SECONDS
+from assay.sandbox.site import OFFLINE, SETUP_SECONDS
 from assay.sandbox.workspace import Link, Workspace, remove
 
 MAKES_ENVIRONMENT = re.compile(r"\b(uv (sync|venv)|-m venv|virtualenv|poetry install)\b")
@@ -36,7 +36,7 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
     if (made / "home/.cache").is_dir() and not downloads.exists():
         (made / "home/.cache").rename(downloads)
     own_environment = bool(MAKES_ENVIRONMENT.search(command))
-    tree = {**stage.tree(OPEN), **placed(start)}
+    tree = {**stage.tree(OPEN, setting_up=True), **placed(start)}
     if own_environment:
         tree = {path: node for path, node in tree.items() if path not in ("task/.venv", "task/venv")}
     (workspace := Workspace(made)).lay(tree)
@@ -45,7 +45,8 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
             os.renames(cache, made / "home/.cache" / cache.name)
     remove(downloads)
     step = stage.step(workspace, OPEN, command, toolchain.variables(network=True), SETUP_SECONDS)
-    env = dict(step.env)
+    unwanted = OFFLINE.keys() - folder.task.sandbox.env
+    env = {name: value for name, value in step.env.items() if name not in unwanted}
     for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_NO_SYNC") if own_environment else ():
         env.pop(name, None)
     if own_environment:
@@ -62,6 +63,8 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
     # What it did not touch must go on coming from the user's folder.
     touched = workspace.changes()
     for path, node in tree.items():
+        if path.startswith("home/.cargo/"):  # with what was downloaded, these links make one cache
+            continue
         if path not in touched and (isinstance(node, Link) or (made / path).is_file()):
             remove(made / path)
     remove(made / "tmp")

@@ -14,8 +14,9 @@ from assay.ledger import STATE
 from assay.loop.task.folder import EDIT, HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, TaskFolder
 from assay.sandbox import Step, toolchain
 from assay.sandbox.access import within
+from assay.sandbox.home import home_tree, made_at_home
 from assay.sandbox.installs import editable_installs
-from assay.sandbox.site import home_links, made_at_home, own_folders, step_variables
+from assay.sandbox.site import own_folders, step_variables
 from assay.sandbox.survey import Entry
 from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace
 
@@ -55,7 +56,7 @@ class Stage:
             for number, (path, entry) in enumerate(folder.entries.items())
             if entry.group != EDIT
         }
-        self._variables = step_variables(self._task.sandbox, self._environment())
+        self._variables = step_variables(self._task.sandbox, folder.root, self._environment())
         self._tools = toolchain.reach([], self._variables["PATH"])
         commands = [*self._task.score.commands, self._task.proposer_command]
         self._installs = editable_installs(toolchain.reach(commands, self._variables["PATH"]))
@@ -131,7 +132,7 @@ class Stage:
         wide = any(inner.is_relative_to(real) for inner in (Path.home().resolve(), self.folder.root))
         return Link("unlisted-in-sandbox.read" if wide else real)
 
-    def _tree(self, sight: Sight) -> Tree:
+    def _tree(self, sight: Sight, setting_up: bool = False) -> Tree:
         entries = self.folder.entries
         tree: dict[str, Node] = dict.fromkeys(("task", "home", "tmp"), Folder())
         tree |= {f"task/{path}": node for path, node in self.nodes.items() if entries[path].group in sight}
@@ -139,8 +140,8 @@ class Stage:
             if entries[path].group in (HOLDOUT, HOLDOUT_PRIVATE):
                 tree[f"task/{path}"] = node if isinstance(node, Folder) else File(SPOILED)
         shown = [*self._task.sandbox.paths(self.folder.root), *self.folder.outside]
-        for path, target in home_links(self._made, shown).items():
-            tree[f"home/{path}"] = Link(target)
+        hidden = [path for path, group in self.folder.outside.items() if group not in sight]
+        tree |= home_tree(self._made, shown, hidden, setting_up)
         for target, module in self._installs:
             if module and (inside := self._local(target)):
                 link = f"imports/{module.replace('.', '/')}{'.py' * inside.endswith('.py')}"

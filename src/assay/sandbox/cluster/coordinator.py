@@ -30,8 +30,10 @@ AGENTS_STAY = "placement: an agent that calls a model runs on the coordinator, a
 class Cluster(Sandbox):
     """`backend` runs the steps that are bound to this machine. `folder` is the job's."""
 
-    def __init__(self, backend: Backend, address: str, folder: Path, scratch: Path) -> None:
-        super().__init__(backend)
+    def __init__(
+        self, backend: Backend, address: str, folder: Path, scratch: Path, passed_over: str | None = None
+    ) -> None:
+        super().__init__(backend, passed_over)
         self._packer = Packer(folder)
         self._fit: set[str] = set()
         self._homes: dict[Hashable, str] = {}

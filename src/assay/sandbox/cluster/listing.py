@@ -39,7 +39,9 @@ def item(path: str, info: os.stat_result) -> Item:
         return Item("file", digest(path), info.st_size, info.st_mode & 0o777, info.st_mtime_ns)
     if stat.S_ISLNK(info.st_mode):
         return Item("link", os.readlink(path))
-    return Item("folder" if stat.S_ISDIR(info.st_mode) else "special")
+    if stat.S_ISDIR(info.st_mode):
+        return Item("folder", mtime_ns=info.st_mtime_ns)
+    return Item("special")
 
 
 def inside(root: str, path: str) -> str:

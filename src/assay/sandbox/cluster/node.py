@@ -149,7 +149,7 @@ class Depot:
     def _node(self, item: Item) -> Node:
         if _is_file(item):
             return Restored(self._store.path(item.content), item.mode, item.mtime_ns)
-        return Folder() if item.kind == "folder" else Link(item.content)
+        return Folder(item.mtime_ns) if item.kind == "folder" else Link(item.content)
 
     def _moved(self, order: Order, number: int, gpu: bool) -> Step:
         step = order.steps[number]
