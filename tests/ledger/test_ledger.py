@@ -1,12 +1,13 @@
 import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 from support import git
 
 from assay.errors import AssayError, BadInput
 from assay.files import File
-from assay.ledger import Ledger
+from assay.ledger import Ledger, events
 from assay.ledger.versions import Versions, diff, version_id
 from assay.secrets import Secrets
 
@@ -87,3 +88,36 @@ def test_a_diff_applies(tmp_path):
         (tmp_path / name).write_bytes(file.content)
     subprocess.run(["git", "apply"], input=diff(old, new).encode(), cwd=tmp_path, check=True)
     assert {path.name: File.read(path) for path in tmp_path.iterdir()} == new
+
+
+def journal(folder):
+    with closing(sqlite3.connect(folder / ".assay/ledger.sqlite")) as database:
+        return database.execute("PRAGMA journal_mode").fetchone()[0]
+
+
+@pytest.mark.parametrize("kind", ["nfs4", "lustre", "fuse.sshfs", "9p"])
+def test_the_write_ahead_log_is_used_only_while_on_a_local_disk(tmp_path, monkeypatch, kind):
+    for number, (place, mode) in enumerate([("ext4", "wal"), (kind, "delete"), ("xfs", "wal")], 1):
+        monkeypatch.setattr(events, "file_system", lambda folder, place=place: place)
+        with Ledger(tmp_path, Secrets([])) as ledger:
+            ledger.add("run", {})
+            assert (journal(tmp_path), ledger.count("run")) == (mode, number)
+
+
+def test_a_file_system_is_known_through_a_link(tmp_path):
+    (tmp_path / "link").symlink_to("/proc/self")
+    assert events.file_system(tmp_path / "link") == "proc"
+
+
+@pytest.mark.parametrize("kind", ["ext4", "nfs4"])
+def test_a_slow_reader_sees_one_moment_and_holds_up_no_writer(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(events, "file_system", lambda folder: kind)
+    monkeypatch.setattr(events, "BATCH", 1)
+    with Ledger(tmp_path, Secrets([])) as writer, Ledger(tmp_path) as reader:
+        for _ in range(3):
+            writer.add("run", {})
+        with reader.together(), reader.together():
+            for _ in reader.events():
+                writer.add("run", {})
+            assert (reader.count("run"), reader.last("run").id) == (3, 3)
+        assert reader.count("run") == 6

@@ -1,12 +1,14 @@
 """The append-only table of facts. All of a job's state is derived from it."""
 
 import json
+import os
+import re
 import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -24,6 +26,8 @@ COMMANDS = {
 }
 BATCH = 200  # events that are parsed as one text, which is twice as fast
 MAX_OUTPUT = 1_000_000  # characters of each output; past that, its beginning and end
+# SQLite's write-ahead log needs all its users on one machine, which only these file systems promise.
+LOCAL_FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay")
 
 _SCHEMA = f"""
 BEGIN;
@@ -75,6 +79,17 @@ def make_state(folder: Path) -> Path:
     return state
 
 
+def file_system(folder: Path) -> str:
+    """The kind of file system that holds it, as `mount` names it."""
+    kinds = {}
+    for line in Path("/proc/self/mounts").read_bytes().splitlines():
+        _, place, kind, *_ = line.split(b" ")
+        place = re.sub(rb"\\(\d{3})", lambda escape: bytes([int(escape[1], 8)]), place)
+        kinds[Path(os.fsdecode(place))] = kind.decode()
+    real = folder.resolve()
+    return next((kinds[place] for place in (real, *real.parents) if place in kinds), "")
+
+
 class Ledger:
     """A folder's ledger. Queries speak of its latest job: each fresh start in the folder is one job."""
 
@@ -87,6 +102,7 @@ class Ledger:
         self.state = folder / STATE
         self._secrets = secrets
         self._mutex = threading.RLock()
+        self._pinned = False
         path = self.state / "ledger.sqlite"
         with ExitStack() as resources:
             if secrets is not None:
@@ -103,6 +119,10 @@ class Ledger:
             if secrets is None and not self._one("PRAGMA user_version"):
                 raise nothing
             self._check_format(path)
+            if secrets is not None:
+                self._choose_journal()
+            # Without the write-ahead log, a reader holds up the writer for as long as it reads.
+            self._reads_block = self._one("PRAGMA journal_mode") != "wal"
             self.job: int = self._one("SELECT job FROM events ORDER BY id DESC LIMIT 1") or 0
             if kind and self.kind not in (None, kind):
                 raise BadInput(
@@ -113,10 +133,15 @@ class Ledger:
     def _check_format(self, path: Path) -> None:
         found = self._one("PRAGMA user_version")
         if found == 0:
-            self._db.execute("PRAGMA journal_mode = WAL")
             self._db.executescript(_SCHEMA)
         elif found != FORMAT:
             raise BadInput(f"{path}: has format {found}, and this Assay reads format {FORMAT}; upgrade Assay")
+
+    def _choose_journal(self) -> None:
+        """At each opening, since the folder may have been moved."""
+        mode = "WAL" if file_system(self.state) in LOCAL_FILE_SYSTEMS else "DELETE"
+        with suppress(sqlite3.OperationalError):  # a reader has it open; the next opening changes it
+            self._db.execute(f"PRAGMA journal_mode = {mode}")
 
     @property
     def kind(self) -> str | None:
@@ -137,12 +162,26 @@ class Ledger:
     def together(self) -> Iterator[None]:
         """All that is added inside is recorded, or none of it; all that is read is of one moment."""
         with self._mutex:
-            if self._db.in_transaction:
+            if self._db.in_transaction or self._pinned:
                 yield
-                return
-            with self._db:
-                self._db.execute("BEGIN")
-                yield
+            elif self._reads_block and self._secrets is None:
+                with self._pin():
+                    yield
+            else:
+                with self._db:
+                    self._db.execute("BEGIN")
+                    yield
+
+    @contextmanager
+    def _pin(self) -> Iterator[None]:
+        """One moment, without a lock: events are only added, so it is enough to hide the later ones."""
+        self._db.execute(f"CREATE TEMP VIEW events AS SELECT * FROM main.events WHERE id <= {self.latest}")
+        self._pinned = True
+        try:
+            yield
+        finally:
+            self._pinned = False
+            self._db.execute("DROP VIEW temp.events")
 
     def new_job(self) -> None:
         self.job += 1
@@ -170,7 +209,10 @@ class Ledger:
         """Oldest first; `where` picks those whose data has these values."""
         tests, values = self._tests(kinds, after, every_job, where or {})
         cursor = self._db.execute(f"SELECT * FROM events WHERE {tests} ORDER BY id", values)
-        while rows := cursor.fetchmany(BATCH):
+        batches: Iterable[list[Any]] = iter(lambda: cursor.fetchmany(BATCH), [])
+        if self._reads_block:
+            batches = list(batches)
+        for rows in batches:
             *columns, texts = zip(*rows, strict=True)
             yield from map(Event, *columns, json.loads(f"[{','.join(texts)}]"))
 
