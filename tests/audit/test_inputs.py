@@ -120,6 +120,7 @@ def arxiv(monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("ASSAY_ARXIV_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("assay.audit.reading.arxiv.PAUSE_SECONDS", 0)
         yield answers
         server.shutdown()
 
@@ -134,6 +135,7 @@ def test_an_id_gives_the_source_or_else_the_pdf(arxiv, screen):
 def test_a_download_that_fails_says_why(arxiv, screen, monkeypatch):
     arxiv |= {"/src/2401.00002": 503, "/src/2401.00003": bytes(2000)}
     monkeypatch.setattr(limits, "FILE_BYTES", 1000)
+    monkeypatch.setattr("assay.downloads.PAUSES", (0, 0))
     assert "no such paper" in screen("2401.00001", code=2).err
     assert "503" in screen("2401.00002", code=1).err
     assert "larger than the limit" in screen("2401.00003", code=2).err
