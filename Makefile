@@ -36,6 +36,7 @@ bench: .venv/.dev
 	python benchmarks/regrade.py
 	python benchmarks/study.py
 	python benchmarks/inputs.py
+	python benchmarks/crossing.py
 
 # Names and versions only, for every Python from 3.11 on.
 pins: .venv/.dev

@@ -1,6 +1,6 @@
 """Isolated calls: the scorer imports a stand-in, whose functions run in the candidate's sandbox.
 
-The three modules beside this one run inside the sandboxes, under the user's Python (3.8 or later).
+The modules beside this one run inside the sandboxes, under the user's Python (3.8 or later).
 Each scorer process makes a pair of pipes and announces it on the pipe `hello`; the candidate's step
 starts one server for each.
 """

@@ -1,8 +1,13 @@
-"""The scorer's side of isolated calls. Whatever the candidate replies is data, and may be hostile."""
+"""The scorer's side of isolated calls. Whatever the candidate replies is data, and may be hostile.
+
+The scorer's clock stops while this side packs and unpacks. For large arguments it also stops while the other side
+does, but only for as long as this side has measured that such work takes: the candidate has no say in that limit.
+"""
 
 from __future__ import annotations
 
 import builtins
+import fcntl
 import functools
 import itertools
 import json
@@ -15,10 +20,19 @@ from types import ModuleType
 from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from assay.loop.scoring.calls import assay_clock as clocks
+    from assay.loop.scoring.calls import assay_columns as columns
     from assay.loop.scoring.calls import assay_wire as wire
 else:
+    import assay_clock as clocks
+    import assay_columns as columns
     import assay_wire as wire
 
+LARGE_BYTES = 16_384  # a smaller request is unpacked in less time than it takes to say so
+SLACK = 2  # the other side may be this much slower
+PIPE_NANOSECONDS = 1  # for a byte
+SET_PIPE_SIZE = 1031  # fcntl names it only from Python 3.10
+CLOCK = clocks.CLOCK
 LOADS = itertools.count()
 CONNECTING = threading.Lock()
 os.register_at_fork(
@@ -27,7 +41,10 @@ os.register_at_fork(
 
 
 def _end(path: str, mode: str) -> IO[bytes]:
-    return open(os.open(path, (os.O_RDONLY if mode == "rb" else os.O_WRONLY) | os.O_NOFOLLOW), mode)
+    descriptor = os.open(path, (os.O_RDONLY if mode == "rb" else os.O_WRONLY) | os.O_NOFOLLOW)
+    with suppress(OSError):  # it only makes large messages faster
+        fcntl.fcntl(descriptor, SET_PIPE_SIZE, 2**20)
+    return open(descriptor, mode)
 
 
 class Connection:
@@ -44,6 +61,10 @@ class Connection:
             hello.write(os.fsencode(f"{os.path.basename(path)} {_python(faults)}\n"))
         self._idle = [self._open(path)]
         self._more = _end(f"{path}.more", "wb")
+        self._settled = CLOCK.left_out()
+        self.loaded: set[tuple[str, int]] = set()
+        # In one process, the candidate would find it loaded.
+        self._exchange("import", None, "", ["numpy"] if "numpy" in sys.modules else [], {}, timed=False)
 
     def _make(self, *ends: str) -> str:
         path = f"{self._pipes}/{os.urandom(8).hex()}"
@@ -52,7 +73,8 @@ class Connection:
         return path
 
     def _open(self, path: str) -> tuple[IO[bytes], IO[bytes]]:
-        self._channels.append(channel := (_end(f"{path}.ask", "wb"), _end(f"{path}.reply", "rb")))
+        channel = (_end(f"{path}.ask", "wb"), _end(f"{path}.reply", "rb"))
+        self._channels.append(channel)
         return channel
 
     def _channel(self) -> tuple[IO[bytes], IO[bytes]]:
@@ -79,31 +101,89 @@ class Connection:
             raise RuntimeError("the candidate ended during a call") from None
 
     def ask(self, verb: str, owner: Any, name: str = "", args: Any = (), kwargs: Any = None) -> Any:
-        message = wire.encode([verb, owner, name, list(args), kwargs or {}], self._refer)
-        own_error = None
+        with CLOCK.call():
+            return self._exchange(verb, owner, name, list(args), kwargs or {})
+
+    def load_again(self, owner: tuple[str, int]) -> None:
+        """In one process, a forked scorer would find the module loaded, so this takes no time."""
+        with CLOCK.call():
+            self._exchange("load", owner, "", [], {}, timed=False)
+        self.loaded.add(owner)
+
+    def _exchange(self, verb: str, owner: Any, name: str, *arguments: Any, timed: bool = True) -> Any:
+        message, allowance = self._pack([verb, owner, name, *arguments])
         with self._trusting_nothing():
-            requests, replies = channel = self._channel()
-        while True:
-            with self._trusting_nothing():
-                wire.send(requests, message)
-            replies.peek(1)  # type: ignore[attr-defined]  # the scorer's own alarm may end this wait
-            with self._trusting_nothing():
-                kind, value = wire.receive(replies)
-                if kind != "callback":
-                    error, text = _rebuilt(*value) if kind == "error" else (None, "")
-                    break
-                function, (given, named) = self._functions[value[0]], value[1:]
-            try:
-                message = wire.encode(["value", function(*given, **named)], self._refer)
-            except Exception as raised:
-                own_error, message = raised, wire.encode(["error", wire.built_in(raised)])
+            channel = self._channel()
+        if allowance:
+            CLOCK.stop(allowance)
+            self._turn(channel, wire.LARGE_REQUEST, message)
+            CLOCK.start()
+            kind, body, overtime = self._turn(channel, wire.GO_ON)
+        else:
+            if timed:
+                CLOCK.start()
+            kind, body, overtime = self._turn(channel, wire.REQUEST, message)
+        own_error = None
+        while kind == wire.CALLBACK:
+            kind, reply, raised = self._call_back(body)
+            own_error = raised or own_error
+            kind, body, overtime = self._turn(channel, kind, reply)
+        if allowance:
+            CLOCK.stop(allowance)
+            kind, body, overtime = self._turn(channel, wire.GO_ON)
+        CLOCK.stop()
+        self._charge(overtime)
+        with self._trusting_nothing():
+            if kind not in (wire.VALUE, wire.FUNCTION, wire.ERROR):
+                raise ValueError("a reply is out of turn")
+            value = columns.unpack(body, wire.rebuild_column)
+            error, text = _rebuilt(value) if kind == wire.ERROR else (None, "")
+        CLOCK.owe(CLOCK.left_out() - self._settled - allowance)
         self._idle.append(channel)
         if error is None:
-            is_function = (verb, kind) == ("get", "function")
+            is_function = (verb, kind) == ("get", wire.FUNCTION)
             return functools.partial(self.call, "call", owner, name) if is_function else value
         if verb != "get":
             self._note(text + (" while it was imported" if verb == "load" else ""), fatal=verb == "load")
         raise own_error or error
+
+    def _pack(self, request: list[Any]) -> tuple[bytes, int]:
+        """The message, and how long the other side may take to unpack it, and again to pack its reply."""
+        began = clocks.now()
+        message = wire.pickle_request(request, self._refer)
+        if len(message) > wire.MAX_BYTES:
+            raise ValueError("the arguments are past the limit of 2 GB")
+        if len(message) < LARGE_BYTES:
+            return message, 0
+        wire.unpickle_request(message, lambda *_: object())
+        return message, SLACK * (clocks.now() - began + PIPE_NANOSECONDS * len(message))
+
+    def _turn(
+        self, channel: tuple[IO[bytes], IO[bytes]], kind: int, message: bytes = b""
+    ) -> tuple[int, bytes, int]:
+        requests, replies = channel
+        with self._trusting_nothing():
+            wire.send(requests, kind, [message])
+        replies.peek(1)  # type: ignore[attr-defined]  # the scorer's own alarm may end this wait
+        with self._trusting_nothing():
+            return wire.receive(replies)
+
+    def _call_back(self, body: bytes) -> tuple[int, bytes, Exception | None]:
+        """The clock runs on, since the candidate chooses how much crosses here, and may work meanwhile."""
+        with self._trusting_nothing():
+            number, args, kwargs = columns.unpack(body, wire.rebuild_column)
+            function = self._functions[number]
+            if type(args) is not list:
+                raise ValueError("a callback has no arguments")
+        try:
+            return wire.VALUE, wire.pickle_request(function(*args, **kwargs), self._refer), None
+        except Exception as raised:
+            return wire.ERROR, wire.pickle_request(wire.built_in(raised), self._refer), raised
+
+    def _charge(self, overtime: int) -> None:
+        """Work that the other side saw the candidate do while the clock stood still. It can only add time."""
+        CLOCK.put_back(max(0, min(overtime, CLOCK.left_out() - self._settled)))
+        self._settled = CLOCK.left_out()
 
     def need(self, verb: str, *request: Any) -> Any:
         """Asks, and keeps the tally from which a scorer can tell that an answer never came."""
@@ -143,13 +223,14 @@ def _python(faults: str) -> str:
     return f"./{sys.executable[len(task) :]}" if sys.executable.startswith(task) else sys.executable
 
 
-def _rebuilt(name: str, message: str, line: int) -> tuple[Exception, str]:
+def _rebuilt(described: Any) -> tuple[Exception, str]:
     """The candidate's exception: never one that ends a loop or the scorer quietly, and on one line."""
+    name, message, line = described
     kind = getattr(builtins, name, None)
     quiet = (StopIteration, StopAsyncIteration)
     if not isinstance(kind, type) or not issubclass(kind, Exception) or issubclass(kind, quiet):
         kind = RuntimeError
-    message = "in the candidate, " + " ".join(str(message).split())[:1000]
+    message = "in the candidate, " + " ".join(message[:100_000].split())[:1000]
     error: Exception = RuntimeError(message)
     with suppress(TypeError):
         error = kind(message)
@@ -158,7 +239,9 @@ def _rebuilt(name: str, message: str, line: int) -> tuple[Exception, str]:
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
 def _connection(pid: int, pipes: str, faults: str) -> Connection:
-    return Connection(pipes, faults)
+    with CLOCK.call():
+        clocks.install()
+        return Connection(pipes, faults)
 
 
 def install(
@@ -168,12 +251,17 @@ def install(
     if module["__name__"] == "__main__":
         sys.exit(f"{path} is under `isolate`, so the scorer must import it; to run it, use `score.run`")
 
-    owner, own = [path, next(LOADS)], dict(module)
+    owner = (path, next(LOADS))
+    own = dict(module)
+    with CONNECTING:
+        _connection(os.getpid(), pipes, faults).loaded.add(owner)
 
     def connection() -> Connection:
         """A forked scorer gets its own. What the scorer has assigned to the module goes over first."""
         with CONNECTING:
             found = _connection(os.getpid(), pipes, faults)
+        if owner not in found.loaded:
+            found.load_again(owner)
         for name, value in list(module.items()):
             foreign = own.get(name, own) is not value and not name.startswith("__")
             if (
