@@ -13,13 +13,15 @@ from assay.cli.options import folder_of
 @folder_of("loop")
 @click.option("--skill", is_flag=True, help="Write a skill that lets your own agent use `assay try`.")
 @click.option("--read-seed", is_flag=True, help="Make hard-coded seeds read ASSAY_SEED.")
-def init(folder: Path, skill: bool, read_seed: bool) -> None:
+@click.option("--metric", metavar="NAME", help="The metric, whatever the project's files say.")
+@click.option("--direction", type=click.Choice(["max", "min"]), help="Which way is better, likewise.")
+def init(folder: Path, skill: bool, read_seed: bool, metric: str | None, direction: str | None) -> None:
     """Write a commented task for this folder."""
     from assay.loop import init
 
     task = folder / "assay.toml"
-    if not (task.exists() and (skill or read_seed)):
-        draft = init.write_task(folder)
+    if metric or direction or not (task.exists() and (skill or read_seed)):
+        draft = init.write_task(folder, metric, direction)
         plain = draft.kind == "plain"
         found = (
             "; fill in the goal, the commands and the metric" if plain else f" for this {draft.kind} project"

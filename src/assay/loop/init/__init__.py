@@ -6,6 +6,7 @@ from pathlib import Path
 
 from assay.errors import BadInput
 from assay.files import File
+from assay.loop.init.aim import overrule
 from assay.loop.init.draft import Draft, render
 from assay.loop.init.projects import recognise
 from assay.loop.task.folder import TaskFolder
@@ -16,11 +17,12 @@ from assay.loop.tuner.seeds import Pinned
 SKILLS = (".claude/skills/assay/SKILL.md", ".agents/skills/assay/SKILL.md")
 
 
-def write_task(folder: Path) -> Draft:
+def write_task(folder: Path, metric: str | None = None, direction: str | None = None) -> Draft:
     if os.path.lexists(folder / TASK_FILE):
         raise BadInput(f"{folder / TASK_FILE}: exists already; edit it, or delete it to begin again")
     folder.mkdir(parents=True, exist_ok=True)
     draft = recognise(folder)
+    overrule(draft, metric, direction)
     for name, text in (draft.scripts | {TASK_FILE: render("assay.toml.jinja", **asdict(draft))}).items():
         with open(folder / name, "x", encoding="utf-8") as file:
             file.write(text)

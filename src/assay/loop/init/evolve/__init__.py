@@ -7,11 +7,13 @@ import re
 from pathlib import Path
 
 from assay.agents.edits import START, read_source
+from assay.loop.init.aim import settle
 from assay.loop.init.draft import Draft, render
 from assay.loop.init.evolve import openevolve, shinka
 from assay.loop.init.evolve.loading import needs_the_text
 from assay.loop.init.evolve.settings import Settings
 from assay.loop.init.evolve.sources import Sources
+from assay.loop.init.instructions import Finding
 
 EVALUATORS = ("evaluator.py", "evaluate.py", "eval.py", "eval*.py", "*evaluator*.py", "*_eval*.py")
 PROGRAMS = (
@@ -29,7 +31,6 @@ EVALUATE = re.compile(
 
 
 def imported(folder: Path) -> Draft | None:
-    folder = folder.resolve()
     names = sorted(path.name for path in folder.iterdir() if path.is_file() and path.name.isprintable())
     evaluators = {name: kind for name in _matching(names, EVALUATORS) if (kind := _kind(_text(folder, name)))}
     others = [name for name in names if name not in evaluators and not NO_PROGRAM.fullmatch(name)]
@@ -52,9 +53,7 @@ def imported(folder: Path) -> Draft | None:
     evaluator = settings.file("job_config.eval_program_path") or evaluator
     theirs, ours = Sources(folder, program), Sources(folder, evaluator, but=program)
     script = _free_script_name(folder)
-    draft = Draft(
-        peer, f"Improve {program}, so that its combined_score rises.", metric="combined_score", plateau=0
-    )
+    draft = Draft(peer, f"Improve {program}.", plateau=0)
     draft.command, draft.search = f"python {script}", {"strategy": "population"}
     draft.edit = [program, *(name for name in marked if name != program and name in theirs.trees)]
     values = tool.carry(settings, draft, ours)
@@ -65,6 +64,13 @@ def imported(folder: Path) -> Draft | None:
     draft.notes = [*_scoring(draft, ours, theirs), *draft.notes, *settings.notes()]
     if rivals := [name for name in (*programs, *evaluators) if name not in (*draft.edit, *ours.trees)]:
         draft.notes.insert(0, f"Took {program} and {evaluator}, and not {', '.join(rivals)}.")
+    source = evaluator
+    if peer == "OpenEvolve" and not any("combined_score" in text for text in ours.texts()):
+        source = (
+            f"the mean of all the numbers that {evaluator} returns, as in OpenEvolve, unless it gives one"
+        )
+    settle(draft, "metric", [Finding("combined_score", source)])
+    settle(draft, "direction", [Finding("max", f"{peer}, which always maximises")])
     for paths in (draft.edit, draft.private, draft.ignore):
         paths[:] = (re.sub(r"([*?[\\])", r"\\\1", path) for path in paths)  # they are read as globs
     return draft
@@ -123,6 +129,11 @@ def _scoring(draft: Draft, ours: Sources, theirs: Sources) -> list[str]:
             f"sandbox. The candidate cannot read {', '.join(draft.private)}; add any other file that holds "
             "answers to `private`."
         ]
+    if draft.isolate and (ours.imports("time") or ours.imports("timeit")):
+        notes.append(
+            "The evaluator's clock stands still while data is copied between the sandboxes. Each call still adds "
+            "about 0.1 ms, and a result that is far larger than the arguments adds a part of its copying."
+        )
     if evaluator not in draft.private:
         notes.append(f"{program} uses {evaluator}, so the candidate and the proposer can read that file.")
     if place := ours.naming(program):

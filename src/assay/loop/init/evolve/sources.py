@@ -112,22 +112,24 @@ class Sources:
             for word in re.findall(r"(?<![\w-])[\w-]++\.\w++", text[:20_000])
             if not word.endswith(".py")
         }
-        found = [path for path in self._walk() if os.path.basename(path) in words]
+        found = [path for path in walk(self.folder) if os.path.basename(path) in words]
         # A folder counts as a whole only if nothing in it is named.
         named = {*self.trees, *found}
         folders = {str(parent) for path in named for parent in Path(path).parents}
         return sorted(named - folders)
 
-    def _walk(self) -> Iterator[str]:
-        seen = 0
-        for folder, folders, files in os.walk(self.folder):
-            folders[:] = [
-                name
-                for name in folders
-                if not left_out(name) and not os.path.exists(f"{folder}/{name}/pyvenv.cfg")
-            ]
-            for name in (*folders, *files):
-                if not left_out(name) and name.isprintable() and not os.path.islink(f"{folder}/{name}"):
-                    yield os.path.relpath(f"{folder}/{name}", self.folder)
-            if (seen := seen + len(folders) + len(files)) > MAX_NAMES:
-                return
+
+def walk(root: Path) -> Iterator[str]:
+    """The files and folders in it, up to a limit, without environments and caches."""
+    seen = 0
+    for folder, folders, files in os.walk(root):
+        folders[:] = [
+            name
+            for name in folders
+            if not left_out(name) and not os.path.exists(f"{folder}/{name}/pyvenv.cfg")
+        ]
+        for name in (*folders, *files):
+            if not left_out(name) and name.isprintable() and not os.path.islink(f"{folder}/{name}"):
+                yield os.path.relpath(f"{folder}/{name}", root)
+        if (seen := seen + len(folders) + len(files)) > MAX_NAMES:
+            return
