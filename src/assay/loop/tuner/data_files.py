@@ -6,7 +6,7 @@ The libraries that read JSON and TOML give no positions, so they only check the 
 import re
 from bisect import bisect
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import yaml
 
@@ -14,6 +14,7 @@ from assay.config import parse_json, toml_table, yaml_nodes
 from assay.loop.tuner import names
 from assay.loop.tuner.comments import MARK
 from assay.loop.tuner.setting import Setting
+from assay.loop.tuner.yardstick import changes_yardstick, holds_measuring, places_of
 
 LONGEST_LIST = 16  # a longer one is data
 
@@ -121,22 +122,29 @@ def _settings(
 ) -> tuple[list[Setting], dict[int, str]]:
     starts = [0, *(end.end() for end in re.finditer(r"\r\n|\r|\n", text))]
     found: dict[tuple[int, int], Setting | None] = {}
-    visited: set[tuple[int, bool]] = set()
+    visited: set[tuple[int, bool, bool]] = set()
+    places = places_of(file)
 
     def visit(node: _Node, name: str, heads: tuple[int, ...], seed: bool, data: bool) -> None:
-        if (id(node), seed) in visited:
-            return
-        visited.add((id(node), seed))
+        # An alias puts one node in several places, and the strictest of them decides.
+        if node.children:
+            role = (id(node), seed, any(map(holds_measuring, name.split("."))))
+            if role in visited:
+                return
+            visited.add(role)
         if seed:
             found[node.span] = None
         elif _DECIMAL.fullmatch(node.plain):
             digits = node.plain.replace("_", "")
             value = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
-            prior = 0 if data or names.is_bookkeeping(name, value) else 1
+            is_yardstick = changes_yardstick(name, far=places)
+            prior = 0 if data or is_yardstick or names.is_bookkeeping(name, value) else 1
             line = bisect(starts, node.span[0])
-            found.setdefault(
+            setting = found.setdefault(
                 node.span, Setting(file, name or "value", value, line, node.span, heads, prior=prior)
             )
+            if setting and is_yardstick:
+                found[node.span] = replace(setting, prior=0)
         for key, at, child in node.children:
             listed = isinstance(key, int)
             visit(

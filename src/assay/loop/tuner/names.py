@@ -4,29 +4,36 @@ import re
 from functools import lru_cache
 
 
-def _set(text: str) -> frozenset[str]:
+def vocabulary(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-PROBABILITY = _set("dropout drop pdrop prob probability frac fraction subsample colsample quantile smoothing")
-BELOW_ONE = _set("momentum ratio p discount rho ema")
-NEAR_ONE = _set("beta betas gamma decay lam lambda")
-POSITIVE = _set(
+PROBABILITY = vocabulary(
+    "dropout drop pdrop prob probability frac fraction subsample colsample quantile smoothing"
+)
+BELOW_ONE = vocabulary("momentum ratio p discount rho ema")
+NEAR_ONE = vocabulary("beta betas gamma decay lam lambda")
+POSITIVE = vocabulary(
     "lr eta rate decay wd eps epsilon tol tolerance std stddev sigma variance temperature temp tau "
     "reg regularization regularisation penalty ridge clip bandwidth radius noise stepsize step warmup"
 )
-SIZE = _set("batch bs size dim dims hidden width embd embed channels units heads block chunk tile buffer")
-_COUNT = _set("depth layers epochs steps iter iters iterations estimators neighbors window patience alpha")
+SIZE = vocabulary(
+    "batch bs size dim dims hidden width embd embed channels units heads block chunk tile buffer"
+)
+_COUNT = vocabulary(
+    "depth layers epochs steps iter iters iterations estimators neighbors window patience alpha"
+)
 _TUNED = PROBABILITY | BELOW_ONE | NEAR_ONE | POSITIVE | SIZE | _COUNT
 
-_LABELS = _set(
+_LABELS = vocabulary(
     "version versions major minor revision schema index idx indices id ids port axis axes rank device gpu "
     "cuda verbose verbosity debug indent digits decimals ndigits dpi figsize fontsize status code errno "
     "year pi ndim shape ddof stacklevel maxsplit classes flops"
 )
-_REPORTING = _set("log logging print save checkpoint")
-_MEASURING = _set("test eval val valid validation")  # `test_size` changes the yardstick, not the model
-_TALLIES = _set("total count counter sum best correct seen step epoch i j k n t loss score elapsed start")
+_REPORTING = vocabulary("log logging print save checkpoint")
+_TALLIES = vocabulary(
+    "total count counter sum best correct seen step epoch i j k n t loss score elapsed start"
+)
 _SEED = re.compile(
     r"seed|random_?state|(?<![a-z])(?:p?rngs?|srand(?:om|48)?|mt19937|pcg64|philox|sfc64)(?![a-z])"
     r"|prngkey|random_key"
@@ -42,8 +49,8 @@ def words(name: str) -> tuple[str, ...]:
     return ()
 
 
-def has(name: str, vocabulary: frozenset[str]) -> bool:
-    return not vocabulary.isdisjoint(words(name))
+def has(name: str, wanted: frozenset[str]) -> bool:
+    return not wanted.isdisjoint(words(name))
 
 
 def is_seed(name: str) -> bool:
@@ -61,7 +68,6 @@ def is_bookkeeping(name: str, value: float) -> bool:
     return (
         not _LABELS.isdisjoint(said[-1:])
         or (isinstance(value, int) and not _REPORTING.isdisjoint(said[:-1]))
-        or not _MEASURING.isdisjoint(said[:-1])
         or (value == 0 and has(name, _TALLIES))
         or (value == -1 and isinstance(value, int))
     )

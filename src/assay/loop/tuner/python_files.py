@@ -5,18 +5,21 @@ import io
 import re
 import tokenize
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate
 
 from assay.errors import BadInput
-from assay.loop.tuner import names
+from assay.loop.tuner import names, yardstick
 from assay.loop.tuner.comments import MARK
 from assay.loop.tuner.data_files import LONGEST_LIST
 from assay.loop.tuner.python_uses import OPTIONS, WRAPPERS, Uses, dotted, is_seeding, last_name, number
 from assay.loop.tuner.setting import Number, Setting
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+_HOLDERS = WRAPPERS | OPTIONS | {"dict"}
+_MOST_NAMES = 16
 _PLUMBING = re.compile(
     r"(?:plt|ax|axes|fig|sns|logging|logger|log|subprocess|json|time|os|sys)\..*"
     r"|(?:.*\.)?(?:print|round|range|enumerate|open|tqdm|sum|arange|lru_cache|isclose|allclose|approx)"
@@ -38,7 +41,7 @@ def read(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
             "mend it, or take it out of `edit`"
         ) from None
     finder = _Finder(file, source, len(text) - len(source), tree)
-    finder.visit(tree, _Place(tree))
+    finder.visit(tree, _Place(tree, far=yardstick.places_of(file)))
     return finder.found, comments
 
 
@@ -50,6 +53,15 @@ class _Place:
     name: str = "number"
     prior: float = 0
     heads: tuple[int, ...] = ()
+    near: tuple[str, ...] = ()  # the variable, dicts and call that hold it
+    far: tuple[str, ...] = ()  # the file, classes, functions and outer calls around it
+
+    def inside(self, *near: str) -> "_Place":
+        return replace(self, near=(*self.near, *near)[-_MOST_NAMES:])
+
+    def beyond(self, *near: str) -> "_Place":
+        """What was near is now far."""
+        return replace(self, near=near, far=(*self.far, *self.near)[-_MOST_NAMES:])
 
 
 class _Finder:
@@ -86,7 +98,8 @@ class _Finder:
                 for key, item in zip(keys, values, strict=True):
                     label = str(key.value) if isinstance(key, ast.Constant) else "?"
                     prior = place.prior or 0.5 * names.is_tuned(label)
-                    self._named(item, place, f"{place.name}.{label}" if place.prior else label, prior)
+                    name = f"{place.name}.{label}" if place.prior else label
+                    self._named(item, place.inside(*_holders([place.name])), name, prior)
             case ast.Call():
                 self._call(node, place)
             case ast.IfExp(_, body, otherwise):
@@ -95,10 +108,12 @@ class _Finder:
                     self.visit(branch, replace(place, prior=0) if number(branch) in (0, 1, -2) else place)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self._function(node, place)
-            case _:
-                scope = node if isinstance(node, ast.ClassDef) else place.scope
+            case ast.ClassDef(name):
                 for child in ast.iter_child_nodes(node):
-                    self.visit(child, _Place(scope, place.name, 0, place.heads))
+                    self.visit(child, replace(place.beyond(name), scope=node, prior=0))
+            case _:
+                for child in ast.iter_child_nodes(node):
+                    self.visit(child, replace(place, prior=0))
 
     def _is_seed(self, name: str) -> bool:
         return names.is_seed(name) or name.rpartition(".")[2] in self._uses.seeds
@@ -113,7 +128,7 @@ class _Finder:
                 for pair in zip(target.elts, value.elts, strict=True):
                     self._assignment(*pair, place)
             elif not any(self._is_seed(last_name(part)) for part in target.elts):
-                self.visit(value, place)
+                self.visit(value, place.inside(*_holders(map(last_name, target.elts))))
             return
         if names.is_seed(dotted(target)):
             return
@@ -130,6 +145,11 @@ class _Finder:
             prior = (
                 0.6 if isinstance(scope, _Function) else 1 if name.isupper() or names.is_tuned(name) else 0.8
             )
+        if name in self._uses.yardsticks:
+            prior = 0.0
+        place = place.inside(*dotted(target).split(".")[:-1])
+        if number(value) is None:
+            place = place.inside(*_holders([name]))
         self._named(value, place, name or place.name, prior)
 
     def _function(self, node: _Function, place: _Place) -> None:
@@ -138,7 +158,7 @@ class _Finder:
         owner = node.name
         if node.name == "__init__" and isinstance(place.scope, ast.ClassDef):
             owner = place.scope.name
-        place = _Place(node, heads=place.heads)
+        place = replace(place.beyond(owner), scope=node, name="number", prior=0)
         ordered = [arg for arg in node.args.posonlyargs + node.args.args if arg.arg not in ("self", "cls")]
         defaults = [
             *zip(reversed(ordered), reversed(node.args.defaults), range(len(ordered))[::-1], strict=False),
@@ -152,18 +172,20 @@ class _Finder:
                 is_dead = self._uses.always_given(owner, arg.arg, position)
                 self._named(default, place, arg.arg, 0 if is_dead else 0.6)
         for statement in node.body:
-            self.visit(statement, place)
+            self.visit(statement, place.beyond())
 
     def _call(self, call: ast.Call, place: _Place) -> None:
         path, callee, args = dotted(call.func), last_name(call.func), call.args
         if is_seeding(call):
             return
-        unnamed = replace(place, prior=0)
-        self.visit(call.func, unnamed)
+        self.visit(call.func, replace(place, prior=0))
+        # A call among another's arguments, such as a model handed to a scorer, has settings of its own.
+        unnamed = replace(place.inside(callee).beyond(), prior=0)
         texts = [arg.value for arg in args if isinstance(arg, ast.Constant) and isinstance(arg.value, str)]
         if callee in OPTIONS and texts:
             name = max(texts, key=len).lstrip("-").replace("-", "_")
             prior = 1 if name != texts[0] or place.prior else 0
+            place = place.inside(*dotted(call.func).split(".")[:-1])
             for default in [*args[1:], *(kw.value for kw in call.keywords if kw.arg == "default")]:
                 self._named(default, place, name, prior)
             return
@@ -174,6 +196,9 @@ class _Finder:
                 self._named(arg, place, callee, 0.8)
             else:
                 self.visit(arg, unnamed)
+        # `val_rows.sample(n=9)` and `sample(val_rows, n=9)` say what the sample is of.
+        subjects = _holders([*path.split(".")[-2:-1], *map(last_name, args[:1])])
+        inside = replace(place.inside(f"{callee}()"), far=(*place.far, *subjects)[-_MOST_NAMES:])
         for keyword in call.keywords:
             name = keyword.arg or "?"
             if callee in WRAPPERS:
@@ -181,7 +206,12 @@ class _Finder:
             elif _PLUMBING.fullmatch(path) or (name in ("dim", "dims") and (number(keyword.value) or 0) < 5):
                 self._named(keyword.value, place, name, 0)
             else:
-                self._named(keyword.value, place, name, 0.7 if names.is_tuned(name) else 0.5)
+                inner = inside
+                if isinstance(keyword.value, ast.Call) and last_name(keyword.value.func) not in _HOLDERS:
+                    inner = inner.beyond()
+                if number(keyword.value) is None:
+                    inner = inner.inside(name)
+                self._named(keyword.value, inner, name, 0.7 if names.is_tuned(name) else 0.5)
 
     def _add(self, node: ast.expr, value: Number, place: _Place) -> None:
         literal = node.right if isinstance(node, ast.BinOp) else node
@@ -192,7 +222,8 @@ class _Finder:
         is_filler = (
             value == 0 and isinstance(value, int) and place.prior < 0.8 and not names.is_tuned(place.name)
         )
-        prior = 0 if is_filler or names.is_bookkeeping(place.name, value) else place.prior
+        is_yardstick = yardstick.changes_yardstick(place.name, place.near, place.far)
+        prior = 0 if is_filler or is_yardstick or names.is_bookkeeping(place.name, value) else place.prior
         self.found.append(
             Setting(
                 self._file,
@@ -210,6 +241,11 @@ class _Finder:
     def _position(self, line: int, byte: int) -> int:
         text = self._lines[line - 1]
         return self._starts[line - 1] + (byte if text.isascii() else self._columns(text)[byte])
+
+
+def _holders(variables: Iterable[str]) -> list[str]:
+    """Those of these names that say what the value is for."""
+    return [name for name in variables if not yardstick.names_score(name)]
 
 
 def _columns(line: str) -> dict[int, int]:

@@ -3,7 +3,7 @@
 import ast
 from collections import Counter, defaultdict
 
-from assay.loop.tuner import names
+from assay.loop.tuner import names, yardstick
 from assay.loop.tuner.setting import Number
 
 # Calls that hand on their first argument, and calls that name an option and give its default.
@@ -19,7 +19,10 @@ class Uses:
         self._sources: dict[str, set[str]] = defaultdict(set)
         self._reads: Counter[str] = Counter()
         self._mixed_in: Counter[str] = Counter()
+        self._measuring: Counter[str] = Counter()
         self._survey(tree, tree, False)
+        # In `split(test_size=X)`, X sets the yardstick if that is all that it is used for.
+        self.yardsticks = {name for name, n in self._measuring.items() if n >= self._reads[name]}
         # In `Random(seed + X)`, X is a seed only if that is all that it is used for.
         self._sources["seed"].update(name for name, n in self._mixed_in.items() if n >= self._reads[name])
         self.seeds: set[str] = set()
@@ -33,6 +36,11 @@ class Uses:
         match node:
             case ast.Call(func, args):
                 self.calls[last_name(func)].append(node)
+                for keyword in node.keywords:
+                    if isinstance(keyword.value, ast.Name) and yardstick.changes_yardstick(
+                        keyword.arg or "", [f"{last_name(func)}()"]
+                    ):
+                        self._measuring[keyword.value.id] += 1
                 if is_seeding(node):
                     self._feed("seed", [name for arg in args for name in _operands(arg)])
             case ast.keyword(str(name), value) if names.is_seed(name):
