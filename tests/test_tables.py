@@ -71,6 +71,12 @@ def test_doubt_is_refused_with_its_place(text, message):
         table(text).numbers("score")
 
 
+def test_a_second_header_with_other_columns_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b\n1,2\na,b\n3,4\nb,a\n5,6\n")
+    with pytest.raises(BadInput, match="line 5: a second header"):
+        read_table(tmp_path / "t.csv", ["a", "b"])
+
+
 def test_a_stray_quote_between_tabs_swallows_no_row():
     read = table('item\tscore\tnote\na\t1\t"fast path\nb\t2\t"x" to "y"\nc\t3\t5"\nd\t4\t"two\nlines"\n')
     assert [record.cells["note"] for record in read.records] == [

@@ -4,7 +4,8 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -37,10 +38,15 @@ _OTHER = {".": ",", ",": "."}
 _GAP = re.compile(r"(?<=\d)[ '\u2019_](?=\d{3}(?!\d))| (?=%)|^'")
 
 
+class NoHeader(BadInput):
+    """No line near the top names the required columns."""
+
+
 @dataclass(frozen=True)
 class Record:
     line: int
     cells: dict[str, str]  # every column, without the space around it
+    surplus: int = 0  # how many cells lie beyond the last column
 
 
 @dataclass(frozen=True)
@@ -50,28 +56,41 @@ class Table:
     columns: list[str]  # as `column_name` spells them
     records: list[Record]
     delimiter: str
+    line: int  # of the header
+    width: int  # with the columns that have no name
 
     def numbers(self, column: str, records: Sequence[Record] | None = None) -> list[float | None]:
         """A column's numbers, in all records or in these. A cell such as `-` or `n/a` gives None."""
         records = self.records if records is None else records
+        values = self.readable_numbers(column, records)
+        for record, value in zip(records, values, strict=True):
+            if value is None and record.cells[column].lower() not in MISSING:
+                raise BadInput(
+                    f"{self._where(record, column)}, which is not a number; "
+                    "write one such as 0.95, or leave the cell empty"
+                )
+        return values
+
+    def readable_numbers(self, column: str, records: Sequence[Record]) -> list[float | None]:
+        """None for any cell that is no number. A number that can be read in two ways is still an error."""
         marks = _decimal_marks(record.cells[column] for record in records)
         # Numbers such as 1,234 don't show their decimal mark, but those beside them may.
         if not marks and self.delimiter == ";":
             marks = _decimal_marks(cell for record in self.records for cell in record.cells.values())
         return [self._number(record, column, marks) for record in records]
 
+    def _where(self, record: Record, column: str) -> str:
+        return f"{self.path}, line {record.line}: `{column}` is {record.cells[column][:60]!r}"
+
     def _number(self, record: Record, column: str, marks: set[str]) -> float | None:
         cell = record.cells[column]
-        if cell.lower() in MISSING:
-            return None
-        where = f"{self.path}, line {record.line}: `{column}` is {cell[:60]!r}"
         if parts := _parts(cell):
             sign, digits, power, percent = parts.groups("")
             marks = _decimal_marks([cell]) or marks
             if len(marks) != 1 and ("," in digits or ("." in digits and (marks or self.delimiter == ";"))):
                 raise BadInput(
-                    f"{where}, which may hold a decimal mark or a thousands separator; "
-                    "save the column without separators, or with four decimals"
+                    f"{self._where(record, column)}, which may hold a decimal mark or a thousands "
+                    "separator; save the column without separators, or with four decimals"
                 )
             mark = next(iter(marks), ".")
             whole, _, fraction = digits.partition(mark)
@@ -80,7 +99,7 @@ class Table:
                 plain = f"{sign}{whole.replace(_OTHER[mark], '')}.{fraction}e{exponent}"
                 if (fraction.isdigit() or not fraction) and math.isfinite(value := float(plain)):
                     return value
-        raise BadInput(f"{where}, which is not a number; write one such as 0.95, or leave the cell empty")
+        return None
 
 
 def column_name(header: str) -> str:
@@ -98,31 +117,85 @@ def read_table(path: Path, required: Sequence[str], prose: str | None = None) ->
 
 
 def parse_table(path: Path, text: str, required: Sequence[str], prose: str | None = None) -> Table:
+    table, *others = parse_tables(path, text, required, [prose] if prose else [])
+    if others:
+        raise BadInput(
+            f"{path}, line {others[0].line}: a second header names other columns; "
+            "save each table in a file of its own"
+        )
+    for record in table.records:
+        if record.surplus:
+            raise BadInput(
+                f"{path}, line {record.line}: {table.width + record.surplus} cells under {table.width} "
+                f"columns; put quotes around a cell that holds {table.delimiter!r}"
+            )
+    return table
+
+
+def parse_tables(path: Path, text: str, required: Sequence[str], prose: Collection[str]) -> list[Table]:
+    """A table for each header in the text. A header that only repeats the last one opens none."""
     stream = io.StringIO(text)
     titles, delimiter, columns = _header(path, stream, required)
-    body, records = stream.read(), list[Record]()
-    # Short rows are filled up, so a wide header would multiply a small file.
-    if body.count("\n") * len(columns) > MAX_CELLS:
-        raise BadInput(f"{path}: its lines and columns make over {MAX_CELLS:,} cells; remove some of either")
+    body = stream.read()
+    line_count = body.count("\n")
+    _check_cells(path, line_count, columns)
+    tables = [_empty_table(path, titles, len(titles) + 1, columns, delimiter)]
+    count = 0
     for line, cells in _rows(path, body, delimiter, len(titles) + 2):
-        if columns[-1] == prose and any(map(str.strip, cells[len(columns) :])):
-            cells[len(columns) - 1 :] = [delimiter.join(cells[len(columns) - 1 :]).rstrip(delimiter)]
-        cells = [cell.strip() for cell in cells]
-        if any(cells[len(columns) :]):
-            raise BadInput(
-                f"{path}, line {line}: {len(cells)} cells under {len(columns)} columns; "
-                f"put quotes around a cell that holds {delimiter!r}"
-            )
-        is_header = (
-            cells and column_name(cells[0]) == columns[0] and set(required) <= set(map(column_name, cells))
-        )
-        if any(cells) and not is_header:
-            check_rows(path, len(records) + 1)
-            cells += [""] * (len(columns) - len(cells))
-            records.append(
-                Record(line, {name: cell for name, cell in zip(columns, cells, strict=False) if name})
-            )
-    return Table(path, titles, [name for name in columns if name], records, delimiter)
+        if _is_header(cells, columns, required):
+            named = _columns(cells)
+            if named != columns:
+                columns = named
+                _check_cells(path, line_count, columns)
+                tables.append(_empty_table(path, [], line, columns, delimiter))
+        elif any(map(str.strip, cells)):
+            count += 1
+            check_rows(path, count)
+            tables[-1].records.append(_record(line, cells, columns, delimiter, prose))
+    return tables
+
+
+def _empty_table(path: Path, titles: list[str], line: int, columns: list[str], delimiter: str) -> Table:
+    named = [name for name in columns if name]
+    if twice := [name for name, count in Counter(named).items() if count > 1]:
+        raise BadInput(f"{path}, line {line}: two columns are named `{twice[0]}`; rename one")
+    return Table(path, titles, named, [], delimiter, line, len(columns))
+
+
+def _record(
+    line: int, cells: list[str], columns: list[str], delimiter: str, prose: Collection[str]
+) -> Record:
+    width = len(columns)
+    if columns[-1] in prose and any(map(str.strip, cells[width:])):
+        cells[width - 1 :] = [delimiter.join(cells[width - 1 :]).rstrip(delimiter)]
+    cells = [cell.strip() for cell in cells]
+    surplus = len(cells) - width if any(cells[width:]) else 0
+    cells += [""] * (width - len(cells))
+    return Record(line, {name: cell for name, cell in zip(columns, cells, strict=False) if name}, surplus)
+
+
+def _is_header(cells: list[str], columns: list[str], required: Sequence[str]) -> bool:
+    """A row that names the required columns, and one more of those above it."""
+    if not cells:
+        return False
+    # Most rows are told apart without spelling out every cell.
+    if column_name(cells[0]) != columns[0] and not any(cell.strip().lower() in required for cell in cells):
+        return False
+    names = set(_columns(cells)) - {""}
+    return names.issuperset(required) and len(names.intersection(columns)) > 1
+
+
+def _columns(cells: list[str]) -> list[str]:
+    columns = [column_name(cell) for cell in cells]
+    while columns and not columns[-1]:
+        columns.pop()
+    return columns
+
+
+def _check_cells(path: Path, line_count: int, columns: list[str]) -> None:
+    """Short rows are filled up, so a wide header would multiply a small file."""
+    if line_count * len(columns) > MAX_CELLS:
+        raise BadInput(f"{path}: its lines and columns make over {MAX_CELLS:,} cells; remove some of either")
 
 
 def check_rows(path: Path, count: int) -> None:
@@ -139,17 +212,14 @@ def _header(path: Path, stream: io.StringIO, required: Sequence[str]) -> tuple[l
             delimiters = stated[1]
         for delimiter in delimiters:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            columns = [column_name(cell) for cell in cells]
-            while columns and not columns[-1]:
-                columns.pop()
+            columns = _columns(cells)
+            # One word is little to go by: a row whose status is `keep` names no column `keep`.
+            if len(required) == 1 and any(_parts(cell.strip()) for cell in cells):
+                continue
             if len(columns) > (len(required) == 1) and set(required) <= set(columns):
-                if twice := [name for name in columns if name and columns.count(name) > 1]:
-                    raise BadInput(
-                        f"{path}, line {len(titles) + 1}: two columns are named `{twice[0]}`; rename one"
-                    )
                 return titles, delimiter, columns
         titles.append(line)
-    raise BadInput(
+    raise NoHeader(
         f"{path}: no header with {', '.join(f'`{name}`' for name in required)} in the first "
         f"{_TITLE_LINES} lines; name the columns in a row, separated by tabs, commas or semicolons"
     )

@@ -51,3 +51,17 @@ def test_commits_are_scored_again_and_a_lucky_seed_does_not_hold(recheck, projec
     assert "not in the repository" in recheck(log, "--task", project.folder, "--seeds", 2)
     project.task(budget={"runs": 5})
     assert "need 15 runs" in recheck(log, "--task", project.folder, code=2)
+
+
+def test_the_output_says_what_was_read_and_marks_a_loss(recheck, tmp_path):
+    log = tmp_path / "results.tsv"
+    log.write_text("commit,left,right,status\na,10,1,keep\nb,20,2,keep\nc,5,3,keep\nd,5.5,4,keep\n")
+    named = (log, "--metric", "Left", "--direction", "max", "--noise", 1)
+    said = recheck(*named)
+    found = json.loads(recheck(*named, "--json"))
+    why = "The metric is `left`, as --metric says. Higher is better, as --direction says."
+    assert said.startswith("1 of 3 keeps")
+    assert why in said
+    assert "a loss" in next(line for line in said.splitlines() if line.startswith("c "))
+    assert (found["notes"][0], found["losses"]) == (why, 1)
+    assert [keep["within_noise"] for keep in found["details"]] == [False, False, True]

@@ -15,9 +15,9 @@ HEADER = "commit\tval_bpb\tmemory_gb\tstatus\tdescription\n"
 
 @pytest.fixture
 def log(tmp_path):
-    def write(text, direction=None):
+    def write(text, direction=None, metric=None):
         (tmp_path / "log").write_bytes(text.encode())
-        return read_log(tmp_path / "log", direction)
+        return read_log(tmp_path / "log", direction, metric)
 
     return write
 
@@ -68,15 +68,6 @@ def test_a_gain_equal_to_the_noise_is_outside_it(log):
     assert [keep.within_noise for keep in review(read, 0.1).details] == [False, True, True]
 
 
-def test_direction_comes_from_keeps_then_discards_then_the_user(log):
-    start = "commit,acc,status\na,0.5,keep\n"
-    assert log(start + "b,0.6,keep\n").direction == "max"
-    assert log(start + "b,0.6,discard\n").direction == "min"
-    assert log(start + "b,0.6,keep\n", "min").direction == "min"
-    with pytest.raises(BadInput, match="--direction"):
-        log(start)
-
-
 def test_uditgoenka(log):
     read = log(
         "# metric_direction: higher_is_better\n"
@@ -111,12 +102,91 @@ def test_pi_autoresearch_segments_hooks_and_a_torn_last_line(log):
         + '{"run": 7, "comm'
     )
     assert gains(read) == [("a", "b", 10), ("c", "d", 0.25)]
-    assert (read.metric, read.direction, read.notes) == (
-        "accuracy",
-        "max",
-        ["Line 11 is cut short, and was left out."],
-    )
+    assert (read.metric, read.direction) == ("accuracy", "max")
+    assert read.notes[0].startswith("Line 11: left out, since it is cut short")
     assert "`ms`" in review(read).notes[-1]
+
+
+def test_ports_of_pi_autoresearch_put_the_header_in_each_try(log):
+    header = {"metricName": "points", "direction": "lower"}
+    tries = [(0, "a", 5), (0, "b", 6), (1, "c", 50), (1, "d", 40)]
+    text = json_lines(*(run(name, value) | header | {"segment": at} for at, name, value in tries))
+    read = log(text.replace("\n", "\n{oops\n", 1))
+    assert (read.metric, gains(read)) == ("points", [("a", "b", -1), ("c", "d", 10)])
+    assert read.notes[0].startswith("Line 2: left out")
+
+
+def test_another_of_pi_autoresearchs_metrics_can_be_named(log):
+    text = json_lines(
+        {"type": "config", "metricName": "points", "bestDirection": "higher"},
+        run("a", 1, "discard") | {"metrics": {"parse_ms": 9}},
+        run("b", 2) | {"metrics": {"parse_ms": 6}},
+    )
+    assert gains(log(text)) == [("a", "b", 1)]
+    assert gains(log(text, metric="parse_ms")) == [("a", "b", 3)]
+    with pytest.raises(BadInput, match="has `points`, `parse_ms`"):
+        log(text, metric="parse")
+    with pytest.raises(BadInput, match="give --metric with one of `parse_ms`"):
+        log(text.replace('"metric":', '"unused":'))
+
+
+def save_run(folder, run, scores, began, gap=10, lost=0):
+    (folder / "programs").mkdir(exist_ok=True)
+    for at, value in list(enumerate(scores))[lost:]:
+        program = {
+            "id": f"{run}{at}",
+            "code": f"{run}{at}" if at else "start",
+            "parent_id": f"{run}{at - 1}" if at else None,
+            "iteration_found": at,
+            "timestamp": began + gap * at,
+            "metrics": {"combined_score": value, "size": 10 - at},
+        }
+        (folder / f"programs/{run}{at}.json").write_text(json.dumps(program))
+
+
+@pytest.mark.parametrize("began", [1000, 5], ids=["one after the other", "at the same time"])
+def test_openevolve_runs_in_one_folder_are_kept_apart(tmp_path, began):
+    save_run(tmp_path, "a", [1, 2, 4], 0)
+    save_run(tmp_path, "b", [100, 300], began)
+    read = read_log(tmp_path)
+    assert gains(read) == [("a0", "a1", 1), ("a1", "a2", 2), ("b0", "b1", 200)]
+    found = review(read)
+    assert found.noise is None  # the start's two scores are no repeat: the scorer may have changed
+    assert any("2 runs" in note for note in found.notes)
+
+
+def test_a_first_program_that_joins_a_population_opens_no_run(tmp_path):
+    save_run(tmp_path, "a", [3], 0)
+    save_run(tmp_path, "b", [1, 2, 4], 1000)
+    (tmp_path / "metadata.json").write_text('{"islands": [["a0"], ["b0", "b1", "b2"]]}')
+    assert gains(read_log(tmp_path)) == [("a0", "b2", 1)]
+
+
+def test_a_run_whose_first_program_was_dropped_is_still_apart(tmp_path):
+    save_run(tmp_path, "a", [1, 2, 4], 0)
+    save_run(tmp_path, "b", [1, 5, 7], 1000, lost=1)
+    assert gains(read_log(tmp_path))[2:] == [("b1", "b2", 2)]
+
+
+def test_an_islands_copy_is_no_repeat_and_a_torn_file_costs_only_itself(tmp_path):
+    save_run(tmp_path, "a", [1, 2], 0)
+    best = json.loads((tmp_path / "programs/a1.json").read_text())
+    for name in "xyz":
+        copy = best | {"id": name, "parent_id": "a1", "timestamp": 99, "metadata": {"island": 1}}
+        (tmp_path / f"programs/{name}.json").write_text(json.dumps(copy))
+    (tmp_path / "programs/torn.json").write_text('{"id": "to')
+    found = review(read_log(tmp_path))
+    assert (found.keeps, found.noise) == (1, None)
+    assert "torn.json" in " ".join(found.notes)
+
+
+def test_another_of_openevolves_metrics_needs_its_direction(tmp_path):
+    save_run(tmp_path, "a", [1, 0.5], 0)
+    assert gains(read_log(tmp_path, "min", "size")) == [("a0", "a1", 1)]
+    with pytest.raises(BadInput, match="give --direction"):
+        read_log(tmp_path, None, "size")
+    with pytest.raises(BadInput, match="have `combined_score`, `size`"):
+        read_log(tmp_path, "min", "sise")
 
 
 def test_openevolve_checkpoints_are_read_together(tmp_path):
@@ -175,10 +245,10 @@ def test_shinka_is_read_without_a_trace(tmp_path):
     [
         ("", "no header"),
         (HEADER, "no try in this log has a score"),
-        (HEADER + "a\t1\t1\tkeeep\t\n", "line 2: the status is 'keeep'"),
-        (HEADER + "a\tnan\t1\tkeep\t\n", "line 2: a kept try has no `val_bpb`"),
-        (json_lines(run("a", 1)) + "{oops\n", "line 2: not a JSON object"),
-        (json_lines({"type": "config", "bestDirection": "up"}), "line 1: `bestDirection` is 'up'"),
+        (HEADER + "a\t1\t1\tkeeep\t\n", r"statuses \('keeep'\) do not say"),
+        (HEADER + "a\tnan\t1\tkeep\t\n", "no try in this log has a score"),
+        ('{\n"run": 1\n}\n', "line 1: not a JSON object"),
+        (json_lines({"type": "config", "bestDirection": "up"}, run("a", 1)), "give --direction"),
         ("SQLite format 3\0 and nothing more", "not a ShinkaEvolve database"),
     ],
 )

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("log", type=PATH)
 @click.option("--noise", type=float, metavar="X", help="The noise of a difference; by default, an estimate.")
+@click.option("--metric", metavar="NAME", help="The column or metric that the loop improved.")
 @click.option(
     "--direction", type=click.Choice(["max", "min"], case_sensitive=False), help="Overrules the log."
 )
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 def recheck(
     log: Path,
     noise: float | None,
+    metric: str | None,
     direction: "Direction | None",
     task: Path | None,
     seeds: int,
@@ -40,7 +42,7 @@ def recheck(
 
     from assay.loop.recheck import read_log, review
 
-    found = asdict(reviewed := review(read_log(log, direction), noise))
+    found = asdict(reviewed := review(read_log(log, direction, metric), noise))
     if task:
         from assay.loop.recheck.rescore import rescore
 
@@ -50,30 +52,45 @@ def recheck(
 
 
 def _show(found: dict[str, Any]) -> None:
-    keeps = count(found["keeps"], "keep")
-    if found["noise"] is None:
-        output.paragraph(f"The log has {keeps}, but does not show its noise. Give that with --noise.")
-    else:
-        output.paragraph(
-            f"{found['within_noise']} of {keeps} lie inside the noise ({number(found['noise'], 3)})."
-        )
-    for line in (found["noise_method"], *found["notes"]):
+    for line in (_headline(found), found["noise_method"], *found["notes"]):
         output.paragraph(line)
-    marks = {True: "inside", False: "outside", None: ""}
     rows = [
         (
             one_line(keep["commit"], 12),
             number(keep["value"]),
             signed(keep["gain"]),
-            marks[keep["within_noise"]],
+            _mark(keep),
             one_line(keep["description"], 80),
         )
         for keep in found["details"]
     ]
     output.show()
-    output.table(("commit", one_line(found["metric"], 30), "gain", "noise", "description"), rows)
+    metrics = {found["metric"], *(keep["metric"] for keep in found["details"])}
+    heading = one_line(found["metric"], 30) if len(metrics) == 1 else "score"
+    output.table(("commit", heading, "gain", "noise", "description"), rows)
     if again := found.get("rescored"):
         _show_rescored(again)
+
+
+def _headline(found: dict[str, Any]) -> str:
+    keeps = count(found["keeps"], "keep")
+    if found["within_noise"] is None:
+        return f"The log has {keeps}, but does not show its noise. Give that with --noise."
+    headline = f"{found['within_noise']} of {keeps} lie inside the noise"
+    if {keep["noise"] for keep in found["details"]} <= {found["noise"]}:
+        return f"{headline} ({number(found['noise'], 3)})."
+    headline += " of their own metric or run."
+    if unknown := sum(keep["noise"] is None for keep in found["details"]):
+        headline += f" For {unknown}, the log does not show it."
+    return headline
+
+
+def _mark(keep: dict[str, Any]) -> str:
+    if keep["within_noise"] is None:
+        return ""
+    if keep["within_noise"]:
+        return "inside"
+    return "a loss" if keep["gain"] < 0 else "outside"
 
 
 def _show_rescored(again: dict[str, Any]) -> None:

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from assay.config import read_text
 from assay.errors import BadInput
-from assay.loop.recheck import greedy_logs, populations
+from assay.loop.recheck import populations
+from assay.loop.recheck.json_lines import read_json_lines
+from assay.loop.recheck.results_table import read_results_table
 from assay.loop.recheck.rows import Direction, Log
 from assay.tables import MAX_BYTES
 
@@ -19,10 +21,10 @@ _USUAL_FILES = (
 )
 
 
-def read_log(path: Path, direction: Direction | None = None) -> Log:
-    """The log in this file or folder. `direction` overrules what the log says or implies."""
+def read_log(path: Path, direction: Direction | None = None, metric: str | None = None) -> Log:
+    """The log in this file or folder. `direction` and `metric` overrule what the log says or implies."""
     try:
-        log = _read(path, direction)
+        log = _read(path, direction, metric)
     except OSError as error:
         raise BadInput(f"{error.filename or path}: {error.strerror}") from None
     if all(row.value is None for row in log.rows):
@@ -30,13 +32,13 @@ def read_log(path: Path, direction: Direction | None = None) -> Log:
     return log
 
 
-def _read(path: Path, direction: Direction | None) -> Log:
+def _read(path: Path, direction: Direction | None, metric: str | None) -> Log:
     folder = (
         path.parent if path.name in ("metadata.json", "best_program_info.json") and path.exists() else path
     )
     if folder.is_dir():
         if checkpoints := populations.checkpoints_in(folder):
-            return populations.read_openevolve(checkpoints, direction or "max")
+            return populations.read_openevolve(checkpoints, direction, metric)
         found = [folder / name for name in _USUAL_FILES if (folder / name).is_file()]
         if len(found) != 1:
             fault = f"several logs ({', '.join(map(str, found))})" if found else "no checkpoint or log"
@@ -46,8 +48,8 @@ def _read(path: Path, direction: Direction | None) -> Log:
         raise BadInput(f"{path}: not a plain file; save the log to one")
     with path.open("rb") as file:
         if file.read(16) == b"SQLite format 3\0":
-            return populations.read_shinka(path, direction or "max")
+            return populations.read_shinka(path, direction, metric)
     text = read_text(path, MAX_BYTES)
     if text.lstrip().startswith("{") or path.suffix.lower() == ".jsonl":
-        return greedy_logs.read_json_lines(path, text, direction)
-    return greedy_logs.read_results_table(path, text, direction)
+        return read_json_lines(path, text, direction, metric)
+    return read_results_table(path, text, direction, metric)

@@ -84,7 +84,7 @@ def _repeats(rows: list[Row]) -> tuple[int, float]:
     bests = {id(step.row): step.best for step in steps(rows)}
     for row in rows:
         best = bests.get(id(row))
-        version: object = row.digest or id(row)
+        version: object = (row.segment, row.digest or id(row))
         if best and not row.digest:
             names_best = (
                 row.commit == best.commit and len(row.commit) > 3 and row.description == best.description

@@ -24,6 +24,8 @@ class Row:
 class Goal:
     metric: str
     direction: Direction
+    why: str = ""  # sentences that say how the metric and the direction were found
+    run: int = 0  # runs that only share a folder may have had other scorers, so each has its own noise
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Step:
 def steps(rows: list[Row]) -> Iterator[Step]:
     best = None
     for row in rows:
+        if best and best.segment != row.segment:
+            best = None
         if best and row.status != "start" and row.value is not None and best.value is not None:
             yield Step(row, best, difference(row.value, best.value))
         if row.status in ("start", "keep"):
