@@ -214,7 +214,7 @@ def _header(path: Path, stream: io.StringIO, required: Sequence[str]) -> tuple[l
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             columns = _columns(cells)
             # One word is little to go by: a row whose status is `keep` names no column `keep`.
-            if len(required) == 1 and any(_parts(cell.strip()) for cell in cells):
+            if len(required) == 1 and any(_parts(cell.strip()) for cell in [*cells, *line.split("\t")]):
                 continue
             if len(columns) > (len(required) == 1) and set(required) <= set(columns):
                 return titles, delimiter, columns

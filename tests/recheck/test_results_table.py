@@ -74,6 +74,7 @@ def test_the_metric_and_direction_are_found_and_named(read, text, metric, direct
         ("commit area status|a 1 ok|b 2 ok|c 0 discard", r"statuses \('ok'\)"),
         ("commit area hits status|a 2s 1 keep|b 1.5s 1 keep|c 900ms 1 keep|d 800ms 1 keep", "in one unit"),
         ("commit metric ms status|a 9+at+6+streams 2 keep|b 12+at+8+streams 1 keep", "`metric` is '9 at 6"),
+        ("commit score notes|a 1.5 wider;+KEEP", "no header"),
         ("a 1.5 1.5 keep wide|b 1.4 keep deep", "no header"),
     ],
 )
