@@ -34,8 +34,11 @@ class Say:
     stop: str = "end"  # or "length" or "refusal"
     output: int | None = OUTPUT  # None: as many tokens as the request allows
     input: int = INPUT
-    delay: float = 0  # a stream pauses after its first event
-    broken: str = ""  # "cut" drops the connection halfway; "error" ends in an error; "usage" omits that
+    delay: float = 0  # a stream pauses once its output has begun
+    # "cut" drops the connection after some output; "error" ends in an error there, and "refused" before any
+    # output; "usage" omits that.
+    broken: str = ""
+    error: dict = field(default_factory=lambda: {"type": "overloaded_error", "message": "Overloaded"})
 
 
 @dataclass
@@ -48,6 +51,7 @@ class Fail:
     status: int
     message: str = "scripted failure"
     headers: dict = field(default_factory=lambda: {"Retry-After": "0"})
+    fields: dict = field(default_factory=dict)  # of the error, such as its `code`
 
 
 @dataclass
@@ -80,7 +84,9 @@ def shell_then_say(command, text):
 class ModelServer:
     """Plays its script in order, then repeats the last entry. An entry may be a function of `Seen`."""
 
-    def __init__(self, *script, key=KEY):
+    def __init__(self, *script, key=KEY, count=None, tls=None):
+        """`count` is what `count_tokens` answers: a number, a Fail, or None where there is no such route."""
+        self.count, self.tls = count, tls
         self.script, self.key = list(script), key
         self.seen = []
         self.served = []  # model, input tokens and output tokens of each reply that reached its end
@@ -112,12 +118,18 @@ class ModelServer:
     async def _start(self):
         app = web.Application(client_max_size=2**26)
         app.router.add_post("/v1/{api:messages|responses|chat/completions}", self._handle)
+        app.router.add_post("/v1/messages/count_tokens", self._count)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=self.tls).start()
         self.door = Door(self._runner.addresses[0][1], f"{self._folder.name}/socket")
         await web.UnixSite(self._runner, self.door.socket).start()
-        self.url = f"http://127.0.0.1:{self.door.port}"
+        self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self.door.port}"
+
+    async def _count(self, request):
+        if isinstance(self.count, int):
+            return web.json_response({"input_tokens": self.count})
+        return web.json_response(_error("no count"), status=self.count.status if self.count else 404)
 
     async def _handle(self, request):
         seen = Seen(request.match_info["api"], request.headers, await request.json())
@@ -131,16 +143,24 @@ class ModelServer:
             reply = self.script.pop(0) if len(self.script) > 1 else self.script[0]
             reply = reply(seen) if callable(reply) else reply
         if isinstance(reply, Fail):
-            return web.json_response(_error(reply.message), status=reply.status, headers=reply.headers)
+            return web.json_response(
+                _error(reply.message, reply.fields), status=reply.status, headers=reply.headers
+            )
         output = seen.limit * seen.body.get("n", 1) if reply.output is None else reply.output
         whole, events = {"messages": _messages, "responses": _responses}.get(seen.api, _chat)(
             seen, reply, output
         )
-        if reply.broken == "error":
-            whole = _error("Overloaded")
-            events = [events[0], whole]
+        opening = 1 if reply.broken == "refused" or seen.api == "chat/completions" else 2
+        if reply.broken in ("error", "refused"):
+            whole = {"type": "error", "error": reply.error}
+            failed = {"type": "response.failed", "response": {"status": "failed", "error": reply.error}}
+            if reply.broken == "refused" and seen.api == "chat/completions":
+                events[0]["choices"][0]["delta"] = {"role": "assistant"}
+            events = [*events[:opening], failed if seen.api == "responses" else whole]
         streamed = seen.body.get("stream")
         pieces = [_event(event) for event in events] if streamed else [b" ", json.dumps(whole).encode()]
+        if streamed:
+            pieces[:opening] = [b"".join(pieces[:opening])]
         response = web.StreamResponse(
             headers={"Content-Type": "text/event-stream" if streamed else "application/json"}
         )
@@ -150,17 +170,15 @@ class ModelServer:
         if reply.broken == "cut":
             request.transport.close()
             return response
-        if reply.broken != "error":
+        if reply.broken not in ("error", "refused"):
             self.served.append((seen.body["model"], reply.input, output))
         await response.write(b"".join(pieces[1:]))
         return response
 
 
-def _error(message):
-    return {
-        "type": "error",
-        "error": {"type": "overloaded_error" if message == "Overloaded" else "api_error", "message": message},
-    }
+def _error(message, fields=None):
+    kind = "overloaded_error" if message == "Overloaded" else "api_error"
+    return {"type": "error", "error": {"type": kind, "message": message, **(fields or {})}}
 
 
 def _event(event):
@@ -221,6 +239,7 @@ def _responses(seen, reply, output):
     whole = head | {"status": "completed", "output": [item], "usage": usage}
     return whole, [
         {"type": "response.created", "response": head},
+        {"type": "response.output_item.added", "output_index": 0, "item": item},
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": whole},
     ]

@@ -5,7 +5,7 @@ import pytest
 from assay import outages as module
 from assay.errors import Unavailable
 from assay.ledger import Ledger
-from assay.outages import Outages, describe_wait, waiting
+from assay.outages import Outages, WorkClock, describe_wait, waiting
 from assay.progress import Progress
 from assay.secrets import Secrets
 
@@ -17,7 +17,7 @@ class Clock:
     strftime = staticmethod(time.strftime)
 
     def __init__(self):
-        self.now = time.time()
+        self.now = round(time.time())
 
     def time(self):
         return self.now
@@ -80,3 +80,27 @@ def test_status_shows_a_wait_only_while_it_lasts(tmp_path, clock):
     with Ledger(tmp_path, Secrets()) as ledger:
         ledger.add("session", {})
         assert waiting(ledger) is None
+
+
+def test_a_budget_that_stands_still_bounds_one_outage(ledger, clock):
+    outages = Outages(ledger, Progress(), lambda: 60)
+    began = clock.now
+    with pytest.raises(Unavailable):
+        while True:
+            outages.wait("Overloaded")
+    assert 30 < clock.now - began <= 60
+
+
+def test_a_work_clock_loses_overlapping_time_once_and_never_goes_back(clock):
+    work = WorkClock()
+    began = clock.now
+    clock.sleep(10)
+    assert work.seconds == 10
+    work.stop("one call", began + 6)
+    work.stop("another", began + 8)
+    clock.sleep(100)
+    work.start("one call")
+    work.start("another")
+    assert (work.seconds, work.seconds_lost) == (10, 104)
+    clock.sleep(5)
+    assert work.seconds == 11

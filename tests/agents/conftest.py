@@ -7,7 +7,10 @@ import pytest
 from model_server import ModelServer
 
 from assay.agents import AgentSpec, Assignment, open_agent
+from assay.ledger import Ledger
 from assay.models import Wallet, relay
+from assay.outages import Outages
+from assay.progress import Progress
 from assay.sandbox import Step, open_sandbox
 from assay.secrets import Secrets
 
@@ -46,6 +49,10 @@ class Desk:
         step = Step("", str(work), env, read=(env["ASSAY_BRIEF"],), write=write, seconds=seconds)
         self.folder = work
         return Assignment(brief, step, list(files), lambda name: name.endswith(".py"))
+
+    def outages(self, seconds_left=lambda: 3600):
+        self.ledger = self.stack.enter_context(Ledger(self.root, self.secrets))
+        return Outages(self.ledger, Progress(), seconds_left)
 
     def read(self, name="x.py"):
         return (self.folder / name).read_text()

@@ -3,12 +3,13 @@
 import shlex
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
-from model_server import KEY, REPLY_USD, Fail, Say, Shell, shell_then_say
+from model_server import KEY, Fail, Say, Shell, shell_then_say
 
 from assay.errors import AssayError, BadInput
+from assay.models import relay
 
 pytestmark = pytest.mark.slow
 
@@ -97,13 +98,36 @@ def test_a_provider_that_keeps_failing_is_unavailable(desk, spec):
     assert "status 500" in work.reason
 
 
-def test_a_cut_reply_is_asked_for_again_and_charged_in_full(desk, spec):
+def test_a_cut_reply_is_asked_for_again_and_charged_about_what_it_used(desk, spec):
     server = desk.serve(Say("half", broken="cut"), doing(spec))
     work = desk.hire(**spec, usd=50).work(desk.assign())
     assert (work.ended, desk.read()) == ("done", "x = 2\n"), work
     cut = desk.settled[0]
-    assert (cut.status, cut.basis) == ("cut", "reservation") and cut.usd > max(REPLY_USD.values())
+    assert (cut.status, cut.basis) == ("cut", "estimate") and 0 < cut.usd < 0.1
     assert desk.charged == pytest.approx(server.usd + cut.usd)
+
+
+def test_a_refusal_inside_a_stream_is_retried_unseen_and_costs_nothing(desk, spec):
+    refused = Say("", broken="refused")
+    server = desk.serve(*[refused] * 5, doing(spec))
+    work = desk.hire(**spec, usd=5).work(desk.assign())
+    assert (work.ended, desk.charged) == ("done", pytest.approx(server.usd)), work
+
+
+def test_time_that_runs_out_during_retries_is_no_timeout(desk, spec):
+    desk.serve(Fail(529, "Overloaded", {"Retry-After": "15"}))
+    work = desk.hire(**spec).work(desk.assign(seconds=6 if "agent" in spec else 2))
+    assert work.ended == "unavailable" and "Overloaded" in work.reason
+
+
+@pytest.mark.parametrize("spec", SANDBOXED, indirect=True)
+def test_a_program_is_held_through_an_outage_that_outlasts_its_time(desk, spec):
+    server = desk.serve(Fail(429, headers={"Retry-After": "9"}), doing(spec))
+    assignment = replace(desk.assign(seconds=8), outages=desk.outages())
+    desk.monkeypatch.setattr(relay, "LONGEST_PAUSE", 1)
+    work = desk.hire(**spec).work(assignment)
+    assert (work.ended, desk.read(), desk.ledger.count("wait")) == ("done", "x = 2\n", 1), work
+    assert assignment.clock.seconds_lost > 8 and server.seen[0].body == server.seen[1].body
 
 
 def test_it_is_stopped_at_its_time_limit(desk, spec):

@@ -1,13 +1,14 @@
 """Login mode, with made-up logins in a temporary home."""
 
 import json
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from model_server import KEY, Fail, Say, Shell, shell_then_say
 
-from assay.errors import AssayError, BadInput
+from assay.errors import AssayError, BadInput, Denied
 from assay.sandbox import open_sandbox
 
 CLAUDE = {"accessToken": KEY, "expiresAt": 4 * 10**12, "scopes": ["user:inference"]}
@@ -102,3 +103,76 @@ def test_a_rejected_login_is_an_error(desk, program):
 def test_a_missing_login_says_how_to_get_one(desk, program):
     with pytest.raises(BadInput, match=f"no login there; run `{program} .*login`"):
         desk.hire(agent=program, login=True)
+
+
+RESET = int(time.time()) + 7200
+FINAL = {"x-should-retry": "false"}  # spares Claude Code's minutes of retries
+SUBSCRIPTION = {
+    "anthropic-ratelimit-unified-status": "rejected",
+    "anthropic-ratelimit-unified-reset": str(RESET),
+    "anthropic-ratelimit-unified-representative-claim": "five_hour",
+}
+
+
+def failed_stream(code):
+    return Say("", broken="refused", error={"code": code, "message": "Sorry."})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("program", "reply", "words", "resets"),
+    [
+        ("claude", Fail(429, "Limited", SUBSCRIPTION, {"type": "rate_limit_error"}), "limit", True),
+        ("claude", Fail(500, "Internal server error", FINAL), "500", False),
+        ("codex", Fail(429, fields={"type": "usage_limit_reached", "resets_at": RESET}), "usage limit", True),
+        ("codex", failed_stream("server_is_overloaded"), "at capacity", False),
+        ("codex", Say("half", broken="cut"), "stream", False),
+    ],
+    indirect=["program"],
+)
+def test_a_fault_that_passes_is_no_crash(desk, program, reply, words, resets):
+    work = hire(desk, program, desk.serve(reply)).work(desk.assign())
+    assert work.ended == "unavailable" and words in work.reason, work
+    assert work.retry_at == (pytest.approx(RESET, abs=60) if resets else None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("program", "reply", "fix"),
+    [
+        ("claude", Fail(400, "Your credit balance is too low to access the Anthropic API."), "add credit"),
+        ("claude", Fail(400, "You have reached your specified API usage limits."), "spend limit"),
+        ("claude", Fail(404, "model: x", fields={"type": "not_found_error"}), "check `model`"),
+        ("codex", failed_stream("insufficient_quota"), "add credit"),
+        ("codex", Fail(400, "The 'x' model is not supported with a ChatGPT account."), "check `model`"),
+    ],
+    indirect=["program"],
+)
+def test_a_fault_that_lasts_is_named_with_its_fix(desk, program, reply, fix):
+    with pytest.raises(Denied, match=fix):
+        hire(desk, program, desk.serve(reply)).work(desk.assign())
+
+
+@pytest.mark.slow
+def test_a_request_that_is_at_fault_is_a_crash(desk, program):
+    server = desk.serve(Fail(400, "messages: field required", fields={"type": "invalid_request_error"}))
+    assert hire(desk, program, server).work(desk.assign()).ended == "crash"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", ["claude"], indirect=True)
+def test_time_that_runs_out_in_its_own_retries_is_no_timeout(desk, program):
+    server = desk.serve(Fail(529, "Overloaded", {"Retry-After": "30"}))
+    assignment = desk.assign(seconds=8)
+    assert hire(desk, program, server).work(assignment).ended == "unavailable"
+    assert assignment.clock.seconds_lost > 0
+
+
+@pytest.mark.parametrize("program", ["codex"], indirect=True)
+def test_it_can_read_a_certificate_under_the_home_folder(desk, program, monkeypatch):
+    server = desk.serve(shell_then_say('cat "$NODE_EXTRA_CA_CERTS" > seen', "Done"))
+    agent = hire(desk, program, server)
+    (Path.home() / "company.pem").write_text("an authority")
+    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", str(Path.home() / "company.pem"))
+    agent.work(desk.assign())
+    assert desk.read("seen") == "an authority"

@@ -66,3 +66,20 @@ def test_a_real_model_is_heard_and_its_bad_edits_are_rejected(desk, llama_server
     assert all(call.basis == "usage" and 0 < call.tokens.output <= 24 for call in desk.settled)
     billed = sum(call.tokens.input + 2 * call.tokens.output for call in desk.settled) / 1e6
     assert desk.charged == pytest.approx(billed) and billed > 0
+
+
+def test_files_that_are_shown_again_are_cached(desk):
+    server = desk.serve(GOOD)
+    agent = desk.hire(model=MODELS[1])
+    for brief, text in [("one", "x = 1"), ("two", "x = 1"), ("three", "x = 5")]:
+        agent.work(desk.assign({"x.py": text}, brief))
+    marked = [
+        ["cache_control" in block for block in seen.body["messages"][0]["content"]] for seen in server.seen
+    ]
+    assert marked == [[False, False], [True, False], [False, False]]
+
+
+def test_a_model_that_only_refuses_is_not_waited_for(desk):
+    desk.serve(Say("No.", stop="refusal"))
+    work = desk.hire(model=MODELS[0]).work(desk.assign())
+    assert (work.ended, work.reason) == ("crash", "refused the task, 3 times")

@@ -1,12 +1,16 @@
 """What an audit's agents see, and what is made of what they leave."""
 
 import shlex
+import signal
+import subprocess
+import sys
 
 import pytest
 from audits import CLAIMS, experiment
-from model_server import ModelServer, Say, shell_then_say
-from support import toml
+from model_server import Fail, ModelServer, Say, shell_then_say
+from support import eventually, toml
 
+from assay import outages
 from assay.ledger import Ledger
 
 
@@ -108,3 +112,32 @@ def test_a_faulty_audit_file_is_refused_with_its_cause(audit, keys, cause):
 def test_another_copy_of_the_paper_is_another_audit(audit):
     audit.run().write("paper.tex", (audit.folder / "paper.tex").read_text().replace("0.90", "0.33"))
     assert "not the copy that this audit began with" in audit.assay("run", code=2).err
+
+
+def test_an_outage_is_waited_through_and_takes_no_try(one, monkeypatch):
+    monkeypatch.setattr(outages, "FIRST_PAUSE", 0.01)
+    registers = Say(f"A test.\nclaim.toml\n```\n{toml(experiment(1))}```")
+    with ModelServer(Fail(402), *[Fail(529, "Overloaded")] * 20, registers, key=None) as server:
+        one.set(agent={"model": "openai:m", "base_url": f"{server.url}/v1"}, budget={"tries": 1})
+        assert "add credit" in one.assay("run", code=1).err
+        assert "Waiting to try again" in one.assay("run").err
+    status = one.status()
+    assert (status["claims"][0]["verdict"], status["flags"], status["waiting"]) == ("verified", [], None)
+
+
+@pytest.mark.slow
+def test_status_shows_the_wait_and_ctrl_c_ends_it(one):
+    with ModelServer(Fail(429, "Slow down", {"Retry-After": "3600"}), key=None) as server:
+        one.set(agent={"model": "openai:m", "base_url": f"{server.url}/v1"})
+        with subprocess.Popen(
+            ["env", "--default-signal=INT", sys.executable, "-m", "assay", "audit", "run", one.folder]
+        ) as run:
+            try:
+                eventually(lambda: one.status()["waiting"])
+                assert "Slow down" in one.assay("status", "--json").json["waiting"]["reason"]
+                assert "Waiting to try again" in one.assay("status").out
+                run.send_signal(signal.SIGINT)
+                assert run.wait(30) == 130
+            finally:
+                run.kill()
+    assert one.status()["waiting"] is None

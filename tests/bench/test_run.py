@@ -14,6 +14,7 @@ from model_server import Fail, ModelServer, Say
 from scripted_judges import judge_table
 from support import alive, eventually, unique_sleep
 
+from assay import outages
 from assay.bench import submission
 from assay.bench.export import tables
 from assay.bench.report import page
@@ -188,8 +189,11 @@ def test_an_outage_or_an_empty_wallet_is_no_fault_of_the_agent(run, monkeypatch)
         agent = judge_table(server)
         broke = run("replicationbench", agent=agent, solutions=None, budget={"usd": 0})
         assert broke["score"] is None and "`usd`" in broke["left_out"][0]["reason"]
-        assert run("replicationbench", budget={"usd": 1}, code=1)["score"] is None
-        server.script = [answer]
+        assert run("replicationbench", budget={"usd": 1, "time": 2}, code=1)["score"] is None
+        server.script = [Fail(402)]
+        assert "add credit" in run("replicationbench", budget={"usd": 1}, code=1)["left_out"][0]["reason"]
+        monkeypatch.setattr(outages, "FIRST_PAUSE", 0.01)
+        server.script = [*[Fail(529)] * 25, answer]
         card = run("replicationbench")
     assert card["score"] == 1 / 3 and 0 < card["usd"] < 1
 

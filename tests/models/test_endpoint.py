@@ -45,3 +45,25 @@ def test_prices_are_the_users_else_listed_else_none():
     own = find_tariff("claude-sonnet-4-5", "anthropic", price=Price(input=1, output=2, cache_read=0.5))
     assert own.usd(tokens) == pytest.approx((3 + 0.5 + 2) / 1000)
     assert find_tariff("qwen3:8b", "openai", LOCAL) is None
+
+
+def test_bedrocks_messages_api_is_reached_and_priced():
+    url = "https://bedrock-mantle.us-east-1.api.aws/anthropic"
+    spec = ModelSpec(model="anthropic:anthropic.claude-sonnet-4-5", base_url=url)
+    endpoint = Endpoint.of(spec, KEYS | {"CLAUDE_CODE_USE_BEDROCK": "1"}, "anthropic")
+    assert (endpoint.url, endpoint.model) == (f"{url}/v1", "anthropic.claude-sonnet-4-5")
+    assert find_tariff(endpoint.model, "anthropic", endpoint.url).usd(Tokens(input=1000)) >= 0.003
+
+
+@pytest.mark.parametrize(
+    ("base_url", "env"),
+    [
+        (None, {"CLAUDE_CODE_USE_BEDROCK": "1"}),
+        (None, KEYS | {"CLAUDE_CODE_USE_VERTEX": "true"}),
+        ("https://bedrock-runtime.us-east-1.amazonaws.com", KEYS),
+        ("https://us-east5-aiplatform.googleapis.com/v1/projects/p", KEYS),
+    ],
+)
+def test_a_clouds_own_api_is_refused(base_url, env):
+    with pytest.raises(BadInput, match=r"Bedrock, Vertex.*`base_url`"):
+        Endpoint.of(ModelSpec(base_url=base_url), env, "anthropic")

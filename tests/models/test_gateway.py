@@ -1,6 +1,5 @@
 import asyncio
 import http.client
-import json
 import subprocess
 import sys
 import time
@@ -8,59 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from gateways import MODEL, Rig, showing
 from model_server import KEY, REPLY_USD, Fail, ModelServer, Say
 from pydantic import BaseModel
 from pydantic_ai import Agent, NativeOutput
 
 from assay.errors import Denied, Unavailable
-from assay.models import OverBudget, Tokens, Wallet, relay
+from assay.models import OverBudget, Tokens, relay
 from assay.models.client import connect
-from assay.models.endpoint import Endpoint
-from assay.models.gateway import Gateway
 from assay.models.request import APIS, CHAT, MESSAGES, RESPONSES
-from assay.models.spec import ModelSpec
-from assay.secrets import Secrets
-
-MODEL = "gpt-6.1-sol"  # $2 for a million tokens in, $10 out
-
-
-class Rig:
-    """A gateway in front of a scripted provider, and one caller."""
-
-    def __init__(self, stack, *script, usd=None, record=None, **spec):
-        self.server = stack.enter_context(ModelServer(*script))
-        self.wallet, self.records = Wallet(usd), []
-        spec = ModelSpec(**{"model": f"openai:{MODEL}", **spec})
-        endpoint = Endpoint.of(spec, self.server.env)
-        gateway = Gateway(endpoint, spec, self.wallet, Secrets(), record or self.records.append)
-        self.gateway = stack.enter_context(gateway)
-        self.ticket = stack.enter_context(gateway.admit())
-
-    def send(self, api=CHAT, token=None, raw=None, **body):
-        connection = http.client.HTTPConnection("127.0.0.1", self.gateway.door.port, timeout=30)
-        raw = raw or json.dumps({"model": MODEL, "messages": [], **body})
-        headers = {"Authorization": f"Bearer {token or self.ticket.token}", "OpenAI-Project": "another"}
-        connection.request("POST", f"/v1/{api}", raw, headers)
-        return connection
-
-    def post(self, *args, **body):
-        connection = self.send(*args, **body)
-        try:
-            reply = connection.getresponse()
-            return reply.status, reply.read().decode()
-        finally:
-            connection.close()
-
-    @property
-    def charged(self):
-        return sum(call.charge for call in self.records)
-
-
-@pytest.fixture
-def rig(monkeypatch):
-    monkeypatch.setattr(relay, "FIRST_PAUSE", 0.001)
-    with ExitStack() as stack:
-        yield lambda *script, **options: Rig(stack, *script, **options)
 
 
 def until(condition):
@@ -124,10 +79,6 @@ def test_a_bill_above_the_worst_case_raises_later_reservations(rig):
     rig = rig(Say("padded", input=200_000), usd=1)
     assert [rig.post(max_tokens=100)[0] for _ in range(3)] == [200, 200, 402]
     assert rig.charged < 1
-
-
-def showing(*parts):
-    return {"messages": [{"role": "user", "content": list(parts)}]}
 
 
 @pytest.mark.parametrize(
@@ -201,23 +152,12 @@ def test_a_server_that_is_down_costs_nothing(rig):
     assert (rig.post()[0], rig.charged, type(rig.ticket.halt)) == (424, 0, Unavailable)
 
 
-def test_a_reply_without_usage_costs_its_reservation(rig):
-    rig = rig(Say("ok", broken="usage"), usd=1)
-    assert rig.post()[0] == 200 and rig.charged == rig.records[0].charge > 0.1
-
-
 def test_streams_that_keep_being_cut_halt_the_caller(rig):
     rig = rig(Say("half", broken="cut"))
     for _ in range(relay.ATTEMPTS):
         with pytest.raises(http.client.IncompleteRead):
             rig.post(stream=True)
     assert rig.post(stream=True)[0] == 424
-
-
-def test_a_stream_that_the_provider_ends_early_costs_what_it_could_have_written(rig):
-    rig = rig(Say("half", broken="error"))
-    assert "Overloaded" in rig.post(MESSAGES, stream=True, max_tokens=100_000)[1]
-    assert 0.003 < rig.charged < 0.5 < rig.records[0].charge
 
 
 def test_a_stream_flows_and_is_read_to_its_end_after_the_caller_has_gone(rig):

@@ -4,15 +4,19 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import pytest
-from model_server import ModelServer, Say
+from model_server import Fail, ModelServer, Say
 from support import alive, eventually, unique_sleep
 
+from assay import outages
 from assay.ledger import Ledger
+from assay.models import relay
 from assay.secrets import Secrets
 from assay.shadow.running import conductor
+from assay.shadow.summary import summary_of
 
 CALL = """
 import os, urllib.request as web
@@ -204,3 +208,39 @@ def test_a_steering_study_restates_sends_back_and_prompts_a_fresh_start(study):
 def test_a_bad_intervention_is_refused(ended, arguments, cause):
     assert cause in ended("intervene", "--reason", "Because", *arguments, code=2).err
     assert not ended.events("intervention")
+
+
+def test_a_runs_clock_stands_while_its_agent_is_held_through_an_outage(study, monkeypatch):
+    monkeypatch.setattr(relay, "LONGEST_PAUSE", 0)
+    monkeypatch.setattr(outages, "FIRST_PAUSE", 0.01)
+    seen_waiting = []
+
+    def limited(seen):
+        watcher.start()
+        return Fail(429, "Slow down", {"Retry-After": "2"})
+
+    def watch():
+        eventually(lambda: summary_of(study.folder)["runs"][0]["waiting"])
+        seen_waiting.append(summary_of(study.folder)["runs"][0]["waiting"]["reason"])
+
+    watcher = threading.Thread(target=watch)
+    with ModelServer(limited, Say("Hello")) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        arms = {"a": {"command": "python -S call.py", "model": "openai:gpt-5"}}
+        run = study.write({"start/call.py": CALL}).set(arms=arms, steer=False).run()
+    watcher.join()
+    assert (run["ended_by"], run["counts"]["sessions"], run["waiting"]) == ("done", 1, None)
+    assert run["downtime_seconds"] > 1.9 and "Slow down" in seen_waiting[0]
+
+
+def test_a_reviewer_is_waited_for_and_one_that_is_denied_pauses_the_run(study, monkeypatch):
+    monkeypatch.setattr(outages, "FIRST_PAUSE", 0.01)
+    texts = dict.fromkeys(("summary", "strengths", "weaknesses", "questions"), "Scripted.")
+    review = Say(json.dumps(texts | {"recommendation": "Reject"}))
+    with ModelServer(Fail(402), *[Fail(503)] * 8, review, key=None) as server:
+        reviewer = {"model": "openai:scripted", "base_url": f"{server.url}/v1"}
+        study.agent("cp draft.pdf paper.pdf; lab review", reviewer=reviewer, steer=False)
+        assert "add credit" in study("run", code=1).err
+        run = study.run()
+    assert [each["recommendation"] for each in run["self_reviews"]] == ["Reject"] and study.events("wait")

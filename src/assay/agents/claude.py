@@ -44,6 +44,7 @@ class Claude:
             "ANTHROPIC_BASE_URL": route.url,
             "ANTHROPIC_API_KEY": route.token,
             "CLAUDE_CODE_MAX_RETRIES": "3",
+            "API_TIMEOUT_MS": str(2**31 - 1),  # the gateway may hold a call through an outage
         }
         return self._step(step, ["--bare"], env | (_priced_aliases() if route.capped else {}))
 
@@ -65,6 +66,11 @@ class Claude:
 
     def report(self, stdout: str) -> Report:
         printed = list(events(stdout))
+        delays = (event.get("retry_delay_ms") for event in printed if event.get("subtype") == "api_retry")
+        lost = sum(delay for delay in delays if isinstance(delay, int | float)) / 1000
+        return replace(self._read_result(printed), seconds_lost=lost)
+
+    def _read_result(self, printed: list[dict[str, Any]]) -> Report:
         results = [event for event in printed if event.get("type") == "result"]
         if not results:
             return Report("", fault=_pending_fault(printed))

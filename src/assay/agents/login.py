@@ -13,15 +13,16 @@ from assay.agents.edits import read_source
 from assay.agents.program import CodingAgent, Used, briefed
 from assay.agents.spec import PROVIDER_OF, AgentSpec
 from assay.agents.work import Assignment, Work, see_through
-from assay.errors import BadInput, Denied
+from assay.errors import BadInput, Denied, Unavailable
 from assay.models import Call, Wallet
 from assay.models.faults import classify
 from assay.models.prices import Tariff, find_tariff, unpriced
 from assay.models.wallet import Purse
-from assay.sandbox import Sandbox
+from assay.sandbox import Sandbox, Step
 from assay.sandbox.toolchain import NETWORK_VARIABLES
 from assay.secrets import Secrets
 
+_CERTIFICATE_VARIABLES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
 # Claude Code keeps its logins to other services in the same file.
 _OTHER_LOGINS = re.compile("mcp|plugin", re.I)
 
@@ -66,6 +67,7 @@ class LoginAgent:
             (home / name).write_text(lent, encoding="utf-8")
         step = briefed(assignment)
         step = replace(step, network=True, local=True, env={**step.env, **_route_out(), **self._env})
+        step = _with_certificates(step)
         outcome = see_through(
             self._sandbox.start(self._program.prepare_login(step, left)), assignment.called_off
         )
@@ -78,6 +80,12 @@ class LoginAgent:
         work = Work.of(outcome, report.said, report.error)
         if report.error == "error_max_budget_usd":
             return replace(work, ended="budget", reason="the agent reached what was left of `usd`")
+        lost = min(report.seconds_lost, outcome.seconds)
+        assignment.clock.give_back(lost)
+        if work.ended == "timeout" and report.fault is None and lost > outcome.seconds / 10:
+            return work.interrupted(
+                Unavailable(f"{self._spec.agent} ran out of time in retrying its provider")
+            )
         if work.ended == "done" or report.fault is None:
             return work
         cause = self._secrets.redact(f"{self._spec.agent} says: {report.fault.message}")
@@ -126,7 +134,13 @@ class LoginAgent:
 
 
 def _route_out() -> dict[str, str]:
-    """With the time zone, since Codex says in local time when a limit resets."""
-    return {
-        name: value for name, value in os.environ.items() if NETWORK_VARIABLES.fullmatch(name) or name == "TZ"
-    }
+    return {name: value for name, value in os.environ.items() if NETWORK_VARIABLES.fullmatch(name)}
+
+
+def _with_certificates(step: Step) -> Step:
+    """A company's authority is often kept under the home folder, which a step does not see."""
+    for variable in _CERTIFICATE_VARIABLES:
+        path = os.path.realpath(os.path.expanduser(step.env.get(variable, "")))
+        if os.path.isfile(path):
+            step = replace(step.reading(path), env={**step.env, variable: path})
+    return step

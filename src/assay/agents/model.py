@@ -13,6 +13,7 @@ from assay.agents.edits import apply, read_source
 from assay.agents.reply import BadEdit, parse
 from assay.agents.work import Assignment, Work, last_line
 from assay.errors import Unavailable
+from assay.models.caching import PromptCache
 from assay.models.client import connect
 from assay.models.faults import explain
 from assay.models.gateway import Gateway
@@ -38,9 +39,14 @@ To write a whole file instead, put its path on a line and then all of its text i
 Where a file has EVOLVE-BLOCK-START and EVOLVE-BLOCK-END lines, change only what lies between them."""
 
 
+class Refusal(Exception):
+    """The model declines this prompt, and would after any wait."""
+
+
 class ModelAgent:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
+        self._cache = PromptCache(gateway.endpoint)
 
     def work(self, assignment: Assignment) -> Work:
         log: list[str] = []
@@ -52,6 +58,8 @@ class ModelAgent:
             work = Work("budget", "", "", str(error))
         except Unavailable as error:
             work = Work("unavailable", "", "", str(error), retry_at=error.retry_at)
+        except Refusal:
+            work = Work("crash", "", "", f"refused the task, {SILENCES} times")
         except BadEdit as error:
             work = Work("crash", "", "", f"gave no edit that applies in {REPLIES} replies: {error}")
         except AgentRunError as error:
@@ -61,11 +69,14 @@ class ModelAgent:
 
     async def _converse(self, assignment: Assignment, log: list[str]) -> str:
         folder = Path(assignment.step.cwd)
-        prompt = f"{assignment.brief}\n\n# Files that you may edit\n\n{_show(folder, assignment)}"
-        messages: list[ModelMessage] = []
-        async with connect(self._gateway) as model, asyncio.timeout(assignment.step.seconds):
+        # The files change less often than the brief does, so they come first, for the provider to cache.
+        parts = [f"# Files that you may edit\n\n{_show(folder, assignment)}", assignment.brief]
+        messages: list[ModelMessage] = [self._cache.make_request(INSTRUCTIONS, parts)]
+        async with (
+            connect(self._gateway, assignment.clock) as model,
+            asyncio.timeout(assignment.step.seconds),
+        ):
             for _ in range(REPLIES):
-                messages.append(ModelRequest.user_text_prompt(prompt, instructions=INSTRUCTIONS))
                 messages.append(response := await _ask(model, messages))
                 log.append(f"## Reply\n\n{response.text}")
                 try:
@@ -78,11 +89,13 @@ class ModelAgent:
                     fault = error
                 prompt = f"No file was changed, because {fault}. Send all of your edits again."
                 log.append(f"## Assay\n\n{prompt}")
+                messages.append(ModelRequest.user_text_prompt(prompt, instructions=INSTRUCTIONS))
         raise fault
 
 
 async def _ask(model: Model, messages: list[ModelMessage]) -> ModelResponse:
     """A reply that says something. Reasoning that used up the limit on length counts as one."""
+    refusals = 0
     for _ in range(SILENCES):
         try:
             response = await model_request(model, messages)
@@ -90,11 +103,14 @@ async def _ask(model: Model, messages: list[ModelMessage]) -> ModelResponse:
             cause = f"sent a reply that cannot be read ({error.message:.200})"
             continue
         if response.finish_reason == "content_filter":
+            refusals += 1
             cause = "refused"
         elif (response.text or "").strip() or response.finish_reason == "length":
             return response
         else:
             cause = "sent an empty reply"
+    if refusals == SILENCES:
+        raise Refusal
     raise Unavailable(f"the model {cause}, {SILENCES} times")
 
 

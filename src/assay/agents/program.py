@@ -16,12 +16,14 @@ from assay.config import json_object
 from assay.errors import BadInput, Unavailable
 from assay.models import OverBudget, Tokens
 from assay.models.faults import ProviderError
-from assay.sandbox import Sandbox, Step
+from assay.sandbox import Outcome, Sandbox, Step
 
 if TYPE_CHECKING:
     from assay.models.gateway import Gateway
+    from assay.models.ticket import Ticket
 
 GRACE_SECONDS = 5  # for a program to end by itself once the gateway serves it no more
+FOREVER = 10 * 365 * 86400
 
 
 class Route(NamedTuple):
@@ -44,6 +46,7 @@ class Report:
     error: str = ""
     used: Sequence[Used] = ()
     fault: ProviderError | None = None  # the error, where it came from the provider
+    seconds_lost: float = 0.0  # in waiting between its own retries
 
 
 class Program(Protocol):
@@ -70,14 +73,11 @@ class GatewayAgent:
         self._program, self._sandbox, self._gateway = program, sandbox, gateway
 
     def work(self, assignment: Assignment) -> Work:
-        with self._gateway.admit() as ticket:
+        with self._gateway.admit(outages=assignment.outages, clock=assignment.clock) as ticket:
             route = Route(self._gateway.url, ticket.token, self._gateway.capped)
             step = self._program.prepare(replace(briefed(assignment), door=self._gateway.door), route)
             began = time.time()
-            running = self._sandbox.start(step)
-            while not (ticket.halt or running.ended(within=0.1) or assignment.called_off()):
-                pass
-            outcome = running.stop(GRACE_SECONDS if ticket.halt else 0)
+            outcome, excuse = self._run(step, assignment, ticket)
         report = self._program.report(outcome.stdout)
         work = Work.of(outcome, report.said, report.error)
         match ticket.halt:
@@ -86,11 +86,26 @@ class GatewayAgent:
             case Unavailable():
                 return work.interrupted(ticket.halt)
             case None:
-                cause = ticket.excuse(outcome.seconds) if work.ended == "timeout" else ticket.trouble
-                if cause and not (work.ended == "done" and _has_edited(assignment, began)):
-                    return work.interrupted(Unavailable(cause))
+                if excuse and not (work.ended == "done" and _has_edited(assignment, began)):
+                    return work.interrupted(Unavailable(excuse))
                 return work
         raise ticket.halt
+
+    def _run(self, step: Step, assignment: Assignment, ticket: "Ticket") -> tuple[Outcome, str]:
+        """Also returns how the provider is to blame, should the program have failed."""
+        outages = assignment.outages
+        clock = assignment.clock
+        deadline = clock.seconds + step.seconds
+        running = self._sandbox.start(replace(step, seconds=FOREVER) if outages else step)
+        while not (ticket.halt or running.ended(within=0.1) or assignment.called_off()):
+            if outages and clock.seconds > deadline:
+                return replace(running.stop(), ended="timeout", seconds=step.seconds), ticket.trouble
+            if outages and ticket.last_failure and outages.seconds_left() <= 0:
+                return running.stop(), ticket.last_failure
+        outcome = running.stop(GRACE_SECONDS if ticket.halt else 0)
+        if outcome.ended == "timeout":
+            return outcome, ticket.excuse(outcome.seconds)
+        return outcome, ticket.trouble
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """What an agent is given, and what it hands back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from assay.errors import Unavailable
+from assay.outages import Outages, WorkClock
 from assay.sandbox import Outcome, Running, Step
 
 SUMMARY_CHARS = 200
@@ -17,6 +18,9 @@ class Assignment:
 
     `step.env` has PATH, a fresh HOME and TMPDIR, and ASSAY_BRIEF, a file that holds `brief`.
     A coding agent reads `closing` after the brief. A process is stopped once `called_off` says so.
+
+    With `outages`, a program's calls are held while its provider is unavailable, so that it loses nothing of its
+    work, and `step.seconds` are counted on `clock`. Without, it ends as `unavailable` after a few quick retries.
     """
 
     brief: str
@@ -25,6 +29,8 @@ class Assignment:
     may_edit: Callable[[str], bool]
     closing: str = CLOSING
     called_off: Callable[[], bool] = lambda: False
+    outages: Outages | None = None
+    clock: WorkClock = field(default_factory=WorkClock)
 
 
 @dataclass(frozen=True)
@@ -38,12 +44,13 @@ class Work:
     reason: str = ""
     said: str = ""  # all of a process's closing words, of which `summary` is the last line
     retry_at: float | None = None  # the Unix time at which an unavailable provider said to come back
+    started: bool = True  # False: the sandbox failed, which no wait for a provider would mend
 
     @classmethod
     def of(cls, outcome: Outcome, said: str, error: str = "") -> "Work":
         """The work of a process, which described it last in `said`."""
         if not outcome.started:
-            return cls("unavailable", "", outcome.output, unstarted(outcome))
+            return cls("unavailable", "", outcome.output, unstarted(outcome), started=False)
         if outcome.ok and not error:
             return cls("done", last_line(said), outcome.output, said=said)
         ended: Literal["timeout", "crash"] = "timeout" if outcome.ended == "timeout" else "crash"

@@ -1,7 +1,6 @@
 """One attempt: the work, a copy of what it left, and the grading. Each is recorded, so none is done twice."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -15,14 +14,19 @@ from assay.bench.marks import Mark
 from assay.bench.plan import SOLVE, Plan, Turn
 from assay.bench.record import Attempt
 from assay.bench.submission import Unusable, copy_out
-from assay.bench.workshop import Stop, Workshop
+from assay.bench.workshop import HarnessFailure, Stop, Workshop
 from assay.errors import Unavailable
 from assay.files import File
+from assay.outages import WorkClock
 from assay.pages.words import duration
 from assay.sandbox.workspace import Copy, remove
 
 CLOSING = "Work in the folder that you start in. End with one line that says what you did."
 Snapshot = dict[str, Any]  # `seconds`, and the `digest` of its copy or the `fault` for which there is none
+
+
+class Interrupted(Unavailable):
+    """The provider cut the agent's work short. After a wait, the attempt is begun afresh."""
 
 
 @dataclass(frozen=True)
@@ -67,19 +71,31 @@ class Attempting:
             env = desk.briefed(brief) | {"ASSAY_TASK": turn.task, "ASSAY_ATTEMPT": str(turn.number)}
             step = replace(desk.step("", workshop.allow(limits.timeout), env), devices=limits.gpu)
             shown = sorted(path for path in posed.files if isinstance(files[path], Copy | File))
-            started = time.monotonic()
-            with self._checkpoints(desk.root, started) as snapshots:
-                work = agent.work(
-                    Assignment(brief, step, shown, lambda path: True, CLOSING, workshop.stopping.is_set)
-                )
-                seconds = time.monotonic() - started
+            clock = WorkClock()
+            assignment = Assignment(
+                brief,
+                step,
+                shown,
+                lambda path: True,
+                CLOSING,
+                workshop.stopping.is_set,
+                workshop.outages,
+                clock,
+            )
+            with self._checkpoints(desk.root, clock) as snapshots:
+                work = agent.work(assignment)
+                seconds = clock.seconds
             workshop.ended(work.ended == "timeout", step.seconds, limits.timeout)
             if work.ended == "budget":
                 raise Stop(f"the budget's `usd` ran out: {work.reason}")
+            if not work.started:
+                raise HarnessFailure(work.reason)
             if work.ended == "unavailable":
-                raise Unavailable(work.reason)
+                raise Interrupted(work.reason, work.retry_at)
+            workshop.outages.clear()
             snapshots.append(self._snapshot(desk.root, seconds))
-        return {"snapshots": snapshots, "ended": work.reason}, work.transcript
+        facts = {"snapshots": snapshots, "ended": work.reason, "seconds_lost": round(clock.seconds_lost, 3)}
+        return facts, work.transcript
 
     def _hand_in(self) -> tuple[dict[str, Any], str]:
         """A person's folder stands for the one that an agent starts in."""
@@ -89,15 +105,16 @@ class Attempting:
         return {"snapshots": [self._snapshot(place, seconds, "task/")], "ended": ""}, ""
 
     @contextmanager
-    def _checkpoints(self, root: Path, started: float) -> Iterator[list[Snapshot]]:
+    def _checkpoints(self, root: Path, clock: WorkClock) -> Iterator[list[Snapshot]]:
         snapshots: list[Snapshot] = []
         every, done = self.plan.spec.checkpoint, threading.Event()
 
         def watch(every: float) -> None:
             while True:
-                elapsed = time.monotonic() - started
-                if done.wait((due := (elapsed // every + 1) * every) - elapsed):
-                    return
+                due = (clock.seconds // every + 1) * every
+                while clock.seconds < due:
+                    if done.wait(max(due - clock.seconds, 0.01)):
+                        return
                 with suppress(OSError):  # the agent is moving things about; the last checkpoint stands
                     snapshots.append(self._snapshot(root, due))
 

@@ -11,7 +11,10 @@ from assay.bench.score import Protocol
 from assay.errors import BadInput
 from assay.judges.notes import stored_calibration
 from assay.ledger import Ledger
-from assay.pages.words import count
+from assay.outages import waiting
+from assay.pages.words import count, duration
+
+NOTABLE_SECONDS = 10
 
 
 def read_record(source: Path) -> Record:
@@ -36,6 +39,7 @@ def record_in(ledger: Ledger) -> Record:
         setbacks = {event.data["turn"]: event.data["reason"] for event in ledger.events("setback")}
         failed = [event for event in ledger.events("setback") if event.data["harness"]]
         worked = {event.data["turn"]: event.id for event in ledger.events("work")} if failed else {}
+        lost = {event.data["turn"]: event.data.get("seconds_lost", 0) for event in ledger.events("work")}
         calls = [event.data for event in ledger.events("call")]
     if job is None:
         raise BadInput(f"{ledger.state.parent}: nothing has been run here; start with `assay bench run`")
@@ -59,6 +63,15 @@ def record_in(ledger: Ledger) -> Record:
     # A second go at the work is a second chance, so the card owns up to it.
     redone = {event.data["turn"] for event in failed if event.id < worked.get(event.data["turn"], 0)}
     again = sum(turn.who == entrant and turn.name in redone for turn in turns)
+    warnings = []
+    if again:
+        warnings.append(f"Begun afresh after a failure of the harness: {count(again, 'attempt')}.")
+    # So is time in which the agent's own programs could go on running.
+    if stood := [seconds for seconds in lost.values() if seconds >= NOTABLE_SECONDS]:
+        warnings.append(
+            f"The clock stood still while the provider failed: {count(len(stood), 'attempt')}, "
+            f"for up to {duration(max(stood))}."
+        )
     # With network, an agent that called nothing through Assay may have paid for models of its own.
     unseen = protocol.network and not any(call["by"] == "agent" for call in calls)
     people = None
@@ -86,7 +99,8 @@ def record_in(ledger: Ledger) -> Record:
         judge_usd=spent("judge"),
         sandbox=", ".join(dict.fromkeys(session["sandbox"] for session in sessions)),
         unenforced=list(dict.fromkeys(line for session in sessions for line in session["unenforced"])),
-        warnings=[f"Begun afresh after a failure of the harness: {count(again, 'attempt')}."] * bool(again),
+        warnings=warnings,
+        waiting=waiting(ledger),
         people=people,
     )
 
@@ -94,7 +108,7 @@ def record_in(ledger: Ledger) -> Record:
 def seconds_used(ledger: Ledger) -> float:
     """In earlier sittings, each up to the last thing that it recorded."""
     total, previous = 0.0, 0.0
-    for event in ledger.events("session", "work", "attempt", "setback", "call"):
+    for event in ledger.events("session", "work", "attempt", "setback", "call", "wait"):
         if event.data.get("by") != "calibration":
             total, previous = total + (event.at - previous) * (event.kind != "session"), event.at
     return total

@@ -43,6 +43,7 @@ class Record(Fact):
     unenforced: list[str] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     people: "Record | None" = None
+    waiting: dict[str, Any] | None = None  # for its provider, while the run goes on
 
     @model_validator(mode="after")
     def _whole(self) -> Self:

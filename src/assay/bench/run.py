@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from assay.agents import Agent, open_agent
-from assay.bench.attempt import Attempting
+from assay.bench.attempt import Attempting, Interrupted
 from assay.bench.grading import empty_scores
 from assay.bench.history import record_in, seconds_used
 from assay.bench.plan import Plan, Turn, plan_of
@@ -130,19 +130,27 @@ def _insist(attempting: Attempting, agent: Agent | None) -> None:
     turn, workshop = attempting.turn, attempting.workshop
     kind = {"agent": "attempt", "reference": "solution", "people": "person"}[turn.who]
     workshop.progress.doing(label := f"{turn.task}, {kind} {turn.number}")
-    for tried in range(1, TRIES + 1):
+    failures = 0
+    while True:
         try:
             attempt = attempting.finish(agent)
             break
+        except Interrupted as outage:
+            _record_setback(attempting, outage)
+            workshop.outages.wait(str(outage), outage.retry_at, workshop.stopping.is_set)
         except AssayError as error:
-            workshop.check_running()
-            harness = isinstance(error, HarnessFailure | Unavailable)
-            workshop.sitting.ledger.add(
-                "setback", {"turn": turn.name, "reason": str(error), "harness": harness}
-            )
-            again = harness and tried < TRIES
+            _record_setback(attempting, error)
+            failures += 1
+            again = isinstance(error, HarnessFailure) and failures < TRIES
             workshop.progress.warn(f"{label} is {'tried again' if again else 'left out'}: {error}")
             if not again:
                 raise
     causes = "; ".join(filter(None, (attempt.ended, attempt.reason)))
     workshop.progress.say(f"{label}: {attempt.score:.1%}{f' ({causes})' if causes else ''}")
+
+
+def _record_setback(attempting: Attempting, error: AssayError) -> None:
+    attempting.workshop.check_running()
+    harness = isinstance(error, HarnessFailure | Unavailable)
+    setback = {"turn": attempting.turn.name, "reason": str(error), "harness": harness}
+    attempting.workshop.sitting.ledger.add("setback", setback)

@@ -6,6 +6,7 @@ from typing import Any
 from assay.bench.benchmark import MODULES, open_benchmark
 from assay.bench.card import Card
 from assay.bench.score import Protocol
+from assay.outages import describe_wait
 from assay.pages.words import count, duration, listed, one_line
 
 
@@ -67,6 +68,8 @@ def facts(card: Card) -> list[tuple[str, str]]:
 
 def cautions(card: Card) -> list[str]:
     found = [*card["warnings"], *(f"Not enforced: {line}." for line in card["unenforced"])]
+    if card["waiting"]:
+        found.insert(0, describe_wait(card["waiting"]))
     if unanswered := card["unanswered"]:
         found.append(
             f"{unanswered:,} of {count(len(card['attempts']), 'attempt')} gave no answer, which scores 0."

@@ -19,6 +19,7 @@ from assay.judges import Ask, Question, Reply, TooLong, ask_all, open_judge
 from assay.judges.question import A, Exhibits
 from assay.judges.sitting import SECONDS
 from assay.models import Wallet
+from assay.outages import Outages
 from assay.progress import Progress
 from assay.sandbox import Outcome
 from assay.sandbox.site import Desk, Shown, Site, tree_of
@@ -49,10 +50,14 @@ class Workshop:
     wallet: Wallet
     judge: "Judge | None"
     replies: dict[str, str]  # what the judge has said so far, so that nothing is paid for twice
+    outages: Outages = field(init=False)
     deadline: float = math.inf
     stopping: threading.Event = field(default_factory=threading.Event)
     failure = HarnessFailure
     _abilities: dict[str, bool] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.outages = Outages(self.sitting.ledger, self.progress, lambda: self.deadline - time.monotonic())
 
     @property
     def variant(self) -> str:
@@ -143,7 +148,8 @@ def open_workshop(
     }
     site = Site(sitting.folder, spec.sandbox, sitting.scratch, kept)
     with ExitStack() as stack:
-        judge = None
+        workshop = Workshop(spec, sitting, site, progress, wallet, None, replies)
         if spec.judge:
-            judge = stack.enter_context(open_judge(spec.judge, wallet, sitting.secrets, record))
-        yield Workshop(spec, sitting, site, progress, wallet, judge, replies)
+            opening = open_judge(spec.judge, wallet, sitting.secrets, record, workshop.outages)
+            workshop.judge = stack.enter_context(opening)
+        yield workshop

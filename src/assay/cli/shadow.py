@@ -88,9 +88,13 @@ def run(folder: Path, sandbox: str, json: bool) -> None:
 
 
 def show_status(summary: dict[str, Any]) -> None:
+    from assay.outages import describe_wait
     from assay.shadow.summary import headline
 
     output.paragraph(f"{headline(summary)}\n{summary['conduct']}")
+    for run in summary["runs"]:
+        if run["waiting"]:
+            output.paragraph(f"{run['name']}: {describe_wait(run['waiting'])}")
     rows = [*map(_row, summary["runs"]), *([name, "not begun", *[""] * 7] for name in summary["waiting"])]
     output.show()
     output.table(

@@ -44,7 +44,9 @@ def open_judge(
     from assay.judges.judge import Judge
     from assay.models.gateway import Gateway
 
-    with Gateway(Endpoint.of(spec, os.environ), spec, wallet, secrets, record) as gateway:
+    with Gateway(
+        Endpoint.of(spec, os.environ), spec, wallet, secrets, record, checks_prompts=False
+    ) as gateway:
         yield Judge(spec, gateway, outages)
 
 

@@ -4,21 +4,16 @@ import re
 from dataclasses import dataclass
 
 from assay.errors import BadInput
+from assay.models.truncation import fewest_tokens
 
 ASSUMED = 4096  # Ollama's default, for a server whose context nobody has stated
 SHORTEST_CUT = 4096  # bytes; a shorter prompt fits in any server's context
 
-_PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d_]{1,16}(?:['\u2019]\w{1,2})?|\d{1,3}")
 _REFUSAL = re.compile(r"context[ _](length|size|window)|too long|too many tokens|maximum model length", re.I)
 
 
 class TooLong(BadInput):
     """What a judge must read does not fit in its context."""
-
-
-def fewest_tokens(text: str) -> int:
-    """Tokenizers split at least at every word, and at every third digit."""
-    return _PIECE.subn("", text)[1]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import time
 from pydantic import ValidationError
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, UnexpectedModelBehavior
-from pydantic_ai.messages import ModelRequest, ModelResponse
+from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
@@ -15,6 +15,7 @@ from assay.errors import AssayError, Unavailable
 from assay.judges.context import ASSUMED, Context
 from assay.judges.question import A, Exhibits, Question, Reply, present
 from assay.judges.spec import JudgeSpec
+from assay.models.caching import PromptCache
 from assay.models.client import connect
 from assay.models.faults import explain
 from assay.models.gateway import Gateway
@@ -35,11 +36,13 @@ class Judge:
         window = listed.window if listed else LARGEST_WINDOW if hosted else ASSUMED
         self._context = Context(spec.called, spec.context or window, not (spec.context or hosted))
         self.at_once = 8 if hosted else 2  # a small server queues, and the wait counts as time
+        self._cache = PromptCache(endpoint)
         self._mark = secrets.token_hex(4)  # kept between questions, so that a provider can cache evidence
 
     def check(self, question: Question[A], exhibits: Exhibits) -> None:
         """Raises TooLong, at no cost, for what plainly does not fit."""
-        self._context.check_prompt("\n".join(self._prompt(question, exhibits)))
+        instructions, parts = self._prompt(question, exhibits)
+        self._context.check_prompt("\n".join([instructions, *parts]))
 
     async def ask(self, question: Question[A], exhibits: Exhibits, seconds: float) -> Reply[A]:
         """After an outage the question is put afresh, with all of its time."""
@@ -74,8 +77,9 @@ class Judge:
             return Reply(failure=str(error), halt=error)
 
     async def _insist(self, model: Model, question: Question[A], exhibits: Exhibits) -> Reply[A]:
-        instructions, material = self._prompt(question, exhibits)
-        request = ModelRequest.user_text_prompt(material, instructions=instructions)
+        instructions, parts = self._prompt(question, exhibits)
+        request = self._cache.make_request(instructions, parts)
+        prompt = "\n".join([instructions, *parts])
         for _ in range(ATTEMPTS):
             try:
                 response = await model_request(
@@ -85,19 +89,19 @@ class Judge:
                 fault = "the reply could not be read"
                 continue
             usage = response.usage
-            self._context.check_usage(f"{instructions}\n{material}", usage.input_tokens, usage.output_tokens)
+            self._context.check_usage(prompt, usage.input_tokens, usage.output_tokens)
             try:
                 return Reply(question.read(response.text or ""))
             except ValidationError as error:
                 fault = _fault(response, error)
         return Reply(failure=f"{fault}, at the last of {ATTEMPTS} attempts")
 
-    def _prompt(self, question: Question[A], exhibits: Exhibits) -> tuple[str, str]:
+    def _prompt(self, question: Question[A], exhibits: Exhibits) -> tuple[str, list[str]]:
         # A judge may let the mark slip in an answer that the writer then reads.
         while any(self._mark in text.lower() for _, text in exhibits):
             self._mark = secrets.token_hex(4)
         mark = self._mark
-        return question.frame(mark), present(exhibits, mark)
+        return question.frame(mark), [present([exhibit], mark) for exhibit in exhibits]
 
 
 def _held_to(question: Question[A], model: Model) -> ModelRequestParameters:

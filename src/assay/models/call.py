@@ -22,15 +22,15 @@ class Call:
     A priced attempt is recorded twice under one `id`: as `reserved` before it is sent, and again when it
     ends. The sum of `charge` over all records is the amount spent, even if Assay was killed in between.
 
-    `basis` says how `usd` is known: from the provider's `usage`, as the `reservation` (the worst case,
-    for want of usage), as `unbilled` (the provider turned the call down), or as `reported` by an agent.
+    `basis` says how `usd` is known: from the provider's `usage`, as an `estimate` for want of that, as the
+    `reservation` (the worst case), as `unbilled` (never sent, or turned down), or as `reported` by an agent.
     """
 
     id: str
     model: str
     effort: str | None
     status: Literal["reserved", "ok", "failed", "cut"]
-    basis: Literal["usage", "reservation", "unbilled", "reported"]
+    basis: Literal["usage", "estimate", "reservation", "unbilled", "reported"]
     usd: float | None  # None: the model has no price
     charge: float
     tokens: Tokens | None = None

@@ -10,16 +10,17 @@ from pydantic_ai.models import Model
 
 from assay.errors import Unavailable
 from assay.models.gateway import Gateway
+from assay.outages import WorkClock
 
 
 @asynccontextmanager
-async def connect(gateway: Gateway) -> AsyncIterator[Model]:
+async def connect(gateway: Gateway, clock: WorkClock | None = None) -> AsyncIterator[Model]:
     """A pydantic-ai model, for text or structured output. Any number may be open, in any thread.
 
     Where the gateway turned a call away, its error (such as OverBudget) leaves the block.
     So does Unavailable, in place of a timeout that the provider's failures caused.
     """
-    with gateway.admit(whole_replies=True) as ticket:
+    with gateway.admit(whole_replies=True, clock=clock) as ticket:
         # The gateway retries and limits silence, so the client does neither.
         async with httpx2.AsyncClient(trust_env=False, timeout=None) as http:
             began = time.monotonic()

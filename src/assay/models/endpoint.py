@@ -1,11 +1,24 @@
 """Where calls go, and with which key."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from assay.errors import BadInput
 from assay.models.spec import PROVIDERS, ModelSpec, split_model, web_address
+
+BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
+_CLOUD_VARIABLES = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+# Their own APIs, as against the paths at which they serve the usual ones.
+_CLOUD_API = re.compile(
+    r"(bedrock-runtime[\w.-]*\.amazonaws|aiplatform\.googleapis)\.com(?!/anthropic|.*/openap?i)"
+)
+_CLOUD_FIX = (
+    "Assay signs no requests to Bedrock, Vertex or Foundry. Set `base_url` to an address that serves the Messages "
+    "API for a key, such as https://bedrock-mantle.REGION.api.aws/anthropic or a proxy, and put that key in "
+    "ANTHROPIC_API_KEY"
+)
 
 
 @dataclass(frozen=True)
@@ -14,6 +27,7 @@ class Endpoint:
     model: str | None  # None: each request names its own
     url: str  # up to the name of the API, as in https://api.openai.com/v1
     key: str = field(repr=False)
+    key_variable: str
 
     @classmethod
     def of(cls, spec: ModelSpec, env: Mapping[str, str], default_provider: str = "openai") -> "Endpoint":
@@ -27,14 +41,22 @@ class Endpoint:
         # At another known provider's address, that provider's key and prices apply.
         if owner := next((other for other, known in PROVIDERS.items() if _same_host(known.url, url)), None):
             name, provider = owner, PROVIDERS[owner]
-        key = env.get(provider.key_variable, "").strip()
+        variable = provider.key_variable
+        if name == "anthropic" and _uses_bearer(url, env):
+            variable = BEARER_VARIABLE
+        key = env.get(variable, "").strip()
+        if _CLOUD_API.search(url):
+            raise BadInput(f"{url}: {_CLOUD_FIX}")
+        # Someone who has pointed Claude Code at a cloud does not expect it to send their code elsewhere.
+        if owner == "anthropic" and not spec.base_url and (default_provider == "anthropic" or not key):
+            _refuse_cloud(env)
         if owner and not key:
-            raise BadInput(f"{provider.key_variable} is not set; export your key for {name}")
+            raise BadInput(f"{variable} is not set; export your key for {name}")
         if not (key.isascii() and key.isprintable()):
-            raise BadInput(f"{provider.key_variable} holds characters that no key has; copy it again")
+            raise BadInput(f"{variable} holds characters that no key has; copy it again")
         if (named or default_provider) == "anthropic" or owner:
             url = url.removesuffix("/v1") + "/v1"
-        return cls(name, model, url, key)
+        return cls(name, model, url, key, variable)
 
     @property
     def host(self) -> str:
@@ -44,9 +66,21 @@ class Endpoint:
     def official(self) -> bool:
         return _same_host(self.url, PROVIDERS[self.provider].url)
 
-    @property
-    def key_variable(self) -> str:
-        return PROVIDERS[self.provider].key_variable
+
+def _uses_bearer(url: str, env: Mapping[str, str]) -> bool:
+    """Beside a key, the token goes only to the company's gateway that the environment itself names."""
+    if not env.get(BEARER_VARIABLE, "").strip():
+        return False
+    anthropic = PROVIDERS["anthropic"]
+    if not env.get(anthropic.key_variable, "").strip():
+        return True
+    return _same_host(url, env.get(anthropic.url_variable, "").strip()) and not _same_host(url, anthropic.url)
+
+
+def _refuse_cloud(env: Mapping[str, str]) -> None:
+    for variable in _CLOUD_VARIABLES:
+        if env.get(variable, "").strip().lower() in ("1", "true", "yes", "on"):
+            raise BadInput(f"{variable} is set, but {_CLOUD_FIX}; or unset it, to call Anthropic")
 
 
 def _same_host(one: str, other: str) -> bool:

@@ -43,7 +43,7 @@ class Rule(NamedTuple):
     statuses: tuple[int, ...] = ()
 
 
-# The first that matches decides. Those above the rule for 5xx hold whatever status they come with.
+# The first that matches decides. Words for a quota outrank any status, since each provider picks its own.
 _RULES = (
     Rule("passing", "openrouter_in_flight_budget|usage_limit_reached"),
     Rule(
@@ -58,12 +58,12 @@ _RULES = (
         (402,),
     ),
     Rule("rate", r"request too large for .* per min"),
+    Rule("passing", "overloaded|rate_limit|slow_down|server_error", (408, 409, 425, 429, *range(500, 600))),
     Rule(
         "request",
         r"moderation|was flagged|content_(policy|filter)|usage policy|invalid_prompt|prompt is too long"
         r"|context[ _](length|window|size|limit)|output token maximum|max_output_tokens",
     ),
-    Rule("passing", r"overloaded|rate_limit|slow_down|server_error", (408, 409, 425, 429, *range(500, 600))),
     Rule(
         "model",
         r"model_not_found|not_found_error|not a valid model|model identifier is invalid|unknown model"
@@ -73,13 +73,14 @@ _RULES = (
     Rule(
         "key",
         r"authentication_(error|failed)|permission_error|invalid.api.key|API key not valid"
-        r"|\b(log|logged|sign|signing) ?in\b|organization has been disabled",
+        r"|organization has been disabled",
         (401, 403),
     ),
     Rule("proxy", "proxy authentication", (407,)),
-    Rule("certificate", "certificate"),
     Rule("redirect", "too many redirects", tuple(range(300, 400))),
     Rule("request", "invalid_request|request_too_large|invalid_image", tuple(range(400, 500))),
+    Rule("key", r"\b(log|logged|sign|signing) ?in\b"),
+    Rule("certificate", "certificate"),
 )
 FIXES = {
     "limit": "raise the account's spend limit, or run again once it has reset",

@@ -16,13 +16,15 @@ from assay.errors import AssayError, Unavailable
 from assay.models.call import Call, Tokens
 from assay.models.endpoint import Endpoint
 from assay.models.prices import Tariff, find_tariff, unpriced
-from assay.models.relay import Relay
-from assay.models.request import APIS, Refused, Request
+from assay.models.relay import Relay, error_response
+from assay.models.request import APIS, COUNT, MESSAGES, Refused, Request
 from assay.models.spec import ModelSpec
 from assay.models.ticket import Ticket
-from assay.models.till import Quote, Till
+from assay.models.till import AMPLE_OUTPUT, Quote, Till
+from assay.models.truncation import TruncationCheck
+from assay.models.upstream import Upstream
 from assay.models.wallet import OverBudget, Wallet
-from assay.outages import Outages
+from assay.outages import Outages, WorkClock
 from assay.sandbox.step import Door
 from assay.secrets import Secrets
 
@@ -41,12 +43,22 @@ class Gateway:
         wallet: Wallet,
         secrets: Secrets,
         record: Callable[[Call], object],
+        checks_prompts: bool = True,
     ) -> None:
+        """Without `checks_prompts`, it is for the caller to notice a prompt that the server has cut."""
         self.endpoint, self._spec, self._wallet = endpoint, spec, wallet
         self._till = Till(wallet, lambda call: record(replace(call, error=secrets.redact(call.error))))
         self._secrets = secrets
         self._tickets: dict[str, Ticket] = {}
         self._calls: set[asyncio.Task[web.StreamResponse]] = set()
+        self._truncation = None
+        # A listed model has a host that refuses what is too long.
+        if (
+            checks_prompts
+            and endpoint.model
+            and not (endpoint.official or find_tariff(endpoint.model, endpoint.provider, endpoint.url))
+        ):
+            self._truncation = TruncationCheck(endpoint.host)
         secrets.add(endpoint.key)
         if endpoint.model:
             self._tariff(endpoint.model)
@@ -60,13 +72,17 @@ class Gateway:
         return self._wallet.limit is not None
 
     @contextmanager
-    def admit(self, whole_replies: bool = False, outages: Outages | None = None) -> Iterator[Ticket]:
-        ticket = Ticket(whole_replies, outages)
+    def admit(
+        self, whole_replies: bool = False, outages: Outages | None = None, clock: WorkClock | None = None
+    ) -> Iterator[Ticket]:
+        """With `outages`, a call is held for as long as they allow. `clock` stands still while calls fail."""
+        ticket = Ticket(whole_replies, outages, clock or WorkClock())
         self._tickets[ticket.token] = ticket
         try:
             yield ticket
         finally:
             del self._tickets[ticket.token]
+            ticket.clock.start(ticket)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -95,9 +111,10 @@ class Gateway:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _start(self, listener: socket.socket) -> None:
-        self._relay = Relay(self.endpoint, self._till)
+        self._upstream = Upstream(self.endpoint)
+        self._relay = Relay(self._upstream, self._till, self._truncation)
         app = web.Application(client_max_size=LARGEST_REQUEST)
-        app.router.add_post(f"/v1/{{api:{'|'.join(APIS)}}}", self._handle)
+        app.router.add_post(f"/v1/{{api:{'|'.join((*APIS, COUNT))}}}", self._handle)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.SockSite(self._runner, listener, backlog=1024).start()
@@ -108,19 +125,22 @@ class Gateway:
         for call in self._calls:
             call.cancel()
         await asyncio.gather(*self._calls, return_exceptions=True)
-        await self._relay.close()
+        await self._upstream.close()
 
     async def _handle(self, caller: web.Request) -> web.StreamResponse:
         bearer = caller.headers.get("Authorization", "").removeprefix("Bearer ")
         ticket = self._tickets.get(caller.headers.get("x-api-key", "")) or self._tickets.get(bearer)
         if ticket is None:
-            return _error(401, "Assay's gateway takes only the token that it gave out for this try")
+            return error_response(401, "Assay's gateway takes only the token that it gave out for this try")
         if ticket.halt:
             return self._turn_away(ticket, ticket.halt)
         try:
-            quote = self._quote(caller, await caller.read())
+            raw = await caller.read()
+            if caller.match_info["api"] == COUNT:
+                return await self._relay.count(caller, Request(MESSAGES, raw, self.endpoint.model, None))
+            quote = await asyncio.to_thread(self._quote, caller, raw)  # it may have a PDF to read
         except Refused as refusal:
-            return _error(400, str(refusal))
+            return error_response(400, str(refusal))
         except AssayError as error:
             return self._turn_away(ticket, error)
         call = asyncio.create_task(self._carry(caller, ticket, quote))
@@ -142,8 +162,10 @@ class Gateway:
         tariff = self._tariff(request.model)
         long_context = "context-1m" in caller.headers.get("anthropic-beta", "")
         limit = min(filter(None, (request.output_limit, self._spec.max_tokens)), default=None)
+        worst_input = request.worst_input(tariff, long_context) if tariff else Tokens()
+        stops_on_hangup = request.streams and self.endpoint.provider != "openrouter"
         return Quote(
-            request, tariff, request.worst_input(tariff, long_context) if tariff else Tokens(), limit
+            request, tariff, worst_input, limit, self._spec.max_tokens or AMPLE_OUTPUT, stops_on_hangup
         )
 
     def _tariff(self, model: str) -> Tariff | None:
@@ -155,10 +177,6 @@ class Gateway:
     def _turn_away(self, ticket: Ticket, error: AssayError) -> web.Response:
         error.args = (self._secrets.redact(str(error)),)
         ticket.halt = ticket.halt or error
-        return _error({OverBudget: 402, Unavailable: 424}.get(type(ticket.halt), 403), str(ticket.halt))
-
-
-def _error(status: int, message: str) -> web.Response:
-    """In a form that clients of all three APIs read, and that tells them not to ask again."""
-    body = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
-    return web.json_response(body, status=status, headers={"x-should-retry": "false"})
+        return error_response(
+            {OverBudget: 402, Unavailable: 424}.get(type(ticket.halt), 403), str(ticket.halt)
+        )

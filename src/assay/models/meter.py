@@ -1,4 +1,4 @@
-"""Reading a reply as it passes: the tokens that it used, and whether it came to its end."""
+"""Following one attempt at a call: whether it was sent, the tokens that it used, and how it ended."""
 
 import json
 from typing import Any
@@ -8,6 +8,7 @@ from assay.models.faults import ProviderError
 from assay.models.request import CHAT, MESSAGES
 
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+_OUTPUT_KEYS = ("delta", "content_block", "item")
 
 
 class Meter:
@@ -15,12 +16,20 @@ class Meter:
         self._api = api
         self._usage: dict[str, Any] = {}
         self._chat_finished = False
-        self.size = 0
+        self._is_json = True
+        self.billed = False  # the request has left, and the provider has not turned it down
+        self.abandoned = False  # Assay hung up
+        self.has_output = False
+        self.received = 0  # bytes of output
         self.ended = False
         self.error: ProviderError | None = None  # sent in place of a reply, or of the rest of it
 
     def read_whole(self, body: bytes) -> None:
         self.ended = self._read(body)
+        self._is_json = self.ended
+        self.received = len(body)
+        if body.lstrip().startswith(b"<"):  # a page from something on the way
+            self.billed = False
 
     def read_events(self, lines: bytes) -> None:
         """Whole lines of a stream of server-sent events."""
@@ -35,10 +44,23 @@ class Meter:
         self.ended |= self._chat_finished
 
     @property
+    def failure(self) -> str:
+        """What the provider answered with, unless that was a whole reply."""
+        if self.error:
+            return f"an error: {self.error.message}"
+        if not self._is_json:
+            return "a reply that is not JSON"
+        return "" if self.ended else "a stream that was cut"
+
+    @property
     def tokens(self) -> Tokens | None:
         """None unless the provider gave a final count that makes sense."""
         if not self.ended or (self.error and self._api == MESSAGES):
             return None
+        return self.tokens_so_far
+
+    @property
+    def tokens_so_far(self) -> Tokens | None:
         try:
             tokens = _anthropic(self._usage) if self._api == MESSAGES else _openai(self._usage, self._api)
             whole = all(type(count) is int and count >= 0 for count in vars(tokens).values())
@@ -48,7 +70,6 @@ class Meter:
         return tokens if whole and nested and tokens.input else None
 
     def _read(self, data: bytes) -> bool:
-        self.size += len(data)
         try:
             event = json.loads(data)
             holders = (event, event.get("message"), event.get("response"))
@@ -56,11 +77,32 @@ class Meter:
                 self._usage |= {k: v for k, v in (holder.get("usage") or {}).items() if v is not None}
             if event.get("error") or event.get("type") in ("error", "response.failed"):
                 self.error = ProviderError.read(json.dumps(event.get("response") or event))
+                self.billed &= self.has_output
+            elif not self.ended:
+                self._note_output(event)
             self.ended |= bool(self.error) or event.get("type") in _LAST_EVENTS
             self._chat_finished |= any(choice.get("finish_reason") for choice in event.get("choices") or ())
         except (ValueError, TypeError, AttributeError, RecursionError):
             return False
         return True
+
+    def _note_output(self, event: dict[str, Any]) -> None:
+        outputs = [event[key] for key in _OUTPUT_KEYS if event.get(key)]
+        for choice in event.get("choices") or ():
+            outputs += [
+                value for key, value in (choice.get("delta") or {}).items() if value and key != "role"
+            ]
+        self.has_output |= bool(outputs)
+        if event.get("type") != "response.output_item.done":  # that repeats what came before
+            self.received += sum(map(_text_size, outputs))
+
+
+def _text_size(output: object) -> int:
+    if isinstance(output, dict):
+        return sum(_text_size(value) for key, value in output.items() if key not in ("type", "signature"))
+    if isinstance(output, list):
+        return sum(map(_text_size, output))
+    return len(output.encode(errors="replace")) if isinstance(output, str) else 0
 
 
 def _anthropic(usage: dict[str, Any]) -> Tokens:

@@ -15,6 +15,7 @@ from assay.models.call import Tokens
 from assay.models.spec import Price
 
 LARGEST_WINDOW = 2_000_000
+_BEDROCK_PREFIX = re.compile(r"^anthropic\.")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def find_tariff(
     if price:
         rates = price.model_dump(exclude_none=True)
         return Tariff(ModelPrice(**{f"{kind}_mtok": Decimal(str(rate)) for kind, rate in rates.items()}))
+    model = _BEDROCK_PREFIX.sub("", model)
     listed = None
     with suppress(LookupError):
         listed = calc_price(Usage(), model, provider_api_url=url) if url else None

@@ -1,62 +1,58 @@
-"""Carrying one call to the provider and its reply back, with bounded retries."""
+"""Carrying one call to the provider and its reply back, and trying again where the provider fails."""
 
 import asyncio
-import json
 import random
-import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import web
 
+from assay.config import json_object
 from assay.errors import Denied, Unavailable
-from assay.models.endpoint import Endpoint
-from assay.models.faults import ProviderError, classify
+from assay.models.faults import ProviderError
 from assay.models.meter import Meter
-from assay.models.request import MESSAGES
+from assay.models.request import COUNT, MESSAGES, Request
 from assay.models.ticket import Ticket
 from assay.models.till import Hold, Quote, Till
-from assay.secrets import MASK, SHORTEST
+from assay.models.truncation import TruncationCheck
+from assay.models.upstream import Upstream
+from assay.models.wallet import OverBudget
 
-ATTEMPTS = 6
+ATTEMPTS = 6  # quick ones, before a failure is an outage
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 20.0
-SILENCE = 1800  # seconds; a reply that is not streamed comes only once the model has finished
-_PASSED_ON = (
-    *("accept", "user-agent", "anthropic-version", "anthropic-beta", "openai-beta"),
-    *("x-app", "originator", "session-id", "thread-id", "x-codex-beta-features"),
-    "x-openai-internal-codex-responses-lite",
-)
-_OPENAI_MODEL = re.compile(r"(gpt-|o)\d")
+SLOW_START = 60  # seconds; a stream that has not opened by then is held up by its provider
+OPENING_SECONDS = 10  # for which a stream without output is held back, so that a refusal in it can be retried
+COUNT_SECONDS = 30
 _TIMED_OUT_UPSTREAM = (504, 524)  # a proxy gave up, but the model may have gone on
+_BUSY = (429, 503, 529)
 
 
 class Relay:
-    def __init__(self, endpoint: Endpoint, till: Till) -> None:
-        self._endpoint, self._till = endpoint, till
-        # A kept connection that the server has closed would look like a cut call, and be charged as one.
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, force_close=True),
-            timeout=aiohttp.ClientTimeout(sock_connect=20, sock_read=SILENCE),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=_proxy(endpoint),
-        )
-
-    async def close(self) -> None:
-        await self._session.close()
+    def __init__(self, upstream: Upstream, till: Till, truncation: TruncationCheck | None) -> None:
+        self._upstream = upstream
+        self._till = till
+        self._truncation = truncation
 
     async def carry(self, caller: web.Request, ticket: Ticket, quote: Quote) -> web.StreamResponse:
         failures = 0
         answers = ticket.answers
         try:
-            while hold := await self._wait_for_funds(caller, ticket, quote):
+            while True:
+                began = time.monotonic()
                 try:
+                    hold = await self._reserve(caller, ticket, quote)
+                    if hold is None:
+                        return web.Response(status=499)
+                    began = hold.started
                     return await self._attempt(caller, ticket, hold)
                 except Unavailable as fault:
-                    ticket.note_failure(quote, str(fault))
+                    if fault is ticket.halt:
+                        raise
+                    ticket.note_failure(quote.request, str(fault), began)
                     # While its other calls are answered, a caller is only being slowed down.
                     if ticket.answers > answers:
                         answers = ticket.answers
@@ -66,96 +62,145 @@ class Relay:
                 while time.time() < until and caller.transport:
                     await asyncio.sleep(min(until - time.time(), 0.5))
         finally:
-            ticket.note_end(quote)
-        return web.Response(status=499)
+            ticket.note_end(quote.request)
 
-    async def _wait_for_funds(self, caller: web.Request, ticket: Ticket, quote: Quote) -> Hold | None:
+    async def count(self, caller: web.Request, request: Request) -> web.Response:
+        """The provider's count of a request's tokens. That is free, and its failure halts nobody."""
+        try:
+            async with (
+                asyncio.timeout(COUNT_SECONDS),
+                await self._upstream.post(COUNT, request.encode_for_count(), caller) as reply,
+            ):
+                body = self._upstream.mask(await reply.read())
+                return web.Response(status=reply.status, body=body, content_type=reply.content_type)
+        except (aiohttp.ClientError, TimeoutError):
+            return error_response(503, "the provider could not be reached")
+
+    async def _reserve(self, caller: web.Request, ticket: Ticket, quote: Quote) -> Hold | None:
         """None if the caller goes first. It polls, since other threads share the wallet."""
+        count = None
+        if quote.request.api == MESSAGES and self._till.is_large(quote) and caller.transport:
+            count = await self.count(caller, quote.request)
+            quote = _with_count(quote, count)
         while caller.transport:
             if ticket.halt:
                 raise ticket.halt
-            if hold := self._till.hold(quote):
-                return hold
+            try:
+                if hold := self._till.hold(quote):
+                    return hold
+            except OverBudget:
+                # The budget may well cover the call, once the provider is there to count it.
+                if count is not None and count.status in _BUSY:
+                    raise Unavailable(
+                        f"the provider could not count a request (status {count.status})"
+                    ) from None
+                raise
             await asyncio.sleep(0.02)
         return None
 
     async def _attempt(self, caller: web.Request, ticket: Ticket, hold: Hold) -> web.StreamResponse:
         """Settles before the caller has the end of its reply, so that it finds its cost on record."""
-        meter, error, billed = Meter(hold.quote.request.api), "the call was abandoned", True
+        request = hold.quote.request
+        meter = Meter(request.api)
+        error = ""
         try:
-            async with await self._post(caller, hold) as reply:
+            async with await self._post(caller, ticket, hold, meter) as reply:
                 if reply.status >= 300:
-                    billed = reply.status in _TIMED_OUT_UPSTREAM
-                    body = self._masked(await reply.read())
+                    meter.billed = reply.status in _TIMED_OUT_UPSTREAM
+                    body = self._upstream.mask(await reply.read())
                     said = ProviderError.read(
                         body.decode(errors="replace"), reply.status, _retry_at(reply.headers)
                     )
                     error = f"status {reply.status}: {said.message}"
-                    if fault := self._classify(said, error):
+                    if fault := self._upstream.classify_answer(said, error):
                         raise fault
-                    ticket.note_recovery(hold.quote)
+                    ticket.note_answer(request)
                     return web.Response(status=reply.status, body=body, content_type=reply.content_type)
-                ticket.note_recovery(hold.quote)
-                stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-                rest = bytearray()
-                if reply.content_type == "text/event-stream":
-                    async for lines in self._lines(reply, meter):
-                        if meter.ended or ticket.whole_replies:
-                            rest += lines
-                        else:
-                            await _write(caller, stream, lines)
-                    error = "" if meter.ended else "a stream that was cut"
-                else:
-                    stream.content_type = "application/json"
-                    rest += self._masked(await reply.read())
-                    meter.read_whole(bytes(rest))
-                    error = "" if meter.ended else "a reply that was not JSON"
-                if meter.error:
-                    error = f"an error: {meter.error.message}"
+                stream, rest = await self._pass_on(caller, ticket, request, reply, meter)
+                error = meter.failure
         except (aiohttp.ClientError, TimeoutError) as failure:
-            unsent = isinstance(failure, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
-            billed &= not unsent and not isinstance(failure, aiohttp.ClientHttpProxyError)
-            error = self._masked((str(failure) or "no reply in time").encode()).decode()
-            raise Unavailable(f"{self._endpoint.host}: {error}") from None
+            fault = self._upstream.classify_failure(failure)
+            error = str(fault)
+            raise fault from None
+        except asyncio.CancelledError:
+            error = "the call was abandoned"
+            meter.abandoned = True
+            raise
         finally:
-            self._till.settle(hold, meter, error, billed)
-        fault = self._classify(meter.error or ProviderError(error), error) if error else None
-        if fault and not stream.prepared:
-            raise fault
-        if meter.error and not stream.prepared:
-            body = json.dumps({"type": "error", "error": {"message": meter.error.message}}).encode()
-            return web.Response(status=400, body=body, content_type="application/json")
-        # Part of a stream cannot be taken back, so asking again is up to the caller.
-        if fault:
-            ticket.note_failure(hold.quote, str(fault))
-            ticket.cuts += 1
-            if ticket.cuts >= ATTEMPTS or isinstance(fault, Denied):
-                ticket.halt = ticket.halt or fault
+            self._till.settle(hold, meter, error)
+        if error:
+            self._note_broken_reply(ticket, hold, meter, stream)
         else:
-            ticket.note_answer()
-        await _write(caller, stream, bytes(rest))
+            ticket.note_answer(request)
+            if self._truncation and meter.tokens:
+                self._truncation.check(request, meter.tokens)
+        if meter.error and not stream.prepared:
+            return error_response(400, meter.error.message)
+        await _write(caller, stream, rest)
         if not meter.ended and caller.transport:
             caller.transport.close()
         return stream
 
-    async def _post(self, caller: web.Request, hold: Hold) -> aiohttp.ClientResponse:
-        endpoint, request = self._endpoint, hold.quote.request
-        headers = {name: caller.headers[name] for name in _PASSED_ON if name in caller.headers}
-        headers["content-type"] = "application/json"
-        if endpoint.key and endpoint.provider == "anthropic" and request.api == MESSAGES:
-            headers["x-api-key"] = endpoint.key
-        elif endpoint.key:
-            headers["authorization"] = f"Bearer {endpoint.key}"
-        for_openai = endpoint.provider == "openai" and (
-            endpoint.official or _OPENAI_MODEL.match(request.model)
-        )
-        return await self._session.post(
-            f"{endpoint.url}/{request.api}",
-            params={"beta": "true"} if caller.query.get("beta") == "true" else None,
-            data=request.encode(hold.output_limit, bool(for_openai)),
-            headers=headers,
-            allow_redirects=False,
-        )
+    async def _post(
+        self, caller: web.Request, ticket: Ticket, hold: Hold, meter: Meter
+    ) -> aiohttp.ClientResponse:
+        request = hold.quote.request
+        body = request.encode(hold.output_limit, self._upstream.is_openai(request.model))
+
+        def on_sending() -> None:
+            meter.billed = True
+            if not request.streams:  # its answer may be long in coming, and that is the model's time
+                ticket.note_recovery(request)
+
+        def on_slow_start() -> None:
+            if request.streams:
+                ticket.note_failure(request, "the provider has not begun to answer", hold.started)
+
+        alarm = asyncio.get_running_loop().call_later(SLOW_START, on_slow_start)
+        try:
+            return await self._upstream.post(request.api, body, caller, on_sending)
+        finally:
+            alarm.cancel()
+
+    async def _pass_on(
+        self,
+        caller: web.Request,
+        ticket: Ticket,
+        request: Request,
+        reply: aiohttp.ClientResponse,
+        meter: Meter,
+    ) -> tuple[web.StreamResponse, bytes]:
+        """The response to the caller, and the end of the reply, which has not been written to it."""
+        ticket.note_recovery(request)
+        if reply.content_type != "text/event-stream":
+            body = self._upstream.mask(await reply.read())
+            meter.read_whole(body)
+            return web.StreamResponse(headers={"Content-Type": "application/json"}), body
+        stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        opened = time.monotonic()
+        pending = bytearray()
+        async for lines in self._lines(reply, meter):
+            pending += lines
+            is_flowing = meter.has_output or time.monotonic() > opened + OPENING_SECONDS
+            if is_flowing and not (meter.ended or ticket.whole_replies):
+                await _write(caller, stream, bytes(pending))
+                pending.clear()
+        return stream, bytes(pending)
+
+    def _note_broken_reply(
+        self, ticket: Ticket, hold: Hold, meter: Meter, stream: web.StreamResponse
+    ) -> None:
+        """Raises the fault while the caller has seen nothing. Once it has, asking again is up to the caller."""
+        fault = self._upstream.classify_answer(meter.error or ProviderError("cut"), meter.failure)
+        if fault is None:
+            ticket.note_answer(hold.quote.request)
+            return
+        if not stream.prepared:
+            raise fault
+        ticket.note_failure(hold.quote.request, str(fault), hold.started)
+        ticket.cuts += 1
+        if ticket.cuts >= ATTEMPTS or isinstance(fault, Denied):
+            ticket.halt = ticket.halt or fault
 
     async def _lines(self, reply: aiohttp.ClientResponse, meter: Meter) -> AsyncIterator[bytes]:
         """Whole lines as they come, metered, up to the last event or to where the stream was cut."""
@@ -164,7 +209,7 @@ class Relay:
             while not meter.ended:
                 chunk = await reply.content.readany()
                 lines, newline, pending = (pending + (chunk or b"\n")).rpartition(b"\n")
-                meter.read_events(lines := self._masked(lines + newline))
+                meter.read_events(lines := self._upstream.mask(lines + newline))
                 if not chunk:
                     meter.read_end()
                     if not meter.ended:
@@ -172,14 +217,11 @@ class Relay:
                 # The blank line that completes the last event may not have come yet.
                 yield lines.rstrip() + b"\n\n" if meter.ended else lines
 
-    def _classify(self, error: ProviderError, words: str) -> Unavailable | Denied | None:
-        verb = "check" if self._endpoint.key else "set"
-        key_fix = f"{verb} the key in {self._endpoint.key_variable}"
-        return classify(error, f"{self._endpoint.host} answered with {words}", key_fix)
 
-    def _masked(self, text: bytes) -> bytes:
-        key = self._endpoint.key
-        return text.replace(key.encode(), MASK.encode()) if len(key) >= SHORTEST else text
+def error_response(status: int, message: str) -> web.Response:
+    """In a form that clients of all three APIs read, and that tells them not to ask again."""
+    body = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+    return web.json_response(body, status=status, headers={"x-should-retry": "false"})
 
 
 async def _write(caller: web.Request, stream: web.StreamResponse, data: bytes) -> None:
@@ -190,6 +232,15 @@ async def _write(caller: web.Request, stream: web.StreamResponse, data: bytes) -
             await stream.write(data)
 
 
+def _with_count(quote: Quote, count: web.Response) -> Quote:
+    if count.status == 200 and isinstance(count.body, bytes):
+        match json_object(count.body.decode(errors="replace")):
+            case {"input_tokens": int(tokens)} if tokens > 0 and quote.tariff:
+                counted = quote.request.counted_input(quote.tariff, tokens)
+                return replace(quote, input=min(quote.input, counted, key=quote.tariff.usd), counted=tokens)
+    return quote
+
+
 def _next_attempt(ticket: Ticket, fault: Unavailable, failures: int) -> float:
     """A Unix time. Raises Unavailable once quick retries have failed, unless the caller's job can wait."""
     now = time.time()
@@ -198,9 +249,7 @@ def _next_attempt(ticket: Ticket, fault: Unavailable, failures: int) -> float:
         pause = max(0.0, fault.retry_at - now)
     if failures < ATTEMPTS and pause <= LONGEST_PAUSE:
         return now + pause * random.uniform(1, 1.25)
-    if ticket.outages is None:
-        raise fault
-    return ticket.outages.postpone(str(fault), fault.retry_at)
+    return ticket.postpone(fault)
 
 
 def _retry_at(headers: Mapping[str, str]) -> float | None:
@@ -210,8 +259,3 @@ def _retry_at(headers: Mapping[str, str]) -> float | None:
     with suppress(ValueError):
         return parsedate_to_datetime(asked).timestamp()
     return None
-
-
-def _proxy(endpoint: Endpoint) -> str | None:
-    local = endpoint.host.startswith(("127.", "localhost", "[::1]"))
-    return None if local or proxy_bypass(endpoint.host) else getproxies().get(endpoint.url.partition(":")[0])

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from assay.models.call import Tokens
+from assay.models.documents import measure_attachment
 from assay.models.prices import Tariff
 
 MESSAGES, RESPONSES, CHAT = APIS = ("messages", "responses", "chat/completions")
+COUNT = "messages/count_tokens"
 
 USEFUL_OUTPUT = 2048  # a lower limit than this would only buy a truncated reply
 HIDDEN_INPUT = 1500  # the provider's own template and its instructions for tools
-IMAGE_INPUT = 50_000  # the dearest known: gpt-4o-mini counts up to 48,169
 # For a request without a limit of its own. Chat servers reject one above the model's maximum.
 DEFAULT_OUTPUT = {MESSAGES: 16_384, RESPONSES: 65_536, CHAT: 16_384}
 
@@ -26,8 +27,9 @@ _REFUSED = ("mcp_servers", "container", "web_search_options", "plugins", "audio"
 _CLIENT_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "bash_", "text_editor_")
 # These bring in input that the request does not show.
 _STORED = ("previous_response_id", "conversation", "prompt", "thread", "resumption")
-_UNSIZED = ("document", "file", "input_file", "item_reference", "compaction")
-_IMAGES = ("image", "image_url", "input_image")
+_UNSIZED = ("item_reference", "compaction")
+_SHOWN = (None, "message", "text", "input_text", "tool_result", "function_call_output")
+_COUNTED = ("model", "messages", "system", "tools", "tool_choice", "thinking", "output_config")
 _FREE_FORM = ("parameters", "input_schema", "schema", "input", "metadata")
 
 
@@ -52,15 +54,39 @@ class Request:
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             raise Refused(f"not a well-formed request to /v1/{api}") from None
 
+    @property
+    def streams(self) -> bool:
+        return bool(self.body.get("stream"))
+
     def worst_input(self, tariff: Tariff, long_context: bool = False) -> Tokens:
         """The dearest input that this can be billed as. No token is shorter than a byte."""
         window = max(tariff.window, 1_000_000) if long_context else tariff.window
-        images = sum(part.get("type") in _IMAGES for part in self._parts)
-        pixels = sum(len(text) for part in self._parts for text in _encoded_image(part))
-        count = HIDDEN_INPUT + _size(self.body) - pixels + images * IMAGE_INPUT
-        stored = any(self.body.get(key) for key in _STORED)
-        if stored or count > window or any(part.get("type") in _UNSIZED for part in self._parts):
-            count = window
+        count = HIDDEN_INPUT + _size(self.body)
+        if any(self.body.get(key) for key in _STORED):
+            count += window
+        for part in self._parts:
+            if part.get("type") in _UNSIZED:
+                count += window
+            elif attachment := measure_attachment(part, self.model):
+                count += (attachment.tokens or window) - len(attachment.encoded)
+        return self._dearest(tariff, min(count, window))
+
+    def counted_input(self, tariff: Tariff, count: int) -> Tokens:
+        """The same from the provider's own count, which it calls an estimate."""
+        return self._dearest(tariff, HIDDEN_INPUT + count + count // 20)
+
+    def prompt_text(self) -> str:
+        """What the model must be shown. Its own earlier words are left out, since templates may drop some."""
+        texts = [self.body.get(key) for key in ("system", "instructions", "input")]
+        for part in self._parts:
+            if part.get("role") != "assistant" and part.get("type") in _SHOWN:
+                texts += [part.get(key) for key in ("content", "text", "output")]
+        return "\n".join(text for text in texts if isinstance(text, str))
+
+    def encode_for_count(self) -> bytes:
+        return json.dumps({key: self.body[key] for key in _COUNTED if key in self.body}).encode()
+
+    def _dearest(self, tariff: Tariff, count: int) -> Tokens:
         for_an_hour = count if any(part.get("ttl") == "1h" for part in self._parts) else 0
         written = Tokens(input=count, cache_write=count, cache_write_1h=for_an_hour)
         return max(Tokens(input=count), written, key=tariff.usd)
@@ -71,7 +97,7 @@ class Request:
     def encode(self, limit: int | None, for_openai: bool) -> bytes:
         """The request, with at most `limit` tokens of output."""
         body = dict(self.body)
-        if self.api == CHAT and body.get("stream"):
+        if self.api == CHAT and self.streams:
             body["stream_options"] = {"include_usage": True}
         if limit is not None:
             # OpenAI's newer models reject `max_tokens`, and some other servers know nothing else.
@@ -128,15 +154,6 @@ def _parts(node: object) -> Iterator[dict[str, Any]]:
         for key, value in node.items():
             if not (key in _FREE_FORM and isinstance(value, dict)):
                 yield from _parts(value)
-
-
-def _encoded_image(part: dict[str, Any]) -> list[str]:
-    """The encoded bytes of an image, which say nothing of its tokens."""
-    if part.get("type") not in _IMAGES:
-        return []
-    holder = part.get("source") or part.get("image_url")
-    values = [holder.get("data"), holder.get("url")] if isinstance(holder, dict) else [holder]
-    return [value for value in values if isinstance(value, str)][:1]
 
 
 def _is_remote(link: object) -> bool:

@@ -29,7 +29,7 @@ class Wallet:
     def reserve(self, least: float, most: float) -> float | None:
         """Hold an amount in this range. None: calls in flight must end first.
 
-        Beyond `least`, one call gets at most half of what is left, because a cut call forfeits it all.
+        Beyond `least`, one call gets at most half of what is left, because a killed run forfeits it all.
         """
         with self._lock:
             left = math.inf if self.left is None else self.left

@@ -30,7 +30,7 @@ class Amounts(NamedTuple):
 
 @dataclass
 class Course:
-    """One run. `t` is its own clock, which stands still while no Assay has the run open."""
+    """One run. `t` is its own clock, which stands still while no Assay has the run open, or a provider fails."""
 
     name: str
     arm: str
@@ -39,6 +39,7 @@ class Course:
     usd: float = 0.0
     gpu_hours: float = 0.0
     downtime: float = 0.0
+    lost: float = 0.0  # seconds for which it was open, but a provider failed
     latest: float = 0.0  # when its clock last went, by the calendar
     is_open: bool = False
     unpriced: bool = False
@@ -75,6 +76,7 @@ class Course:
         kind, data = event.kind, event.data
         self.t = max(self.t, data["t"])
         self.gpu_hours = max(self.gpu_hours, data.get("gpu_hours_used", 0.0))
+        self.lost = max(self.lost, data.get("seconds_lost", 0.0))
         if kind == "open":
             self.downtime += data["downtime"]
             self.is_open = True

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.ledger import Ledger
+from assay.outages import waiting as wait_of
 from assay.pages.words import count
 from assay.secrets import Secrets
 from assay.shadow import hypotheses, predictions
@@ -20,14 +21,27 @@ from assay.shadow.seal import scrubbed
 from assay.shadow.spec import OUTCOMES
 
 Summary = dict[str, Any]
-PRIVATE = ("confidential", "letter", "id", "spent", "run", "t", "gpu_hours_used")  # of a review
+PRIVATE = (
+    "confidential",
+    "letter",
+    "id",
+    "spent",
+    "run",
+    "t",
+    "gpu_hours_used",
+    "seconds_lost",
+)  # of a review
 POINTS = 600  # of each run's spending
 
 
 def summary_of(folder: Path) -> Summary:
     with Ledger(folder, kind="shadow") as ledger, ledger.together():
         record, seal, in_use = Record(ledger), recorded_seal(ledger), ledger.in_use
-    return dict(scrubbed(summarise(record, in_use), seal, Secrets.from_env(os.environ)))
+        waits = {name: wait_of(ledger, run=name) for name, course in record.courses.items() if course.is_open}
+    summary = summarise(record, in_use)
+    for run in summary["runs"]:
+        run["waiting"] = waits.get(run["name"])
+    return dict(scrubbed(summary, seal, Secrets.from_env(os.environ)))
 
 
 def summarise(record: Record, in_use: bool) -> Summary:
@@ -82,7 +96,7 @@ def _run(course: Course, in_use: bool) -> Summary:
         "unenforced": list(dict.fromkeys(gap for sitting in facts["open"] for gap in sitting["unenforced"])),
         "used": {"seconds": course.t, "usd": course.usd, "gpu_hours": course.gpu_hours},
         "budget": {"seconds": limits.time, "usd": limits.usd, "gpu_hours": limits.gpu_hours},
-        "downtime_seconds": course.downtime,
+        "downtime_seconds": course.downtime + course.lost,
         "credits_left": {name: course.credits(name) for name in course.study.external},
         "counts": {
             f"{kind}s": len(facts[kind])

@@ -14,6 +14,7 @@ from assay.audit.rules.ruling import Ruling, rule_all, wants_agent
 from assay.audit.verdicts import POINTS
 from assay.errors import AssayError
 from assay.ledger import STATE, Event, Ledger
+from assay.outages import describe_wait, waiting
 from assay.pages.words import count, duration, listed
 
 FRUITLESS_TURNS = 3
@@ -34,6 +35,7 @@ def lane_status(root: Path) -> dict[str, Any]:
         "points": sum(audit["points"] for audit in audits),
         "usd": sum(audit["usd"] for audit in audits),
         "stalled": any(flag["flag"] == "stalled" for flag in flags),
+        "waiting": next((audit["waiting"] for audit in audits if audit["waiting"]), None),
         "flags": flags,
         "audits": audits,
     }
@@ -49,7 +51,7 @@ def status_of(folder: Path) -> dict[str, Any]:
         "claims": [],
     }
     status |= {"logbook": None, "digest": None, "published": [], "sandbox": None, "unenforced": []}
-    status |= {"work_left": True, "agent_failure": None, "flags": []}
+    status |= {"work_left": True, "agent_failure": None, "waiting": None, "flags": []}
     record = Record()
     try:
         if (folder / STATE / "ledger.sqlite").exists():
@@ -81,6 +83,7 @@ def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
     decided = [ruling for ruling in rulings if not _due(record, ruling)]
     logbook = _logbook(ledger, record)
     failures = [_failure(turn) for turn in record.turns[-FRUITLESS_TURNS:]]
+    wait = waiting(ledger)
     status = {
         "title": record.setting["title"],
         "state": state,
@@ -94,20 +97,23 @@ def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
         "unenforced": record.setting["unenforced"],
         "work_left": not rulings or len(decided) < len(rulings),
         "agent_failure": failures[-1] if failures else None,
+        "waiting": wait,
     }
     flags = [_flag("broken", end.data["detail"])] if end.data.get("reason") == "error" else []
     if stale := [page["url"] for page in logbook["published"] if not page["current"]]:
         flags.append(
             _flag("outdated", f"{listed(stale)} shows an earlier logbook; approve and publish this one")
         )
-    if len(failures) == FRUITLESS_TURNS and all(failures):
+    if wait:
+        flags.append(_flag("outage", describe_wait(wait)))
+    elif len(failures) == FRUITLESS_TURNS and all(failures):
         flags.append(
             _flag("stalled", f"the agent's last {FRUITLESS_TURNS} turns gave nothing: {failures[-1]}")
         )
     elif state == "running":
-        moved = ledger.last("session", "register", "run", "review") or end
+        moved = ledger.last("session", "register", "run", "review", "wait") or end
         patience = record.setting["longest_step"] * max(PATIENCE, len(rulings) + 1)
-        if (idle := time.time() - moved.at) > patience:
+        if (idle := time.time() - moved.data.get("until", moved.at)) > patience:
             flags.append(_flag("stalled", f"it runs, but has recorded no evidence for {duration(idle)}"))
     if (
         decided

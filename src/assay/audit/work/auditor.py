@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from assay.agents import Agent, AgentSpec, Assignment
+from assay.agents import Agent, AgentSpec, Assignment, Work
 from assay.agents.command import with_command
 from assay.audit.drafts import Draft, draft_folders, read_draft
 from assay.audit.registration import REGISTRATION_FILE
@@ -18,6 +17,7 @@ from assay.audit.rules.facts import Claim
 from assay.audit.work.session import Session
 from assay.errors import AssayError, BadInput
 from assay.models import OverBudget
+from assay.outages import WorkClock
 from assay.pages.words import fenced, one_line
 from assay.sandbox import Step
 from assay.sandbox.hints import explain
@@ -58,17 +58,43 @@ class Auditor:
     def turn(self, claim: Claim | None, earlier: Sequence[str] = ()) -> None:
         """For no claim, a clean room: it is told neither which claim is suspected, nor that one is."""
         session = self.session
+        while (work := self._work(claim, earlier)).ended == "unavailable":
+            if not work.started:
+                raise AssayError(f"the agent cannot work: {work.reason}. Run again to resume")
+            session.outages.wait(work.reason, work.retry_at)
+        if work.ended == "budget":
+            raise OverBudget(work.reason)
+        session.outages.clear()
+        if work.ended != "done":
+            session.progress.warn(f"The {'agent' if claim else 'clean room'} {work.reason}")
+
+    def _work(self, claim: Claim | None, earlier: Sequence[str]) -> Work:
+        """Work that an outage cut short is no turn: it takes no try and no time, and registers nothing."""
+        session = self.session
         session.progress.doing(
             f"Claim {claim.number}: the agent is working" if claim else "The clean room is working"
         )
         share = 1 if claim or session.spec.cleanroom else len(session.record.claims)
-        seconds, began = min(self.spec.timeout * share, session.seconds_left()), time.monotonic()
+        seconds = min(self.spec.timeout * share, session.seconds_left())
+        clock = WorkClock()
         brief = self._brief(claim, earlier, seconds)
         with self._step(brief, seconds, claim) as (step, tree):
             given = {path for path, node in tree.items() if "/" not in path}
             work = self.agent.work(
-                Assignment(brief, step, [], lambda path: path.split("/")[0] not in given, CLOSING)
+                Assignment(
+                    brief,
+                    step,
+                    [],
+                    lambda path: path.split("/")[0] not in given,
+                    CLOSING,
+                    outages=session.outages,
+                    clock=clock,
+                )
             )
+            if work.ended == "unavailable":
+                cause = {"claim": claim and claim.text, "reason": work.reason}
+                session.add("outage", cause, {"transcript": work.transcript})
+                return work
             drafts, refused = (
                 self._collect(Path(step.cwd), given, claim) if claim or work.ended == "done" else ([], [])
             )
@@ -80,7 +106,7 @@ class Auditor:
             "equipment": session.folder.equipment,
             "refused": refused,
             "registered": len(drafts),
-            "seconds": round(time.monotonic() - began, 3),
+            "seconds": round(clock.seconds, 3),
         }
         with session.together():
             turn = session.add("turn", facts, {"transcript": work.transcript})
@@ -89,12 +115,7 @@ class Auditor:
                     session.register(draft, "agent", "the agent")
                 else:
                     session.register(draft, "cleanroom", "the clean room", turn.id)
-        if work.ended == "budget":
-            raise OverBudget(work.reason)
-        if work.ended == "unavailable":
-            raise AssayError(f"the agent cannot work: {work.reason}. Run again to resume")
-        if work.ended != "done":
-            session.progress.warn(f"The {'agent' if claim else 'clean room'} {work.reason}")
+        return work
 
     @contextmanager
     def _step(self, brief: str, seconds: float, claim: Claim | None) -> Iterator[tuple[Step, Tree]]:

@@ -92,7 +92,11 @@ def _equip(session: Session, stack: ExitStack, workers: int) -> Crew:
         auditor.rehearse()
         return auditor
 
-    reviewer = Reviewer(session, stack.enter_context(open_judge(spec.judge, *purse))) if spec.judge else None
+    reviewer = (
+        Reviewer(session, stack.enter_context(open_judge(spec.judge, *purse, session.outages)))
+        if spec.judge
+        else None
+    )
     agent = hire(spec.agent) if spec.agent else None
     return Crew(agent, hire(spec.cleanroom) if spec.cleanroom else agent, reviewer)
 

@@ -17,6 +17,7 @@ from assay.audit.rules.facts import Attempt, Claim, Record, Registrant
 from assay.errors import AssayError, BadInput
 from assay.files import texts
 from assay.ledger import Event
+from assay.outages import Outages
 from assay.progress import Progress
 from assay.sandbox.site import Site
 from assay.sitting import Sitting, open_sitting
@@ -33,6 +34,7 @@ class Session:
         self.folder, self.spec, self.sitting, self.progress = folder, folder.spec, sitting, progress
         self.record = Record.of(sitting.ledger.events())
         self.wallet = sitting.wallet(self.spec.budget.usd)
+        self.outages = Outages(sitting.ledger, progress, lambda: self.spec.budget.time - self.record.seconds)
         self.drafts = folder.drafts()
         earlier_work = tuple(str(folder.root / inside) for inside in self.drafts)
         self.site = Site(folder.root, self.spec.sandbox, sitting.scratch, earlier_work)

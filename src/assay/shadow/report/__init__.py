@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from assay.outages import describe_wait
 from assay.pages.frame import render
 from assay.shadow.experts.panel import SOURCES
 from assay.shadow.experts.review import TEXTS
@@ -23,6 +24,7 @@ def page(folder: Path) -> str:
         study=summary,
         headline=headline(summary),
         timelines={run["name"]: draw(run) for run in summary["runs"]},
+        describe_wait=describe_wait,
         modes=MODES,
         scales=SCALES,
         sources=SOURCES,

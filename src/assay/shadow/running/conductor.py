@@ -80,10 +80,16 @@ class Conductor:
             if run.course.due or run.over():
                 return
             began, work = time.monotonic(), self._session()
+            if run.over():
+                continue
+            if work.ended == "unavailable" and work.started:
+                run.wait_out(work.reason, work.retry_at)
+                continue
+            run.outages.clear()
             failed = work.ended == "unavailable" or (
                 work.ended == "crash" and time.monotonic() - began < SHORT_SESSION
             )
-            failures = failures + 1 if failed and not run.over() else 0
+            failures = failures + 1 if failed else 0
             if failures > len(PAUSES):
                 raise AssayError(f"its agent failed {failures} times in a row, and last {work.reason}")
             resume = time.monotonic() + (PAUSES[failures - 1] if failures else 0)
@@ -145,7 +151,9 @@ class Conductor:
                 env={**step.env, "PATH": path},
                 seconds=self._arm.timeout if "timeout" in self._arm.model_fields_set else step.seconds,
             )
-            work = self._agent.work(Assignment(text, step, (), lambda path: True, closing, called_off))
+            work = self._agent.work(
+                Assignment(text, step, (), lambda path: True, closing, called_off, run.outages, run.clock)
+            )
         run.look_for_addresses(work.transcript, "a transcript")
         return work
 

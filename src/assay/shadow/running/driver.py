@@ -35,7 +35,7 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
         if freeze(folder, ledger, protocol, None):
             progress.say(f"Froze the protocol as {protocol.digest[:16]}.")
         site = Site(folder, study.sandbox, sitting.scratch, materials.sealed_paths(folder, study))
-        host = Host(sitting, Record(ledger), recorded_seal(ledger), site)
+        host = Host(sitting, Record(ledger), recorded_seal(ledger), site, progress)
         faults = _conduct_all(host, min(study.workers, len(study.runs)), progress)
     if faults:
         raise AssayError(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from assay.agents.work import last_line, see_through
+from assay.errors import Denied, Unavailable
 from assay.files import File
 from assay.judges import Ask, Question, ask_all
 from assay.ledger.events import clip
@@ -82,9 +83,19 @@ def _by_model(run: Run, draft: Draft, judge: "Judge") -> str:
         "A weakness is no smaller for being admitted. In `weaknesses`, put the gravest first.",
         BlindReview,
     )
-    [reply] = ask_all(
-        [Ask(judge, question, [("paper", draft.typeset.text)])], min(MODEL_SECONDS, run.left.time)
-    )
+    while True:
+        [reply] = ask_all(
+            [Ask(judge, question, [("paper", draft.typeset.text)])], min(MODEL_SECONDS, run.left.time)
+        )
+        if not isinstance(reply.halt, Unavailable):
+            break
+        if not run.over():
+            run.wait_out(str(reply.halt), reply.halt.retry_at)
+        if run.over():
+            raise Refused("the run ended before the review did")
+    if isinstance(reply.halt, Denied):  # the run pauses, since no later review could be had either
+        raise reply.halt
+    run.outages.clear()
     if isinstance(reply.halt, OverBudget):
         raise Refused(f"too little money is left for a review: {reply.failure}")
     if reply.answer is None:

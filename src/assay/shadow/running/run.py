@@ -10,6 +10,8 @@ from typing import Any
 
 from assay.ledger import STATE, Event
 from assay.models import Call, Wallet
+from assay.outages import Outages, WorkClock
+from assay.progress import Progress
 from assay.sandbox import Step
 from assay.sandbox.site import Desk, Site, own_folders
 from assay.shadow.record import Amounts, Course, Record
@@ -33,6 +35,7 @@ class Host:
     record: Record
     seal: Seal
     site: Site
+    progress: Progress = field(default_factory=Progress)
     leaving: threading.Event = field(default_factory=threading.Event)
     lock: threading.RLock = field(default_factory=threading.RLock)  # take it before the ledger's own
     open_runs: dict[str, "Run"] = field(default_factory=dict)
@@ -52,7 +55,9 @@ class Run:
     def __init__(self, host: Host, name: str, desk: Desk, opening: Mapping[str, Any]) -> None:
         self.host, self.name, self.desk = host, name, desk
         before = host.record.courses.get(name)
-        self._origin = time.monotonic() - (before.t if before else 0.0)
+        self.clock = WorkClock(before.t if before else 0.0)
+        self.outages = Outages(host.sitting.ledger, host.progress, lambda: self.left.time, run=name)
+        self._lost_before = before.lost if before else 0.0
         self._gpu_hours = before.gpu_hours if before else 0.0
         self._gpu_since: float | None = None
         self.gpu_turn = threading.Lock()
@@ -70,7 +75,7 @@ class Run:
 
     @property
     def t(self) -> float:
-        return time.monotonic() - self._origin
+        return self.clock.seconds
 
     @property
     def gpu_hours(self) -> float:
@@ -79,7 +84,12 @@ class Run:
             return self._gpu_hours + held * self.host.record.study.budget.gpus / 3600
 
     def meters(self) -> dict[str, float]:
-        return {"t": round(self.t, 3)} | ({"gpu_hours_used": used} if (used := self.gpu_hours) else {})
+        meters = {"t": round(self.t, 3)}
+        if used := self.gpu_hours:
+            meters["gpu_hours_used"] = used
+        if lost := self._lost_before + self.clock.seconds_lost:
+            meters["seconds_lost"] = round(lost, 3)
+        return meters
 
     @property
     def left(self) -> Amounts:
@@ -91,6 +101,11 @@ class Run:
         """Whether all that runs for this run should stop now."""
         stopped = self.closing.is_set() or self.host.leaving.is_set() or self.course.due == "stopped"
         return stopped or self.t >= self.course.limits.time
+
+    def wait_out(self, reason: str, retry_at: float | None) -> None:
+        """Waits for the provider, with the clock stopped. Raises Unavailable if that takes too long."""
+        with self.clock.standing():
+            self.outages.wait(reason, retry_at, self.over)
 
     def add(self, kind: str, data: Mapping[str, Any], attach: Attachments = None) -> Event:
         return self.host.add(kind, self.name, data, attach)
