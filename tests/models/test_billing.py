@@ -9,7 +9,7 @@ from gateways import MODEL, Rig, showing
 from model_server import REPLY_USD, Fail, Say
 
 from assay.errors import Unavailable
-from assay.models import OverBudget
+from assay.models import OverBudget, relay
 from assay.models.request import APIS, CHAT, COUNT, MESSAGES, RESPONSES
 
 CLAUDE = "anthropic:claude-sonnet-5-5"
@@ -43,6 +43,15 @@ def test_a_cut_stream_pays_for_the_input_that_was_stated_and_the_output_that_cam
             rig.post(api, stream=True)
     written, read = (call.usd for call in rig.records if call.status == "cut")
     assert written > 8000 * 10 / 1e6 and read > 20_000 * 2 / 1e6
+
+
+def test_a_proxys_timeout_is_charged_only_if_a_model_had_time_to_work(rig, monkeypatch):
+    rig = rig(Fail(504), usd=5)
+    assert (rig.post()[0], rig.charged) == (424, 0)
+    monkeypatch.setattr(relay, "SHORTEST_TIMEOUT", 0)
+    with rig.gateway.admit() as ticket:
+        rig.post(token=ticket.token)
+    assert rig.charged > 0
 
 
 def test_a_reply_without_usage_costs_an_estimate(rig):

@@ -44,7 +44,9 @@ class Claude:
             "ANTHROPIC_BASE_URL": route.url,
             "ANTHROPIC_API_KEY": route.token,
             "CLAUDE_CODE_MAX_RETRIES": "3",
-            "API_TIMEOUT_MS": str(2**31 - 1),  # the gateway may hold a call through an outage
+            # The gateway may hold a call through an outage.
+            "API_TIMEOUT_MS": str(2**31 - 1),
+            "API_FORCE_IDLE_TIMEOUT": "0",
         }
         return self._step(step, ["--bare"], env | (_priced_aliases() if route.capped else {}))
 

@@ -27,6 +27,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.5, 20.0
 SLOW_START = 60  # seconds; a stream that has not opened by then is held up by its provider
 OPENING_SECONDS = 10  # for which a stream without output is held back, so that a refusal in it can be retried
 COUNT_SECONDS = 30
+SHORTEST_TIMEOUT = 20  # seconds; a proxy that gives up sooner was not waiting for a model
 _TIMED_OUT_UPSTREAM = (504, 524)  # a proxy gave up, but the model may have gone on
 _BUSY = (429, 503, 529)
 
@@ -106,7 +107,8 @@ class Relay:
         try:
             async with await self._post(caller, ticket, hold, meter) as reply:
                 if reply.status >= 300:
-                    meter.billed = reply.status in _TIMED_OUT_UPSTREAM
+                    was_slow = time.monotonic() - hold.started > SHORTEST_TIMEOUT
+                    meter.billed = was_slow and reply.status in _TIMED_OUT_UPSTREAM
                     body = self._upstream.mask(await reply.read())
                     said = ProviderError.read(
                         body.decode(errors="replace"), reply.status, _retry_at(reply.headers)
