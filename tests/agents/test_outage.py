@@ -1,11 +1,15 @@
 """A command that calls a model is not blamed for its provider, and is not excused by it either."""
 
+import json
 import shlex
 import sys
 from dataclasses import replace
 
 import pytest
 from model_server import Fail, Say
+
+from assay.agents import AgentSpec
+from assay.agents.claude import Claude
 
 CALL = """
 import contextlib, os, urllib.request
@@ -35,6 +39,21 @@ def hire(desk, then):
 def test_a_failure_that_a_command_ignores(desk, reply, then, ended):
     desk.serve(reply)
     assert hire(desk, then).work(desk.assign()).ended == ended
+
+
+@pytest.mark.parametrize(
+    ("limit", "resets"),
+    [
+        ({"status": "rejected", "overageStatus": "rejected"}, True),
+        ({"status": "allowed", "overageStatus": "rejected"}, False),
+        ({"status": "rejected", "overageStatus": "allowed"}, False),
+    ],
+)
+def test_only_a_limit_that_stops_claude_is_waited_for(on_path, limit, resets):
+    on_path("claude")
+    event = {"type": "rate_limit_event", "rate_limit_info": limit | {"resetsAt": 1778565600}}
+    fault = Claude(AgentSpec(agent="claude")).report(json.dumps(event)).fault
+    assert (fault and fault.retry_at) == (1778565600 if resets else None)
 
 
 def test_a_held_command_still_times_out_on_its_own_clock(desk):

@@ -94,6 +94,8 @@ def _pending_fault(printed: list[dict[str, Any]]) -> ProviderError | None:
     reset: float | None = None
     for event in printed:
         match event:
+            case {"rate_limit_info": {"overageStatus": "allowed" | "allowed_warning"}}:
+                pass  # extra usage is paid for, so it goes on
             case {
                 "type": "rate_limit_event",
                 "rate_limit_info": {"status": "rejected", "resetsAt": int(moment)},
