@@ -110,8 +110,12 @@ def load_toml(path: Path, shape: type[S]) -> S:
 
 
 def parse_toml(path: str, text: str, shape: type[S]) -> S:
+    return check_table(path, toml_table(path, text), shape)
+
+
+def check_table(path: str, table: dict[str, Any], shape: type[S]) -> S:
     try:
-        return shape.model_validate(toml_table(path, text))
+        return shape.model_validate(table)
     except ValidationError as error:
         faults = error.errors()[:20]
         raise BadInput("\n".join(f"{path}: {_explain(fault)}" for fault in faults)) from None

@@ -135,12 +135,56 @@ def test_passing_faults_cost_no_try(project, provider):
     assert by_model(project, tries=1).run()["best"]["score"] == 2
 
 
-def test_a_lasting_outage_stops_the_run_and_it_resumes(project, provider):
-    server = provider(setting(2), Fail(500))
-    assert "still cannot work" in by_model(project, tries=2).assay("run", code=1).err
-    assert (project.status()["stop_reason"], project.statuses()) == ("error", ["keep"])
+@pytest.fixture
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(relay, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(outages, "LONGEST_PAUSE", 0.3)
+
+
+def test_an_outage_is_waited_out_and_is_no_try(project, provider, short_pauses):
+    provider(setting(2), *[Fail(529, "Overloaded")] * 20, setting(3))
+    ran = by_model(project, tries=2).assay("run")
+    assert "Waiting to try again at" in ran.err
+    assert (project.status()["waiting"], project.statuses()) == (None, ["keep", "keep"])
+
+
+def test_status_tells_of_a_wait_which_is_used_for_the_repeats_that_are_owed(project, provider):
+    provider(setting(20), Fail(429, headers={"Retry-After": "3000"}))
+    by_model(project, time="8h").number(noise=0.0)
+    with project.spawn() as run:
+        try:
+            eventually(lambda: (project.folder / ".assay/ledger.sqlite").exists() and project.events("wait"))
+            eventually(lambda: len(project.events("run", **{"try": 1})) > 1)
+            status, said = project.status(), project.assay("status").out
+        finally:
+            run.kill()
+    assert status["state"] == "running"
+    assert status["waiting"]["until"] == pytest.approx(time.time() + 3000, abs=300)
+    assert "Waiting to try again at" in said
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (Fail(402, "Your credit balance is too low"), "credit"),
+        (Fail(429, headers={"Retry-After": "90000"}), "after the budget's `time` ends"),
+    ],
+)
+def test_a_fault_that_outlasts_the_run_ends_it_with_its_best_confirmed(project, provider, fault, cause):
+    server = provider(setting(2), fault)
+    ran = by_model(project, tries=2, time="1h").assay("run", "--json", code=1)
+    assert cause in ran.err
+    assert (ran.json["stop_reason"], ran.json["gain"]["established"], ran.json["tries"]) == ("error", True, 1)
     server.script = [setting(3)]
     assert project.run()["best"] == {"try": 2, "score": 3}
+
+
+def test_other_proposers_stand_in_for_one_that_is_out(project, provider, short_pauses):
+    provider(Fail(529, "Overloaded"))
+    proposers = [{"model": "openai:gpt-6.1-sol", "weight": 1000}, {"command": DOUBLE, "weight": 0.001}]
+    ran = project.number().task(proposer=proposers, budget={"tries": 3}).assay("run", "--json")
+    assert ran.json["best"] == {"try": 3, "score": 8}
+    assert "stand in" in ran.err
 
 
 def test_a_bad_key_stops_the_run_at_once(project, provider, monkeypatch):

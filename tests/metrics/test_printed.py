@@ -97,7 +97,21 @@ def test_prose_and_other_metrics_are_no_report(later):
     assert score(f"acc: 0.5\n{later}") == 0.5
 
 
-UNREADABLE = ("nan", "-inf", "Infinity", "1e999", "None", "N/A", "0,5", "1,234", "1/2", "1.2.3", "1:30", "", "[1, 2]")
+UNREADABLE = (
+    "nan",
+    "-inf",
+    "Infinity",
+    "1e999",
+    "None",
+    "N/A",
+    "0,5",
+    "1,234",
+    "1/2",
+    "1.2.3",
+    "1:30",
+    "",
+    "[1, 2]",
+)
 
 
 @pytest.mark.parametrize(

@@ -35,16 +35,26 @@ def doctor(folder: Path, sandbox: str, json: bool) -> None:
 @folder_of("loop")
 @click.option("--seed", type=int, metavar="N", help="Fixes the seeds and the tuner's choices.")
 @click.option("--new", is_flag=True, help="Start afresh from the folder's files.")
+@click.option("--again", type=int, metavar="N", help="First score this old try once more, as a new one.")
 @workers_option
 @cluster_options
 @json_option
-def run(folder: Path, seed: int | None, new: bool, workers: int, sandbox: str, json: bool) -> None:
+def run(
+    folder: Path, seed: int | None, new: bool, again: int | None, workers: int, sandbox: str, json: bool
+) -> None:
     """Start or resume the loop, and confirm its best on fresh seeds."""
-    from assay.loop.run import run
+    from assay.loop.run import CutShort, run
+    from assay.loop.status import read_status
 
-    with output.progress() as progress:
-        status = run(folder, progress, sandbox, seed=seed, new=new, workers=workers)
+    failure = None
+    try:
+        with output.progress() as progress:
+            status = run(folder, progress, sandbox, seed=seed, new=new, workers=workers, again=again)
+    except CutShort as error:
+        status, failure = read_status(folder), error
     output.show_json(status) if json else _conclude(folder, status)
+    if failure:
+        raise failure
     if not status["scored"]:
         mend = "`assay log` gives the reasons" if status["tries"] else "none was made"
         raise AssayError(f"no try could be scored; {mend}, and `assay doctor` rehearses the task")
@@ -202,7 +212,12 @@ def show_status(status: dict[str, Any]) -> None:
 def _score(row: dict[str, Any], status: dict[str, Any]) -> str:
     if not row["metrics"]:
         return ""
-    return number(row["metrics"][status["metric"]]) if row["scale"] == status["scale"] else "(earlier scale)"
+    if row["scale"] != status["scale"]:
+        return "(earlier scale)"
+    score = number(row["metrics"][status["metric"]])
+    if "percent_of_parent" in row:
+        return f"{score} ({row['percent_of_parent'] - 100:+.1f}% beside its parent)"
+    return score
 
 
 def _described(row: dict[str, Any]) -> str:

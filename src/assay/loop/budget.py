@@ -8,7 +8,7 @@ from assay.loop.rule import Flight, Left
 from assay.loop.session import Session
 
 MARGIN = 1.2  # on the time that a run is expected to take
-WORST_CASE = 10  # a call's reservation, in the costs of a run
+WORST_CASE = 10  # a judge's reservation for one call, in the costs of a run
 LEAST_CONFIRMATION = 6  # runs
 HOLDOUT_SEEDS = 5
 MEMORY = 0.8  # how much of a running mean survives each new value
@@ -32,7 +32,8 @@ class Budget:
         self._epoch = time.monotonic() - session.history.seconds
         self._run_seconds: dict[int, Pace] = {}
         self.proposing, self.preparing = Pace(), Pace()
-        self.run_usd, self.try_usd = Pace(), Pace()  # only a panel's runs cost money
+        self.run_usd, self.try_usd = Pace(), Pace()  # where judges score, or the scorer calls a model
+        session.outages.seconds_left = lambda: self.seconds
         self.ended_by: str | None = None  # when the proposer itself can go no further
         for number in {0, session.history.best, session.history.lead}:
             if run := session.ledger.last("run", where={"try": number, "status": "ok"}):
@@ -87,7 +88,20 @@ class Budget:
         if left is None or not self.run_usd.mean:
             return math.inf
         holdout = HOLDOUT_SEEDS * (2 + len(folder.baselines)) * folder.has_holdout
-        return left - (holdout + WORST_CASE) * self.run_usd.mean
+        return left - (holdout + (WORST_CASE if folder.panel else 1)) * self.run_usd.mean
+
+    @property
+    def usd_to_confirm(self) -> float:
+        return self._session.search.reserve() * self.run_usd.mean
+
+    @property
+    def runs_in_reach(self) -> float:
+        """The runs that every limit allows."""
+        return min(self.runs, self.seconds / self._pace, self._affordable_runs)
+
+    @property
+    def _affordable_runs(self) -> float:
+        return self._usd_for_runs / (MARGIN * self.run_usd.mean or 1)
 
     @property
     def held_back(self) -> float:
@@ -108,20 +122,19 @@ class Budget:
             - (1 + self._flight.tries) * self.try_usd.mean
         )
 
-    def left(self, flight: Flight) -> Left:
+    def left(self, flight: Flight, idle: bool = False) -> Left:
         """With the work in flight not yet taken off."""
         self._flight = flight
         recorded = len(self._session.history.waiting)
         beside = max(0, flight.tries - recorded)  # work that is under way takes no time from what follows
         tries = 0 if self._reached() else min(self.tries, self._tries_in_time() + beside)
-        affordable = self._usd_for_runs / (MARGIN * self.run_usd.mean or 1)
         # If runs turn out slower than planned, a few too many are better than a night's work unconfirmed.
         in_time = (
             max((self.seconds - self._backlog) / self._pace, LEAST_CONFIRMATION) if self.seconds > 0 else 0
         )
-        runs = max(0, _whole(min(self.runs, in_time + flight.runs, affordable)))
+        runs = max(0, _whole(min(self.runs, in_time + flight.runs, self._affordable_runs)))
         # A try that is recorded is scored, whatever has run out since.
-        return Left(runs, tries + recorded)
+        return Left(runs, tries + recorded, idle)
 
     def reason(self) -> str:
         """The limit that ended the search."""
@@ -129,7 +142,8 @@ class Budget:
         return self._reached() or ("runs" if short_of_runs and self._limits.runs else "time")
 
     def _tries_in_time(self) -> float:
-        each = self.proposing.mean + self.preparing.mean + self.run_seconds
+        runs = 2 if self._session.history.timed else 1
+        each = self.proposing.mean + self.preparing.mean + runs * self.run_seconds
         return max(0, _whole((self.spare_seconds - self._backlog) / each)) * self._lanes
 
     def _reached(self) -> str | None:

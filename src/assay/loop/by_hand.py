@@ -42,10 +42,13 @@ def try_edits(
             elif tried is None and not isinstance(action, Finish):
                 tried, facts = history.free_number(), {"by_hand": True}
                 proposal = Proposal(session.folder.editable, message or "(no description)", facts=facts)
-                driver.enter(Request(tried, action.parent), proposal, action)
+                # A timing that lost once may have lost to the machine.
+                driver.enter(
+                    Request(tried, action.parent, "again" if history.timed else "improve"), proposal, action
+                )
                 action = driver.settle()
             reason = budget.reason() if isinstance(action, Finish) else None
-            confirm_best(session, crew, action.pairs if isinstance(action, Finish) else 0)
+            confirm_best(session, crew, budget, action.pairs if isinstance(action, Finish) else 0)
             stop(session, reason)
         row = {"try": None} if tried is None else log_row(history.tries[tried], session.sandbox.name)
         feedback = "" if tried is None else history.tries[tried].feedback

@@ -1,19 +1,28 @@
-"""The claim: best against start, on seeds that were fixed beforehand and that the search never met."""
+"""The claim: best against start, on seeds that were fixed beforehand and that the search never met.
 
-import math
+A confirmation is made in rounds. One that leaves the answer open can be followed by another, which is judged with
+the earlier ones at a stricter level, so that asking again until the answer pleases manufactures no gain.
+"""
+
 import statistics
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from assay.ledger import Event
+from assay.loop.budget import Budget
 from assay.loop.crew import Crew
-from assay.loop.recollection import sample_of
-from assay.loop.rule import Pair, Score
+from assay.loop.finding import is_open
+from assay.loop.rule import Gain, Pair, Score
 from assay.loop.runs import in_turn
-from assay.loop.scoring.result import Result
+from assay.loop.scoring.result import Result, ran_late
 from assay.loop.session import Session
+from assay.loop.sharpe import sharpe_of
 from assay.loop.task.fingerprint import DataWatch
-from assay.stats import T_HURDLE, deflated_sharpe, sharpe_t, skew_and_kurtosis
+
+ROUNDS = 3  # in one `assay run`, where load may be to blame
+UNDER_LOAD = 1.2  # times its usual seconds, at which a run of the start shows load
+
+Runs = tuple[Event, Event]  # of the start and the best, on one seed
 
 
 def resume_confirmation(session: Session, crew: Crew) -> None:
@@ -24,18 +33,62 @@ def resume_confirmation(session: Session, crew: Crew) -> None:
         _carry_out(session, crew, latest)
 
 
-def confirm_best(session: Session, crew: Crew, pairs: int) -> None:
-    """A best is confirmed once: asking again until the answer pleases would manufacture gains."""
-    ledger, best = session.ledger, session.history.best
-    scale = ledger.last("scale")
-    if scale and best and pairs and not ledger.last("gain", after=scale.id, where={"best": best}):
-        plan = {"round": ledger.count("confirmation") + 1, "best": best, "pairs": pairs}
-        _carry_out(session, crew, session.record("confirmation", plan))
+def confirm_best(session: Session, crew: Crew, budget: Budget, pairs: int) -> None:
+    best = session.history.best
+    gain = _latest_gain(session)
+    if not best or (gain and not is_open(gain)):
+        return
+    for _ in range(ROUNDS):
+        if pairs < (2 if gain else 1):
+            return
+        plan = {"round": session.ledger.count("confirmation") + 1, "best": best, "pairs": pairs}
+        gain = _carry_out(session, crew, session.record("confirmation", plan))
+        if not awaits_quiet(session):
+            return
+        pairs = int(min(pairs if gain["spoiled"] else 2 * pairs, budget.runs_in_reach / 2))
 
 
-def _carry_out(session: Session, crew: Crew, plan: Event) -> None:
+def awaits_quiet(session: Session) -> bool:
+    """Whether the best's confirmation is open, and the machine's load may be the cause."""
+    gain = _latest_gain(session)
+    return bool(gain and is_open(gain) and (gain.get("spoiled") or session.history.timed))
+
+
+def _latest_gain(session: Session) -> dict[str, Any] | None:
+    scale = session.ledger.last("scale")
+    event = scale and session.ledger.last("gain", after=scale.id, where={"best": session.history.best})
+    return event.data["gain"] if event else None
+
+
+def _carry_out(session: Session, crew: Crew, plan: Event) -> dict[str, Any]:
+    _run_pairs(session, crew, plan)
+    DataWatch(session.stage, session.history.scale["marks"]).check()
+    best, history = plan.data["best"], session.history
+    rounds = _rounds(session, best)
+    spoiled = _spoiled_by_load(session, rounds[-1])
+    runs = [pair for each in rounds if not _spoiled_by_load(session, each) for pair in each]
+    if spoiled:
+        runs = rounds[-1]
+    pairs = [(session.score_of(start), session.score_of(other)) for start, other in runs]
+
+    # A round that load spoiled could establish nothing, so it has used none of the error rate.
+    wasted = sum(bool(event.data["gain"].get("spoiled")) for event in session.ledger.events("gain"))
+    # Those of earlier scales count too: a new scale does not undo what was fitted to the data.
+    scored = sum(bool(tried.metrics) for tried in history.tries.values() if tried.number)
+    judged = session.search.confirm(
+        pairs, times_confirmed=plan.data["round"] - wasted, tries=scored, steps=history.steps(best)
+    )
+    if spoiled:
+        judged = replace(judged, blocked="load on the machine spoiled the confirmation")
+    gain = describe_gain(session, judged, [start for start, _ in pairs], [other for _, other in pairs])
+    gain |= {"spoiled": spoiled, "sharpe": sharpe_of(session, runs[0][1])}
+    session.record("gain", {"best": best, "gain": gain})
+    return gain
+
+
+def _run_pairs(session: Session, crew: Crew, plan: Event) -> None:
     round_, best, count = (plan.data[key] for key in ("round", "best", "pairs"))
-    done = {(run.data["try"], run.data["index"]): run for run in session.ledger.events("run", after=plan.id)}
+    done = {(run.data["try"], run.data["index"]) for run in session.ledger.events("run", after=plan.id)}
 
     def send(index: int, order: tuple[int, int]) -> None:
         seeds, due = session.seeds.of("confirm", round_, index), [n for n in order if (n, index) not in done]
@@ -45,8 +98,7 @@ def _carry_out(session: Session, crew: Crew, plan: Event) -> None:
             with session.ledger.together():
                 for tried, result in zip(due, results[1], strict=True):
                     facts = {"purpose": "confirm", "try": tried, "index": index, "worker": results[0]}
-                    result = result.held_to(session.history.scale)
-                    done[tried, index] = session.record_run("run", result, seeds, facts)
+                    session.record_run("run", result.held_to(session.history.scale), seeds, facts)
 
         crew.start(
             Pair(order, index), lambda worker: (worker.lane.number, in_turn(worker, versions, seeds)), record
@@ -61,26 +113,47 @@ def _carry_out(session: Session, crew: Crew, plan: Event) -> None:
         # Turn and turn about, so that a drift in the machine's speed favours neither.
         send(index, (best, 0) if index % 2 else (0, best))
     crew.drain()
-    DataWatch(session.stage, session.history.scale["marks"]).check()
-    pairs = [
-        (session.score_of(done[0, index]), session.score_of(done[best, index])) for index in range(count)
-    ]
-    # Those of earlier scales count too: a new scale does not undo what was fitted to the data.
-    scored = sum(bool(tried.metrics) for tried in session.history.tries.values() if tried.number)
-    steps = session.history.steps(best)
-    gain = asdict(session.search.confirm(pairs, times_confirmed=round_, tries=scored, steps=steps))
-    sign = session.history.scale["sign"]
-    gain |= {
-        "start_score": mean_score([a for a, _ in pairs], sign),
-        "score": mean_score([b for _, b in pairs], sign),
-    }
-    gain |= {"sharpe": _sharpe(session, done[best, 0])}
-    session.record("gain", {"best": best, "gain": with_basis(session, gain)})
+
+
+def _rounds(session: Session, best: int) -> list[list[Runs]]:
+    """The pairs of each round for this best, on this scale."""
+    scale = session.ledger.last("scale")
+    assert scale
+    plans = list(session.ledger.events("confirmation", after=scale.id, where={"best": best}))
+    rounds = []
+    for plan in plans:
+        runs: dict[tuple[int, int], Event] = {}
+        for run in session.ledger.events("run", after=plan.id, where={"purpose": "confirm"}):
+            runs.setdefault((run.data["try"], run.data["index"]), run)
+        rounds.append([(runs[0, index], runs[best, index]) for index in range(plan.data["pairs"])])
+    return rounds
+
+
+def _spoiled_by_load(session: Session, pairs: list[Runs]) -> bool:
+    """Whether runs failed for lateness alone, while the start, which is known to be in time, was slow too."""
+    failed = [run.data for pair in pairs for run in pair if run.data["status"] != "ok"]
+    if not failed or not all(map(ran_late, failed)):
+        return False
+    earlier = session.ledger.events("run", where={"try": 0, "purpose": "search", "status": "ok"})
+    usual = statistics.median(run.data["seconds"] for run in earlier)
+    return any(ran_late(start.data) or start.data["seconds"] > UNDER_LOAD * usual for start, _ in pairs)
 
 
 def mean_score(scores: list[Score], sign: int) -> float | None:
     values = [sign * score.value for score in scores if score.value is not None]
     return sum(values) / len(values) if values else None
+
+
+def describe_gain(session: Session, gain: Gain, before: list[Score], after: list[Score]) -> dict[str, Any]:
+    """As it is recorded, with the two scores that it lies between."""
+    sign = session.history.scale["sign"]
+    start_score, score = mean_score(before, sign), mean_score(after, sign)
+    if (
+        gain.percent and gain.estimate is not None
+    ):  # a timing's gain is a ratio, and means would not bear it out
+        start_score = statistics.median(abs(each.value) for each in before if each.value is not None)
+        score = start_score + sign * gain.estimate
+    return with_basis(session, asdict(gain) | {"start_score": start_score, "score": score})
 
 
 def with_basis(session: Session, gain: dict[str, Any]) -> dict[str, Any]:
@@ -90,38 +163,3 @@ def with_basis(session: Session, gain: dict[str, Any]) -> dict[str, Any]:
     places = ", ".join(f"{pin['file']}:{pin['line']}" for pin in scale["pinned"][:3])
     note = f"A seed is hard-coded ({places}), so the gain holds for that seed alone." if places else None
     return gain | {"basis": basis, "note": note}
-
-
-def highest_passed_over(session: Session) -> dict[str, Any] | None:
-    """The try that scored highest, if it is not the best: what a greedy loop would have reported."""
-    history = session.history
-    scores = {
-        tried: history.scale["sign"] * score
-        for tried in history.scores
-        if (score := history.score(tried)) is not None
-    }
-    top = max(scores, key=scores.__getitem__, default=history.best)
-    run = session.ledger.last("run", where={"try": top, "purpose": "search", "status": "ok"})
-    if not run or scores[top] <= scores.get(history.best, -math.inf):
-        return None
-    return {"try": top, "score": history.score(top), "sharpe": _sharpe(session, run)}
-
-
-def _sharpe(session: Session, run: Event) -> dict[str, Any] | None:
-    """A run's Sharpe ratio against what the luckiest of this many tries would show."""
-    history, sample = session.history, sample_of(session.ledger, run)
-    if sample is None or sample.kind != "returns" or history.scale["sign"] < 0:
-        return None
-    trials = [score for tried in history.scores if (score := history.score(tried)) is not None]
-    skew, kurtosis = skew_and_kurtosis(sample.values)
-    deflated = deflated_sharpe(
-        sample.statistic(),
-        trials=sum(bool(tried.metrics) for tried in history.tries.values()),
-        variance=statistics.variance(trials) if len(trials) > 1 else 0.0,
-        length=len(sample.values),
-        periods=sample.periods,
-        skew=skew,
-        kurtosis=kurtosis,
-    )
-    t = sharpe_t(sample.values)
-    return {"ratio": sample.statistic(), "deflated": deflated, "t": t, "clears_hurdle": t > T_HURDLE}

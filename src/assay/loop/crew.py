@@ -8,23 +8,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Self, TypeVar
 
 from assay.loop.rule import Flight, Work
 from assay.loop.scoring import Scoring
 from assay.loop.session import Session
 from assay.loop.task.stage import Stage
+from assay.models.wallet import Purse
 from assay.sandbox import access
 from assay.sandbox.workspace import Workspace
 
 T = TypeVar("T")
 
 GPU_LIST = "CUDA_VISIBLE_DEVICES"
-TIMING = re.compile(
-    r"(?i)(?<![a-z])((milli|micro|nano)?sec(ond)?s?|[mun]s|(run|wall|cpu)?times?|timing|elapsed|duration|latency"
-    r"|speed(up)?|throughput|[fqt]ps|[gt]?flops|bandwidth|per_s)(?![a-z])"
-)
 PARTING_SECONDS = 1  # for workers to notice that their steps were ended
 
 
@@ -41,6 +38,7 @@ class Lane:
 
     number: int
     scorer: Scoring
+    purse: Purse
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -55,8 +53,10 @@ class Worker:
         return self.stage.workspace("proposer")
 
     @contextmanager
-    def scoring(self) -> Iterator[Scoring]:
+    def scoring(self, kept_usd: float = 0.0) -> Iterator[Scoring]:
+        """`kept_usd` is the part of the budget that this scoring may not spend."""
         with self.lane.lock:
+            self.lane.purse.kept = kept_usd
             yield self.lane.scorer
 
 
@@ -67,7 +67,7 @@ class Crew:
         self._session, self.size = session, session.workers
         self.gpus = visible_gpus() if self.size > 1 and not session.on_cluster else []
         # Runs that are timed on one machine would slow each other down, so they take turns.
-        timed = TIMING.search(session.task.score.metric) and not session.on_cluster
+        timed = session.task.score.is_timing(session.history.scale.get("unit", "")) and not session.on_cluster
         self.lanes = min(self.size, max(1, len(self.gpus))) if timed else self.size
         self._lanes: list[Lane] = []
         self._idle: list[Worker] = []
@@ -92,9 +92,12 @@ class Crew:
         self._flying[ticket] = work, thread
         thread.start() if thread else carry_out()
 
-    def land(self) -> None:
-        """Waits for the next piece of work to end."""
-        ticket, worker, outcome = self._landed.get()
+    def land(self, seconds: float | None = None) -> None:
+        """Waits for the next piece of work to end, or for this long."""
+        try:
+            ticket, worker, outcome = self._landed.get(timeout=seconds)
+        except Empty:
+            return
         del self._flying[ticket]
         self._idle.append(worker)
         if isinstance(outcome, BaseException):
@@ -108,14 +111,15 @@ class Crew:
     def _hire(self, number: int) -> Worker:
         session = self._session
         if self.size == 1:
-            return Worker(session.stage, Lane(0, session.scorer))
+            return Worker(session.stage, Lane(0, session.scorer, session.purse))
         gpu = {GPU_LIST: self.gpus[number % len(self.gpus)]} if self.gpus else {}
         stage = session.stage.for_worker(f"worker-{number}", number, gpu)
         if number < self.lanes:
             own = (
                 stage if self.lanes == self.size else session.stage.for_worker(f"lane-{number}", number, gpu)
             )
-            self._lanes.append(Lane(number, session.open_scorer(own)))
+            purse = Purse(session.wallet)
+            self._lanes.append(Lane(number, session.open_scorer(own, purse), purse))
         return Worker(stage, self._lanes[number % self.lanes])
 
     def __enter__(self) -> Self:

@@ -8,22 +8,36 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from assay.errors import AssayError
 from assay.ledger import Event
 from assay.loop.budget import Budget
 from assay.loop.crew import Crew
 from assay.loop.proposing import open_proposers
-from assay.loop.proposing.proposal import NoProposal, Proposal, Request
-from assay.loop.rehearsal import Rehearsal, check_search, holdout_fault, rehearse
+from assay.loop.proposing.proposal import NoProposal, Outcome, Request
+from assay.loop.rehearsal import Rehearsal, check_search, holdout_fault, rehearse, score_start
 from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
+from assay.loop.scoring.result import Result
 from assay.loop.session import Session, open_session
-from assay.pages.words import count, duration, number
+from assay.loop.task.spec import MEASURED, load_draft
+from assay.metrics import Reading
+from assay.pages.words import count, duration, listed, number, one_line
 from assay.progress import Progress
 from assay.sandbox.access import gpus
 from assay.sandbox.hints import explain
-from assay.stats import Sample, t_hurdle
+from assay.stats import t_hurdle
 
 REPEATS = 3
 RUNS_FOR_A_TRY = 1.25  # with its share of repeats
+RUNS_FOR_A_TIMED_TRY = 5
+LOUD = 0.1  # the share of the score from which noise is worth lowering
+QUIETER_TIMINGS = (
+    "stop other work on the machine, time more work in each run, and print the median or the least of several "
+    "repeats"
+)
+QUIETER_SCORES = (
+    "score on more data, average several seeds in each run, and take all randomness from ASSAY_SEED, which "
+    "compared versions share"
+)
 CHECKS_FOR_A_TRY = 1  # what a panel's checks on a rewrite cost, in runs
 
 
@@ -36,6 +50,8 @@ class Diagnosis:
     try_seconds: float = 0.0
     try_usd: float = 0.0
     tries: int | None = None
+    line: str = ""  # in which the start's score was read
+    metrics: dict[str, float] = field(default_factory=dict)  # that the scorer offers
     smallest_gain: float | None = None
 
     def note(self, level: Literal["ok", "warning", "failed"], text: str) -> None:
@@ -44,14 +60,20 @@ class Diagnosis:
 
 def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
     """It records no try and no run. A model's cost for the one rehearsed try is real, and is recorded."""
-    with open_session(folder, progress, sandbox, new=True) as session:
+    task, blank = load_draft(folder)
+    with open_session(folder, progress, sandbox, new=True, task=task) as session:
         found = Diagnosis()
         session.wallet.charge(session.ledger.total("call", "charge"))
         _check_sandbox(session, found)
-        _check_scorer(session, rehearsal := rehearse(session, 0), found)
-        check_search(session, rehearsal)
-        _check_proposers(session, found)
-        _estimate(session, rehearsal.start.sample, found)
+        if blank:
+            _offer_metrics(session, score_start(session, session.seeds.of("search", 0, 0)), found)
+            found.note("failed", f"Fill in {' and '.join(blank)} in {session.folder.file}.")
+        else:
+            rehearsal = rehearse(session, 0)
+            _check_scorer(session, rehearsal, found)
+            check_search(session, rehearsal)
+            _check_proposers(session, found)
+            _estimate(session, rehearsal, found)
         ok = all(check["level"] != "failed" for check in found.checks)
         return {"ok": ok, "scoring": session.task.score.scoring, **session.isolation(), **asdict(found)}
 
@@ -71,7 +93,10 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
     score, results, spent = session.task.score, [rehearsal.start], session.wallet.spent
     for index in range(1, REPEATS + 1):
         session.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
-        results.append(result := session.scorer.run(session.start, session.seeds.of("search", 0, index)))
+        result = session.scorer.run(session.start, session.seeds.of("search", 0, index)).held_to(
+            rehearsal.start.form
+        )
+        results.append(result)
         if not result.ok:
             found.note(
                 "failed", f"On another seed, {result.reason}{explain(chr(10).join(result.outputs.values()))}"
@@ -80,12 +105,9 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
     found.noise = statistics.stdev(values) if len(values) > 1 else None
     found.run_usd = (session.wallet.spent - spent) / REPEATS
     found.run_seconds = statistics.fmean(result.seconds for result in results)
-    noise = f"a noise of about {number(found.noise, 2)}" if found.noise else "no noise seen"
-    found.note(
-        "ok",
-        f"The start scores {score.metric} {number(statistics.fmean(values))}, with {noise} in "
-        f"{count(len(values), 'run')} of {duration(found.run_seconds)} each.",
-    )
+    _show_reading(session, rehearsal.start, found)
+    _offer_metrics(session, rehearsal.start, found)
+    _judge_noise(session, rehearsal, values, found)
     for name, result in rehearsal.baselines.items():
         found.note("ok", f"The baseline {name} scores {number(result.metrics[score.metric])}.")
     if score.scoring == "self-reported":
@@ -105,10 +127,69 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
             f"{pin.file}:{pin.line} hard-codes a seed (`{pin.text}`). That hides seed noise, so a gain would hold "
             "for that seed alone. Read ASSAY_SEED instead; `assay init --read-seed` makes the edit.",
         )
-    if not rehearsal.reads_seed and not rehearsal.pinned and found.noise and not score.panel:
+    if (
+        not rehearsal.reads_seed
+        and not rehearsal.pinned
+        and found.noise
+        and not score.panel
+        and not rehearsal.timed
+    ):
         found.note(
             "warning", "Nothing reads ASSAY_SEED. Versions that share a seed are told apart in fewer runs."
         )
+
+
+def _with_unit(value: float | None, unit: str) -> str:
+    return f"{number(value)} {unit}".rstrip()
+
+
+def _show_reading(session: Session, start: Result, found: Diagnosis) -> None:
+    score = session.task.score
+    report = start.reports.get(score.metric)
+    if report is None or score.metric in MEASURED:
+        return
+    found.line = one_line(session.secrets.redact(report.line), 300)
+    taken = f"`{score.metric}` is {_with_unit(report.value, report.unit)}"
+    if score.results:
+        found.note("ok", f"In the first run {taken}, by `score.results`: {found.line}.")
+    else:
+        found.note("ok", f"In the first run {taken}, by this line:\n| {found.line}")
+
+
+def _offer_metrics(session: Session, start: Result, found: Diagnosis) -> None:
+    reports = Reading().read(session.secrets.redact(start.outputs.get("command", ""))).offered()
+    if session.task.score.results:
+        reports = start.reports
+    found.metrics = {
+        name: report.value
+        for name, report in reports.items()
+        if report.value is not None and math.isfinite(report.value) and name not in MEASURED
+    }
+    offered = [f"`{name}` ({_with_unit(value, reports[name].unit)})" for name, value in found.metrics.items()]
+    if offered and found.metrics.keys() != {session.task.score.metric}:
+        found.note("ok", f"The scorer gives {listed(offered, 20)}.")
+    elif not offered and not session.task.score.panel:
+        found.note(
+            "ok", f"The scorer prints no number under a name; Assay measures {' and '.join(MEASURED)}."
+        )
+
+
+def _judge_noise(session: Session, rehearsal: Rehearsal, values: list[float], found: Diagnosis) -> None:
+    mean = statistics.fmean(values)
+    score = _with_unit(mean, rehearsal.start.unit)
+    noise = f"a noise of about {number(found.noise, 2)}" if found.noise else "no noise seen"
+    text = (
+        f"The start scores {session.task.score.metric} {score}, with {noise} in "
+        f"{count(len(values), 'run')} of {duration(found.run_seconds)} each."
+    )
+    if not found.noise or found.noise <= LOUD * abs(mean):
+        found.note("ok", text)
+        return
+    share = f"{found.noise / abs(mean):.0%} of" if mean else "larger than"
+    advice = QUIETER_TIMINGS if rehearsal.timed else QUIETER_SCORES
+    found.note(
+        "warning", f"{text} That is {share} the score, and hides all but large gains. To lower it, {advice}."
+    )
 
 
 def _check_proposers(session: Session, found: Diagnosis) -> None:
@@ -122,7 +203,7 @@ def _check_proposers(session: Session, found: Diagnosis) -> None:
         for place, weight in enumerate(weights):
             name = f"proposer {session.task.proposer_names[place]}" if len(weights) > 1 else "proposer"
             session.progress.doing(f"Asking the {name} for one try")
-            began, spent, made = time.monotonic(), session.wallet.spent, list[Proposal | NoProposal]()
+            began, spent, made = time.monotonic(), session.wallet.spent, list[Outcome]()
             crew.start(
                 Propose(0, 0),
                 proposers.assign(Request(1, 0, proposer=place), Budget(session))[1],
@@ -137,11 +218,11 @@ def _check_proposers(session: Session, found: Diagnosis) -> None:
             )
 
 
-def _judge_proposal(
-    session: Session, name: str, proposal: Proposal | NoProposal, cost: str, found: Diagnosis
-) -> None:
+def _judge_proposal(session: Session, name: str, proposal: Outcome, cost: str, found: Diagnosis) -> None:
     if isinstance(proposal, NoProposal):
         found.note("failed", f"The {name} made no try: {proposal.detail}.")
+    elif isinstance(proposal, AssayError):
+        found.note("failed", f"The {name} cannot work: {proposal}.")
     elif rejection := proposal.rejection:
         output = (
             explain(session.secrets.redact(proposal.transcript)) if rejection.status != "invalid" else "."
@@ -156,13 +237,14 @@ def _judge_proposal(
             found.note("warning", f"That try would get no score, as {checked.reason}{output}")
 
 
-def _estimate(session: Session, sample: Sample | None, found: Diagnosis) -> None:
-    limits = session.task.budget
-    each = found.try_seconds + RUNS_FOR_A_TRY * found.run_seconds
-    cost = found.try_usd + (RUNS_FOR_A_TRY + CHECKS_FOR_A_TRY) * found.run_usd
+def _estimate(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> None:
+    limits, sample = session.task.budget, rehearsal.start.sample
+    runs_for_a_try = RUNS_FOR_A_TIMED_TRY if rehearsal.timed else RUNS_FOR_A_TRY
+    each = found.try_seconds + runs_for_a_try * found.run_seconds
+    cost = found.try_usd + (runs_for_a_try + CHECKS_FOR_A_TRY) * found.run_usd
     bounds = {
         "tries": limits.tries or math.inf,
-        "runs": ((limits.runs or math.inf) - MIN_RUNS) / RUNS_FOR_A_TRY + 1,
+        "runs": ((limits.runs or math.inf) - MIN_RUNS) / runs_for_a_try + 1,
         "time": ((limits.time or math.inf) - MIN_RUNS * found.run_seconds) / each,
         "usd": (limits.usd - MIN_RUNS * found.run_usd) / cost
         if limits.usd is not None and cost
@@ -192,4 +274,6 @@ def _estimate(session: Session, sample: Sample | None, found: Diagnosis) -> None
     smallest = (
         f"about {number(found.smallest_gain, 2)}" if found.smallest_gain else "any gain, as no noise was seen"
     )
+    if rehearsal.timed and found.smallest_gain:
+        smallest += f", or {found.smallest_gain / rehearsal.start.metrics[session.task.score.metric]:.1%}"
     found.note("ok", f"The smallest gain that it can detect is {smallest}.")

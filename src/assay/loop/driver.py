@@ -1,21 +1,26 @@
 """The loop: propose, score, decide, record. This thread decides and records; the crew does the rest."""
 
 import time
+from dataclasses import replace
 
-from assay.errors import AssayError
+from assay.errors import AssayError, BadInput, Denied, Unavailable
 from assay.loop.budget import Budget
 from assay.loop.crew import Crew
 from assay.loop.narration import Narrator
 from assay.loop.proposing import Proposers
+from assay.loop.proposing.availability import Availability
 from assay.loop.proposing.course import plan
 from assay.loop.proposing.merging import merge
-from assay.loop.proposing.proposal import NoProposal, Proposal, Request, enter
+from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Request, enter
+from assay.loop.reading import chosen
 from assay.loop.rule import Finish, Measure, Move, Pair, Propose, Trial
 from assay.loop.runs import Runs
 from assay.loop.session import Session
 from assay.loop.task.fingerprint import DataWatch
+from assay.outages import Outages
 
 FRUITLESS = 100
+NAP_SECONDS = 1  # during an outage, between two looks at the budget
 CENSUS = 10  # tries between two records of the islands, which are for the report alone
 
 
@@ -28,10 +33,18 @@ class Driver:
         self._scoring: set[int] = set()
         self._fruitless = 0
         self.detail: str | None = None  # why the proposer could go no further
+        self.failure: AssayError | None = None  # of its provider, which ended the search
+        outages = Outages(session.ledger, session.progress, lambda: budget.spare_seconds)
+        self._available = Availability(range(len(session.task.proposer) or 1), outages, session.progress)
 
     def search(self, proposers: Proposers) -> Finish:
         while isinstance(action := self.settle(), Propose):
-            self._propose(action, proposers)
+            if pause := self._available.pause:
+                self._crew.land(min(pause, NAP_SECONDS))
+            else:
+                self._propose(action, proposers)
+        if self._available.outage and not self.failure and self._budget.reason() == "time":
+            self.failure = Unavailable(f"the time ran out during an outage: {self._available.outage}")
         self._census()
         return action
 
@@ -40,8 +53,12 @@ class Driver:
         session, crew = self._session, self._crew
         while True:
             crew.drain(crew.size - 1)
-            action = session.strategy.next(self._budget.left(flight := crew.flight), flight)
-            if not isinstance(action, Move | Trial):
+            flight = crew.flight
+            action = session.strategy.next(
+                self._budget.left(flight, idle=bool(self._available.pause)), flight
+            )
+            undecided = isinstance(action, Pair) and action.reference is not None
+            if not isinstance(action, Move | Trial) and not undecided:
                 self._narrator.show()
                 self._watch.check(now=isinstance(action, Finish))
             match action:
@@ -52,7 +69,7 @@ class Driver:
                 case Measure() | Pair():
                     self._runs.again(action)
                 case Propose() if waiting := [n for n in self._history.waiting if n not in self._scoring]:
-                    self._score(waiting[0], Propose(action.parent, action.seed))
+                    self._score(waiting[0], replace(action, edits=()))
                 case Propose() if action.edits:
                     self._merge(action)
                 case _:
@@ -62,7 +79,11 @@ class Driver:
         if not enter(self._session, request, proposal):
             self._settled(request.number)
         elif self._crew.size > 1:  # its run was set aside, and the strategy may be waiting for it
-            self._score(request.number, Propose(work.parent, self._session.search.seed, work.edits))
+            self._score(request.number, replace(work, seed=self._seed()))
+
+    def _seed(self) -> int:
+        search = self._session.search
+        return search.fresh_seed(self._crew.flight) if self._history.timed else search.seed
 
     def _propose(self, work: Propose, proposers: Proposers) -> None:
         session, began = self._session, time.monotonic()
@@ -72,12 +93,18 @@ class Driver:
             raise AssayError(
                 f"the last {FRUITLESS} tries gave no score; the latest {latest.status}: {latest.reason}"
             )
-        request, propose = proposers.assign(plan(session, proposers, self._proposing), self._budget)
+        planned = plan(session, proposers, self._proposing)
+        planned = planned._replace(proposer=self._available.choose(planned.proposer))
+        request, propose = proposers.assign(planned, self._budget)
         self._proposing[request.number] = request
         session.progress.doing(f"Try {request.number}: proposing")
 
-        def record(proposal: Proposal | NoProposal) -> None:
+        def record(proposal: Outcome) -> None:
             del self._proposing[request.number]
+            if isinstance(proposal, Unavailable | Denied):
+                self._note_fault(request, proposal)
+                return
+            self._available.note_work()
             self._budget.proposing.note(seconds := time.monotonic() - began)
             if isinstance(proposal, NoProposal):
                 self._budget.ended_by, self.detail = proposal.limit, proposal.detail
@@ -86,6 +113,28 @@ class Driver:
                 self.enter(request, proposers.signed(request, proposal, seconds), work)
 
         self._crew.start(work, propose, record)
+
+    def _note_fault(self, request: Request, fault: Unavailable | Denied) -> None:
+        """A provider's fault is no try. Where waiting cannot help, the search ends and its best is confirmed."""
+        try:
+            if isinstance(fault, Denied):
+                raise fault
+            self._available.note_outage(request.proposer, fault)
+        except (Denied, Unavailable) as lasting:
+            self.failure = lasting
+            self._budget.ended_by = "error"
+
+    def enter_again(self, number: int) -> None:
+        """An old try's edit, made on the best if it merges and else as it was, is a new try."""
+        session, history = self._session, self._history
+        old = chosen(history, number)
+        if not number or not old.version:
+            raise BadInput(f"try {number} made no edit that could be scored again")
+        files, best = session.files(number), session.files(history.best)
+        merged = merge(session.files(old.parent or 0), files, best)
+        request = Request(history.free_number(), history.best, "again")
+        if not enter(session, request, Proposal(merged or files, f"try {number} again: {old.description}")):
+            self._settled(request.number)
 
     def _merge(self, work: Propose) -> None:
         """Edits that paid off while the lead moved on are made again, as a new try that is scored afresh."""

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from assay.outages import describe_wait
 from assay.pages.words import count, number, signed
 
 Status = dict[str, Any]
@@ -39,6 +40,25 @@ def interval(gain: dict[str, Any]) -> str:
     return f"{signed(gain['estimate'])} ({number(100 * gain['level'], 4)}% interval {limits})"
 
 
+def relative(gain: dict[str, Any]) -> str:
+    """A timing's gain in percent and as a factor, to follow its interval."""
+    percent = gain.get("percent")
+    if not percent or not percent["estimate"]:
+        return ""
+    text = f", or {percent['estimate']:.1f}%"
+    if gain["basis"] != "exact" and None not in percent.values():
+        text += f" ({percent['low']:.1f}% to {percent['high']:.1f}%)"
+    return f"{text}, which is {gain['factor']:.2f} times as fast"
+
+
+def is_open(gain: dict[str, Any]) -> bool:
+    """Whether more pairs of runs could still establish it."""
+    if gain.get("spoiled") or gain.get("uneven"):
+        return True
+    promising = (gain["estimate"] or 0) > 0 and gain["basis"] in ("seeds", "repeats")
+    return promising and not gain["established"] and not gain["blocked"]
+
+
 def finding(status: Status) -> str:
     """What may be claimed, and no more."""
     doubts = ["without a sandbox"] * (status["sandbox"] == "none")
@@ -60,7 +80,8 @@ def _development(status: Status) -> str:
         return f"Nothing is confirmed yet: try {best} is the best after {tries}, by the search's own scores."
     if not gain["established"]:
         why = gain["blocked"] or "that could be no gain at all"
-        return f"No gain is established: try {best} gains {interval(gain)} in {metric}, but {why}."
+        gained = f"{interval(gain)} in {metric}{relative(gain)}"
+        return f"No gain is established: try {best} gains {gained}, but {why}.{_way_on(gain, status)}"
     runs = (
         count(gain["n"], "fresh seed")
         if gain["basis"] == "seeds"
@@ -68,7 +89,17 @@ def _development(status: Status) -> str:
     )
     alone = ", for its hard-coded seed alone" if gain["note"] else ""
     what = "the judges' score" if status["judges"] else f"{metric} on the development data{alone}"
-    return f"Try {best} improves {what}: a gain of {interval(gain)}, confirmed on {runs}."
+    return f"Try {best} improves {what}: a gain of {interval(gain)}{relative(gain)}, confirmed on {runs}."
+
+
+def _way_on(gain: dict[str, Any], status: Status) -> str:
+    if not is_open(gain):
+        return ""
+    if gain.get("spoiled") or status["timed"]:
+        return (
+            " `assay run` goes on with the confirmation, as far as the budget allows; a quiet machine helps."
+        )
+    return " With more budget, `assay run` goes on with the confirmation."
 
 
 def _holdout(status: Status) -> str:
@@ -80,7 +111,7 @@ def _holdout(status: Status) -> str:
     )
     name += " of other judges" * bool(status["judges"])
     if gain["established"]:
-        verdict = f"On {name} it gains {interval(gain)}."
+        verdict = f"On {name} it gains {interval(gain)}{relative(gain)}."
     elif gain["blocked"]:
         verdict = f"On {name} no gain is shown: {gain['blocked']}."
     else:
@@ -130,6 +161,8 @@ def state(status: Status) -> str:
     if status["state"] == "stopped":
         now = STOPS.get(status["stop_reason"], "Waiting for the next `assay try`.")
         now += f" ({status['stop_detail']})" if status["stop_detail"] else ""
+    elif status["waiting"]:
+        now = f"{describe_wait(status['waiting'])}."
     else:
         now = "Running." if status["state"] == "running" else "Interrupted; `assay run` resumes."
     return f"{now} {', '.join(spent)}."
@@ -175,7 +208,11 @@ def limits(status: Status) -> list[str]:
 
 def _gain_limits(gain: dict[str, Any], status: Status) -> list[str]:
     found = [gain["note"]] if gain["note"] else []
-    if gain["basis"] == "repeats" and not status["judges"]:
+    if status["timed"]:
+        found.append(
+            "Each timing is compared with the run beside it, and holds for this machine and this workload."
+        )
+    elif gain["basis"] == "repeats" and not status["judges"]:
         found.append(
             "The code never reads ASSAY_SEED, so the interval ranges over repeats and not over seeds."
         )

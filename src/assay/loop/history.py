@@ -1,6 +1,7 @@
 """What a loop has done so far, folded from its ledger. docs/ledger.md lists the events."""
 
 import itertools
+import statistics
 import sys
 from collections import defaultdict
 from collections.abc import Container, Iterator
@@ -32,6 +33,12 @@ class Try:
     island: int | None = None
     inspirations: tuple[int, ...] = ()
     edits: tuple[int, ...] = ()  # the tries that it merges into its parent
+    ratios: tuple[float, ...] = ()  # of a timing, to its parent's beside it
+
+    @property
+    def change(self) -> float | None:
+        """Of a timing against its parent, in percent."""
+        return 100 * (statistics.median(self.ratios) - 1) if self.ratios else None
 
     @property
     def failed(self) -> bool:
@@ -44,6 +51,13 @@ class Keep:
     previous: int
     scale: int
     why: str
+
+
+def search_score(run: dict[str, Any], metric: str) -> float | None:
+    """What a recorded run says of its try. Of two timings side by side, only the adjusted one counts."""
+    if run.get("reference") or "beside" in run:
+        return run.get("adjusted")
+    return run["metrics"][metric] if run["status"] == "ok" else None
 
 
 class History:
@@ -85,6 +99,11 @@ class History:
         return max(0, len(self.tries) - 1)
 
     @property
+    def timed(self) -> bool:
+        """Whether tries are scored by their ratios to runs beside them."""
+        return bool(self.scale.get("timed"))
+
+    @property
     def idle(self) -> int:
         return self.count - self.idle_since
 
@@ -118,8 +137,10 @@ class History:
         return any((keep.previous, keep.scale) == (best, self.scale["scale"]) for keep in self.keeps[-1:])
 
     def score(self, number: int) -> float | None:
-        """The mean of a try's runs in the search."""
+        """The mean of a try's runs in the search. For a timing it is their median, at the start's pace."""
         scores = self.scores.get(number)
+        if scores and self.timed:
+            return statistics.median(scores.values())
         return sum(scores.values()) / len(scores) if scores else None
 
     def apply(self, event: Event) -> None:
@@ -190,8 +211,10 @@ class History:
     def _scored(self, data: dict[str, Any]) -> None:
         if data.get("first"):
             self._settle(data)
-        if data["status"] == "ok":
-            self.scores[data["try"]][data["index"]] = data["metrics"][self.scale["metric"]]
+        if (score := search_score(data, self.scale["metric"])) is not None:
+            self.scores[data["try"]][data["index"]] = score
+        if "ratio" in data and data["beside"] == self.tries[data["try"]].parent:
+            self.tries[data["try"]].ratios += (data["ratio"],)
 
     def _moved(self, data: dict[str, Any]) -> None:
         lead, best = self.tries[data["lead"]], self.tries[data["best"]]

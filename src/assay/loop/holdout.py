@@ -11,7 +11,7 @@ from assay.ledger import Event
 from assay.loop.budget import HOLDOUT_SEEDS
 from assay.loop.confirmation import mean_score, with_basis
 from assay.loop.rehearsal import holdout_fault
-from assay.loop.rule import Score, compare
+from assay.loop.rule import Score, compare, confirm_timing
 from assay.loop.session import Session, open_session
 from assay.loop.status import read_status, status_of
 from assay.loop.task.fingerprint import changed, scale_marks
@@ -76,7 +76,11 @@ def _open(session: Session, key: dict[str, Any], content: Content) -> Event:
 
 def _form_of(run: Event) -> dict[str, Any]:
     """The holdout has items of its own, so its runs are held to its first."""
-    return {"sample": run.data["shape"], "unit": run.data.get("unit", ""), "benchmarks": run.data.get("benchmarks", [])}
+    return {
+        "sample": run.data["shape"],
+        "unit": run.data.get("unit", ""),
+        "benchmarks": run.data.get("benchmarks", []),
+    }
 
 
 def _measure(session: Session, opening: Event) -> dict[str, Any]:
@@ -102,7 +106,7 @@ def _measure(session: Session, opening: Event) -> dict[str, Any]:
                     f"the start cannot be scored on the holdout: {result.reason}{explain(output)}"
                 )
             form = _form_of(done["the start", 0]) if done else result.form
-            result = result.held_to(form)
+            result = result.held_to(session.history.scale | form)
             facts = {"opening": opening.id, "shape": form["sample"], "of": name, "index": index}
             facts |= {"unit": result.unit, "benchmarks": result.benchmarks}
             done[name, index] = session.record_run("holdout run", result, seeds, facts)
@@ -113,7 +117,11 @@ def _measure(session: Session, opening: Event) -> dict[str, Any]:
         return [session.score_of(done[name, index], guarded=False) for index in range(count)]
 
     def against(name: str) -> dict[str, Any]:
-        gain = asdict(compare(list(zip(scores(name), bests, strict=True)), noise=noise))
+        pairs = list(zip(scores(name), bests, strict=True))
+        if session.history.timed:
+            gain = asdict(confirm_timing(pairs, times_confirmed=1, noise=noise))
+        else:
+            gain = asdict(compare(pairs, noise=noise))
         if blocked := opening.data["fault"] or (broken and f"the best {broken[0]}"):
             gain |= {"established": False, "blocked": blocked}
         return with_basis(session, gain)

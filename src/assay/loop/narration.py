@@ -19,7 +19,9 @@ class Narrator:
         while self._unshown:
             tried = self._history.tries[self._unshown.pop(0)]
             shown = "" if (score := self._history.score(tried.number)) is None else number(score)
-            reason = f" ({tried.reason})" if tried.reason else ""
+            if tried.change is not None:
+                shown = f"{tried.change:+.1f}%"
+            reason = f" ({tried.reason})" if tried.failed and tried.reason else ""
             self._progress.say(f"{tried.number:>5} {tried.status:<8}{shown:>11}  {tried.description}{reason}")
 
     def announce(self, move: Move) -> None:

@@ -19,6 +19,8 @@ def log_row(tried: Try, sandbox: str) -> dict[str, Any]:
     row |= {"reason": tried.reason} if tried.failed else {}
     row |= {"kind": tried.kind, "kind_by": "user" if tried.relabelled else "model"} if tried.kind else {}
     row |= {"proposer": tried.by} if tried.by else {}
+    if tried.change is not None:
+        row["percent_of_parent"] = 100 + tried.change
     row |= {"merges": tried.edits} if tried.edits else {}
     row |= {} if tried.island is None else {"island": tried.island, "inspirations": tried.inspirations}
     return row | {"parent": tried.parent, "scale": tried.scale or None, "sandbox": sandbox}

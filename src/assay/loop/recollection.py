@@ -1,6 +1,8 @@
 """Telling the strategy what the ledger holds: as it is recorded, and again on resuming."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +36,7 @@ class Recollection:
                 islands,
                 search.size,
                 task.polishes,
+                history.timed,
             )
         )
         if scale := history.tries and ledger.last("scale"):
@@ -51,9 +54,19 @@ class Recollection:
                 self.strategy.tried(self._made(event), None)
             case "run" if data["purpose"] == "search":
                 score = score_of(self._ledger, self._history, event)
+                if "beside" in data:
+                    score = self._adjusted(score, data)
                 self.strategy.tried(self._made(event), score) if data.get("first") else self.strategy.record(
                     score
                 )
+
+    def _adjusted(self, score: Score, data: dict[str, Any]) -> Score:
+        """A timing, by its ratio to the run beside it."""
+        score = replace(score, value=None, beside=data["beside"], spoiled=data["spoiled"])
+        if "ratio" not in data:
+            return score
+        sign = self._history.scale["sign"]
+        return replace(score, value=sign * data["adjusted"], gap=sign * math.log(data["ratio"]))
 
     def _made(self, outcome: Event) -> Made:
         data, limits = outcome.data, self._task.budget

@@ -12,7 +12,8 @@ from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, na
 from assay.loop.task.spec import DISTANCE, SIZE
 from assay.loop.task.stage import SPOILED
 from assay.loop.tuner.seeds import Pinned, pinned_seeds
-from assay.pages.words import listed
+from assay.metrics import Reading
+from assay.pages.words import listed, one_line
 from assay.sandbox.hints import explain
 from assay.sandbox.workspace import Copy
 
@@ -25,8 +26,8 @@ UNPICKLES = re.compile(
 # In standard deviations of the start's score. A rubric's scale is short, so nonsense cannot fall far on it.
 SAME_WITHIN, SAME_TO_JUDGES = 6, 2
 UNNOTICED = (
-    "THE SCORE DOES NOT NOTICE THE EDITABLE FILES. With all of them spoiled it came out as before, so another "
-    "copy of the code is being scored, or none. No gain can come from the edits."
+    "THE SCORE DOES NOT NOTICE THE EDITABLE FILES. With all of them spoiled it came out as before. Unless "
+    "the start is no better than nonsense, another copy of the code is being scored, or none."
 )
 UNNOTICED_BY_JUDGES = (
     "THE JUDGES DO NOT NOTICE THE DOCUMENT. They gave a line of nonsense much the same score."
@@ -42,12 +43,14 @@ class Rehearsal:
     warnings: list[str]
     reads_seed: bool
     pinned: list[Pinned]
+    timed: bool
 
     def facts(self) -> dict[str, object]:
         return {
             "warnings": self.warnings,
             "reads_seed": self.reads_seed,
             "pinned": [asdict(pin) for pin in self.pinned],
+            "timed": self.timed,
             **self.start.form,
         }
 
@@ -55,9 +58,8 @@ class Rehearsal:
 def rehearse(session: Session, scale: int) -> Rehearsal:
     """Scores the start and the baselines on the first seed of a scale. It records nothing."""
     scorer, seeds = session.scorer, session.seeds.of("search", scale, 0)
-    session.progress.doing("Scoring the start")
-    _sound(session, "the start", scorer.prepare(session.start))
-    start = _sound(session, "the start", scorer.run(session.start, seeds))
+    start = score_start(session, seeds)
+    _check_guards(session, start)
     baselines = {}
     for name, files in session.folder.baselines.items():
         session.progress.doing(f"Scoring the baseline {name}")
@@ -75,7 +77,15 @@ def rehearse(session: Session, scale: int) -> Rehearsal:
     warnings += _scorer_warnings(session, sources)
     everything = "\n".join([*sources.values(), *session.task.score.commands])
     reads_seed = not session.folder.panel and bool(re.search(r"ASSAY_(SECRET_)?SEED", everything))
-    return Rehearsal(seeds, start, baselines, spoiled, warnings, reads_seed, _pinned(session, sources))
+    score = session.task.score
+    timed = score.is_timing(start.unit) and start.metrics[score.metric] > 0 and not start.sample
+    return Rehearsal(seeds, start, baselines, spoiled, warnings, reads_seed, _pinned(session, sources), timed)
+
+
+def score_start(session: Session, seeds: Seeds) -> Result:
+    session.progress.doing("Scoring the start")
+    _sound(session, "the start", session.scorer.prepare(session.start))
+    return _sound(session, "the start", session.scorer.run(session.start, seeds))
 
 
 def check_search(session: Session, rehearsal: Rehearsal | None) -> None:
@@ -122,20 +132,41 @@ def holdout_fault(session: Session, version: Files) -> str | None:
     )
 
 
+def _advice(session: Session, output: str) -> str:
+    """For a scorer that ran to its end, and whose score was not found."""
+    metric, reading = session.task.score.metric, Reading().read(session.secrets.redact(output))
+    advice = ""
+    if nearest := reading.nearest(metric):
+        advice += "\nThe nearest lines are:" + "".join(f"\n  | {one_line(line, 200)}" for line in nearest)
+    if offered := [f"`{name}`" for name in reading.offered()]:
+        advice += f"\nIt prints {listed(offered, 20)}."
+    if session.task.score.results:
+        return f"{advice}\nCorrect `score.results` or `score.metric`."
+    return f"{advice}\nCorrect `score.metric`, print a line such as `{metric}: 0.93`, or set `score.pattern`."
+
+
 def _sound(session: Session, what: str, result: Result) -> Result:
     if result.ok:
         return result
     output = "\n".join(filter(None, list(result.outputs.values())[-2:]))
     message = f"{what} cannot be scored: {result.reason}{explain(session.secrets.redact(output))}"
-    if "printed no" in result.reason:
-        message += (
-            f"\nPrint a line such as `{session.task.score.metric}: 0.93`, or correct the name in the task."
-        )
+    if result.unread:
+        message = f"{what} cannot be scored: {result.reason}.{_advice(session, output)}"
     if session.start != session.folder.editable:
         message += (
             "\nThe start is the version that this run began with; `assay run --new` takes the folder's."
         )
     raise BadInput(f"{session.folder.file}: {message}")
+
+
+def _check_guards(session: Session, start: Result) -> None:
+    """A bound meant in milliseconds would never bind a value that is read in seconds."""
+    for guard in session.task.score.bounds:
+        report = start.reports.get(guard.metric)
+        if report and report.converted and guard.unit != report.unit:
+            raise session.folder.fault(
+                f"`{guard.metric}` is printed with a unit, so the guard `{guard}` needs one too, as in `100 ms`"
+            )
 
 
 def _as_usual(session: Session, version: Files, seeds: Seeds, usual: Result, spoiled: Result) -> bool:

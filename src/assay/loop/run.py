@@ -10,12 +10,13 @@ from typing import Any
 from assay.errors import AssayError
 from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
-from assay.loop.confirmation import confirm_best, highest_passed_over, resume_confirmation
+from assay.loop.confirmation import awaits_quiet, confirm_best, resume_confirmation
 from assay.loop.crew import Crew
 from assay.loop.driver import Driver
-from assay.loop.proposing import open_proposers
+from assay.loop.proposing import Proposers, open_proposers
 from assay.loop.scale import begin
 from assay.loop.session import Session, open_session
+from assay.loop.sharpe import highest_passed_over
 from assay.loop.status import status_of
 from assay.loop.task.fingerprint import DataChanged
 from assay.models import OverBudget
@@ -27,6 +28,10 @@ RESCALES = 3  # within one `assay run`, for data that changes under it
 NO_ROOM = "measuring the noise and keeping room to confirm left none for a try; raise it"
 
 
+class CutShort(AssayError):
+    """A provider ended the search. What had been found is confirmed, and can be shown."""
+
+
 def run(
     folder: Path,
     progress: Progress,
@@ -35,14 +40,15 @@ def run(
     seed: int | None = None,
     new: bool = False,
     workers: int = 1,
+    again: int | None = None,
 ) -> dict[str, Any]:
-    """Returns the loop's status once it has stopped."""
+    """Returns the loop's status once it has stopped. `again` is an old try to score once more."""
     for attempt in range(RESCALES):
         with open_session(
             folder, progress, sandbox, seed=seed, new=new and not attempt, workers=workers
         ) as session:
             try:
-                _sit(session)
+                _sit(session, None if attempt else again)
                 return status_of(session.ledger)
             except DataChanged as change:
                 cause = f"{change}, again and again, so scores cannot be compared"
@@ -51,28 +57,41 @@ def run(
     )
 
 
-def _sit(session: Session) -> None:
+def _sit(session: Session, again: int | None) -> None:
     ledger, history = session.ledger, session.history
     ended, earlier, scale = ledger.last("session", "stop"), ledger.last("session"), history.scale
-    with open_proposers(session) as proposers, Crew(session) as crew:
+    with open_proposers(session) as proposers:
         begin(session, proposers.facts, door=proposers.uses_model)
-        _introduce(session, crew)
         same = (
             earlier
             and earlier.data["task"] == session.task.model_dump(mode="json")
             and history.scale is scale
         )
-        if same and ended and ended.data.get("reason") not in (None, "error"):
-            session.progress.say("This run has stopped. To go on, raise its budget; `--new` starts another.")
-            stop(session, ended.data["reason"], ended.data["detail"])
-            return
-        with attended(session):
-            resume_confirmation(session, crew)
-            driver = Driver(session, crew, budget := Budget(session, crew.lanes))
-            pairs = driver.search(proposers).pairs
-            reason = budget.reason()
-            confirm_best(session, crew, pairs)
-            stop(session, reason, driver.detail or (None if history.count else NO_ROOM))
+        has_work = again is not None or awaits_quiet(session)
+        with Crew(session) as crew:
+            _introduce(session, crew)
+            if same and ended and ended.data.get("reason") not in (None, "error") and not has_work:
+                session.progress.say(
+                    "This run has stopped. To go on, raise its budget; `--new` starts another."
+                )
+                stop(session, ended.data["reason"], ended.data["detail"])
+            else:
+                _search_and_confirm(session, proposers, crew, again)
+
+
+def _search_and_confirm(session: Session, proposers: Proposers, crew: Crew, again: int | None) -> None:
+    with attended(session):
+        resume_confirmation(session, crew)
+        budget = Budget(session, crew.lanes)
+        driver = Driver(session, crew, budget)
+        if again is not None:
+            driver.enter_again(again)
+        pairs = driver.search(proposers).pairs
+        reason = budget.reason()
+        confirm_best(session, crew, budget, pairs)
+        if driver.failure:
+            raise CutShort(str(driver.failure))
+        stop(session, reason, driver.detail or (None if session.history.count else NO_ROOM))
 
 
 def stop(session: Session, reason: str | None, detail: str | None = None) -> None:
@@ -127,7 +146,7 @@ def attended(session: Session) -> Iterator[None]:
     (clock := threading.Thread(target=tick, daemon=True)).start()
     try:
         yield
-    except OverBudget as error:  # of the judges; a proposer's is an ordinary stop
+    except OverBudget as error:  # of the scoring; a proposer's is an ordinary stop
         stop(session, "usd", cause := f"{error}; raise `budget.usd` to finish")
         raise AssayError(cause) from None
     except AssayError as error:

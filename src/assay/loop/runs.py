@@ -10,18 +10,21 @@ from assay.files import Files
 from assay.loop.budget import Budget
 from assay.loop.crew import Crew, Worker
 from assay.loop.rule import Measure, Pair, Propose
+from assay.loop.scoring import Scoring
 from assay.loop.scoring.result import Result, Seeds
 from assay.loop.session import Session
 from assay.loop.task.traits import traits
+from assay.models import OverBudget
 
 RANDOM = re.compile(rb"(?i)rand|shuffle|seed|uuid|\btime\b|clock|getpid|dropout")
+TOO_DEAR = Result("invalid", "scoring it would spend what `budget.usd` must keep for the confirmation")
 
 
 class First(NamedTuple):
     prepared: Result
     seconds: float  # that preparing took
-    result: Result | None
-    facts: dict[str, Any]
+    result: Result | None = None
+    parents: Result | None = None  # for a timing, the run of its parent just before
 
 
 class Runs:
@@ -32,39 +35,50 @@ class Runs:
         """Builds and checks a try, takes it through the stages, and scores it."""
         session, tried, seeds = self._session, self._history.tries[number], self._seeds(work.seed)
         parent = (tried.parent or 0) if tried.status == "pending" else 0
-        files, before = session.files(number), session.files(parent)
+        # A repair's parent has no time to compare with.
+        reference = parent if self._history.scores.get(parent) else self._history.best
+        files, before, beside = session.files(number), session.files(parent), session.files(reference)
         deadline, least = time.monotonic() + self._budget.spare_seconds, self._budget.run_seconds
+        kept_usd = self._budget.usd_to_confirm
         session.progress.doing(f"Try {number}: scoring")
 
-        def score(worker: Worker) -> First:
-            with worker.scoring() as scorer:
-                began = time.monotonic()
-                limit = max(deadline - began, least)
-                prepared, took = scorer.prepare(files, limit, before, seeds), time.monotonic() - began
-                if not prepared.ok:
-                    return First(prepared, took, None, {})
-                result = scorer.run(files, seeds, limit=limit - took)
+        def measure(scorer: Scoring) -> First:
+            began = time.monotonic()
+            limit = max(deadline - began, least)
+            prepared, took = scorer.prepare(files, limit, before, seeds), time.monotonic() - began
+            if not prepared.ok:
+                return First(prepared, took)
+            parents = scorer.run(beside, seeds) if work.paired else None
+            result = scorer.run(files, seeds, limit=limit - took)
             if result.status == "timeout" and limit - took < session.task.score.timeout:
                 result = replace(result, reason=f"{result.reason}, at the end of `budget.time`")
-            random = bool(session.folder.panel) or _touches_randomness(before, files)
-            facts = {"first": True, "parent": parent, "random": random, **self._place(worker)}
-            return First(prepared, took, result, facts)
+            return First(prepared, took, result, parents)
 
-        def record(first: First) -> None:
+        def score(worker: Worker) -> tuple[First, dict[str, Any]]:
+            with worker.scoring(kept_usd) as scorer:
+                try:
+                    return measure(scorer), self._place(worker)
+                except OverBudget:
+                    return First(TOO_DEAR, 0.0), {}
+
+        def record(done: tuple[First, dict[str, Any]]) -> None:
+            first, place = done
             prepared, result = first.prepared, first.result
             self._budget.try_usd.note(prepared.usd)
             self._budget.preparing.note(first.seconds)
             if result is None:
-                failure = {
-                    "status": prepared.status,
-                    "reason": prepared.reason,
-                    "feedback": prepared.feedback,
-                }
-                session.record("reject", {"try": number, **failure}, prepared.outputs)
+                self._reject(number, prepared)
             else:
-                outputs, facts = prepared.outputs | result.outputs, prepared.facts | result.facts
+                random = bool(session.folder.panel) or _touches_randomness(before, files)
+                facts = {"first": True, "parent": parent, "random": random, **prepared.facts, **result.facts}
                 facts |= traits(session.task, session.start, files)
-                self._record(number, work.seed, replace(result, outputs=outputs, facts=facts), first.facts)
+                result = replace(result, outputs=prepared.outputs | result.outputs, facts=facts)
+                if first.parents:
+                    self._record_timed(
+                        {reference: first.parents, number: result}, reference, work.seed, place
+                    )
+                else:
+                    self._record(number, work.seed, result, place)
             then(number)
 
         self._crew.start(work, score, record)
@@ -80,9 +94,13 @@ class Runs:
             return in_turn(worker, versions, seeds), facts
 
         def record(done: tuple[list[Result], dict[str, Any]]) -> None:
+            results, facts = dict(zip(numbers, done[0], strict=True)), done[1]
+            if isinstance(work, Pair) and work.reference is not None:
+                self._record_timed(results, work.reference, work.seed, facts)
+                return
             with session.ledger.together():  # half a pair is no evidence
-                for number, result in zip(numbers, done[0], strict=True):
-                    self._record(number, work.seed, result, done[1])
+                for number, result in results.items():
+                    self._record(number, work.seed, result, facts)
 
         self._crew.start(work, score, record)
 
@@ -91,6 +109,30 @@ class Runs:
 
     def _place(self, worker: Worker) -> dict[str, Any]:
         return {"worker": worker.lane.number} if self._crew.size > 1 else {}
+
+    def _reject(self, number: int, why: Result) -> None:
+        if why is TOO_DEAR:
+            self._budget.ended_by = "usd"
+        facts = {"try": number, "status": why.status, "reason": why.reason, "feedback": why.feedback}
+        self._session.record("reject", facts, why.outputs)
+
+    def _record_timed(
+        self, results: dict[int, Result], reference: int, index: int, facts: dict[str, Any]
+    ) -> None:
+        """The try's run also gets its ratio to the other, and what it would have scored at the start's pace."""
+        history = self._history
+        (number,) = results.keys() - {reference}
+        result, beside = results[number].held_to(history.scale), results[reference].held_to(history.scale)
+        compared: dict[str, Any] = {
+            "beside": reference,
+            "spoiled": not beside.ok and (result.ok or result.late),
+        }
+        if result.ok and beside.ok:
+            ratio = result.metrics[history.scale["metric"]] / beside.metrics[history.scale["metric"]]
+            compared |= {"ratio": ratio, "adjusted": ratio * (history.score(reference) or 0.0)}
+        with self._session.ledger.together():
+            self._record(reference, index, beside, facts | {"paired": True, "reference": True})
+            self._record(number, index, result, facts | {"paired": True} | compared)
 
     def _record(self, number: int, index: int, result: Result, facts: dict[str, Any]) -> None:
         result = result.held_to(self._history.scale)

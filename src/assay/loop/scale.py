@@ -8,6 +8,7 @@ from assay.loop.rehearsal import check_search, rehearse
 from assay.loop.rule import MIN_RUNS
 from assay.loop.session import Session
 from assay.loop.staleness import snapshot
+from assay.loop.status import standing_warnings
 from assay.loop.task.fingerprint import WHO_SEES, changed, marked_paths, scale_marks
 from assay.loop.task.traits import traits
 from assay.pages.words import listed
@@ -66,7 +67,7 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
             for name, result in rehearsal.baselines.items():
                 session.record_run("run", result, rehearsal.seeds, {"purpose": "baseline", "baseline": name})
             session.record_run("probe", rehearsal.spoiled, rehearsal.seeds, {})
-    for warning in history.scale["warnings"]:
+    for warning in standing_warnings(ledger):
         session.progress.warn(warning)
 
 

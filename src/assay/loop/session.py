@@ -1,5 +1,7 @@
 """One sitting at a task: its lock, ledger, sandbox and scratch folders, opened together and closed together."""
 
+import math
+import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -15,18 +17,22 @@ from assay.ledger.versions import Versions, version_id
 from assay.loop.documents.judged import JudgedScorer
 from assay.loop.history import History
 from assay.loop.recollection import Recollection, score_of
-from assay.loop.rule import Score, Search
+from assay.loop.rule import Score, Search, TimedSearch
 from assay.loop.scoring import Scoring
 from assay.loop.scoring.result import Result, Seeds
 from assay.loop.scoring.scorer import Scorer
+from assay.loop.scoring.with_model import ModelScorer
 from assay.loop.seeds import SeedSource
 from assay.loop.strategy import Strategy
 from assay.loop.task.commits import committed
+from assay.loop.task.exposure import exposed_keys
 from assay.loop.task.folder import PRIVATE, TaskFolder
 from assay.loop.task.setup import set_up
 from assay.loop.task.spec import SearchSpec, Task, load_task
 from assay.loop.task.stage import Stage
+from assay.models.endpoint import Endpoint
 from assay.models.wallet import Purse, Wallet
+from assay.outages import Outages
 from assay.progress import Progress
 from assay.sandbox import Sandbox
 from assay.secrets import Secrets
@@ -41,8 +47,9 @@ class Session:
     folder: TaskFolder
     stage: Stage
     sandbox: Sandbox
-    open_scorer: Callable[[Stage], Scoring]
+    open_scorer: Callable[[Stage, Purse], Scoring]
     wallet: Wallet
+    outages: Outages  # of the judges, or of the scorer's model
     ledger: Ledger
     versions: Versions
     secrets: Secrets
@@ -54,10 +61,12 @@ class Session:
     workers: int
     on_cluster: bool
     by_hand: bool
+    purse: Purse = field(init=False)  # the scorer's
     scorer: Scoring = field(init=False)
 
     def __post_init__(self) -> None:
-        self.scorer = self.open_scorer(self.stage)
+        self.purse = Purse(self.wallet)
+        self.scorer = self.open_scorer(self.stage, self.purse)
         self._recollect()
 
     @property
@@ -65,7 +74,7 @@ class Session:
         return self._recollection.strategy
 
     @property
-    def search(self) -> Search:
+    def search(self) -> Search | TimedSearch:
         return self.strategy.rule
 
     @property
@@ -85,7 +94,7 @@ class Session:
 
     def isolation(self, door: bool = False) -> dict[str, Any]:
         """What every result must say of how it was obtained."""
-        gaps = self.sandbox.unenforced(door)
+        gaps = self.sandbox.unenforced(door or bool(self.task.score.model)) + exposed_keys(self.task)
         if self.task.score.scoring == "self-reported" and self.folder.has(PRIVATE):
             gaps.append(
                 "private files: one command runs the candidate with them, so the candidate can read them"
@@ -145,11 +154,12 @@ def open_session(
     new: bool = False,
     by_hand: bool = False,
     workers: int = 1,
+    task: Task | None = None,
 ) -> Iterator[Session]:
     """With `new`, the session starts another job from the folder's files, beside those in the ledger.
     With `by_hand`, the user proposes, and a first job starts from the folder's last git commit, if it has one."""
     opened = time.monotonic()
-    folder = TaskFolder(path, load_task(path))
+    folder = TaskFolder(path, task or load_task(path))
     with ExitStack() as stack:
         sitting = stack.enter_context(open_sitting(folder.root, "loop", sandbox))
         ledger, secrets, scratch, box = sitting.ledger, sitting.secrets, sitting.scratch, sitting.sandbox
@@ -177,11 +187,18 @@ def open_session(
         stage = Stage(folder, scratch / "w", made)
         wallet = Wallet(folder.task.budget.usd, ledger.total("call", "charge") if history.tries else 0.0)
 
-        def open_scorer(stage: Stage) -> Scoring:
-            commands, purse = Scorer(stage, box, start), Purse(wallet)
+        outages = Outages(ledger, progress, lambda: folder.task.budget.time or math.inf)
+
+        def open_scorer(stage: Stage, purse: Purse) -> Scoring:
+            commands = Scorer(stage, box, start)
+            if model := folder.task.score.model:
+                from assay.models.gateway import Gateway
+
+                gateway = Gateway(Endpoint.of(model, os.environ), model, purse, secrets, sitting.record_call)
+                return ModelScorer(commands, stack.enter_context(gateway), purse, outages)
             if folder.panel is None:
                 return commands
-            convene = partial(open_judges, folder.panel, purse, secrets, sitting.record_call)
+            convene = partial(open_judges, folder.panel, purse, secrets, sitting.record_call, outages=outages)
             return JudgedScorer(folder.task, folder.panel, commands, start, convene, stack, purse)
 
         yield Session(
@@ -191,6 +208,7 @@ def open_session(
             box,
             open_scorer,
             wallet,
+            outages,
             ledger,
             versions,
             secrets,

@@ -40,7 +40,10 @@ def _keys(folder: Path) -> dict[str, str]:
     """Those that scores depend on. Empty for a task that cannot be read."""
     try:
         task = tomllib.loads((folder / TASK_FILE).read_text(encoding="utf-8-sig"))
-        keys = {f"score.{key}": task["score"].get(key) for key in sorted(SCALE_KEYS | OPTIONAL_SCALE_KEYS | {"panel"})}
+        keys = {
+            f"score.{key}": task["score"].get(key)
+            for key in sorted(SCALE_KEYS | OPTIONAL_SCALE_KEYS | {"panel"})
+        }
     except (OSError, ValueError, KeyError, AttributeError, RecursionError):
         return {}
     keys |= {key: task.get(key) for key in ("edit", "private", "baselines", "document")}

@@ -1,15 +1,19 @@
 """Where a loop stands. It asks the ledger for a few facts and replays nothing, so it is quick at any size."""
 
+import re
 import statistics
 from pathlib import Path
 from typing import Any
 
 from assay.errors import BadInput
 from assay.ledger import Event, Ledger
+from assay.loop.history import search_score
 from assay.loop.staleness import edited_since
+from assay.outages import waiting
 from assay.pages.words import listed
 
 SANDBOXES = ("none", "landlock", "bubblewrap")  # weakest first
+UNNOTICED = re.compile(r"THE (SCORE DOES|JUDGES DO) NOT NOTICE")
 OUT_OF_DATE = (
     "Edited since this was measured: {}. The result speaks of the task as it was; "
     "`assay run` measures it again."
@@ -46,6 +50,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
         stop = life.data if life.kind == "stop" else {}
         return {
             "state": "stopped" if stop else "running" if ledger.in_use else "interrupted",
+            "waiting": waiting(ledger),
             "stop_reason": stop.get("reason"),
             "stop_detail": stop.get("detail"),
             "scored": stop.get("scored"),
@@ -59,6 +64,8 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "proposer": sessions[-1]["proposer"],
             "proposer_isolated": all(data["proposer"]["isolated"] for data in sessions),
             **{key: scale.data[key] for key in ("metric", "direction", "scale")},
+            "unit": scale.data.get("unit", ""),
+            "timed": scale.data.get("timed", False),
             "start": _standing(ledger, scale, 0),
             "best": _standing(ledger, scale, best),
             "lead": lead,
@@ -75,8 +82,18 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "wanted": stop.get("wanted"),
             "workers": sessions[-1].get("workers", 1),
             "edited": edited,
-            "warnings": scale.data["warnings"] + [OUT_OF_DATE.format(listed(edited))] * bool(edited),
+            "warnings": standing_warnings(ledger) + [OUT_OF_DATE.format(listed(edited))] * bool(edited),
         }
+
+
+def standing_warnings(ledger: Ledger) -> list[str]:
+    """Those of the scale, less the doubt that edits matter once one has been shown to."""
+    scale = ledger.last("scale")
+    assert scale
+    warnings: list[str] = scale.data["warnings"]
+    if any(event.data["gain"]["established"] for event in ledger.events("gain", after=scale.id)):
+        return [warning for warning in warnings if not UNNOTICED.match(warning)]
+    return warnings
 
 
 def _keeps(ledger: Ledger) -> int:
@@ -99,5 +116,7 @@ def _priced(ledger: Ledger) -> bool:
 
 def _standing(ledger: Ledger, scale: Event, number: int) -> dict[str, Any]:
     runs = ledger.events("run", after=scale.id, where={"try": number, "purpose": "search", "status": "ok"})
-    scores = [run.data["metrics"][scale.data["metric"]] for run in runs]
-    return {"try": number, "score": statistics.mean(scores) if scores else None}
+    found = (search_score(run.data, scale.data["metric"]) for run in runs)
+    scores = [score for score in found if score is not None]
+    centre = statistics.median if scale.data.get("timed") else statistics.mean
+    return {"try": number, "score": centre(scores) if scores else None}

@@ -115,9 +115,10 @@ class Reading:
             labels = (label.lower() for label in labels_in(line))
             return max((difflib.SequenceMatcher(None, name.lower(), x).ratio() for x in labels), default=0)
 
-        lines = (line[:MAX_LINE] for line in reversed(self._lines[-LINES_SEARCHED:]) if line)
-        by_form = {re.sub(r"[\d.]+", "", line): line for line in reversed(list(lines))}
-        return sorted(reversed(by_form.values()), key=likeness, reverse=True)[:most]
+        latest: dict[str, str] = {}  # of each form of line
+        for line in reversed(self._lines[-LINES_SEARCHED:]):
+            latest.setdefault(re.sub(r"[\d.]+", "", line[:MAX_LINE]), line[:MAX_LINE])
+        return sorted(filter(None, latest.values()), key=likeness, reverse=True)[:most]
 
     def sample(self, metric: str, score: float) -> Sample | None:
         """The items or returns behind the score, which must be their mean or their Sharpe ratio."""

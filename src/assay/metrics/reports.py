@@ -19,7 +19,9 @@ _NEUTRAL = re.compile(
     r"|info|debug|warning|warn|root|epoch|step|the|with|and|at|got|reached|achieved|\d+"
 )
 # that say which data it is about,
-_SPLIT = re.compile(r"(?i)train(ing)?|val(id|idation)?|dev|test(ing)?|eval(uation)?|holdout|mean|avg|average|total")
+_SPLIT = re.compile(
+    r"(?i)train(ing)?|val(id|idation)?|dev|test(ing)?|eval(uation)?|holdout|mean|avg|average|total"
+)
 # and that make another figure of it.
 _OTHER = re.compile(
     r"(?i)best|worst|max(imum)?|min(imum)?|highest|lowest|peak|top|std|median|running|smoothed|ema|batch|delta"
@@ -27,14 +29,20 @@ _OTHER = re.compile(
 )
 
 _NAME_START = r"(?<![\w@])(?<!\w[./+-])(?<!--)"
-_SEPARATOR = r"""[*`'"]{0,2}+(?: ?[(\[](?P<unit>[^\W\d_]{1,12}(?:/\w+)?|%)[)\]])?(?:\s*+(?P<mark>:|=(?!=)|[|│┃])\s*+|\s++)"""
+_SEPARATOR = (
+    r"""[*`'"]{0,2}+"""
+    r"(?: ?[(\[](?P<unit>[^\W\d_]{1,12}(?:/\w+)?|%)[)\]])?"
+    r"(?:\s*+(?P<mark>:|=(?!=)|[|│┃])\s*+|\s++)"
+)
 _WORDS_BEFORE = re.compile(r"(?:(?<![\w./@-])[^\W\d][\w-]*+ ){1,3}$")
 _ANY_NAME = re.compile(
     rf"{_NAME_START}(?P<name>[^\W\d][\w./@-]{{0,99}}+)(?={_SEPARATOR}(?:[\w.]++\(\[*+)?['\"]?{NUMBER})"
 )
 _FIELD_END = re.compile(rf"""\s*+(?:$|[,;|│┃)\]}}(]|- |(?:[^\W\d][\w./@-]*+[ :=]++){{1,3}}{NUMBER})""")
 _BAR = re.compile(r":?\s{1,3}\d{1,3}%\|[^|]*+\|")  # tqdm's, whose title may be a metric's name
-_NO_VALUE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[\d.]{1,30}\.[a-z]|[A-Za-z_]\w*+\.[A-Za-z_]")  # code, or a file's name
+_NO_VALUE = re.compile(
+    r"[A-Za-z_][\w.]*+[(\[]|[\d.]{1,30}\.[a-z]|[A-Za-z_]\w*+\.[A-Za-z_]"
+)  # code, or a file's name
 _SHORT_NAME = 2  # letters, up to which case tells names apart
 _CONTEXT = 80  # characters
 

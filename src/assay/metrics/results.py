@@ -61,7 +61,9 @@ def read_results(files: Mapping[str, Path]) -> Results:
             if not found:
                 newest = {report.label: report._replace(line=name) for report in _metrics(name, text, fields)}
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, csv.Error):
-            raise NoScore(f"`score.results` cannot be read: {name[:100]} is not whole, or of no known format") from None
+            raise NoScore(
+                f"`score.results` cannot be read: {name[:100]} is not whole, or of no known format"
+            ) from None
         benchmarks += found
     if benchmarks:
         return _summarise(benchmarks)

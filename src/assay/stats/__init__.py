@@ -1,6 +1,7 @@
 """Pure statistics: no clock, no files, and random draws only from a fixed seed."""
 
 from assay.stats.bootstrap import block_bootstrap, block_length, paired_bootstrap
+from assay.stats.robust import Belief, believe, trimmed_mean
 from assay.stats.sample import Sample
 from assay.stats.selection import chance_per_look, chance_per_path
 from assay.stats.sharpe import (
@@ -15,8 +16,10 @@ from assay.stats.student import Estimate, grain, mean_of, t_hurdle
 
 __all__ = [
     "T_HURDLE",
+    "Belief",
     "Estimate",
     "Sample",
+    "believe",
     "block_bootstrap",
     "block_length",
     "chance_per_look",
@@ -30,4 +33,5 @@ __all__ = [
     "sharpe_t",
     "skew_and_kurtosis",
     "t_hurdle",
+    "trimmed_mean",
 ]

@@ -7,19 +7,17 @@ from dataclasses import replace
 from functools import partial
 
 from assay.agents import Agent, AgentSpec, Assignment, Work
-from assay.errors import AssayError
+from assay.errors import Denied, Unavailable
 from assay.files import File, Files
 from assay.ledger.versions import diff
 from assay.loop.budget import Budget
 from assay.loop.crew import Worker
 from assay.loop.proposing.brief import write_brief
-from assay.loop.proposing.proposal import NoProposal, Proposal, Proposing, Rejection, Request
+from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Proposing, Rejection, Request
 from assay.loop.session import Session
 from assay.loop.task.folder import too_large
 from assay.loop.task.stage import OPEN, placed
 from assay.sandbox.workspace import Copy, Folder, Node, Tree, Workspace
-
-OUTAGES = 3  # in a row, each after the gateway's own retries
 
 
 class AgentProposer:
@@ -40,22 +38,20 @@ class AgentProposer:
 
     def _propose(
         self, request: Request, parent: Files, brief: str, deadline: float, worker: Worker
-    ) -> Proposal | NoProposal:
+    ) -> Outcome:
         stage, desk = worker.stage, worker.desk
         tree = {**stage.tree(OPEN), **placed(parent)}
         env = {"ASSAY_TRY": str(request.number), "ASSAY_BRIEF": f"{desk.root}/brief.md"}
-        for _ in range(OUTAGES):
-            desk.lay({**tree, "brief.md": File(brief.encode(errors="replace"))})
-            step = stage.step(desk, OPEN, "", env, min(self._spec.timeout, deadline - time.monotonic()))
-            step = replace(step, devices=self._spec.gpu)
-            assignment = Assignment(brief, step, sorted(parent), self._session.folder.may_edit)
-            work = self._agent.work(assignment)
-            if work.ended != "unavailable":
-                break
+        desk.lay({**tree, "brief.md": File(brief.encode(errors="replace"))})
+        step = stage.step(desk, OPEN, "", env, min(self._spec.timeout, deadline - time.monotonic()))
+        step = replace(step, devices=self._spec.gpu)
+        try:
+            work = self._agent.work(Assignment(brief, step, sorted(parent), self._session.folder.may_edit))
+        except Denied as denied:
+            return denied
+        if work.ended == "unavailable":
             self._outage(request, work)
-            self._session.progress.warn(f"The proposer could not work: {work.reason}")
-        else:
-            raise AssayError(f"the proposer still cannot work: {work.reason}. Run again to resume")
+            return Unavailable(self._session.secrets.redact(work.reason), work.retry_at)
         ends = "usd" if work.ended == "budget" else None
         proposal = Proposal(None, work.summary or "(no description)", transcript=work.transcript, ends=ends)
         if work.ended in ("crash", "timeout"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from assay.agents.edits import outside_markers
+from assay.errors import Denied, Unavailable
 from assay.files import File, Files
 from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
@@ -17,7 +18,7 @@ from assay.pages.words import one_line
 class Request(NamedTuple):
     number: int
     parent: int
-    aim: Literal["improve", "repair", "detour", "polish", "merge"] = "improve"
+    aim: Literal["improve", "repair", "detour", "polish", "merge", "again"] = "improve"
     proposer: int = 0
     island: int | None = None
     inspirations: tuple[int, ...] = ()
@@ -45,7 +46,8 @@ class NoProposal(Exception):
         self.limit, self.detail = limit, detail
 
 
-Proposing = Callable[[Worker], Proposal | NoProposal]
+Outcome = Proposal | NoProposal | Unavailable | Denied
+Proposing = Callable[[Worker], Outcome]
 
 
 class Proposer(Protocol):
@@ -62,7 +64,7 @@ def enter(session: Session, request: Request, proposal: Proposal) -> bool:
     description = one_line(session.secrets.redact(proposal.description), 200)
     if files is not None and not (rejection := leak(session, files)):
         version = version_id(files)
-        rejection = objection(session, session.files(request.parent), files, version)
+        rejection = objection(session, request, files, version)
         if not rejection or rejection.status != "skipped":
             session.versions.save(files, f"Try {request.number}, from try {request.parent}: {description}")
     facts: dict[str, Any] = {"try": request.number, "parent": request.parent, "aim": request.aim}
@@ -84,11 +86,12 @@ def leak(session: Session, files: Files) -> Rejection | None:
     return None
 
 
-def objection(session: Session, parent: Files, files: Files, version: str) -> Rejection | None:
+def objection(session: Session, request: Request, files: Files, version: str) -> Rejection | None:
     """Why a version is not to be scored."""
+    parent = session.files(request.parent)
     if files == parent:
         return Rejection("skipped", "changed nothing")
-    if (earlier := session.history.made_as(version)) is not None:
+    if (earlier := session.history.made_as(version)) is not None and request.aim != "again":
         return Rejection("skipped", f"repeats try {earlier}" if earlier else "repeats the start")
     for path, before in parent.items():
         if (after := files.get(path, File(b""))).content == before.content:

@@ -36,7 +36,8 @@ def draw(history: History, status: dict[str, Any]) -> Markup:
         if noise:
             band = {"step": "post", "color": ACCENT, "alpha": 0.14, "linewidth": 0}
             axes.fill_between(at, best - noise, best + noise, label="noise", **band)  # type: ignore[arg-type]
-        axes.step(at, lead, where="post", color=SECOND, linewidth=1.1, label="lead")
+        if not history.timed:
+            axes.step(at, lead, where="post", color=SECOND, linewidth=1.1, label="lead")
         axes.step(at, best, where="post", color=ACCENT, linewidth=2, label="best")
         for name, score in status["baselines"].items():
             axes.axhline(

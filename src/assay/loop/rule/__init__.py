@@ -14,8 +14,9 @@ from assay.loop.rule.facts import (
     Trial,
     Work,
 )
-from assay.loop.rule.gain import Gain, compare, confirm
+from assay.loop.rule.gain import Gain, compare, confirm, confirm_timing
 from assay.loop.rule.search import Search
+from assay.loop.rule.timing import TimedSearch
 
 __all__ = [
     "MIN_RUNS",
@@ -30,9 +31,11 @@ __all__ = [
     "Propose",
     "Score",
     "Search",
+    "TimedSearch",
     "Trial",
     "Work",
     "compare",
     "confirm",
+    "confirm_timing",
     "smallest_gain",
 ]

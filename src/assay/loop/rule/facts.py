@@ -1,5 +1,6 @@
 """What the keep rule is told, and what it asks for. Higher scores are better."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
@@ -19,6 +20,9 @@ class Score:
     adds_randomness: bool = False  # its diff touches random or time-like code
     paired: bool = False  # one of a trial's two runs on this seed, made in turn by one worker
     steps: int = 0  # the tries that it is built from, where that may be more than its parent's and itself
+    beside: int | None = None  # for a timing: the try that it was run beside, by which `value` is adjusted
+    gap: float | None = None  # its `log_gain` over that run
+    spoiled: bool = False  # that run failed, so this one says nothing
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +59,7 @@ class Propose:
     parent: int
     seed: int
     edits: tuple[int, ...] = ()  # if any, the try is no new idea: it merges these tries' edits into `parent`
+    paired: bool = False  # a run of `parent` comes just before its own
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +76,7 @@ class Pair:
 
     numbers: tuple[int, int]
     seed: int
+    reference: int | None = None  # for a timing: the one of them that the other is measured by
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +92,7 @@ class Left:
 
     runs: float
     tries: float
+    idle: bool = False  # no try can be made just now, so repeats cost no time
 
 
 Work = Propose | Measure | Pair
@@ -98,16 +105,27 @@ class Flight:
         self.tries = self.pairs = self.fresh_seed = 0
         self.merging = False
         self.measuring: list[int] = []
+        self.pairing: set[int] = set()
+        parents = 0
         for each in work:
             self.fresh_seed = max(self.fresh_seed, each.seed + 1)
             if isinstance(each, Propose):
                 self.tries += 1
                 self.merging |= bool(each.edits)
+                parents += each.paired
             elif isinstance(each, Measure):
                 self.measuring.append(each.number)
             else:
                 self.pairs += 1
-        self.runs = self.tries + len(self.measuring) + 2 * self.pairs
+                self.pairing.update(each.numbers)
+        self.runs = self.tries + parents + len(self.measuring) + 2 * self.pairs
+
+
+def log_gain(before: float, after: float) -> float:
+    """The log of how many times better `after` is. Timings to be lowered come here with a minus sign."""
+    if after / before <= 0:
+        return math.inf
+    return math.copysign(1, before) * math.log(after / before)
 
 
 def difference(after: float, before: float) -> float:

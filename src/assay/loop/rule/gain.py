@@ -1,15 +1,25 @@
 """The claim: how much better the best is than the start, from runs that played no part in choosing it."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from assay.loop.rule.facts import Score, difference
-from assay.stats import Estimate, chance_per_look, chance_per_path, grain, mean_of, paired_bootstrap
+from assay.loop.rule.facts import Score, difference, log_gain
+from assay.stats import (
+    Estimate,
+    chance_per_look,
+    chance_per_path,
+    grain,
+    mean_of,
+    paired_bootstrap,
+    trimmed_mean,
+)
 
 CHANCE = 0.025  # of overshooting on either side of a 95% interval
 SKEW_ALLOWANCE = 0.6  # gaps between real runs are skewed: a plain t interval misses 7% of the time, not 5%
+LARGEST_LOG = 50  # of a ratio; a limit beyond it is unknown
 Pairs = Sequence[tuple[Score, Score]]  # (start, best) on each fresh seed
 
 
@@ -25,6 +35,11 @@ class Gain:
     level: float
     discounted: float | None = None  # a lower limit over new items, allowing for all tries
     blocked: str | None = None  # why no gain is claimed, whatever the interval says
+    uneven: bool = False  # it is blocked by a few wild pairs, which more pairs may outweigh
+    percent: dict[str, float | None] | None = (
+        None  # for a timing: `estimate`, `low` and `high`, of the start's
+    )
+    factor: float | None = None  # and how many times as fast
 
 
 def confirm(pairs: Pairs, *, times_confirmed: int, tries: int, noise: float | None, steps: int = 1) -> Gain:
@@ -48,6 +63,37 @@ def confirm(pairs: Pairs, *, times_confirmed: int, tries: int, noise: float | No
     return _judged(gain)
 
 
+def confirm_timing(pairs: Pairs, *, times_confirmed: int, noise: float | None) -> Gain:
+    """By the ratio within each pair, less the wildest pairs, in which the machine may have changed its speed."""
+    chance = chance_per_look(CHANCE, times_confirmed)
+    gain = _gain_over_seeds(pairs, chance, noise if len(pairs) > 1 else None)
+    gain = replace(gain, times_confirmed=times_confirmed)
+    values = _values(pairs)
+    if not values:
+        return gain
+    start = statistics.median(before for before, _ in values)
+    gap = trimmed_mean([log_gain(before, after) for before, after in values])
+    gap = replace(gap, error=max(gap.error, _least_error(values, noise) / abs(start)))
+    margin = 0.0 if gain.basis == "exact" else gap.margin(SKEW_ALLOWANCE * chance)
+    logs = {"estimate": gap.value, "low": gap.value - margin, "high": gap.value + margin}
+    shares = {name: _share_gained(start, log) for name, log in logs.items()}
+    estimate, low, high = (None if share is None else share * abs(start) for share in shares.values())
+    percent = {name: None if share is None else 100 * share for name, share in shares.items()}
+    gain = replace(gain, estimate=estimate, low=low, high=high, percent=percent, factor=math.exp(gap.value))
+    # The pairs that were left out may be inputs on which the best is much slower.
+    if sum(after - before for before, after in values) <= 0 < (low or 0) and not gain.blocked:
+        gain = replace(
+            gain, blocked="it is better in most pairs of runs, and not in their total", uneven=True
+        )
+    return _judged(gain)
+
+
+def _share_gained(start: float, log: float) -> float | None:
+    if abs(log) > LARGEST_LOG:
+        return None
+    return math.expm1(log) if start > 0 else -math.expm1(-log)
+
+
 def compare(pairs: Pairs, *, noise: float | None = None) -> Gain:
     """The gain on data seen once, such as the holdout. With samples, it ranges over items and seeds.
 
@@ -63,15 +109,18 @@ def compare(pairs: Pairs, *, noise: float | None = None) -> Gain:
 
 
 def over_seeds(values: Sequence[tuple[float, float]], noise: float | None) -> Estimate:
-    """The mean gap within the pairs, with its error.
+    """The mean gap within the pairs, with its error."""
+    gaps = mean_of([difference(after, before) for before, after in values])
+    return replace(gaps, error=max(gaps.error, _least_error(values, noise)))
 
-    Gaps between rounded scores often agree by chance. So where the scorer is known to vary, the error is
+
+def _least_error(values: Sequence[tuple[float, float]], noise: float | None) -> float:
+    """Gaps between rounded scores often agree by chance. So where the scorer is known to vary, the error is
     at least what one gap would give by being off by the scores' grain, or by the noise if that is less.
     """
-    gaps = mean_of([difference(after, before) for before, after in values])
     noise = max(noise or 0.0, _wobble(values))
     step = grain([value for pair in values for value in pair]) or noise
-    return replace(gaps, error=max(gaps.error, min(step, noise) / len(values)))
+    return min(step, noise) / len(values)
 
 
 def _values(pairs: Pairs) -> list[tuple[float, float]]:

@@ -90,11 +90,12 @@ class Search:
     def next(self, left: Left, flight: Flight = GROUNDED) -> Work | Move | Trial | Finish | None:
         """None: wait for work in flight. `left` is the budget before that work."""
         now = self._now
-        left = Left(left.runs - flight.runs, left.tries - flight.tries)
+        left = Left(left.runs - flight.runs, left.tries - flight.tries, left.idle)
         fresh, noisy = self.fresh_seed(flight), self.noise != 0
         room = left.runs - 2 * pairs_to_reserve(now.runs + flight.runs, noisy=noisy)
         ending = left.tries < 1 or room < self._to_settle() + 1
         spare = room - self._to_settle() >= left.tries + 2
+        owed = ending or left.idle  # repeats that were put off
 
         action: Work | Move | Trial | None = None
         starting = flight.measuring.count(0)
@@ -108,17 +109,17 @@ class Search:
             return move
         elif self.by_trial and now.noise.seen and not now.best.fallback:
             # Rather than that the last trial be left out, the confirmation gives up all but its fewest pairs.
-            owed = LEAST_RUNS - 2 * (len(now.pairs) + flight.pairs) if ending and not now.lost else 0
-            lent = max(room, min(owed, left.runs - 2 * FEWEST_PAIRS))
-            outlook = Outlook(flight, fresh, lent, room - self._to_settle(), ending, spare)
+            lacking = LEAST_RUNS - 2 * (len(now.pairs) + flight.pairs) if ending and not now.lost else 0
+            lent = max(room, min(lacking, left.runs - 2 * FEWEST_PAIRS))
+            outlook = Outlook(flight, fresh, lent, room - self._to_settle(), ending, spare, left.idle)
             action = try_out(now, self._nominee(), self.min_gain, outlook)
             action = action or (
-                self._check_best(flight, fresh, room, ending) if now.lead is now.best else None
+                self._check_best(flight, fresh, room, ending, owed) if now.lead is now.best else None
             )
         elif now.lead is now.best or (self.by_trial and now.noise.seen):
-            action = self._check_best(flight, fresh, room, ending)
+            action = self._check_best(flight, fresh, room, ending, owed)
         elif now.noise.seen:
-            action = self._settle_noisy(room, ending, spare)
+            action = self._settle_noisy(room, ending, spare, left.idle)
         else:
             action = self._settle_quiet(flight, fresh, room, ending)
 
@@ -173,12 +174,14 @@ class Search:
             return False
         return self.lead in flight.measuring or isinstance(self._settle_quiet(flight, 0, room, ending), Move)
 
-    def _check_best(self, flight: Flight, fresh: int, room: float, ending: bool) -> Measure | None:
+    def _check_best(
+        self, flight: Flight, fresh: int, room: float, ending: bool, owed: bool
+    ) -> Measure | None:
         """Back a keep that stands on one run, or leave a seed on which the best may have been lucky."""
         now = self._now
         stuck = now.idle >= STUCK
         if now.best.fallback:
-            due = ending or stuck or now.noise.seen or now.best.on_trust >= ON_TRUST
+            due = owed or stuck or now.noise.seen or now.best.on_trust >= ON_TRUST
         else:
             due = stuck and now.noise.seen and not ending and not now.on_trial
         return Measure(self.best, fresh) if due and room >= 1 and self.best not in flight.measuring else None
@@ -198,7 +201,7 @@ class Search:
             return Measure(self.lead, fresh)
         return None if flight.runs else self._drop("no runs left to check it")
 
-    def _settle_noisy(self, room: float, ending: bool, spare: bool) -> Measure | Move | None:
+    def _settle_noisy(self, room: float, ending: bool, spare: bool, idle: bool) -> Measure | Move | None:
         now = self._now
         if now.lead.seed not in now.best.scores and room >= 1:
             return Measure(self.best, now.lead.seed)
@@ -216,6 +219,7 @@ class Search:
         else:  # a first keep that only lacks a better measure of the noise, or a doubt about the lead
             due = gaps.z > STRIKING and (now.best is now.start or now.lead.suspect)
         due = due or ending or now.idle >= STUCK or now.unchecked > OVERDUE
+        due = due or (idle and now.lead.runs <= EARLY_CHECKS)
         return Measure(self.lead, now.fresh_seed) if due and room >= 2 else None
 
     def _keep(self, why: str) -> Move:

@@ -30,6 +30,7 @@ class Outlook(NamedTuple):
     slack: float  # the same, less the last trial's
     ending: bool
     spare: bool  # runs are no rivals of tries
+    idle: bool = False  # no try can be made just now
 
 
 def try_out(
@@ -65,6 +66,8 @@ def _due(now: Standing, nominee: Nominee, ahead: Outlook) -> bool:
         return False
     if ahead.ending:
         return not ahead.flight.tries and ahead.room >= LEAST_RUNS and len(now.lost) < LAST_TRIALS
+    if ahead.idle and now.since_trial and ahead.slack >= LEAST_RUNS:
+        return True
     promising = nominee.gap > PROMISING * now.noise.sd * math.sqrt(2)
     wait = (SOON if ahead.spare else IN_TIME) if promising else OVERDUE
     # The last trial would follow close behind, and take in what this one finds.

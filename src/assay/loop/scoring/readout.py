@@ -14,7 +14,9 @@ from assay.sandbox import Outcome
 class Readout:
     """Each metric comes from Assay's own measurements, from `score.results`, or else from the output."""
 
-    def __init__(self, spec: ScoreSpec, candidate: Outcome, scorer: Outcome, written: dict[str, Path]) -> None:
+    def __init__(
+        self, spec: ScoreSpec, candidate: Outcome, scorer: Outcome, written: dict[str, Path]
+    ) -> None:
         self._spec, self._scorer, self._written = spec, scorer, written
         values = round(candidate.seconds, 6), round(candidate.memory_mb, 1)
         self._measured = dict(zip(MEASURED, values, strict=True))
@@ -29,7 +31,7 @@ class Readout:
         try:
             return self._read(features, stage)
         except NoScore as fault:
-            raise Failed("crash", str(fault), feedback) from None
+            raise Failed("crash", str(fault), feedback, unread=True) from None
 
     def _read(self, features: Collection[str], stage: bool) -> Result:
         spec = self._spec
@@ -38,7 +40,9 @@ class Readout:
         elif spec.results and not stage:
             raise NoScore(f"the scorer wrote no {spec.results}")
         reports = {spec.metric: self._score(stage)}
-        reports |= {guard.metric: self._report(guard.metric) for guard in spec.bounds if guard.metric not in reports}
+        reports |= {
+            guard.metric: self._report(guard.metric) for guard in spec.bounds if guard.metric not in reports
+        }
         metrics = {name: sound(report) for name, report in reports.items()}
         for name, value in self._others(features).items():
             if value is not None and math.isfinite(value):
@@ -60,7 +64,11 @@ class Readout:
         if spec.results:
             return self._results.report(spec.metric)
         if spec.pattern:
-            return Reading().read(f"{self._scorer.stderr}\n{self._scorer.stdout}").match(spec.metric, spec.pattern)
+            return (
+                Reading()
+                .read(f"{self._scorer.stderr}\n{self._scorer.stdout}")
+                .match(spec.metric, spec.pattern)
+            )
         return self._report(spec.metric)
 
     def _report(self, name: str) -> Report:

@@ -35,10 +35,15 @@ class Result:
     reports: dict[str, Report] = field(default_factory=dict)  # where each metric was read
     unit: str = ""  # of the score
     benchmarks: list[str] = field(default_factory=list)
+    unread: bool = False  # the scorer ended well, and gave no score
 
     @property
     def ok(self) -> bool:
         return self.status == "ok"
+
+    @property
+    def late(self) -> bool:
+        return ran_late({"status": self.status, **self.facts})
 
     @property
     def form(self) -> dict[str, Any]:
@@ -56,15 +61,22 @@ class Result:
             return self.voided("the score's unit is not the start's, and cannot be converted to it")
         if odd := sorted(set(self.benchmarks) ^ set(start.get("benchmarks", self.benchmarks))):
             return self.voided(f"the benchmarks are not the start's: {listed(odd):.300} came or went")
+        if start.get("timed") and self.metrics[start["metric"]] <= 0:
+            return self.voided("a timing of zero or less cannot be compared; print more of its digits")
         return self
 
     def voided(self, reason: str) -> "Result":
         return replace(self, status="crash", reason=reason, metrics={}, sample=None)
 
 
+def ran_late(run: Mapping[str, Any]) -> bool:
+    """Whether a recorded run failed in a way that load on the machine could cause."""
+    return bool(run["status"] == "timeout" or run.get("late"))
+
+
 class Failed(Exception):
-    def __init__(self, status: Fault, reason: str, feedback: str = "") -> None:
-        self.result = Result(status, reason, feedback=feedback)
+    def __init__(self, status: Fault, reason: str, feedback: str = "", unread: bool = False) -> None:
+        self.result = Result(status, reason, feedback=feedback, unread=unread)
 
     @classmethod
     def at(cls, key: str, outcome: Outcome, feedback: str) -> "Failed":

@@ -4,6 +4,7 @@ import math
 import os
 import stat
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from assay.files import Files
@@ -36,6 +37,7 @@ class Scorer:
         self._result_files = ResultFiles(self._spec.results)
         self._outputs: dict[str, str] = {}
         self._split = "dev"
+        self.connect: Callable[[Step], Step] = lambda step: step  # gives a step its way to a model
 
     def prepare(
         self, version: Files, limit: float = math.inf, parent: Files | None = None, seeds: Seeds | None = None
@@ -130,7 +132,8 @@ class Scorer:
         """A build or a check. It sees nothing that the proposer does not, so its output is feedback."""
         env = {"ASSAY_SEED": "0", "ASSAY_SPLIT": "dev", "ASSAY_OUT": f"{self._candidate.root}/tmp"}
         env |= cache_variables(self._candidate)
-        outcome = self._sandbox.run(self._stage.step(self._candidate, OPEN, command, env, seconds))
+        step = self._stage.step(self._candidate, OPEN, command, env, seconds)
+        outcome = self._sandbox.run(self.connect(step) if key == "check" else step)
         self._outputs[key] = outcome.output
         if not outcome.ok:
             raise Failed.at(key, outcome, tail(outcome.output))
@@ -146,7 +149,7 @@ class Scorer:
     ) -> Step:
         where.lay({**tree, **self._stage.tree(sight - OPEN)} if sight != OPEN else tree)
         env = {**env, **cache_variables(where)}
-        return self._stage.step(where, sight, command, env, seconds).writing(self._out.root)
+        return self.connect(self._stage.step(where, sight, command, env, seconds).writing(self._out.root))
 
     def _candidates_step(self, tree: Tree, command: str, env: dict[str, str], seconds: float) -> Step:
         return self._step(self._candidate, tree, CANDIDATE_SEES[self._split], command, env, seconds)

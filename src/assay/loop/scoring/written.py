@@ -49,7 +49,10 @@ class ResultFiles:
             for path, info in workspace.changes().items()
             if info and stat.S_ISREG(info.st_mode) and self._matches(path, prefix)
         }
-        return {path.removeprefix(prefix): Path(workspace.root, path) for path in sorted(times, key=times.__getitem__)}
+        return {
+            path.removeprefix(prefix): Path(workspace.root, path)
+            for path in sorted(times, key=times.__getitem__)
+        }
 
     def _matches(self, path: str, prefix: str) -> bool:
         return path.startswith(prefix) and self._glob.match_file(path.removeprefix(prefix))

@@ -7,7 +7,20 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from assay.loop.rule import Finish, Flight, Left, Measure, Move, Nominee, Propose, Score, Search, Trial, Work
+from assay.loop.rule import (
+    Finish,
+    Flight,
+    Left,
+    Measure,
+    Move,
+    Nominee,
+    Propose,
+    Score,
+    Search,
+    TimedSearch,
+    Trial,
+    Work,
+)
 from assay.loop.rule.facts import difference
 from assay.loop.strategy.bandit import Bandit
 from assay.loop.strategy.loose import LooseEdits
@@ -31,6 +44,7 @@ class Settings:
     islands: int = 0  # none: a single lead
     size: int = 0
     polish: bool = False
+    timed: bool = False  # each run of a try is paired with one of its parent, or of the best
 
 
 class Strategy:
@@ -39,11 +53,13 @@ class Strategy:
         self.population = (
             Population(settings.islands, settings.size, self._noise) if settings.islands else None
         )
-        self.rule = Search(
-            settings.min_gain,
-            crowded=settings.crowded or settings.workers > 1,
-            nominate=self._nominee if self.population else None,
-        )
+        self.rule: Search | TimedSearch = TimedSearch(settings.min_gain)
+        if not settings.timed:
+            self.rule = Search(
+                settings.min_gain,
+                crowded=settings.crowded or settings.workers > 1,
+                nominate=self._nominee if self.population else None,
+            )
         tuner = {TUNER: TUNERS_WEIGHT * sum(settings.weights)} if settings.polish else {}
         self._bandit = Bandit(dict(enumerate(settings.weights)) | tuner)
         self._loose = LooseEdits(FOLLOWED * settings.workers)
@@ -73,6 +89,9 @@ class Strategy:
 
     def record(self, fact: Score | Move | Trial) -> None:
         """A repeat, or a decision of the keep rule."""
+        if isinstance(fact, Score) and fact.paired and self._settings.timed and fact.gap is None:
+            self.rule.record(fact)  # by itself, one timing says nothing
+            return
         if isinstance(fact, Score):
             self._score(fact)
             if self.population:
@@ -92,6 +111,8 @@ class Strategy:
         """The keep rule goes first. Where it wants a try, a merge or a repeat may be the better use of the run."""
         if not isinstance(action := self.rule.next(left, flight), Propose):
             return action
+        if self._settings.timed and (self.population or flight.pairs):
+            return action  # a lone repeat would say nothing, and a merge has to wait for the keep
         if self.population and (doubted := self.population.doubted(flight.measuring)) is not None:
             return Measure(doubted, self.rule.fresh_seed(flight))
         if self._merges and not flight.merging:

@@ -10,12 +10,13 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from assay.agents.spec import AgentSpec
-from assay.config import Seconds, Section, Text, Texts, load_toml, lower
+from assay.config import Seconds, Section, Text, Texts, check_table, lower, read_text, toml_table
 from assay.errors import BadInput
 from assay.metrics import sound
 from assay.metrics.reports import make_report
 from assay.metrics.units import is_timing
 from assay.metrics.values import read_quantity
+from assay.models.spec import PROVIDERS, ModelSpec, split_model
 from assay.sandbox.spec import SandboxSpec
 
 TASK_FILE = "assay.toml"
@@ -95,6 +96,17 @@ class StageSpec(Section):
     bound: Annotated[Text, AfterValidator(lambda text: str(Guard.parse(text)))]
 
 
+class ScoreModelSpec(ModelSpec):
+    """The model that scoring steps may call."""
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        provider, name = split_model(self.model or "")
+        if not provider or not name:
+            raise ValueError(f"write `model` as PROVIDER:NAME; the providers are {', '.join(PROVIDERS)}")
+        return self
+
+
 def _required_unless_judged(schema: dict[str, Any]) -> None:
     schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["panel"]}]
 
@@ -110,7 +122,10 @@ class ScoreSpec(Section):
     results: Annotated[Text, AfterValidator(_results)] | None = None
     pattern: Annotated[Text, AfterValidator(_pattern)] | None = None
     timing: bool | None = None
-    env: Annotated[Texts, AfterValidator(lambda names: SandboxSpec(env=names).env)] = Field(default_factory=list)
+    env: Annotated[Texts, AfterValidator(lambda names: SandboxSpec(env=names).env)] = Field(
+        default_factory=list
+    )
+    model: ScoreModelSpec | None = None
     panel: Text | None = None
     setup: Text | None = None
     build: Text | None = None
@@ -140,8 +155,8 @@ class ScoreSpec(Section):
             raise ValueError("`command` should be the scorer's shell line")
         if self.results and self.pattern:
             raise ValueError("`results` and `pattern` are two ways to read the score; keep one")
-        if self.panel and (self.results or self.pattern):
-            raise ValueError("a `panel` gives its score itself; remove `results` and `pattern`")
+        if self.panel and (self.results or self.pattern or self.model):
+            raise ValueError("a `panel` gives its score itself; remove `results`, `pattern` and `model`")
         if self.run and self.isolate:
             raise ValueError("`run` and `isolate` are two ways to score; keep one")
         if self.panel and self.stages:
@@ -278,8 +293,26 @@ class Task(Section):
 
 
 def load_task(folder: Path) -> Task:
+    task, blank = load_draft(folder)
+    if blank:
+        raise BadInput(
+            f"{folder / TASK_FILE}: fill in {' and '.join(blank)}; `assay doctor` lists the metrics on offer"
+        )
+    return task
+
+
+def load_draft(folder: Path) -> tuple[Task, list[str]]:
+    """The task, and the keys that `assay init` left blank in it. These have values with which it can run."""
+    file = folder / TASK_FILE
     if not folder.is_dir():
         raise BadInput(f"{folder}: no such folder; name the folder that holds {TASK_FILE}")
-    if not (folder / TASK_FILE).exists():
-        raise BadInput(f"{folder / TASK_FILE}: not found; `assay init` writes one")
-    return load_toml(folder / TASK_FILE, Task)
+    if not file.exists():
+        raise BadInput(f"{file}: not found; `assay init` writes one")
+    table = toml_table(file, read_text(file))
+    score = table.get("score")
+    blank = []
+    for key, stand_in in (("metric", MEASURED[0]), ("direction", "min")):
+        if isinstance(score, dict) and score.get(key) == "":
+            score[key] = stand_in
+            blank.append(f"`score.{key}`")
+    return check_table(str(file), table, Task), blank

@@ -1,0 +1,207 @@
+"""The keep rule for timings. A machine's speed wanders, so a run is compared only with the one beside it.
+
+A try's first run follows one of its parent. More pairs, against the best, go to the try that is likeliest to beat
+it, for as long as that is a better use of two runs than a new try. There is no lead apart from the best.
+"""
+
+import math
+import statistics
+from collections import deque
+from dataclasses import dataclass, field
+
+from assay.loop.rule.budget import FEWEST_PAIRS, START_RUNS
+from assay.loop.rule.facts import (
+    Finish,
+    Flight,
+    Left,
+    Measure,
+    Move,
+    Pair,
+    Propose,
+    Score,
+    Trial,
+    Work,
+    log_gain,
+)
+from assay.loop.rule.gain import Gain, Pairs, confirm_timing
+from assay.stats import Belief, believe
+
+SURE, SURE_AT_THE_END = 0.97, 0.75  # the chance of being better at which a try is kept
+WORTH_A_DEAR_PAIR, WORTH_A_CHEAP_PAIR = 0.4, 0.05  # the promise at which it is timed again; a new try's is 1
+DEAR = 10  # runs for each try that is left, or fewer
+MOST_PAIRS = 16  # for one try against one best
+TRIES_HELD = 16
+DIFFERENCES_HELD = 24
+FINEST = 1e-4  # the least scatter that is believed
+MOST_RESERVED, LEAST_WANTED, MOST_WANTED = 16, 10, 30  # pairs of a confirmation
+
+
+@dataclass
+class Timed:
+    """A version, and what is known of its speed."""
+
+    number: int
+    values: list[float] = field(
+        default_factory=list
+    )  # its scores, as if the machine had kept its first speed
+    gaps: list[float] = field(default_factory=list)  # over the present best
+    pairs: int = 0  # run against the present best, with or without a gap
+
+    @property
+    def value(self) -> float:
+        return statistics.median(self.values)
+
+
+class TimedSearch:
+    """It answers as `Search` does, and its state too comes from `record` alone."""
+
+    by_trial = False
+
+    def __init__(self, min_gain: float = 0.0) -> None:
+        self.min_gain = min_gain
+        self.seed = 0  # the first that no recorded run has had
+        self._start = Timed(0)
+        self._best = self._start
+        self._tries: dict[int, Timed] = {}  # the latest of those that might beat the best
+        self._differences: deque[float] = deque(maxlen=DIFFERENCES_HELD)  # between gaps that should agree
+        self._runs = 0
+        self._start_runs = 0
+
+    @property
+    def best(self) -> int:
+        return self._best.number
+
+    @property
+    def lead(self) -> int:
+        return self.best
+
+    @property
+    def noise(self) -> float | None:
+        """The standard deviation of one of the best's scores, in a quiet spell."""
+        if not self._differences:
+            return None
+        return self._scatter() * abs(self._best.value)
+
+    def fresh_seed(self, flight: Flight) -> int:
+        return max(self.seed, flight.fresh_seed)
+
+    def reserve(self) -> int:
+        """The runs needed, from now, to time one try again and to confirm the best."""
+        return 2 + 2 * self._pairs_reserved()
+
+    def record(self, fact: Score | Move | Trial) -> None:
+        if isinstance(fact, Score):
+            self._add_score(fact)
+        elif isinstance(fact, Move):
+            self._best = self._tries.pop(fact.best)
+            for each in self._tries.values():
+                each.gaps = []
+                each.pairs = 0
+
+    def next(self, left: Left, flight: Flight) -> Work | Move | Finish | None:
+        """None: wait for work in flight. `left` is the budget before that work."""
+        runs = left.runs - flight.runs
+        tries = left.tries - flight.tries
+        seed = self.fresh_seed(flight)
+        if self._start_runs + len(flight.measuring) < START_RUNS and runs >= 1:
+            return Measure(0, seed)
+        room = runs - 2 * self._pairs_reserved()
+        ending = tries < 1 or room < 4
+        if ending and self._best is self._start:  # with nothing to confirm, those runs are of no other use
+            room = runs - max(2 * FEWEST_PAIRS, self._pairs_reserved())
+
+        worth = WORTH_A_CHEAP_PAIR if ending or left.idle else _worth_a_pair(room, tries)
+        beliefs = {number: self._belief(each) for number, each in self._tries.items()}
+        for number in sorted(beliefs.keys() - flight.pairing, key=lambda n: -beliefs[n].promise):
+            tried = self._tries[number]
+            can_repeat = room >= 2 and tried.pairs < MOST_PAIRS
+            sure = SURE_AT_THE_END if ending and not can_repeat else SURE
+            enough = len(tried.gaps) >= (3 if can_repeat and self.noise else 2)
+            if enough and beliefs[number].chance >= sure:
+                return Move(number, number, f"faster, over {len(tried.gaps)} pairs of runs")
+            if can_repeat and beliefs[number].promise >= worth:
+                order = (number, self.best) if tried.pairs % 2 else (self.best, number)
+                return Pair(order, seed, reference=self.best)
+
+        if not ending:
+            return Propose(self.best, seed, paired=True)
+        if flight.runs:
+            return None
+        return Finish(int(max(0, min(runs / 2, self._pairs_wanted()))))
+
+    def confirm(self, pairs: Pairs, *, times_confirmed: int, tries: int = 0, steps: int = 0) -> Gain:
+        return confirm_timing(pairs, times_confirmed=times_confirmed, noise=self.noise)
+
+    def _add_score(self, score: Score) -> None:
+        self._runs += 1
+        self.seed = max(self.seed, score.seed + 1)
+        if score.beside is not None:
+            self._add_pair(score)
+        elif not score.paired and score.number == 0:
+            self._start_runs += 1
+            if score.value is not None:
+                if self._start.values:
+                    self._differences.append(abs(log_gain(self._start.values[-1], score.value)))
+                self._start.values.append(score.value)
+
+    def _add_pair(self, score: Score) -> None:
+        if score.parent is not None:
+            self._tries[score.number] = Timed(score.number)
+            if len(self._tries) > TRIES_HELD:
+                del self._tries[
+                    min(self._tries, key=lambda number: self._belief(self._tries[number]).promise)
+                ]
+        tried = self._tries.get(score.number)
+        if tried is None:
+            return
+        if score.value is None and not score.spoiled:
+            del self._tries[score.number]
+            return
+        against_best = score.beside == self.best
+        tried.pairs += against_best
+        if score.value is None or score.gap is None:
+            return
+        tried.values.append(score.value)
+        if against_best:
+            if tried.gaps:
+                self._differences.append(abs(score.gap - tried.gaps[-1]) / math.sqrt(2))
+            tried.gaps.append(score.gap)
+
+    def _scatter(self) -> float:
+        """Of one gap. Rounded timings often agree by chance, so one difference among many still counts."""
+        if not self._differences:
+            return 0.0
+        return max(statistics.median(self._differences), statistics.fmean(self._differences) / 3)
+
+    def _belief(self, tried: Timed) -> Belief:
+        """That it beats the best by `min_gain`. One that was timed beside another is judged through that."""
+        best = self._best.value
+        gaps = tried.gaps
+        if not gaps and tried.values:
+            gaps = [log_gain(best, tried.value)]
+        scatter = max(self._scatter(), FINEST)
+        if len(gaps) > 2:
+            centre = statistics.median(gaps)
+            scatter = max(scatter, statistics.median(abs(gap - centre) for gap in gaps))
+        return believe(gaps, scatter, bar=log_gain(best, best + self.min_gain))
+
+    def _pairs_reserved(self) -> int:
+        if self.noise == 0:
+            return FEWEST_PAIRS
+        return min(FEWEST_PAIRS + self._runs // 5, MOST_RESERVED)
+
+    def _pairs_wanted(self) -> float:
+        """Enough for a gain of the size that the search saw, if the machine turns twice as noisy."""
+        if self._best is self._start:
+            return 0
+        if self.noise == 0:
+            return FEWEST_PAIRS
+        gain = max(log_gain(self._start.value, self._best.value), FINEST)
+        return min(max((8 * self._scatter() / gain) ** 2, LEAST_WANTED), MOST_WANTED)
+
+
+def _worth_a_pair(runs: float, tries: float) -> float:
+    """Where proposals take long, the budget has many runs for each try, and a doubt is cheap to settle."""
+    if math.isinf(runs):
+        return WORTH_A_CHEAP_PAIR
+    return max(WORTH_A_DEAR_PAIR * DEAR / max(runs / tries, DEAR), WORTH_A_CHEAP_PAIR)
