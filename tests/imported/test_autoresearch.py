@@ -67,7 +67,11 @@ def test_a_fork_may_edit_one_file_and_run_another(project):
         **What you CANNOT do:**
         - Modify `data.py`.
 
-        Run `uv run evaluate.py --size 3 > run.log 2>&1`, and get the lowest error: that is the goal.
+        Get the lowest error: that is the goal.
+        ```
+        uv run evaluate.py \\
+            --size 3 > run.log 2>&1
+        ```
         """
     files = {"program.md": program, "evaluate.py": "print('error:', 1)", "model.py": "", "data.py": ""}
     task, _ = init(project, files)
@@ -102,6 +106,13 @@ def test_a_pi_projects_metric_and_direction_are_read_or_asked_for(project, files
     task, said = init(project, {"autoresearch.sh": MEASURE} | files)
     assert aim(task) == expected
     assert ("Fill in `direction`" in said) == (not expected[1])
+
+
+def test_a_pi_project_with_no_script_asks_for_the_command(project):
+    log = '{"type": "config", "metric_name": "ms", "direction": "lower"}'
+    task, said = init(project, {"autoresearch.jsonl": log})
+    assert (aim(task), task["score"].get("command", "")) == (("ms", "min"), "")
+    assert "Fill in `command`" in said
 
 
 def test_nothing_that_judges_or_records_is_editable(project):

@@ -23,7 +23,9 @@ from assay.loop.init.scope import Scope
 PROGRAM = "program.md"
 ORIGINAL_METRIC = "val_bpb"
 START_UP_SECONDS = 120  # for imports, compiling and the final evaluation, beyond the training time
-OF_A_LOOP = re.compile(r"(?i)auto-?research|results\.tsv|run\.log|loop forever|\bkeeps? or discard")
+OF_A_LOOP = re.compile(
+    r"(?i)auto-?research|results\.tsv|run\.log|loop forever|(low|high)er is better|\bkeeps? or discard"
+)
 GOAL = re.compile(r"(?i)\b(goal|objective|aim|primary|optimi[sz]ation target)\b")
 COMMAND = re.compile(
     r"(?:\w+=\S+ )*(?:uv run(?: python3?)?|[\w./]*python[\d.]*|bash|sh|torchrun|node)(?: -\S+)* "

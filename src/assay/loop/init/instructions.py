@@ -58,6 +58,8 @@ def read_statements(folder: Path, name: str) -> list[Statement]:
         item = ITEM.match(line)
         if text.startswith("```"):
             in_code = not in_code
+        elif in_code and statements and statements[-1].is_code and statements[-1].text.endswith("\\"):
+            statements[-1].text = statements[-1].text[:-1] + text
         elif in_code:
             statements.append(Statement(text, f"{name}:{number}", heading, lead_in, is_code=True))
         elif text.startswith("#"):

@@ -46,13 +46,20 @@ PRIMARY = re.compile(
 
 
 def draft_pi_autoresearch(folder: Path) -> Draft | None:
-    layout = next((layout for layout in LAYOUTS if (folder / layout.measure).is_file()), None)
+    layout = _find_layout(folder)
     if layout is None:
         return None
-    draft = Draft("pi-autoresearch", command=f"bash {layout.measure}")
+    draft = Draft("pi-autoresearch", command="")
     records = [name for each in LAYOUTS for name in (each.prompt, each.log, each.hooks)]
     draft.ignore = [name for name in records if (folder / name).exists()]
-    measure = read_text(folder / layout.measure)
+    measure = ""
+    comments = []
+    if (folder / layout.measure).is_file():
+        draft.command = f"bash {layout.measure}"
+        measure = read_text(folder / layout.measure)
+        comments = read_statements(folder, layout.measure)
+    else:
+        draft.notes.append(f"There is no {layout.measure}. Fill in `command`, which must print the metric.")
     checks = ""
     if (folder / layout.checks).is_file():
         draft.check = f"bash {layout.checks}"
@@ -61,7 +68,7 @@ def draft_pi_autoresearch(folder: Path) -> Draft | None:
     if (folder / layout.prompt).is_file():
         prompt = read_statements(folder, layout.prompt)
         draft.goal = read_sections(folder, layout.prompt, "objective|goal|constraints") or draft.goal
-    statements = prompt + read_statements(folder, layout.measure)
+    statements = prompt + comments
 
     logged, logged_direction = _read_log(folder, layout.log)
     printed = [Finding(name, layout.measure) for name in re.findall(rf"METRIC ({NAME})=", measure)]
@@ -76,13 +83,20 @@ def draft_pi_autoresearch(folder: Path) -> Draft | None:
     return draft
 
 
+def _find_layout(folder: Path) -> Layout | None:
+    """A loop may also have been run on a bare command, with no script."""
+    with_script = [layout for layout in LAYOUTS if (folder / layout.measure).is_file()]
+    with_log = [layout for layout in LAYOUTS if (folder / layout.log).is_file()]
+    return next(iter(with_script + with_log), None)
+
+
 def _read_log(folder: Path, log: str) -> tuple[list[Finding], list[Finding]]:
     """The metric and the direction that the loop last ran with, each if the log has it."""
     lines = read_text(folder / log, MAX_BYTES).split("\n") if (folder / log).is_file() else []
     entries = (json_object(line) or {} for line in reversed(lines))
     config = next((entry for entry in entries if entry.get("type") == "config"), {})
-    metric = config.get("metricName")
-    direction = config.get("bestDirection")
+    metric = config.get("metricName") or config.get("metric_name")
+    direction = config.get("bestDirection") or config.get("direction")
     if not isinstance(metric, str) or not metric.isprintable() or not metric:
         return [], []
     if direction not in ("lower", "higher"):

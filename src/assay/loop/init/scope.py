@@ -167,7 +167,7 @@ class Scope:
         name = Path(path)
         # A script that trains and prints its own score is the one thing there is to edit.
         is_experiment = set(self.allowed) == {path} and not SCORER_NAME.fullmatch(name.name)
-        if is_experiment or name.stem == "train":
+        if is_experiment or name.stem.split("_")[0] == "train":
             return False
         if SCORER.fullmatch(path) or (JUDGE.search(name.stem) and name.stem in named):
             return True
