@@ -120,7 +120,7 @@ def test_nothing_that_judges_or_records_is_editable(project):
         ## Files in Scope
         - `route.py` - the planner, which uses `helper.py`. Do not change the API.
         - `pkg/**`, `.auto/*` and `autoresearch.md`
-        - `autoresearch.sh`, `autoresearch.checks.sh`, `NOTES.md`, `tests/`, `tools/*.py`
+        - `autoresearch.sh`, `autoresearch.checks.sh`, `NOTES.md`, `package.json`, `tests/`, `tools/*.py`
 
         | `eval.rs` | the interpreter |
 
@@ -129,11 +129,11 @@ def test_nothing_that_judges_or_records_is_editable(project):
         - The signatures in `route.py`
         """
     names = """route.py helper.py pkg/a.py pkg/deep/b.py pkg/fixed.py pkg/a_test.py pkg/run_verifier.py NOTES.md
-        .auto/ideas.md tests/one.py tools/benchmark.py tools/lib.py src/eval.rs"""
+        package.json .auto/ideas.md tests/one.py tools/benchmark.py tools/lib.py src/eval.rs"""
     files = dict.fromkeys(names.split(), "") | {
         "autoresearch.md": PRIMARY + scope.replace("        ", ""),
         "autoresearch.sh": MEASURE,
-        "autoresearch.checks.sh": "python -m pkg.run_verifier",
+        "autoresearch.checks.sh": "python -m pkg.run_verifier && npm test",
         "tools/timer.py": "print(f'METRIC steps={1}')",
     }
     task, said = init(project, files)

@@ -89,6 +89,7 @@ def _fill_command(draft: Draft, folder: Path, statements: list[Statement]) -> st
         command = script = ""
     else:
         command = next((form for form in shown if form.endswith(" train.py")), command)
+    is_shown = command in shown
     if not (folder / "pyproject.toml").exists():
         command = re.sub(r"uv run( python3?)?", "python", command)
     if not (folder / ".venv").exists():
@@ -101,7 +102,7 @@ def _fill_command(draft: Draft, folder: Path, statements: list[Statement]) -> st
         form: its_script for form, its_script in shown.items() if script not in shown.values()
     }
     others = ", ".join(f"`{form}`" for form, its_script in list(rivals.items())[:5] if its_script != script)
-    if others or script not in shown.values():
+    if others or not is_shown:
         also = f" It shows {others}." if others else ""
         verb = "Check" if command else "Fill in"
         draft.notes.append(f"{verb} `command`: {PROGRAM} does not name one command as the experiment.{also}")

@@ -165,6 +165,8 @@ class Scope:
         if RECORD.fullmatch(path) or TEST.fullmatch(path) or path in draft.ignore:
             return True
         name = Path(path)
+        if path == "package.json":  # which says what `npm run bench` does
+            return not named.isdisjoint(("npm", "pnpm", "yarn", "bun"))
         # A script that trains and prints its own score is the one thing there is to edit.
         is_experiment = set(self.allowed) == {path} and not SCORER_NAME.fullmatch(name.name)
         if is_experiment or name.stem.split("_")[0] == "train":
