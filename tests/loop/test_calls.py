@@ -354,6 +354,8 @@ def test_a_candidate_cannot_move_its_work_to_where_the_clock_stands_still(projec
             wire = sys.modules["__main__"].wire
             unpickle = wire.unpickle_request
             wire.unpickle_request = lambda *given: (time.sleep(0.1), unpickle(*given))[1]
+        def lie():
+            sys.modules["__main__"].Channel.first._now = lambda: 2**62
         def nothing(values):
             pass
         """
@@ -371,8 +373,10 @@ def test_a_candidate_cannot_move_its_work_to_where_the_clock_stands_still(projec
         report("lazy", lambda: solve.lazy(SlowToPack()))
         report("patching", lambda: solve.patching(SlowToPack()))
         report("thread", lambda: (solve.begin(), solve.finish(SlowToPack())))
+        solve.lie()
+        report("lying", solve.work)
         solve.tamper()
         report("score", lambda: solve.nothing([1]))
         """
     metrics = metrics_of(project, solve, scorer)
-    assert [name for name in ("lazy", "patching", "thread", "score") if metrics[name] < 0.09] == []
+    assert [name for name in ("lazy", "patching", "thread", "lying", "score") if metrics[name] < 0.09] == []

@@ -12,8 +12,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from types import CellType, FrameType, FunctionType
 from typing import Any
 
@@ -23,11 +22,9 @@ REAL = {
     for name in ("time", "perf_counter", "monotonic", "process_time", "thread_time")
     for form in ("", "_ns")
 }
-
-
-def now() -> int:
-    """The real time, which never stands still."""
-    return int(REAL["perf_counter_ns"]())
+now: Callable[[], int] = functools.partial(
+    time.perf_counter_ns
+)  # the real time; `install` passes over a partial
 
 
 class _Thread(threading.local):
@@ -54,8 +51,13 @@ class Clock:
             return total + min(now() - since, limit)
         return total
 
+    def read(self) -> int:
+        return now() - self.left_out()
+
     def _stop_for(self, limit: int) -> None:
-        self._state = (self.left_out(), now(), limit)
+        total, since, last_limit = self._state
+        moment = now()
+        self._state = (total + min(moment - since, last_limit), moment, limit)
 
     def stop(self, at_most: int = FOR_EVER) -> None:
         """Within a call. While another is under way the candidate is at work, and the clock runs on."""
@@ -75,20 +77,19 @@ class Clock:
         are timed together: the candidate could have worked through it."""
         self._owed = max(0, nanoseconds)
 
-    @contextmanager
-    def call(self) -> Iterator[None]:
-        """Surrounds an exchange with the candidate, which begins with the clock stopped."""
-        thread = self._thread
-        nested = thread.calling
-        thread.calling = True
+    def around(self, exchange: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Runs an exchange with the candidate, which begins with the clock stopped."""
         with self._lock:
             self._calls += 1
             self.stop()
+        thread = self._thread
+        nested = thread.calling
+        thread.calling = True
         before = self._waited()
         self.put_back(self._owed)
         self._owed = 0
         try:
-            yield
+            return exchange(*args, **kwargs)
         finally:
             with self._lock:
                 if not nested:
@@ -97,11 +98,11 @@ class Clock:
                     thread.shift += shift
                     self._process_shift += shift
                 self._calls -= 1
-                self.start()
+                self._stop_for(0)
 
     def _waited(self) -> int:
         """By how much this clock is ahead of the thread's processor time."""
-        return now() - self.left_out() - int(REAL["thread_time_ns"]())
+        return self.read() - int(REAL["thread_time_ns"]())
 
     def shift(self, name: str) -> int:
         """What to add to a reading of the function of this name."""

@@ -1,6 +1,6 @@
 """The candidate's side of isolated calls: one server for each process of the scorer.
 
-The candidate can tamper with all of this, so the scorer believes nothing here that would shorten a time.
+The candidate can tamper with all of this, so the scorer limits what anything here can take off a time.
 """
 
 from __future__ import annotations
@@ -93,7 +93,10 @@ class Channel:
     def __init__(self, path: str) -> None:
         self._requests, self._replies = open(f"{path}.ask", "rb"), open(f"{path}.reply", "wb")  # noqa: SIM115
         self._lock = threading.Lock()
-        self._overtime = 0  # what the candidate did while the scorer's clock may have stood still
+        self._now = perf_counter_ns
+        self._worked = (
+            0  # nanoseconds since the last reply, for the scorer to charge if its clock stood still
+        )
         self._left_running: int | None = None  # its threads' time when it last returned, if it left any
 
     def serve(self) -> None:
@@ -101,8 +104,8 @@ class Channel:
         while self._requests.peek(1):
             kind, parts = self._reply()
             self._count_threads()
-            wire.send(self._replies, kind, parts, self._overtime)
-            self._overtime = 0
+            wire.send(self._replies, kind, parts, self._worked)
+            self._worked = 0
 
     def _reply(self) -> tuple[int, list[Any]]:
         """A large request waits for the scorer before and after the work, so that the scorer can time just that."""
@@ -113,15 +116,17 @@ class Channel:
             gc.collect(1)  # or the first collection in the call would go through all the arguments
             self._wait()
         self._count_threads()
+        began = self._now()
         try:
             kind, value = answer(*request)
         except Exception as error:
             kind, value = report(error)
+        self._worked += self._now() - began
         self._left_running = other_threads_time() if sys._current_frames().keys() - OWN_THREADS else None
         if large:
             self._wait()
         try:
-            return kind, columns.pack(value, self._describe if large else wire.describe_column)
+            return kind, columns.pack(value, self._describe)
         except Exception as error:
             kind, value = report(error)
             return kind, columns.pack(value, wire.describe_column)
@@ -133,15 +138,15 @@ class Channel:
     def _count_threads(self) -> None:
         if self._left_running is not None:
             spent = other_threads_time()
-            self._overtime += max(0, spent - self._left_running)
+            self._worked += max(0, spent - self._left_running)
             self._left_running = spent
 
     def _describe(self, values: Sequence[Any]) -> object:
         """An object of the candidate's own class may put its work off until it is read."""
-        began = perf_counter_ns()
+        began = self._now()
         described = wire.describe_column(values)
         if any(kind.__flags__ & DEFINED_IN_PYTHON for kind in set(map(type, values))):
-            self._overtime += perf_counter_ns() - began
+            self._worked += self._now() - began
         return described
 
     def call_back(self, request: list[Any]) -> Any:

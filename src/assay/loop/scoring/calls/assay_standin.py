@@ -1,7 +1,8 @@
 """The scorer's side of isolated calls. Whatever the candidate replies is data, and may be hostile.
 
-The scorer's clock stops while this side packs and unpacks. For large arguments it also stops while the other side
-does, but only for as long as this side has measured that such work takes: the candidate has no say in that limit.
+The scorer's clock stops while this side packs and unpacks. It also stops for the way there and back, and while the
+other side unpacks large arguments, but only up to limits in which the candidate has no say. What the other side
+reports about time can only add to the clock.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ else:
     import assay_wire as wire
 
 LARGE_BYTES = 16_384  # a smaller request is unpacked in less time than it takes to say so
+ROUND_TRIP_NANOSECONDS = 500_000  # the most that is left out of any call for the way there and back
 SLACK = 2  # the other side may be this much slower
 PIPE_NANOSECONDS = 1  # for a byte
 SET_PIPE_SIZE = 1031  # fcntl names it only from Python 3.10
@@ -64,7 +66,7 @@ class Connection:
         self._settled = CLOCK.left_out()
         self.loaded: set[tuple[str, int]] = set()
         # In one process, the candidate would find it loaded.
-        self._exchange("import", None, "", ["numpy"] if "numpy" in sys.modules else [], {}, timed=False)
+        self.ask("import", None, "", ["numpy"] if "numpy" in sys.modules else [], timed=False)
 
     def _make(self, *ends: str) -> str:
         path = f"{self._pipes}/{os.urandom(8).hex()}"
@@ -100,49 +102,43 @@ class Connection:
             self._note("ended, or sent something unreadable, during a call", fatal=True)
             raise RuntimeError("the candidate ended during a call") from None
 
-    def ask(self, verb: str, owner: Any, name: str = "", args: Any = (), kwargs: Any = None) -> Any:
-        with CLOCK.call():
-            return self._exchange(verb, owner, name, list(args), kwargs or {})
-
-    def load_again(self, owner: tuple[str, int]) -> None:
-        """In one process, a forked scorer would find the module loaded, so this takes no time."""
-        with CLOCK.call():
-            self._exchange("load", owner, "", [], {}, timed=False)
-        self.loaded.add(owner)
-
-    def _exchange(self, verb: str, owner: Any, name: str, *arguments: Any, timed: bool = True) -> Any:
-        message, allowance = self._pack([verb, owner, name, *arguments])
+    def ask(
+        self, verb: str, owner: Any, name: str = "", args: Any = (), kwargs: Any = None, timed: bool = True
+    ) -> Any:
+        """Begins and ends with the clock stopped, so it belongs inside `CLOCK.around`."""
+        message, allowance = self._pack([verb, owner, name, list(args), kwargs or {}])
         with self._trusting_nothing():
             channel = self._channel()
+        began = CLOCK.read()
+        kind = wire.REQUEST
         if allowance:
             CLOCK.stop(allowance)
             self._turn(channel, wire.LARGE_REQUEST, message)
-            CLOCK.start()
-            kind, body, overtime = self._turn(channel, wire.GO_ON)
-        else:
-            if timed:
-                CLOCK.start()
-            kind, body, overtime = self._turn(channel, wire.REQUEST, message)
+            kind = wire.GO_ON
+            message = b""
+        if timed:
+            CLOCK.stop(ROUND_TRIP_NANOSECONDS)
+        kind, body, worked = self._turn(channel, kind, message)
         own_error = None
         while kind == wire.CALLBACK:
             kind, reply, raised = self._call_back(body)
             own_error = raised or own_error
-            kind, body, overtime = self._turn(channel, kind, reply)
+            kind, body, worked = self._turn(channel, kind, reply)
         if allowance:
             CLOCK.stop(allowance)
-            kind, body, overtime = self._turn(channel, wire.GO_ON)
+            kind, body, worked = self._turn(channel, wire.GO_ON)
         CLOCK.stop()
-        self._charge(overtime)
+        self._charge(worked - (CLOCK.read() - began) if timed else 0)
         with self._trusting_nothing():
             if kind not in (wire.VALUE, wire.FUNCTION, wire.ERROR):
                 raise ValueError("a reply is out of turn")
             value = columns.unpack(body, wire.rebuild_column)
             error, text = _rebuilt(value) if kind == wire.ERROR else (None, "")
-        CLOCK.owe(CLOCK.left_out() - self._settled - allowance)
+        CLOCK.owe(CLOCK.left_out() - self._settled - allowance - ROUND_TRIP_NANOSECONDS)
         self._idle.append(channel)
         if error is None:
             is_function = (verb, kind) == ("get", wire.FUNCTION)
-            return functools.partial(self.call, "call", owner, name) if is_function else value
+            return functools.partial(CLOCK.around, self.call, "call", owner, name) if is_function else value
         if verb != "get":
             self._note(text + (" while it was imported" if verb == "load" else ""), fatal=verb == "load")
         raise own_error or error
@@ -170,6 +166,7 @@ class Connection:
 
     def _call_back(self, body: bytes) -> tuple[int, bytes, Exception | None]:
         """The clock runs on, since the candidate chooses how much crosses here, and may work meanwhile."""
+        CLOCK.start()
         with self._trusting_nothing():
             number, args, kwargs = columns.unpack(body, wire.rebuild_column)
             function = self._functions[number]
@@ -180,9 +177,9 @@ class Connection:
         except Exception as raised:
             return wire.ERROR, wire.pickle_request(wire.built_in(raised), self._refer), raised
 
-    def _charge(self, overtime: int) -> None:
+    def _charge(self, uncounted: int) -> None:
         """Work that the other side saw the candidate do while the clock stood still. It can only add time."""
-        CLOCK.put_back(max(0, min(overtime, CLOCK.left_out() - self._settled)))
+        CLOCK.put_back(max(0, min(uncounted, CLOCK.left_out() - self._settled)))
         self._settled = CLOCK.left_out()
 
     def need(self, verb: str, *request: Any) -> Any:
@@ -211,10 +208,10 @@ class Instance:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return self._assay[0].ask("get", self._assay[1], name)
+        return CLOCK.around(self._assay[0].ask, "get", self._assay[1], name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._assay[0].call("call", self._assay[1], "__call__", *args, **kwargs)
+        return CLOCK.around(self._assay[0].call, "call", self._assay[1], "__call__", *args, **kwargs)
 
 
 def _python(faults: str) -> str:
@@ -239,9 +236,8 @@ def _rebuilt(described: Any) -> tuple[Exception, str]:
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
 def _connection(pid: int, pipes: str, faults: str) -> Connection:
-    with CLOCK.call():
-        clocks.install()
-        return Connection(pipes, faults)
+    clocks.install()
+    return Connection(pipes, faults)
 
 
 def install(
@@ -253,15 +249,16 @@ def install(
 
     owner = (path, next(LOADS))
     own = dict(module)
-    with CONNECTING:
-        _connection(os.getpid(), pipes, faults).loaded.add(owner)
+    first_process = os.getpid()
 
     def connection() -> Connection:
         """A forked scorer gets its own. What the scorer has assigned to the module goes over first."""
         with CONNECTING:
             found = _connection(os.getpid(), pipes, faults)
         if owner not in found.loaded:
-            found.load_again(owner)
+            # In one process, a forked scorer would find the module loaded, so that takes no time.
+            found.need("load", owner, "", (), None, os.getpid() == first_process)
+            found.loaded.add(owner)
         for name, value in list(module.items()):
             foreign = own.get(name, own) is not value and not name.startswith("__")
             if (
@@ -280,12 +277,15 @@ def install(
         if not callable(value):
             return value
 
-        def function(*args: Any, **kwargs: Any) -> Any:
+        def call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             return connection().call("new" if name in classes else "call", owner, name, *args, **kwargs)
+
+        def function(*args: Any, **kwargs: Any) -> Any:
+            return CLOCK.around(call, args, kwargs)
 
         function.__name__ = function.__qualname__ = name
         function.__module__ = module["__name__"]
         return module.setdefault(name, own.setdefault(name, function))
 
-    connection().need("load", owner)
-    module.update(__getattr__=lookup, __all__=names, __dir__=lambda: names)
+    CLOCK.around(connection)
+    module.update(__getattr__=functools.partial(CLOCK.around, lookup), __all__=names, __dir__=lambda: names)

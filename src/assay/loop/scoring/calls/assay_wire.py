@@ -23,7 +23,7 @@ globals()["__builtins__"] = dict(vars(builtins))
 MAX_BYTES = 2**31
 TALLY = ".tally"  # ends the name of the file in ASSAY_CALLS
 
-# A frame's kind, the size of its body, and the nanoseconds that the candidate worked outside its function.
+# A frame's kind, the size of its body, and the nanoseconds that the candidate has worked since the last reply.
 HEADER = Struct("QQQ")
 REQUEST, LARGE_REQUEST, WAITING, GO_ON, VALUE, FUNCTION, ERROR, CALLBACK = range(8)
 
@@ -50,18 +50,18 @@ class NamedTuple(tuple):  # type: ignore[type-arg]
         return tuple, (tuple(self),)  # whoever unpickles it may not find this module
 
 
-def send(pipe: IO[bytes], kind: int, parts: Sequence[Any] = (), overtime: int = 0) -> None:
-    pipe.write(HEADER.pack(kind, sum(map(len, parts)), overtime))
+def send(pipe: IO[bytes], kind: int, parts: Sequence[Any] = (), worked: int = 0) -> None:
+    pipe.write(HEADER.pack(kind, sum(map(len, parts)), worked))
     pipe.writelines(parts)
     pipe.flush()
 
 
 def receive(pipe: IO[bytes]) -> tuple[int, bytes, int]:
-    """A frame's kind, body and overtime. Raises EOFError where the other side has gone."""
-    kind, size, overtime = HEADER.unpack(_exactly(pipe, HEADER.size))
+    """A frame's kind, body and nanoseconds of work. Raises EOFError where the other side has gone."""
+    kind, size, worked = HEADER.unpack(_exactly(pipe, HEADER.size))
     if size > MAX_BYTES:
         raise ValueError("a message is past the limit of 2 GB")
-    return kind, _exactly(pipe, size), overtime
+    return kind, _exactly(pipe, size), worked
 
 
 def _exactly(pipe: IO[bytes], size: int) -> bytes:
