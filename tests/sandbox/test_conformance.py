@@ -93,8 +93,12 @@ def test_links_lead_to_nothing_hidden(sandbox, step, data):
     assert sandbox.run(step(look, read=[data], hide=[data / "key.txt"])).stdout == ""
 
 
-def test_no_capability_is_left(sandbox, step):
-    assert sandbox.run(step("grep CapEff /proc/self/status")).stdout.split() == ["CapEff:", "0" * 16]
+@pytest.mark.parametrize("computes", [False, True])
+def test_no_capability_is_left(sandbox, step, computes):
+    assert sandbox.run(step("grep CapEff /proc/self/status", computes=computes)).stdout.split() == [
+        "CapEff:",
+        "0" * 16,
+    ]
 
 
 def test_the_systems_secrets_are_hidden(sandbox, step):
@@ -103,15 +107,15 @@ def test_the_systems_secrets_are_hidden(sandbox, step):
 
 
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
-@pytest.mark.parametrize("network", [False, True])
-def test_network_is_off_unless_asked_for(sandbox, step, kind, network):
+@pytest.mark.parametrize(("network", "computes"), [(False, False), (False, True), (True, True)])
+def test_network_is_off_unless_asked_for(sandbox, step, kind, network, computes):
     with socket.socket(socket.AF_INET, kind) as server:
         server.bind(("127.0.0.1", 0))
         server.setblocking(False)
         if kind == socket.SOCK_STREAM:
             server.listen()
         call = f"import socket; s = socket.socket(2, {kind}); s.connect({server.getsockname()}); s.send(b'x')"
-        sandbox.run(step(python(call), network=network))
+        sandbox.run(step(python(call), network=network, computes=computes))
         try:
             reached = bool(
                 server.accept()[0].close() or True if kind == socket.SOCK_STREAM else server.recv(1)
@@ -239,15 +243,28 @@ def test_shared_memory_counts_once(sandbox, step):
     assert 100 < sandbox.run(step(python(code), computes=True)).memory_mb < 130
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 def test_without_network_a_step_reaches_itself_by_name(sandbox, step):
+    require(bubblewrap.Bubblewrap().fault() is None, "user namespaces do not work")
     code = """
         import socket
         port = (server := socket.create_server(("", 0))).getsockname()[1]
         socket.create_connection((socket.getfqdn(), port))
         print(socket.gethostname())
         """
-    assert sandbox.run(step(python(code))).stdout == "localhost\n"
+    assert sandbox.run(step(python(code), computes=True)).stdout == "localhost\n"
+
+
+@pytest.mark.parametrize("backend", ["landlock"], indirect=True)
+def test_where_namespaces_are_refused_landlock_works_and_says_what_loopback_takes(backend, project):
+    project.number().tries("echo 2 >x").task(score={"check": "python -c 'import socket; socket.socket()'"})
+    # The limit is that of the new namespace alone.
+    refusing = ["unshare", "-Ur", "sh", "-c", 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"', "-"]
+    require(subprocess.run([*refusing, "true"]).returncode == 0, "`unshare` does not work")
+    assay = [sys.executable, "-m", "assay", "run", project.folder]
+    assert (
+        "Landlock gives no loopback"
+        in subprocess.run([*refusing, *assay], capture_output=True, text=True).stderr
+    )
 
 
 def test_nvidias_driver_is_loaded_before_its_devices_are_listed(tmp_path, monkeypatch):
@@ -321,6 +338,15 @@ def test_other_processes_are_out_of_reach(sandbox, step):
         outcome = sandbox.run(step(f"kill -0 {bystander.pid}"))
         bystander.kill()
     assert outcome.ok == any(gap.startswith("signals") for gap in sandbox.unenforced())
+
+
+def test_sockets_fit_in_a_deep_temporary_folder(sandbox, step, tmp_path):
+    (deep := tmp_path / "work" / ("d" * 80)).mkdir()
+    code = (
+        "import multiprocessing.connection as c, os; print(os.path.realpath((heard := c.Listener()).address))"
+    )
+    listen = step(python(code))
+    assert sandbox.run(replace(listen, env={**listen.env, "TMPDIR": str(deep)})).stdout.startswith(str(deep))
 
 
 def test_worker_pools_work(sandbox, step):

@@ -3,11 +3,10 @@
 import re
 
 HINTS = {
-    r"(?i)address family not supported": (
-        "Under Landlock a step without network has no loopback either, which torchrun, Ray and local servers need. "
-        "Use bubblewrap, which gives each step its own (`assay doctor` says why it is not in use), "
-        "or set `sandbox.network = true`, which opens the whole network. "
-        "If the step only downloads, do that in `{setup}`."
+    r"(?i)address family not supported|DistNetworkError|RendezvousConnectionError": (
+        "The sandbox has no network: download in `{setup}`. Without user namespaces, Landlock gives no loopback "
+        "either, which torchrun and local servers need. For those, get bubblewrap to work (`assay doctor` says how), "
+        "or set `sandbox.network = true`, which opens the whole network."
     ),
     r"OfflineModeIsEnabled|LocalEntryNotFoundError|couldn't connect to 'https://huggingface": (
         "The sandbox has no network, and this is not in its Hugging Face cache. If it is in yours, list that folder "

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from assay.sandbox import access, seccomp
-from assay.sandbox.runner import Launch
+from assay.sandbox.runner import Launch, Sandbox
 from assay.sandbox.step import Step
 
 LIBC = ctypes.CDLL(None, use_errno=True)
@@ -32,11 +32,17 @@ class Landlock:
 
     def __init__(self) -> None:
         self.abi: int = LIBC.syscall(CREATE_RULESET, None, ctypes.c_size_t(0), ASK_VERSION)
+        self.loopback = False  # whether a step can have a network of its own; `fault` finds out
 
     def fault(self) -> str | None:
         if platform.machine() not in seccomp.ARCHITECTURES:
             return f"Assay has no system-call filter for {platform.machine()}"
-        return None if self.abi > 0 else "this kernel does not offer Landlock (Linux 5.13 or later does)"
+        if self.abi <= 0:
+            return "this kernel does not offer Landlock (Linux 5.13 or later does)"
+        self.loopback = True
+        with Sandbox(self) as sandbox:
+            self.loopback = sandbox.run(Step("true", "/", computes=True)).ok
+        return None
 
     def unenforced(self, door: bool) -> list[str]:
         gaps = {
@@ -56,15 +62,25 @@ class Landlock:
 
     def launch(self, step: Step) -> Launch:
         handled = EVERYTHING - sum(right for right, abi in SINCE.items() if self.abi < abi)
-        ports = BIND_TCP | CONNECT_TCP if self.abi >= PORTS_SINCE and not step.network else 0
+        network = self._network(step)
+        ports = BIND_TCP | CONNECT_TCP if self.abi >= PORTS_SINCE and network in ("none", "door") else 0
         scopes = SIGNALS_AND_ABSTRACT_SOCKETS if self.abi >= SCOPES_SINCE else 0
         ruleset = _call(CREATE_RULESET, struct.pack("QQQ", handled, ports, scopes), ctypes.c_size_t(24), 0)
         for path, rights in _grants(step):
             _grant(ruleset, path, rights & handled)
         if step.door and ports:
             _call(ADD_RULE, ruleset, PORT_RULE, struct.pack("QQ", CONNECT_TCP, step.door.port), 0)
-        network: seccomp.Network = "all" if step.network else "door" if step.door else "none"
-        return Launch([access.SHELL, "-c", step.command], step.env, ruleset, seccomp.program(network))
+        argv = [access.SHELL, "-c", step.command]
+        return Launch(argv, step.env, ruleset, seccomp.program(network), loopback=network == "loopback")
+
+    def _network(self, step: Step) -> seccomp.Network:
+        if step.network:
+            return "all"
+        if step.door:
+            return "door"
+        if self.loopback and (step.devices or step.computes):
+            return "loopback"
+        return "none"
 
 
 def _call(number: int, *arguments: object) -> int:

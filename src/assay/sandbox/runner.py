@@ -3,13 +3,15 @@
 import json
 import os
 import select
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -18,6 +20,8 @@ from assay.sandbox.step import Outcome, Step
 from assay.sandbox.warden import memory_file
 
 SHAPES = 4  # wardens to start, so that each kind of step finds a sandbox set up ahead
+# A socket's path has at most 107 bytes, and `multiprocessing` adds 32 to TMPDIR. Past that, a DataLoader hangs.
+MAX_TMPDIR = 70
 MACHINE_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
@@ -31,6 +35,7 @@ class Launch:
     seccomp: bytes = b""
     script: str = ""
     shape: int = 0
+    loopback: bool = False  # with a ruleset: a network of its own, which leads nowhere else
 
 
 class Backend(Protocol):
@@ -85,6 +90,7 @@ class Watched:
             "env": dict(launch.env),
             "script": launch.script,
             "shape": launch.shape,
+            "loopback": launch.loopback,
             "seconds": step.seconds,
             "memory_mb": step.memory_mb or 0.9 * MACHINE_MB,
             "output_mb": step.output_mb,
@@ -135,13 +141,14 @@ class Sandbox:
         self._idle: list[Warden] = []
         self._choosing = threading.Lock()
         self._closed = False
+        self._short_names: str | None = None  # a folder of links
         self.name = backend.name
 
     def unenforced(self, door: bool = False) -> list[str]:
         return self._backend.unenforced(door)
 
     def start(self, step: Step) -> Running:
-        launch = self._backend.launch(step)
+        launch = self._backend.launch(self._with_short_tmpdir(step))
         with self._choosing:
             if self._closed:
                 raise AssayError("the sandbox is closed")
@@ -152,6 +159,18 @@ class Sandbox:
                 self._wardens.append(warden := Warden())
         warden.shape = launch.shape
         return Watched(warden, self._idle, step, launch)
+
+    def _with_short_tmpdir(self, step: Step) -> Step:
+        folder = step.env.get("TMPDIR", "")
+        if len(os.fsencode(folder)) <= MAX_TMPDIR or not os.access("/tmp", os.W_OK):
+            return step
+        with self._choosing:
+            if self._short_names is None:
+                self._short_names = os.path.realpath(tempfile.mkdtemp(prefix="assay-links-", dir="/tmp"))
+        link = f"{self._short_names}/{hash(folder) % 2**64:x}"
+        with suppress(FileExistsError):
+            os.symlink(folder, link)
+        return replace(step, env={**step.env, "TMPDIR": link}).reading(self._short_names)
 
     def run(self, step: Step) -> Outcome:
         return self.start(step).wait()
@@ -175,6 +194,8 @@ class Sandbox:
         self._idle.clear()
         while self._wardens:
             self._wardens.pop().close()
+        if self._short_names:
+            shutil.rmtree(self._short_names, ignore_errors=True)
 
     def __enter__(self) -> Self:
         return self

@@ -5,10 +5,10 @@ import functools
 import platform
 import struct
 from collections.abc import Iterable
-from socket import AF_INET, AF_NETLINK, AF_UNIX, IPPROTO_TCP, MSG_FASTOPEN, SOCK_STREAM
+from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, IPPROTO_TCP, MSG_FASTOPEN, SOCK_STREAM
 from typing import Literal
 
-Network = Literal["none", "door", "all"]
+Network = Literal["none", "loopback", "door", "all"]
 Limit = tuple[str, int, int, tuple[int, ...]]  # call, argument, mask, the values that are allowed
 
 ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
@@ -35,6 +35,8 @@ ABSENT = (*KEYS, "io_uring_setup")  # io_uring would make sockets unseen by the 
 LIMITED: dict[Network, list[Limit]] = {
     "all": [],
     "none": [("socket", 0, WHOLE, (AF_UNIX, AF_NETLINK))],
+    # In a network of its own. Other families, as that of virtual machines, would lead out of it.
+    "loopback": [("socket", 0, WHOLE, (AF_UNIX, AF_NETLINK, AF_INET, AF_INET6))],
     # Landlock's port rule sees only plain TCP that is opened with connect().
     "door": [
         ("socket", 0, WHOLE, (AF_UNIX, AF_INET)),

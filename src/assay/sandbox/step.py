@@ -31,7 +31,7 @@ class Step:
     network: bool = False
     door: Door | None = None
     devices: bool = False  # GPUs, and all that `computes` gives
-    computes: bool = False  # what numerical libraries need: /dev/shm, and the hardware's description in /sys
+    computes: bool = False  # what numerical libraries need: /dev/shm, /sys and, if it can be had, loopback
     seconds: float = 600
     memory_mb: float | None = None  # None: nine tenths of the machine's
     output_mb: float = 64

@@ -12,6 +12,7 @@ its system-call filter on 5.
 """
 
 import ctypes
+import fcntl
 import json
 import os
 import select
@@ -37,6 +38,8 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
 SECCOMP_MODE_FILTER, LANDLOCK_RESTRICT_SELF, CAPABILITY_VERSION_3 = 2, 446, 0x20080522
 PIDFD_OPEN, MFD_CLOEXEC = 434, 1
+NEW_USERS, NEW_NETWORK, NEW_HOST_NAME = 0x10000000, 0x40000000, 0x04000000
+SET_INTERFACE_FLAGS, UP = 0x8914, 1
 FAMILY = Family()
 QUICK_SECONDS = 1  # beside a longer step, the set-up is not worth doing ahead
 CPUS = os.sched_getaffinity(0)
@@ -59,6 +62,19 @@ def prctl(*arguments: int) -> None:
     checked(LIBC.prctl(*map(ctypes.c_ulong, (*arguments, 0, 0, 0)[:5])))
 
 
+def enter_own_network() -> None:
+    """One with nothing but loopback, as the same user. `confine` drops the capabilities that come with it."""
+    user, group = os.geteuid(), os.getegid()
+    checked(LIBC.unshare(NEW_USERS | NEW_NETWORK | NEW_HOST_NAME))
+    settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, value in settings.items():
+        with open(f"/proc/self/{name}", "wb", buffering=0) as setting:
+            setting.write(value.encode())
+    socket.sethostname("localhost")
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
+
+
 def confine(ruleset: int, seccomp: bytes) -> None:
     prctl(PR_SET_NO_NEW_PRIVS, 1)
     checked(LIBC.capset(struct.pack("Ii", CAPABILITY_VERSION_3, 0), bytes(24)))
@@ -68,8 +84,8 @@ def confine(ruleset: int, seccomp: bytes) -> None:
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
 
 
-def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> int:
-    """Starts the step in a session of its own. Only Landlock needs the slower `fork`."""
+def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tuple[int, float]:
+    """Starts the step in a session of its own, and says when it began. Only Landlock needs the slower `fork`."""
     os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed these, to slow its rivals
     argv, env, streams = request["argv"], request["env"], list(enumerate([NOTHING, *pipes]))
     if not ruleset:
@@ -78,9 +94,15 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> in
         with suppress(OSError, ValueError, NotImplementedError):
             os.chdir(request["cwd"])
             moves = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in streams]
-            return os.posix_spawn(argv[0], argv, env, file_actions=moves, setsid=True, setsigdef=IGNORED)
+            began = time.monotonic()
+            leader = os.posix_spawn(argv[0], argv, env, file_actions=moves, setsid=True, setsigdef=IGNORED)
+            return leader, began
+    heard, told = os.pipe()  # the child tells the time once it is confined, so that this is not timed
     if leader := os.fork():
-        return leader
+        os.close(told)
+        said = os.read(heard, 64)
+        os.close(heard)
+        return leader, float(said or time.monotonic())
     try:
         os.setsid()
         for number, descriptor in streams:
@@ -89,8 +111,11 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> in
         for ignored in IGNORED:
             signal.signal(ignored, signal.SIG_DFL)
         os.chdir(request["cwd"])
+        if request["loopback"]:
+            enter_own_network()
         if ruleset:
             confine(ruleset[0], bytes.fromhex(request["seccomp"]))
+        os.write(told, str(time.monotonic()).encode())
         os.execve(argv[0], argv, env)
     except Exception as error:
         os.write(2, f"the step could not start: {error}\n".encode())
@@ -132,8 +157,7 @@ class Started:
         if request["script"] and request["seccomp"]:
             theirs.append(program := memory_file("seccomp"))
             os.pwrite(program, bytes.fromhex(request["seccomp"]), 0)
-        self.began = time.monotonic()
-        self.leader = spawn(request, theirs, ruleset)
+        self.leader, self.began = spawn(request, theirs, ruleset)
         for descriptor in theirs:
             os.close(descriptor)
 

@@ -10,6 +10,7 @@ from assay.errors import BadInput
 from assay.files import Files
 from assay.ledger import STATE
 from assay.loop.task.fingerprint import fingerprint
+from assay.loop.task.folder import EDIT, PUBLIC
 from assay.loop.task.stage import OPEN, Stage, placed
 from assay.progress import Progress
 from assay.sandbox import Sandbox, toolchain
@@ -18,6 +19,9 @@ from assay.sandbox.site import OFFLINE, SETUP_SECONDS
 from assay.sandbox.workspace import Link, Workspace, remove
 
 MAKES_ENVIRONMENT = re.compile(r"\b(uv (sync|venv)|-m venv|virtualenv|poetry install)\b")
+PROJECT_FILES = ("pyproject.toml", "uv.toml")
+# Cargo fails on one of these that it finds and cannot read. Under bubblewrap it finds none.
+CARGO_FILES = ("Cargo.toml", ".cargo/config.toml", ".cargo/config")
 
 
 def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> Path | None:
@@ -52,12 +56,16 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
     if own_environment:
         env["PATH"] = os.pathsep.join([f"{step.cwd}/.venv/bin", env["PATH"]])
     # Build tools look for a project around this copy, and find the user's own.
+    wanted = PROJECT_FILES + CARGO_FILES if sandbox.name == "landlock" else PROJECT_FILES
     project = [
-        entry.source for path, entry in folder.entries.items() if path in ("pyproject.toml", "uv.toml")
+        entry.source
+        for path, entry in folder.entries.items()
+        if path in wanted and entry.group in (PUBLIC, EDIT)
     ]
+    hide = tuple(path for path in step.hide if path not in project)
     certificates = [path for path in toolchain.variables(network=True).values() if os.path.isfile(path)]
     step = step.reading(*map(os.path.realpath, (*project, *certificates)))
-    outcome = sandbox.run(replace(step, env=env, network=True))
+    outcome = sandbox.run(replace(step, env=env, hide=hide, network=True))
     if not outcome.ok:
         raise BadInput(f"{folder.file}: `score.setup` {outcome.cause}{explain(outcome.output)}")
     # What it did not touch must go on coming from the user's folder.
