@@ -21,7 +21,7 @@ from assay.sandbox.workspace import Link, Workspace, remove
 MAKES_ENVIRONMENT = re.compile(r"\b(uv (sync|venv)|-m venv|virtualenv|poetry install)\b")
 PROJECT_FILES = ("pyproject.toml", "uv.toml")
 # Cargo fails on one of these that it finds and cannot read. Under bubblewrap it finds none.
-CARGO_FILES = ("Cargo.toml", ".cargo/config.toml", ".cargo/config")
+CARGO_FILES = ("Cargo.toml", ".cargo/config.toml", ".cargo/config", "src", "benches", "examples", "tests")
 
 
 def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> Path | None:
@@ -56,7 +56,9 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
     if own_environment:
         env["PATH"] = os.pathsep.join([f"{step.cwd}/.venv/bin", env["PATH"]])
     # Build tools look for a project around this copy, and find the user's own.
-    wanted = PROJECT_FILES + CARGO_FILES if sandbox.name == "landlock" else PROJECT_FILES
+    wanted = set(PROJECT_FILES)
+    if sandbox.name == "landlock" and "Cargo.toml" in folder.entries:
+        wanted.update(CARGO_FILES)
     project = [
         entry.source
         for path, entry in folder.entries.items()
