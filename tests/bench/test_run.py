@@ -14,8 +14,8 @@ from model_server import Fail, ModelServer, Say
 from scripted_judges import judge_table
 from support import alive, eventually, unique_sleep
 
-from assay import outages
-from assay.bench import submission
+from assay import jobs, outages
+from assay.bench import submission, wording
 from assay.bench.export import tables
 from assay.bench.report import page
 from assay.ledger import Ledger
@@ -196,6 +196,20 @@ def test_an_outage_or_an_empty_wallet_is_no_fault_of_the_agent(run, monkeypatch)
         server.script = [*[Fail(529)] * 25, answer]
         card = run("replicationbench")
     assert card["score"] == 1 / 3 and 0 < card["usd"] < 1
+
+
+def test_the_card_shows_a_wait_while_it_lasts(run, example, monkeypatch):
+    cautions = []
+
+    def look(self, reason, retry_at, called_off):
+        self.postpone(reason, retry_at)
+        cautions.extend(wording.cautions(jobs.status(example("replicationbench"))))
+
+    monkeypatch.setattr(outages.Outages, "wait", look)
+    with ModelServer(Fail(429, "Slow down", {"Retry-After": "600"}), Say("No idea."), key=None) as server:
+        card = run("replicationbench", agent=judge_table(server), solutions=None)
+    assert cautions[0].startswith("Waiting to try again") and "Slow down" in cautions[0]
+    assert card["left_out"] == []
 
 
 def test_checkpoints_give_the_stamina_curve(run, example, write):
