@@ -87,6 +87,6 @@ def test_a_full_stop_makes_no_new_label():
 
 
 def test_what_only_looks_like_a_number_is_none():
-    with pytest.raises(NoScore, match="not a plain number"):
+    with pytest.raises(NoScore, match="not one plain number"):
         Reading().read("acc: \u0131nf").value("acc")
     assert all(each.value < 1e30 for each in quantities("2" + ",000" * 400))

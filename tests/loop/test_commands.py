@@ -86,7 +86,7 @@ def test_init_writes_a_task_that_runs_and_never_overwrites_one(project):
 def test_every_commented_key_of_the_written_task_is_a_real_one(project):
     from assay.loop.task.spec import Task
 
-    project.assay("init")
+    project.write({"train.py": "print('score:', 1)\n"}).assay("init")
     lines = (project.folder / "assay.toml").read_text().splitlines()
     keys = [
         line.removeprefix("# ") if " = " in line[:16] or line.startswith("# [") else line for line in lines

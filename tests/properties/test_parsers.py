@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -41,6 +42,7 @@ from assay.judges import new_numbers
 from assay.judges.labels import read_labels
 from assay.loop.init.evolve.settings import Settings
 from assay.loop.recheck import read_log, review
+from assay.loop.scoring.calls import assay_columns as columns
 from assay.loop.scoring.calls import assay_wire as wire
 from assay.loop.task.spec import Task
 from assay.loop.tuner import find_settings
@@ -135,10 +137,14 @@ def evolve(text, folder):
 def message(text, _):
     """The caller takes any Exception for a garbled reply. What does arrive is data, and can cross again."""
     try:
-        arrived = wire.receive(io.BytesIO(wire.HEADER.pack(len(text.encode()), 8) + text.encode() + bytes(8)))
+        arrived = columns.unpack(text.encode("latin-1"), wire.rebuild_column)
     except Exception:
         return None
-    return wire.encode(arrived)
+    return packed_message(arrived)
+
+
+def packed_message(value):
+    return b"".join(columns.pack(value, wire.describe_column)).decode("latin-1")
 
 
 def task(text, _):
@@ -261,8 +267,8 @@ PARSERS = {
     ),
     "wire": Parser(
         message,
-        '[{"array": ["<f4", [2], [0, 8]]}, {"dict": [["a"], [{"int": "ff"}]]}, {"range": [0, 9, 1]}, {"set": [1]}]',
-        JSON + ' O V8 "named" "enum" "record" "fraction" "bytes" "reference"',
+        packed_message([np.zeros(2, "f4"), {"a": 2**70}, range(9), {1}, [("x", 1.5), ("y", None)]]),
+        " ".join([*map(chr, range(18)), "\xff" * 8, "O", "V8", "named", "enum", "record", "fraction"]),
     ),
     "task": Parser(
         task,

@@ -13,21 +13,21 @@ from assay.cli.options import folder_of
 @folder_of("loop")
 @click.option("--skill", is_flag=True, help="Write a skill that lets your own agent use `assay try`.")
 @click.option("--read-seed", is_flag=True, help="Make hard-coded seeds read ASSAY_SEED.")
+@click.option("--command", metavar="LINE", help="The scorer's command, around which the task is drafted.")
 @click.option("--metric", metavar="NAME", help="The metric, whatever the project's files say.")
 @click.option("--direction", type=click.Choice(["max", "min"]), help="Which way is better, likewise.")
-def init(folder: Path, skill: bool, read_seed: bool, metric: str | None, direction: str | None) -> None:
+def init(
+    folder: Path, skill: bool, read_seed: bool, command: str | None, metric: str | None, direction: str | None
+) -> None:
     """Write a commented task for this folder."""
     from assay.loop import init
 
     task = folder / "assay.toml"
-    if metric or direction or not (task.exists() and (skill or read_seed)):
-        draft = init.write_task(folder, metric, direction)
-        plain = draft.kind == "plain"
-        found = (
-            "; fill in the goal, the commands and the metric" if plain else f" for this {draft.kind} project"
-        )
+    if command or metric or direction or not (task.exists() and (skill or read_seed)):
+        draft = init.write_task(folder, command, metric, direction)
+        found = "" if draft.kind == "plain" else f" for this {draft.kind} project"
         written = " and ".join([str(task), *draft.scripts])
-        output.show(f"Wrote {written}{found}. `assay doctor` then rehearses it.")
+        output.show(f"Wrote {written}{found}. Look it over; `assay doctor` then tries it out.")
         for note in draft.notes:
             output.paragraph(note, "- ")
     for path in init.write_skill(folder) if skill else ():

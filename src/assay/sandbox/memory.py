@@ -167,7 +167,7 @@ def _status(pid: int) -> tuple[str, bytes]:
     """A process's folder in /proc and its status. Once its first thread has ended, only another's tells."""
     status = read(f"/proc/{pid}/status")
     if b"RssAnon:" not in status:
-        with suppress(OSError):
+        with suppress(OSError, IndexError):  # it may end meanwhile
             pid = int(os.listdir(f"/proc/{pid}/task")[-1])
             status = read(f"/proc/{pid}/status")
     return f"/proc/{pid}", status

@@ -4,6 +4,7 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
+from assay.agents.edits import read_source
 from assay.errors import BadInput
 from assay.files import File
 from assay.loop.init.aim import overrule
@@ -17,16 +18,30 @@ from assay.loop.tuner.seeds import Pinned
 SKILLS = (".claude/skills/assay/SKILL.md", ".agents/skills/assay/SKILL.md")
 
 
-def write_task(folder: Path, metric: str | None = None, direction: str | None = None) -> Draft:
-    if os.path.lexists(folder / TASK_FILE):
-        raise BadInput(f"{folder / TASK_FILE}: exists already; edit it, or delete it to begin again")
+def write_task(
+    folder: Path, command: str | None = None, metric: str | None = None, direction: str | None = None
+) -> Draft:
+    task = folder / TASK_FILE
+    if os.path.lexists(task) and not ((command or metric or direction) and _is_first_draft(folder)):
+        raise BadInput(f"{task}: exists already; edit it, or delete it to begin again")
     folder.mkdir(parents=True, exist_ok=True)
-    draft = recognise(folder)
+    draft = recognise(folder, command, metric)
     overrule(draft, metric, direction)
-    for name, text in (draft.scripts | {TASK_FILE: render("assay.toml.jinja", **asdict(draft))}).items():
+    task.unlink(missing_ok=True)
+    for name, text in (draft.scripts | {TASK_FILE: _text_of(draft)}).items():
         with open(folder / name, "x", encoding="utf-8") as file:
             file.write(text)
     return draft
+
+
+def _text_of(draft: Draft) -> str:
+    return render("assay.toml.jinja", **asdict(draft))
+
+
+def _is_first_draft(folder: Path) -> bool:
+    """Whether the task holds nothing of the user's, so that replacing it loses nothing."""
+    draft = recognise(folder, None, None)
+    return not draft.scripts and read_source(folder.resolve(), TASK_FILE) == _text_of(draft)
 
 
 def write_skill(folder: Path) -> list[Path]:

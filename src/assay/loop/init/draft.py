@@ -14,9 +14,11 @@ class Draft:
     edit: list[str] = field(default_factory=lambda: ["train.py"])
     ignore: list[str] = field(default_factory=list)
     setup: str = ""
+    build: str = ""
     check: str = ""
     run: str = ""
     command: str = "python train.py"
+    results: str = ""
     metric: str = "score"
     direction: str = "max"
     timeout: str = "10m"

@@ -9,8 +9,11 @@ from assay.loop.init.pi_autoresearch import draft_pi_autoresearch
 from assay.loop.init.plain import draft_plain
 
 
-def recognise(folder: Path) -> Draft:
+def recognise(folder: Path, command: str | None, metric: str | None) -> Draft:
+    """A project whose `command` the user names is taken as an ordinary one."""
     folder = folder.resolve()
-    return (
-        draft_pi_autoresearch(folder) or draft_autoresearch(folder) or imported(folder) or draft_plain(folder)
-    )
+    if not command and (
+        draft := draft_pi_autoresearch(folder) or draft_autoresearch(folder) or imported(folder)
+    ):
+        return draft
+    return draft_plain(folder, command, metric)

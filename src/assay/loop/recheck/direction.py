@@ -1,21 +1,12 @@
 """Which way a metric is better, for a log that may not say."""
 
-import re
 from dataclasses import dataclass
 
 from assay.loop.recheck.rows import Direction, Row, steps
+from assay.metrics.names import direction_by_name
 from assay.tables import column_name
 
 CLEAR_LEAD = 3  # decisions, by which one reading of a log must beat another to overrule a name
-
-_LOWER = re.compile(
-    r"\b(?:loss|bpb|bpc|ppl|perplexity|nll|err|errors?|r?mse|mae|mape|wer|cer|fid|latency|runtime|time"
-    r"|duration|seconds|[mnuμ]s|cycles|cost|failures|failing|allocs|allocations|regret)\b"
-)
-_HIGHER = re.compile(
-    r"\b(?:acc|accuracy|f1|auc|auroc|precision|recall|bleu|rouge|iou|miou|psnr|ssim|r2|reward|sharpe|elo"
-    r"|throughput|speedup|fps|qps|tps|[gt]flops|coverage|passed|(?:per|tok|tokens|ops) (?:s|sec|second))\b"
-)
 
 
 @dataclass(frozen=True)
@@ -83,7 +74,7 @@ def find_direction(rows: list[Row], metric: str, stated: Direction | None) -> tu
     if stated:
         doubt = f", though {votes} say otherwise" if is_clear and votes.direction != stated else ""
         return stated, f"{better(stated)}, as the log states{doubt}."
-    named = _by_name(metric)
+    named = direction_by_name(metric)
     if named and not (votes.lead and votes.direction != named):
         support = f" and by {votes}" if votes.lead else ""
         return named, f"{better(named)}, by its name{support}."
@@ -96,11 +87,3 @@ def find_direction(rows: list[Row], metric: str, stated: Direction | None) -> tu
     if votes.is_steady and not keeps_object and not named:
         return votes.direction, f"{better(votes.direction)}, by only {votes}; --direction overrules that."
     return None
-
-
-def _by_name(metric: str) -> Direction | None:
-    words = column_name(metric).replace("_", " ")
-    is_lower, is_higher = bool(_LOWER.search(words)), bool(_HIGHER.search(words))
-    if is_lower == is_higher or re.search(r"\b(?:neg|negative|inv|inverse|reduction|drop|saved)\b", words):
-        return None
-    return "min" if is_lower else "max"

@@ -152,7 +152,7 @@ class ScoreSpec(Section):
         if self.panel and (odd := {guard.metric for guard in self.bounds} - {self.metric, "words"}):
             raise ValueError(f"with a `panel`, guards can name `{self.metric}` and `words`, not `{min(odd)}`")
         if not self.panel and (not self.command or "\0" in self.command):
-            raise ValueError("`command` should be the scorer's shell line")
+            raise ValueError("fill in `command` with the scorer's shell line")
         if self.results and self.pattern:
             raise ValueError("`results` and `pattern` are two ways to read the score; keep one")
         if self.panel and (self.results or self.pattern or self.model):
