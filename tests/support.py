@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +22,12 @@ def require(condition, reason):
     """Skip where something optional is missing, but never in CI, which installs it all."""
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need(*names):
+    """Programs or Python packages."""
+    for name in names:
+        require(shutil.which(name) or find_spec(name), f"{name} is not installed")
 
 
 def eventually(condition, seconds=60):

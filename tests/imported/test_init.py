@@ -170,7 +170,7 @@ def test_what_only_the_evaluator_uses_is_private(project):
 
 def test_an_ordinary_project_is_not_mistaken_for_one(project):
     project.write({"main.py": "", "evaluate.py": "def evaluate(model): ..."})
-    assert "fill in the goal" in project.assay("init").out
+    assert "No benchmark or training script was found" in project.assay("init").out
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -12,10 +11,9 @@ import zipfile
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
-from importlib.util import find_spec
 
 import pytest
-from support import require
+from support import need
 
 from assay.sandbox.site import Site, tree_of
 from assay.sandbox.spec import SandboxSpec
@@ -64,11 +62,6 @@ torch._inductor.config.cpp_cache_precompile_headers = False
 assert torch.compile(lambda x: (x.sin() + 1).sum(), fullgraph=True)(torch.zeros(64)) == 64
 """
 TORCHRUN = "torchrun --standalone --nproc-per-node 2 distributed.py"
-
-
-def need(*names):
-    for name in names:
-        require(shutil.which(name) or find_spec(name), f"{name} is not installed")
 
 
 def run_in_a_loop(project, backend, check, **score):

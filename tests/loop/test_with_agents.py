@@ -1,11 +1,15 @@
 """Whole loops with the real agent programs and the model client. The provider is scripted, but for the last."""
 
 import os
+import time
 import tomllib
 
 import pytest
 from model_server import KEY, Fail, ModelServer, Say, Shell, shell_then_say
-from support import git
+from support import eventually, git
+
+from assay import outages
+from assay.models import relay
 
 MODELS = {"claude": "claude-sonnet-5-5", "codex": "gpt-6.1-sol"}
 DOUBLE = "echo $(($(cat x) * 2)) >x"

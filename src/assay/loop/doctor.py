@@ -81,12 +81,15 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
 def _check_sandbox(session: Session, found: Diagnosis) -> None:
     devices = "GPU devices are passed in" if gpus() else "this machine shows no GPU"
     found.note("ok", f"The sandbox is {session.sandbox.name}; {devices}.")
+    if session.sandbox.passed_over:
+        found.note("warning", session.sandbox.passed_over)
     door = any(each.agent or each.model for each in session.task.proposer)
     for gap in session.isolation(door)["unenforced"]:
         found.note("warning", f"Not enforced: {gap}.")
-    for name in session.task.sandbox.env:
-        if name not in os.environ:
-            found.note("warning", f"`sandbox.env` lists {name}, which is not set.")
+    for key, names in (("sandbox.env", session.task.sandbox.env), ("score.env", session.task.score.env)):
+        for name in names:
+            if name not in os.environ:
+                found.note("warning", f"`{key}` lists {name}, which is not set.")
 
 
 def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> None:

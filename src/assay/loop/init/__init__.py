@@ -40,7 +40,7 @@ def _text_of(draft: Draft) -> str:
 
 def _is_first_draft(folder: Path) -> bool:
     """Whether the task holds nothing of the user's, so that replacing it loses nothing."""
-    draft = recognise(folder, None, None)
+    draft = recognise(folder)
     return not draft.scripts and read_source(folder.resolve(), TASK_FILE) == _text_of(draft)
 
 

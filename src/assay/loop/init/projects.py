@@ -9,7 +9,7 @@ from assay.loop.init.pi_autoresearch import draft_pi_autoresearch
 from assay.loop.init.plain import draft_plain
 
 
-def recognise(folder: Path, command: str | None, metric: str | None) -> Draft:
+def recognise(folder: Path, command: str | None = None, metric: str | None = None) -> Draft:
     """A project whose `command` the user names is taken as an ordinary one."""
     folder = folder.resolve()
     if not command and (

@@ -43,9 +43,7 @@ def draft_plain(folder: Path, command: str | None = None, metric: str | None = N
     draft_data(project, scorer, draft)
     if scorer.command or scorer.results or metric:
         _draft_aim(project, scorer, draft, metric)
-    draft.notes.append(
-        "Without a [proposer], only numbers are tuned. To have the code changed, name an agent."
-    )
+    draft.notes.append("The built-in tuner changes only numbers. To have the code changed, name an `agent`.")
     return draft
 
 

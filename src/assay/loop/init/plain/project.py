@@ -48,7 +48,7 @@ class Project:
     def modules(self, script: str) -> dict[str, ast.Module]:
         """A Python script and the project's files that it imports, from its own folder or from the top."""
         parent, name = os.path.split(script)
-        trees = {}
+        trees: dict[str, ast.Module] = {}
         for root, first in (("", script), (parent, name)):
             try:
                 found = Sources(self.folder / root, first).trees
