@@ -37,6 +37,8 @@ bench: .venv/.dev
 	python benchmarks/study.py
 	python benchmarks/inputs.py
 	python benchmarks/crossing.py
+	python benchmarks/timing.py
+	python benchmarks/projects.py
 
 # Names and versions only, for every Python from 3.11 on.
 pins: .venv/.dev

@@ -3,6 +3,7 @@
 import math
 import random
 from dataclasses import dataclass
+from functools import partial
 
 from assay.loop.rule import Finish, Flight, Left, Measure, Move, Pair, Propose, Score, TimedSearch
 
@@ -24,6 +25,14 @@ class Machine:
         if self.busy:
             return work * self.slowed * self.rng.lognormvariate(0, self.noise_when_slowed)
         return work * self.rng.lognormvariate(0, self.noise)
+
+
+WORLDS = {
+    "quiet": partial(Machine, spell=math.inf),
+    "a neighbour every 10 runs": Machine,
+    "a neighbour every 3 runs": partial(Machine, spell=3),
+    "steady noise of 7%": partial(Machine, noise=0.07, spell=math.inf),
+}
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Pure statistics: no clock, no files, and random draws only from a fixed seed."""
 
 from assay.stats.bootstrap import block_bootstrap, block_length, paired_bootstrap
-from assay.stats.robust import Belief, believe, trimmed_mean
+from assay.stats.robust import Belief, Interval, believe, paired_gap
 from assay.stats.sample import Sample
 from assay.stats.selection import chance_per_look, chance_per_path
 from assay.stats.sharpe import (
@@ -18,6 +18,7 @@ __all__ = [
     "T_HURDLE",
     "Belief",
     "Estimate",
+    "Interval",
     "Sample",
     "believe",
     "block_bootstrap",
@@ -29,9 +30,9 @@ __all__ = [
     "grain",
     "mean_of",
     "paired_bootstrap",
+    "paired_gap",
     "sharpe_ratio",
     "sharpe_t",
     "skew_and_kurtosis",
     "t_hurdle",
-    "trimmed_mean",
 ]

@@ -9,12 +9,13 @@ from typing import Literal
 from assay.loop.rule.facts import Score, difference, log_gain
 from assay.stats import (
     Estimate,
+    Interval,
     chance_per_look,
     chance_per_path,
     grain,
     mean_of,
     paired_bootstrap,
-    trimmed_mean,
+    paired_gap,
 )
 
 CHANCE = 0.025  # of overshooting on either side of a 95% interval
@@ -64,7 +65,7 @@ def confirm(pairs: Pairs, *, times_confirmed: int, tries: int, noise: float | No
 
 
 def confirm_timing(pairs: Pairs, *, times_confirmed: int, noise: float | None) -> Gain:
-    """By the ratio within each pair, less the wildest pairs, in which the machine may have changed its speed."""
+    """By the ratios of the runs, in a way that allows for a machine that changes its speed between any two."""
     chance = chance_per_look(CHANCE, times_confirmed)
     gain = _gain_over_seeds(pairs, chance, noise if len(pairs) > 1 else None)
     gain = replace(gain, times_confirmed=times_confirmed)
@@ -72,10 +73,11 @@ def confirm_timing(pairs: Pairs, *, times_confirmed: int, noise: float | None) -
     if not values:
         return gain
     start = statistics.median(before for before, _ in values)
-    gap = trimmed_mean([log_gain(before, after) for before, after in values])
-    gap = replace(gap, error=max(gap.error, _least_error(values, noise) / abs(start)))
-    margin = 0.0 if gain.basis == "exact" else gap.margin(SKEW_ALLOWANCE * chance)
-    logs = {"estimate": gap.value, "low": gap.value - margin, "high": gap.value + margin}
+    speeds = [(log_gain(start, before), log_gain(start, after)) for before, after in values]
+    gap = paired_gap(speeds, chance, _least_error(values, noise) / abs(start))
+    if gain.basis == "exact":
+        gap = Interval(gap.value, gap.value, gap.value)
+    logs = {"estimate": gap.value, "low": gap.low, "high": gap.high}
     shares = {name: _share_gained(start, log) for name, log in logs.items()}
     estimate, low, high = (None if share is None else share * abs(start) for share in shares.values())
     percent = {name: None if share is None else 100 * share for name, share in shares.items()}

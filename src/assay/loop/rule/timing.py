@@ -7,6 +7,7 @@ it, for as long as that is a better use of two runs than a new try. There is no 
 import math
 import statistics
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from assay.loop.rule.budget import FEWEST_PAIRS, START_RUNS
@@ -31,21 +32,21 @@ WORTH_A_DEAR_PAIR, WORTH_A_CHEAP_PAIR = 0.4, 0.05  # the promise at which it is 
 DEAR = 10  # runs for each try that is left, or fewer
 MOST_PAIRS = 16  # for one try against one best
 TRIES_HELD = 16
-DIFFERENCES_HELD = 24
+RUNS_HELD = 24
 FINEST = 1e-4  # the least scatter that is believed
-MOST_RESERVED, LEAST_WANTED, MOST_WANTED = 16, 10, 30  # pairs of a confirmation
+USUAL_GAIN = 0.1
+MOST_RESERVED, LEAST_WANTED, MOST_WANTED = 24, 10, 60  # pairs of a confirmation
 
 
 @dataclass
 class Timed:
-    """A version, and what is known of its speed."""
+    """A version, and what is known of its speed. A run's speed is its `log_gain` over a score of one."""
 
     number: int
-    values: list[float] = field(
-        default_factory=list
-    )  # its scores, as if the machine had kept its first speed
-    gaps: list[float] = field(default_factory=list)  # over the present best
-    pairs: int = 0  # run against the present best, with or without a gap
+    values: list[float] = field(default_factory=list)  # its scores, as if the machine had kept its first speed
+    speeds: deque[float] = field(default_factory=lambda: deque(maxlen=RUNS_HELD))  # of its latest runs
+    beside_best: list[tuple[float, float]] = field(default_factory=list)  # the best's speed, and its own
+    pairs: int = 0  # run against the present best, with or without a score
 
     @property
     def value(self) -> float:
@@ -63,7 +64,10 @@ class TimedSearch:
         self._start = Timed(0)
         self._best = self._start
         self._tries: dict[int, Timed] = {}  # the latest of those that might beat the best
-        self._differences: deque[float] = deque(maxlen=DIFFERENCES_HELD)  # between gaps that should agree
+        # Two measures of the noise in a gap. The second leaves out whatever a pair's two runs share, as its seed.
+        self._between_runs: deque[float] = deque(maxlen=RUNS_HELD)
+        self._between_gaps: deque[float] = deque(maxlen=RUNS_HELD)
+        self._latest = 0.0  # the speed of the last run that others are measured by; it is recorded first
         self._runs = 0
         self._start_runs = 0
 
@@ -78,7 +82,7 @@ class TimedSearch:
     @property
     def noise(self) -> float | None:
         """The standard deviation of one of the best's scores, in a quiet spell."""
-        if not self._differences:
+        if not self._between_runs:
             return None
         return self._scatter() * abs(self._best.value)
 
@@ -95,7 +99,7 @@ class TimedSearch:
         elif isinstance(fact, Move):
             self._best = self._tries.pop(fact.best)
             for each in self._tries.values():
-                each.gaps = []
+                each.beside_best = []
                 each.pairs = 0
 
     def next(self, left: Left, flight: Flight) -> Work | Move | Finish | None:
@@ -116,9 +120,9 @@ class TimedSearch:
             tried = self._tries[number]
             can_repeat = room >= 2 and tried.pairs < MOST_PAIRS
             sure = SURE_AT_THE_END if ending and not can_repeat else SURE
-            enough = len(tried.gaps) >= (3 if can_repeat and self.noise else 2)
+            enough = len(tried.beside_best) >= (3 if can_repeat and self.noise else 2)
             if enough and beliefs[number].chance >= sure:
-                return Move(number, number, f"faster, over {len(tried.gaps)} pairs of runs")
+                return Move(number, number, f"faster, over {len(tried.beside_best)} pairs of runs")
             if can_repeat and beliefs[number].promise >= worth:
                 order = (number, self.best) if tried.pairs % 2 else (self.best, number)
                 return Pair(order, seed, reference=self.best)
@@ -137,12 +141,17 @@ class TimedSearch:
         self.seed = max(self.seed, score.seed + 1)
         if score.beside is not None:
             self._add_pair(score)
-        elif not score.paired and score.number == 0:
+            return
+        if not score.paired and score.number == 0:
             self._start_runs += 1
             if score.value is not None:
-                if self._start.values:
-                    self._differences.append(abs(log_gain(self._start.values[-1], score.value)))
                 self._start.values.append(score.value)
+        if score.value is not None:
+            self._latest = log_gain(math.copysign(1, score.value), score.value)
+            if score.number == self.best:
+                if self._best.speeds:
+                    self._between_runs.append(abs(self._latest - self._best.speeds[-1]))
+                self._best.speeds.append(self._latest)
 
     def _add_pair(self, score: Score) -> None:
         if score.parent is not None:
@@ -162,42 +171,57 @@ class TimedSearch:
         if score.value is None or score.gap is None:
             return
         tried.values.append(score.value)
+        tried.speeds.append(self._latest + score.gap)
         if against_best:
-            if tried.gaps:
-                self._differences.append(abs(score.gap - tried.gaps[-1]) / math.sqrt(2))
-            tried.gaps.append(score.gap)
+            if tried.beside_best:
+                best, own = tried.beside_best[-1]
+                self._between_gaps.append(abs(score.gap - (own - best)) / math.sqrt(2))
+            tried.beside_best.append((self._latest, tried.speeds[-1]))
+
+    def _noise_in_a_gap(self, summarise: Callable[[Sequence[float]], float]) -> float:
+        measures = [self._between_runs or [0.0]]
+        if len(self._between_gaps) >= 3:
+            measures.append(self._between_gaps)
+        return min(map(summarise, measures))
 
     def _scatter(self) -> float:
-        """Of one gap. Rounded timings often agree by chance, so one difference among many still counts."""
-        if not self._differences:
-            return 0.0
-        return max(statistics.median(self._differences), statistics.fmean(self._differences) / 3)
+        return self._noise_in_a_gap(_among_like_runs)
 
     def _belief(self, tried: Timed) -> Belief:
         """That it beats the best by `min_gain`. One that was timed beside another is judged through that."""
         best = self._best.value
-        gaps = tried.gaps
-        if not gaps and tried.values:
-            gaps = [log_gain(best, tried.value)]
+        bar = log_gain(best, best + self.min_gain)
         scatter = max(self._scatter(), FINEST)
-        if len(gaps) > 2:
-            centre = statistics.median(gaps)
-            scatter = max(scatter, statistics.median(abs(gap - centre) for gap in gaps))
-        return believe(gaps, scatter, bar=log_gain(best, best + self.min_gain))
+        if not tried.beside_best:
+            gap = log_gain(best, tried.value) if tried.values else 0.0
+            return believe([(0.0, gap)], [], scatter if tried.values else 1.0, bar)
+        return believe(tried.beside_best, list(self._best.speeds), scatter, bar)
 
     def _pairs_reserved(self) -> int:
         if self.noise == 0:
             return FEWEST_PAIRS
-        return min(FEWEST_PAIRS + self._runs // 5, MOST_RESERVED)
+        least = min(FEWEST_PAIRS + self._runs // 10, LEAST_WANTED)
+        return int(max(least, min(self._pairs_needed(), FEWEST_PAIRS + self._runs / 2, MOST_RESERVED)))
 
     def _pairs_wanted(self) -> float:
-        """Enough for a gain of the size that the search saw, if the machine turns twice as noisy."""
         if self._best is self._start:
             return 0
         if self.noise == 0:
             return FEWEST_PAIRS
-        gain = max(log_gain(self._start.value, self._best.value), FINEST)
-        return min(max((8 * self._scatter() / gain) ** 2, LEAST_WANTED), MOST_WANTED)
+        return min(max(2 * self._pairs_needed(), LEAST_WANTED), MOST_WANTED)
+
+    def _pairs_needed(self) -> float:
+        """To establish a gain of the size that the search saw, or a usual one."""
+        gain = USUAL_GAIN
+        if self._best is not self._start:
+            gain = max(log_gain(self._start.value, self._best.value), FINEST)
+        return (5 * self._noise_in_a_gap(statistics.fmean) / gain) ** 2
+
+
+def _among_like_runs(differences: Sequence[float]) -> float:
+    """Their median, if up to half came from a change of speed. Rounded timings often agree, so the rest count too."""
+    low = sorted(differences)[int(0.3 * len(differences))]
+    return max(min(1.75 * low, statistics.median(differences)), statistics.fmean(differences) / 8)
 
 
 def _worth_a_pair(runs: float, tries: float) -> float:
