@@ -139,3 +139,9 @@ def test_a_rust_crate(project):
 def test_odd_names_stay_names(project, name):
     project.write({name: "RATE = 0.5\nprint('accuracy:', RATE)\n"}).assay("init")
     assert project.assay("doctor", "--json").json["ok"]
+
+
+@pytest.mark.slow
+def test_the_setup_that_init_drafts_installs_into_the_environment_that_it_makes(project):
+    setup = "python3 -m venv .venv && command -v pip | grep -q task/.venv/bin/pip"
+    assert project.number().task(score={"setup": setup}).tries("echo 2 >x").run()["keeps"] == 1

@@ -18,7 +18,7 @@ from assay.sandbox.hints import explain
 from assay.sandbox.site import OFFLINE, SETUP_SECONDS
 from assay.sandbox.workspace import Link, Workspace, remove
 
-MAKES_ENVIRONMENT = re.compile(r"\b(uv (sync|venv)|-m venv|virtualenv|poetry install)\b")
+MAKES_ENVIRONMENT = re.compile(r"(\buv (sync|venv)|-m ?venv|\bvirtualenv|\bpoetry install)\b")
 PROJECT_FILES = ("pyproject.toml", "uv.toml")
 # Cargo fails on one of these that it finds and cannot read. Under bubblewrap it finds none.
 CARGO_FILES = ("Cargo.toml", ".cargo/config.toml", ".cargo/config", "src", "benches", "examples", "tests")
