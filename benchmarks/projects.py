@@ -39,7 +39,8 @@ LIMIT_SECONDS = 45
 
 
 def source_package(requirement, into):
-    download = ["download", "--quiet", "--no-deps", "--no-binary", requirement.split("=")[0], requirement]
+    download = ["download", "--quiet", "--no-deps", "--ignore-requires-python", requirement]
+    download += ["--no-binary", requirement.split("=")[0]]
     subprocess.run([sys.executable, "-m", "pip", *download], cwd=into, check=True, capture_output=True)
 
 
@@ -100,6 +101,8 @@ PROJECTS = {
                 "# The last four bytes are a checksum.\ndef b58decode_check(",
             ),
         ],
+        # The drafted line installs the project's `tests` extra, one of whose plug-ins today's pytest refuses.
+        lines={"setup": "python3 -m venv .venv && pip install pyhamcrest pytest pytest-benchmark"},
         under_claude=True,
     ),
     "trainer": Project(
