@@ -40,6 +40,14 @@ _TOKEN = re.compile(
 _SECRET_NAME = re.compile(r"(?:(?:^|_)(?:KEY|PASS|PAT)|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD)(?:_\d+)?$", re.I)
 # A path, or a placeholder such as "not-needed" or "postgres".
 _ORDINARY = re.compile(r"[~.]?/[\w.-]+/[a-z0-9_./-]*|[A-Za-z][a-z_ -]{0,14}|[A-Z_]{1,15}|<.*>")
+_declared_variables: tuple[str, ...] = ()
+
+
+def declare_key_variable(name: str) -> None:
+    """This variable holds a key, whatever it is called. It counts in every `Secrets.from_env`, earlier ones too."""
+    global _declared_variables
+    if name not in _declared_variables:
+        _declared_variables += (name,)
 
 
 class Secrets:
@@ -47,28 +55,37 @@ class Secrets:
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._spellings: tuple[str, ...] = ()
+        self._env: Mapping[str, str] = {}
         self._lock = threading.Lock()
         for value in values:
             self.add(value)
 
     @classmethod
     def from_env(cls, env: Mapping[str, str]) -> "Secrets":
-        """The values of variables named like a key, token or password."""
-        return cls(v for name, v in env.items() if _SECRET_NAME.search(name) and not _ORDINARY.fullmatch(v))
+        """The values of variables named like a key, token or password, and of those declared to hold a key."""
+        named = (value for name, value in env.items() if _SECRET_NAME.search(name))
+        secrets = cls(value for value in named if not _ORDINARY.fullmatch(value))
+        secrets._env = env
+        return secrets
 
     def add(self, value: str) -> None:
         """A short value or a number is ignored: masking it would mangle ordinary text."""
         value = value.strip()
-        if len(value) < SHORTEST or not value.strip("0123456789.-"):
+        if len(value) < SHORTEST or not value.strip("0123456789.-") or value in self._spellings:
             return
         spellings = {value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
         with self._lock:
             self._spellings = tuple(sorted({*self._spellings, *spellings}, key=len, reverse=True))
 
     def redact(self, text: str) -> str:
-        for spelling in self._spellings:
+        for spelling in self._known():
             text = text.replace(spelling, MASK)
         return _TOKEN.sub(MASK, text)
 
     def find(self, text: str) -> set[str]:
-        return {spelling for spelling in self._spellings if spelling in text} | set(_TOKEN.findall(text))
+        return {spelling for spelling in self._known() if spelling in text} | set(_TOKEN.findall(text))
+
+    def _known(self) -> tuple[str, ...]:
+        for name in _declared_variables:
+            self.add(self._env.get(name, ""))
+        return self._spellings

@@ -41,7 +41,7 @@ def program(request, on_path, desk, monkeypatch):
     return request.param
 
 
-def hire(desk, program, server, usd=None):
+def hire(desk, program, server, usd=None, **spec):
     name, login = LOGINS[program]
     file = Path.home() / name
     file.parent.mkdir(parents=True)
@@ -49,8 +49,27 @@ def hire(desk, program, server, usd=None):
     file.with_name("history.jsonl").write_text("not-for-agents")
     sandbox = OnlyThisServer(desk.stack.enter_context(open_sandbox()), server)
     return desk.hire(
-        sandbox, usd, agent=program, login=True, model=MODELS[program], base_url=f"{server.url}/v1"
+        sandbox, usd, agent=program, login=True, model=MODELS[program], base_url=f"{server.url}/v1", **spec
     )
+
+
+def test_a_login_does_not_go_to_an_address_that_only_the_task_names(desk, program):
+    server = desk.serve(Say("Done"))
+    desk.monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    desk.monkeypatch.delenv("OPENAI_BASE_URL")
+    with pytest.raises(BadInput, match=r"would send your login.*`key_env`"):
+        hire(desk, program, server)
+    assert not server.seen
+
+
+def test_key_env_takes_the_place_of_the_login(desk, program):
+    own = "unshaped0key0value"
+    server = desk.serve(shell_then_say(f'cat "$HOME/{LOGINS[program][0]}" > found; true', "Done"), key=own)
+    desk.monkeypatch.setenv("THEIR_SERVER", own)
+    work = hire(desk, program, server, key_env="THEIR_SERVER").work(desk.assign())
+    assert (work.ended, desk.read("found")) == ("done", "")
+    assert not any(KEY in str(seen.headers) for seen in server.seen)
+    assert desk.secrets.find(own)
 
 
 def test_it_gets_its_login_alone_and_is_charged_what_it_reports(desk, program):

@@ -71,6 +71,22 @@ def test_openevolves_settings_are_carried_over_or_named(project):
     assert all((project.folder / name).read_text() == text.lstrip("\n") for name, text in files.items())
 
 
+def test_a_keys_variable_is_carried_over_unless_it_is_a_providers(project):
+    config = """
+        llm:
+          models:
+            - {name: a, api_base: "https://a.example/v1", api_key: "${A_KEY}"}
+            - {name: b, api_base: "https://b.example/v1", api_key: "${OPENAI_API_KEY}"}
+            - {name: c, api_base: "https://c.example/v1"}
+        """
+    task, said = init(
+        project, {"initial_program.py": PROGRAM, "evaluator.py": EVALUATOR, "config.yaml": config}
+    )
+    assert [each.key_env for each in task.proposer] == ["A_KEY", None, None]
+    assert "A_KEY will be sent to https://a.example/v1" in said
+    assert "https://b.example/v1 will be sent no key" in said
+
+
 def test_shinkas_settings_are_read_from_its_script_without_running_it(project):
     runner = """
         raise SystemExit("never run")
@@ -87,7 +103,8 @@ def test_shinkas_settings_are_read_from_its_script_without_running_it(project):
         evo_config:
           num_generations: 9
           max_api_costs: 2
-          llm_models: [gpt-5, claude-x, gemini-x, openrouter/a/b, "local/q@http://127.0.0.1:9/v1", headless/codex]
+          llm_models: [gpt-5, claude-x, gemini-x, openrouter/a/b,
+            "local/q@http://127.0.0.1:9/v1?api_key_env=Q_KEY", headless/codex]
         """
     evaluator = (
         "from shinka.core import run_shinka_eval\nrun_shinka_eval(*parse('--program_path', '--results_dir'))"
@@ -99,6 +116,7 @@ def test_shinkas_settings_are_read_from_its_script_without_running_it(project):
     assert (task.budget.tries, task.budget.usd, task.score.timeout, task.search.islands) == (9, 2, 150, 2)
     proposers = [each.model or each.agent for each in task.proposer]
     assert proposers == ["openai:gpt-5", "anthropic:claude-x", "openrouter:a/b", "openai:q", "codex"]
+    assert (task.proposer[3].base_url, task.proposer[3].key_env) == ("http://127.0.0.1:9/v1", "Q_KEY")
     for words in (
         "Models not carried over: gemini-x.",
         "--workers 3",

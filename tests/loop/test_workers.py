@@ -90,7 +90,9 @@ def test_spending_in_flight_stays_under_the_cap(project, monkeypatch):
     values = iter(range(2, 999))
     with ModelServer(lambda seen: Say(f"Raise x\n\nx\n```\n{next(values)}\n```", delay=0.05)) as server:
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        models = [{"model": "openai:gpt-6.1-sol", "base_url": f"{server.url}/v1"}] * 2
+        models = [
+            {"model": "openai:gpt-6.1-sol", "base_url": f"{server.url}/v1", "key_env": "OPENAI_API_KEY"}
+        ] * 2
         status = project.number().task(proposer=models, budget={"usd": 0.04}).run("--workers", 4, "--seed", 1)
     assert (status["stop_reason"], status["gain"]["established"]) == ("usd", True)
     assert 0 < status["usd"] == pytest.approx(server.usd)

@@ -24,7 +24,7 @@ def proxy(monkeypatch):
 def test_a_proxy_needs_no_scheme(rig, proxy):
     with ModelServer(Say("ok")) as server:
         proxy(server.url.removeprefix("http://"))
-        assert rig(base_url=f"http://{BEHIND_PROXY}/v1").post()[0] == 200
+        assert rig(base_url=f"http://{BEHIND_PROXY}/v1", key_env="OPENAI_API_KEY").post()[0] == 200
         assert server.seen[0].headers["Host"] == BEHIND_PROXY
 
 

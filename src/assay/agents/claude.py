@@ -10,6 +10,7 @@ from assay.agents.spec import AgentSpec
 from assay.errors import BadInput
 from assay.models import Tokens
 from assay.models.faults import ProviderError
+from assay.models.keys import is_token
 from assay.models.spec import split_model
 from assay.sandbox import Step
 
@@ -28,6 +29,7 @@ class Claude:
             raise BadInput(f'claude has no `effort` {spec.effort!r}; its lowest is "low"')
         self._path = locate("claude", "@anthropic-ai/claude-code")
         self._spec = spec
+        self.key_variable = "ANTHROPIC_AUTH_TOKEN" if is_token(spec.key_env or "") else "ANTHROPIC_API_KEY"
         self._asked = split_model(spec.model)[1] if spec.model else None
         # Only the program knows which model an alias stands for.
         name = (self._asked or "default").removesuffix("[1m]")

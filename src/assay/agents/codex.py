@@ -27,6 +27,7 @@ class Codex:
     login_file = ".codex/auth.json"
     login_variable = ""
     login_help = 'run `codex login`, with `cli_auth_credentials_store = "file"` in its config.toml'
+    key_variable = "OPENAI_API_KEY"
 
     def __init__(self, spec: AgentSpec) -> None:
         self._path = locate("codex", "@openai/codex")
@@ -43,7 +44,11 @@ class Codex:
 
     def prepare_login(self, step: Step, usd_left: float | None) -> Step:
         url = self._spec.base_url
-        return self._step(step, _provider(url, requires_openai_auth=True) if url else {}, {})
+        if not url:
+            return self._step(step, {}, {})
+        if self._spec.key_env:
+            return self._step(step, _provider(url, env_key=self.key_variable), {})
+        return self._step(step, _provider(url, requires_openai_auth=True), {})
 
     def _step(self, step: Step, settings: dict[str, object], env: dict[str, str]) -> Step:
         settings = _QUIET | settings | {"model": self.model, "model_reasoning_effort": self._spec.effort}

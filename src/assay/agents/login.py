@@ -16,7 +16,9 @@ from assay.agents.work import Assignment, Work, see_through
 from assay.errors import BadInput, Denied, Unavailable
 from assay.models import Call, Wallet
 from assay.models.faults import classify
+from assay.models.keys import may_have_key, read_named_key
 from assay.models.prices import Tariff, find_tariff, unpriced
+from assay.models.spec import PROVIDERS
 from assay.models.wallet import Purse
 from assay.sandbox import Sandbox, Step
 from assay.sandbox.toolchain import NETWORK_VARIABLES
@@ -41,8 +43,7 @@ class LoginAgent:
         self._program, self._spec, self._sandbox = program, spec, sandbox
         self._wallet = wallet if isinstance(wallet, Purse) else Purse(wallet)
         self._secrets, self._record, self._workers = secrets, record, workers
-        variable = program.login_variable
-        self._env = {variable: os.environ[variable]} if variable and os.environ.get(variable) else {}
+        self._env = _credentials(program, spec)
         self._login: str | None = None
         self._users_login: str | None = None
         for token in self._env.values():
@@ -89,7 +90,10 @@ class LoginAgent:
         if work.ended == "done" or report.fault is None:
             return work
         cause = self._secrets.redact(f"{self._spec.agent} says: {report.fault.message}")
-        fault = classify(report.fault, cause, f"it could not use its login, so {self._program.login_help}")
+        fix = f"it could not use its login, so {self._program.login_help}"
+        if self._spec.key_env:
+            fix = f"check the key in {self._spec.key_env}"
+        fault = classify(report.fault, cause, fix)
         if isinstance(fault, Denied):
             raise fault
         return work.interrupted(fault) if fault else work
@@ -131,6 +135,23 @@ class LoginAgent:
         )
         if usd is None and self._wallet.limit is not None:
             raise unpriced(used.model)
+
+
+def _credentials(program: CodingAgent, spec: AgentSpec) -> dict[str, str]:
+    """The variable that stands in for the login file, if any. A login goes only where its provider's key may."""
+    provider = PROVIDER_OF[str(spec.agent)]
+    if spec.base_url and spec.key_env:
+        return {program.key_variable: read_named_key(spec.key_env, spec.base_url, os.environ)}
+    if spec.base_url and not may_have_key(spec.base_url, provider, os.environ):
+        raise BadInput(
+            f"`login` would send your login for {provider} to {spec.base_url}, which only `base_url` names. "
+            "Name the variable that holds your key for that server in `key_env`; or, if it is to have "
+            f"your login, export its address as {PROVIDERS[provider].url_variable}"
+        )
+    variable = program.login_variable
+    if variable and os.environ.get(variable):
+        return {variable: os.environ[variable]}
+    return {}
 
 
 def _route_out() -> dict[str, str]:

@@ -62,6 +62,7 @@ class CodingAgent(Program, Protocol):
     login_file: str  # under a fresh home
     login_variable: str  # one that can stand in for the file, or ""
     login_help: str
+    key_variable: str  # in which it takes the key of `key_env`, in place of its login
 
     def own_login(self) -> Path: ...
 

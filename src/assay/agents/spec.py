@@ -33,7 +33,9 @@ class AgentSpec(ModelSpec):
             raise ValueError('`login` needs `agent = "claude"` or `agent = "codex"`')
         if self.login and self.max_tokens:
             raise ValueError("`max_tokens` cannot be enforced with `login`; remove one")
-        for key in ("price",) if self.agent else ("price", "base_url", "effort", "max_tokens"):
+        if self.login and self.key_env and not self.base_url:
+            raise ValueError("with `login`, `key_env` needs the `base_url` that its key is for")
+        for key in ("price",) if self.agent else ("price", "base_url", "key_env", "effort", "max_tokens"):
             if getattr(self, key) is not None and not self.model:
                 raise ValueError(f"`{key}` needs `model`")
         return self

@@ -55,7 +55,7 @@ class Plan:
         """What must stay the same for attempts to count together, beyond the protocol."""
         settings = {
             "[agent]": self.spec.agent
-            and self.spec.agent.model_dump(exclude={"price"}, exclude_defaults=True),
+            and self.spec.agent.model_dump(exclude={"price", "key_env"}, exclude_defaults=True),
             "[judge]": self.spec.judge and [self.spec.judge.model, self.spec.judge.effort],
             "[sandbox]": self.spec.sandbox.model_dump(exclude_defaults=True),
             "`files`": _digest(self.files),

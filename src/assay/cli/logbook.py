@@ -62,6 +62,7 @@ def lint(path: Path, claims: Path | None, paper_id: str | None, json: bool) -> N
 @id_option
 @click.option("--model", metavar="PROVIDER:NAME", required=True, help="The model to ask.")
 @click.option("--base-url", metavar="URL", help="A server that speaks the provider's API.")
+@click.option("--key-env", metavar="NAME", help="The variable whose value is sent to that server as the key.")
 @click.option("--usd", type=click.FloatRange(0, 1e9), metavar="X", help="Spend no more than this.")
 @json_option
 def judge(
@@ -70,6 +71,7 @@ def judge(
     paper_id: str | None,
     model: str,
     base_url: str | None,
+    key_env: str | None,
     usd: float | None,
     json: bool,
 ) -> None:
@@ -85,7 +87,7 @@ def judge(
     if usd is not None and not usd >= 0:  # nan passes Click's range
         raise BadInput("--usd: should be an amount of dollars")
     try:
-        spec = JudgeSpec(model=model, base_url=base_url)
+        spec = JudgeSpec(model=model, base_url=base_url, key_env=key_env)
     except ValidationError as error:
         fault = error.errors()[0]
         option = str(fault["loc"][0]).replace("_", "-")

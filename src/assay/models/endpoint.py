@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from assay.errors import BadInput
+from assay.models.keys import is_users_address, may_have_key, read_key, read_named_key
 from assay.models.spec import PROVIDERS, ModelSpec, split_model, web_address
 
 BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
@@ -16,8 +17,8 @@ _CLOUD_API = re.compile(
 )
 _CLOUD_FIX = (
     "Assay signs no requests to Bedrock, Vertex or Foundry. Set `base_url` to an address that serves the Messages "
-    "API for a key, such as https://bedrock-mantle.REGION.api.aws/anthropic or a proxy, and put that key in "
-    "ANTHROPIC_API_KEY"
+    "API for a key, such as https://bedrock-mantle.REGION.api.aws/anthropic or a proxy, and name that key's "
+    "variable in `key_env`"
 )
 
 
@@ -27,7 +28,7 @@ class Endpoint:
     model: str | None  # None: each request names its own
     url: str  # up to the name of the API, as in https://api.openai.com/v1
     key: str = field(repr=False)
-    key_variable: str
+    key_variable: str | None  # None: no key may go to this address
 
     @classmethod
     def of(cls, spec: ModelSpec, env: Mapping[str, str], default_provider: str = "openai") -> "Endpoint":
@@ -41,19 +42,22 @@ class Endpoint:
         # At another known provider's address, that provider's key and prices apply.
         if owner := next((other for other, known in PROVIDERS.items() if _same_host(known.url, url)), None):
             name, provider = owner, PROVIDERS[owner]
-        variable = provider.key_variable
-        if name == "anthropic" and _uses_bearer(url, env):
-            variable = BEARER_VARIABLE
-        key = env.get(variable, "").strip()
         if _CLOUD_API.search(url):
             raise BadInput(f"{url}: {_CLOUD_FIX}")
+        variable = spec.key_env or _usual_variable(name, url, spec, env)
+        if spec.key_env:
+            key = read_named_key(spec.key_env, url, env)
+        elif variable:
+            key = read_key(variable, env)
+        else:
+            key = ""
         # Someone who has pointed Claude Code at a cloud does not expect it to send their code elsewhere.
         if owner == "anthropic" and not spec.base_url and (default_provider == "anthropic" or not key):
             _refuse_cloud(env)
+        if owner and not variable:
+            raise BadInput(f'`base_url`: {url} is not the address of {name}; write "{provider.url}"')
         if owner and not key:
             raise BadInput(f"{variable} is not set; export your key for {name}")
-        if not (key.isascii() and key.isprintable()):
-            raise BadInput(f"{variable} holds characters that no key has; copy it again")
         if (named or default_provider) == "anthropic" or owner:
             url = url.removesuffix("/v1") + "/v1"
         return cls(name, model, url, key, variable)
@@ -66,6 +70,28 @@ class Endpoint:
     def official(self) -> bool:
         return _same_host(self.url, PROVIDERS[self.provider].url)
 
+    @property
+    def key_fix(self) -> str:
+        """What to do if the server wants another key."""
+        if self.key_variable is None:
+            return (
+                "it was sent no key, since a `base_url` gets one only through `key_env`. "
+                'Beside `base_url`, add `key_env = "NAME"`, where NAME is the variable that holds '
+                "your key for that server"
+            )
+        if self.key:
+            return f"check the key in {self.key_variable}"
+        return f"set the key in {self.key_variable}"
+
+
+def _usual_variable(provider: str, url: str, spec: ModelSpec, env: Mapping[str, str]) -> str | None:
+    """The provider's key variable, if its value may go to this address."""
+    if spec.base_url and not may_have_key(url, provider, env):
+        return None
+    if provider == "anthropic" and _uses_bearer(url, env):
+        return BEARER_VARIABLE
+    return PROVIDERS[provider].key_variable
+
 
 def _uses_bearer(url: str, env: Mapping[str, str]) -> bool:
     """Beside a key, the token goes only to the company's gateway that the environment itself names."""
@@ -74,7 +100,7 @@ def _uses_bearer(url: str, env: Mapping[str, str]) -> bool:
     anthropic = PROVIDERS["anthropic"]
     if not env.get(anthropic.key_variable, "").strip():
         return True
-    return _same_host(url, env.get(anthropic.url_variable, "").strip()) and not _same_host(url, anthropic.url)
+    return is_users_address(url, "anthropic", env) and not _same_host(url, anthropic.url)
 
 
 def _refuse_cloud(env: Mapping[str, str]) -> None:

@@ -1,11 +1,13 @@
 """Which model to call, as a user writes it."""
 
+import re
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from assay.config import Section, Text, lower
+from assay.secrets import Secrets, declare_key_variable
 
 
 class Provider(NamedTuple):
@@ -26,8 +28,16 @@ def web_address(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError('should be an http or https address, such as "http://127.0.0.1:8080/v1"')
     if parts.username or parts.password or parts.query or parts.fragment:
-        raise ValueError("should hold no password or query; a key goes in the provider's key variable")
+        raise ValueError("should hold no password or query; name a key's variable in `key_env`")
     return url.rstrip("/")
+
+
+def key_variable(name: str) -> str:
+    """Its value is masked from the moment that a file names it, whether or not the model is ever called."""
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or Secrets().find(name):
+        raise ValueError('should name a variable, such as "TOGETHER_API_KEY", and not hold the key itself')
+    declare_key_variable(name)
+    return name
 
 
 def split_model(model: str) -> tuple[str | None, str]:
@@ -52,6 +62,10 @@ class Price(Section):
 class ModelSpec(Section):
     model: Text | None = None
     base_url: Annotated[Text, AfterValidator(web_address)] | None = None
+    # Left out of a dump where it is not set, so that the digests in older ledgers still match.
+    key_env: Annotated[Text, AfterValidator(key_variable)] | None = Field(
+        default=None, exclude_if=lambda name: name is None
+    )
     effort: Annotated[Effort, BeforeValidator(lower)] | None = None
     price: Price | None = None
     max_tokens: Annotated[int, Field(gt=0)] | None = None

@@ -16,6 +16,7 @@ from aiohttp import web
 from assay.errors import BadInput, Denied, Unavailable
 from assay.models.endpoint import Endpoint
 from assay.models.faults import FIXES, ProviderError, classify
+from assay.models.keys import is_token
 from assay.models.request import MESSAGES
 from assay.secrets import MASK, SHORTEST
 
@@ -75,9 +76,7 @@ class Upstream:
         return text.replace(key.encode(), MASK.encode()) if len(key) >= SHORTEST else text
 
     def classify_answer(self, error: ProviderError, words: str) -> Unavailable | Denied | None:
-        verb = "check" if self._endpoint.key else "set"
-        key_fix = f"{verb} the key in {self._endpoint.key_variable}"
-        return classify(error, f"{self._endpoint.host} answered with {words}", key_fix)
+        return classify(error, f"{self._endpoint.host} answered with {words}", self._endpoint.key_fix)
 
     def classify_failure(self, failure: aiohttp.ClientError | TimeoutError) -> Unavailable | Denied:
         """For a call that got no whole answer."""
@@ -101,10 +100,10 @@ class Upstream:
         return Unavailable(f"{host}: {str(failure) or 'no reply in time'}")
 
     def _credentials(self, path: str) -> Mapping[str, str]:
-        key = self._endpoint.key
-        if not key:
+        key, variable = self._endpoint.key, self._endpoint.key_variable
+        if not key or not variable:
             return {}
-        if self._endpoint.key_variable == "ANTHROPIC_API_KEY" and path.startswith(MESSAGES):
+        if self._endpoint.provider == "anthropic" and path.startswith(MESSAGES) and not is_token(variable):
             return {"x-api-key": key}
         return {"authorization": f"Bearer {key}"}
 

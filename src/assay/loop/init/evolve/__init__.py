@@ -10,6 +10,7 @@ from assay.agents.edits import START, read_source
 from assay.loop.init.aim import settle
 from assay.loop.init.draft import Draft, render
 from assay.loop.init.evolve import openevolve, shinka
+from assay.loop.init.evolve.keys import key_notes
 from assay.loop.init.evolve.loading import needs_the_text
 from assay.loop.init.evolve.settings import Settings
 from assay.loop.init.evolve.sources import Sources
@@ -61,7 +62,12 @@ def imported(folder: Path) -> Draft | None:
         "evolve/score.py.jinja", peer=peer, program=program, evaluator=evaluator, **values
     )
     _divide(draft, settings, ours, theirs)
-    draft.notes = [*_scoring(draft, ours, theirs), *draft.notes, *settings.notes()]
+    draft.notes = [
+        *_scoring(draft, ours, theirs),
+        *draft.notes,
+        *key_notes(draft.proposers),
+        *settings.notes(),
+    ]
     if rivals := [name for name in (*programs, *evaluators) if name not in (*draft.edit, *ours.trees)]:
         draft.notes.insert(0, f"Took {program} and {evaluator}, and not {', '.join(rivals)}.")
     source = evaluator

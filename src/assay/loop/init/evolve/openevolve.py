@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.loop.init.draft import Draft
+from assay.loop.init.evolve.keys import carry_key_variable
 from assay.loop.init.evolve.settings import Settings
 from assay.loop.init.evolve.sources import Sources
 from assay.loop.task.spec import DISTANCE, SIZE, ProposerSpec, SearchSpec
@@ -120,6 +121,7 @@ def _model(settings: Settings, name: str, prefix: str) -> dict[str, Any] | None:
         return None
     if not settings.fill(table, ProposerSpec, "model", name, table["model"]):
         return None
+    carry_key_variable(settings, table, nearest("api_key"), settings.variable(nearest("api_key")))
     for key, theirs, kind in (("max_tokens", "max_tokens", int), ("effort", "reasoning_effort", str)):
         settings.fill(table, ProposerSpec, key, nearest(theirs), settings.get(nearest(theirs), kind))
     return table

@@ -70,6 +70,11 @@ class Settings:
             return None
         return self._secrets.redact(value.strip()) or None if isinstance(value, str) else value  # type: ignore[return-value]
 
+    def variable(self, name: str) -> str | None:
+        """The variable that a setting refers to, as in `${TOGETHER_API_KEY}`."""
+        reference = re.fullmatch(r"\$\{(\w+)\}", str(self._values.get(name, "")).strip())
+        return reference[1] if reference else None
+
     def take(self, name: str, kind: type[T]) -> T | None:
         if (value := self.get(name, kind)) is not None:
             self.carried(name)

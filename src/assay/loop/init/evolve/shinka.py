@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.loop.init.draft import Draft
+from assay.loop.init.evolve.keys import carry_key_variable
 from assay.loop.init.evolve.settings import UNKNOWN, Settings
 from assay.loop.init.evolve.sources import Sources, last_name, parse
 from assay.loop.task.spec import ProposerSpec, SearchSpec
@@ -139,7 +140,8 @@ def _models(settings: Settings, draft: Draft) -> None:
     names = [name for name in settings.get("evo_config.llm_models", list) or [] if isinstance(name, str)]
     unreached = []
     for name in names:
-        table = _model(name)
+        address, _, variable = name.partition("?api_key_env=")
+        table = _model(address)
         key = next(iter(table), "")
         if (
             table
@@ -147,6 +149,7 @@ def _models(settings: Settings, draft: Draft) -> None:
             and settings.fill(table, ProposerSpec, key, "evo_config.llm_models", table[key])
         ):
             if "model" in table:
+                carry_key_variable(settings, table, "evo_config.llm_models", variable or None)
                 most = "evo_config.llm_kwargs.max_tokens"
                 settings.fill(table, ProposerSpec, "max_tokens", most, settings.get(most, int))
             draft.proposers.append(table)
