@@ -39,6 +39,7 @@ bench: .venv/.dev
 	python benchmarks/crossing.py
 	python benchmarks/timing.py
 	python benchmarks/projects.py
+	python benchmarks/kills.py
 
 # Names and versions only, for every Python from 3.11 on.
 pins: .venv/.dev

@@ -87,7 +87,7 @@ def test_doctor_warns_of_a_check_that_refuses_the_rehearsed_try(project):
 
 def test_the_start_has_no_interval_against_itself_on_the_holdout(project):
     project.number(noise=0.01).write({"later": "7\n"}).tries("echo -5 >x").task(holdout={"files": ["later"]})
-    project.run()
+    project.write({"plain/x": "3\n"}).task(baselines={"plain": "plain"}).run()
     [row] = (line for line in project.assay("holdout").out.splitlines() if line.startswith("Holdout"))
     assert row.split()[-1] == "0"
 

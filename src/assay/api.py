@@ -1,4 +1,4 @@
-"""The public functions. Each does what its command does, prints nothing, and raises AssayError where that fails."""
+"""The public functions. Each does what its command does, prints no progress, and raises AssayError where that fails."""
 
 from os import PathLike
 from pathlib import Path
@@ -22,6 +22,10 @@ def run(
         raise BadInput("only a loop takes a `seed`")
     if workers != 1 and kind == "shadow":
         raise BadInput("a study takes its `workers` from study.toml; set them there")
+    if kind == "loop":
+        from assay.loop.apply import finish_apply
+
+        finish_apply(path, quiet)
     jobs.run(path, quiet, sandbox, workers, seed)
     return jobs.status(path)
 
@@ -48,8 +52,8 @@ def holdout(folder: Folder = ".", *, sandbox: str = "auto") -> dict[str, Any]:
     return open_holdout(jobs.expect(Path(folder), "loop"), Progress(), sandbox)
 
 
-def apply(folder: Folder = ".") -> list[str]:
-    """Writes a loop's best version into its folder, and returns the paths that changed."""
+def apply(folder: Folder = ".", *, try_number: int | None = None) -> list[str]:
+    """Writes a loop's best version, or this try, into its folder, and returns the paths that changed."""
     from assay.loop.apply import apply
 
-    return apply(jobs.expect(Path(folder), "loop"))[1]
+    return apply(jobs.expect(Path(folder), "loop"), Progress(), try_number).written

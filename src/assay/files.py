@@ -27,5 +27,10 @@ class File(NamedTuple):
 Files = Mapping[str, File]
 
 
+def folders_above(path: str) -> list[str]:
+    """For "a/b/c", these are "a" and "a/b"."""
+    return [path[:end] for end, mark in enumerate(path) if mark == "/"]
+
+
 def texts(files: Files) -> dict[str, str]:
     return {path: file.text for path, file in files.items() if b"\0" not in file.content}

@@ -1,19 +1,21 @@
 """One sitting at a job: its lock, ledger, scratch folder and sandbox, opened together and closed together."""
 
+import fcntl
 import os
+import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from assay.ledger import Event, Ledger
+from assay.ledger import Event, Ledger, lock
 from assay.models import Call, Wallet
 from assay.sandbox import Sandbox, open_cluster, open_sandbox
 from assay.sandbox.workspace import remove
 from assay.secrets import Secrets
 
-SCRATCH_PREFIX = "assay-"
+SCRATCH_NAME = re.compile("assay-[0-9a-f]{16}")  # so that a note can name none of the user's own folders
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,45 @@ def open_sitting(folder: Path, kind: str, sandbox: str = "auto") -> Iterator[Sit
 
 @contextmanager
 def _scratch(state: Path) -> Iterator[Path]:
-    """Outside the task's folder, where tools that look upward find nothing. A note lets the next sitting
-    clear it if this one is killed."""
+    """Outside the task's folder, where tools that look upward find nothing. It holds copies of private files,
+    so a note lets the next sitting clear it if this one is killed, wherever the folder has moved to."""
     note = state / "scratch"
-    owner, _, stale = (note.read_text() if note.exists() else "").partition("\n")
-    if owner == str(state) and os.path.basename(stale).startswith(SCRATCH_PREFIX):
-        remove(stale)
-    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
+    _clear_abandoned(note)
+    scratch = Path(tempfile.gettempdir()).resolve() / f"assay-{os.urandom(8).hex()}"
+    note.unlink(missing_ok=True)
+    note.write_bytes(os.fsencode(f"{state}\n{scratch}"))  # first, so that no kill leaves a folder unnoted
+    scratch.mkdir(mode=0o700)
     try:
-        note.write_text(f"{state}\n{scratch}")
-        yield scratch
+        with _locked(scratch):
+            yield scratch
     finally:
         remove(scratch)
         note.unlink(missing_ok=True)
+
+
+def _clear_abandoned(note: Path) -> None:
+    """The note may have come with a copy of a folder whose job still runs, on this machine or another."""
+    with suppress(OSError, ValueError):
+        owner, _, scratch = os.fsdecode(note.read_bytes()).rpartition("\n")
+        if not SCRATCH_NAME.fullmatch(os.path.basename(scratch)):
+            return
+        if Path(owner) != note.parent and lock.is_held(Path(owner, "lock")):
+            return
+        with _locked(Path(scratch)):
+            remove(scratch)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Raises BlockingIOError if another process holds it."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise
+        except OSError:  # a file system that cannot lock a folder; the ledger's lock still tells
+            pass
+        yield
+    finally:
+        os.close(descriptor)

@@ -41,6 +41,15 @@ def test_a_later_best_has_no_holdout_score_until_the_holdout_is_reused(ran):
     assert "reused holdout" in (ran.folder / ".assay/report.html").read_text()
 
 
+def test_it_is_not_spent_when_there_is_nothing_to_compare(project):
+    project.number().write({"score.sh": SCORER, "final/key": "9\n"}).task(holdout={"private": ["final/"]})
+    project.tries("echo 0 >x", "echo 2 >x").task(budget={"tries": 1}).run()
+    assert "stays unopened" in project.refused("holdout")
+    assert not project.events("opening", "holdout run")
+    project.task(budget={"tries": 2}).run()
+    assert project.assay("holdout", "--json").json["times_opened"] == 1
+
+
 def test_openings_are_counted_by_content_across_runs(ran):
     ran.assay("holdout")
     (ran.folder / "final/key").rename(ran.folder / "final/renamed")

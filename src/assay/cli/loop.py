@@ -11,7 +11,7 @@ from assay.cli.job import write_report
 from assay.cli.options import cluster_options, folder_of, json_option, sandbox_option, workers_option
 from assay.errors import AssayError
 from assay.loop import finding
-from assay.pages.words import number
+from assay.pages.words import listed, number
 
 
 @click.command()
@@ -20,9 +20,11 @@ from assay.pages.words import number
 @json_option
 def doctor(folder: Path, sandbox: str, json: bool) -> None:
     """Rehearse the task, and estimate what its budget buys."""
+    from assay.loop.apply import finish_apply
     from assay.loop.doctor import diagnose
 
     with output.progress() as progress:
+        finish_apply(folder, progress)
         found = diagnose(folder, progress, sandbox)
     if json:
         output.show_json(found)
@@ -43,12 +45,14 @@ def run(
     folder: Path, seed: int | None, new: bool, again: int | None, workers: int, sandbox: str, json: bool
 ) -> None:
     """Start or resume the loop, and confirm its best on fresh seeds."""
+    from assay.loop.apply import finish_apply
     from assay.loop.run import CutShort, run
     from assay.loop.status import read_status
 
     failure = None
     try:
         with output.progress() as progress:
+            finish_apply(folder, progress)
             status = run(folder, progress, sandbox, seed=seed, new=new, workers=workers, again=again)
     except CutShort as error:
         status, failure = read_status(folder), error
@@ -68,9 +72,11 @@ def run(
 @json_option
 def try_(folder: Path, message: str, finish: bool, sandbox: str, json: bool) -> None:
     """Score the folder's edits, and say what to do next."""
+    from assay.loop.apply import finish_apply
     from assay.loop.by_hand import try_edits
 
     with output.progress() as progress:
+        finish_apply(folder, progress)
         tried = try_edits(folder, message, progress, sandbox, finish=finish)
     if json:
         output.show_json(tried)
@@ -144,15 +150,19 @@ def holdout(folder: Path, sandbox: str, json: bool) -> None:
 
 @click.command()
 @folder_of("loop")
-@click.option("--try", "tried", type=int, metavar="N", help="This try instead of the best.")
+@click.option("--try", "tried", type=int, metavar="N", help="This try, whatever its result.")
 def apply(folder: Path, tried: int | None) -> None:
-    """Write the best version into the folder. Your newer edits are never overwritten."""
+    """Write the best version into the folder, merged with your newer edits."""
     from assay.loop.apply import apply
     from assay.loop.status import read_status
 
-    number, written = apply(folder, tried)
+    number, written, merged = apply(folder, output.Printed(None), tried)
     name = f"try {number}" if number else "the start"
     output.show(f"Wrote {name}: {', '.join(written)}." if written else f"The folder holds {name} already.")
+    if merged:
+        output.paragraph(
+            f"Your edits to {listed(merged)} are merged in. That combination has not been scored."
+        )
     status = read_status(folder)
     if tried is None:
         output.paragraph(finding.finding(status))

@@ -73,9 +73,16 @@ def _compact(data: Mapping[str, Any]) -> str:
 
 
 def make_state(folder: Path) -> Path:
-    (state := folder / STATE).mkdir(exist_ok=True)
-    if not (state / ".gitignore").exists():
-        (state / ".gitignore").write_text("*\n")
+    state = folder / STATE
+    if state.is_symlink() and not os.path.exists(state):
+        raise BadInput(
+            f"{state}: is a link to {os.readlink(state)}, which is not there; restore that, or remove the link"
+        )
+    state.mkdir(exist_ok=True)
+    ignore = state / ".gitignore"
+    if not ignore.exists() or not ignore.stat().st_size:  # a kill can leave it empty
+        ignore.unlink(missing_ok=True)
+        ignore.write_text("*\n")
     return state
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from assay.errors import AssayError, BadInput
 from assay.files import Files
 from assay.ledger import Event
+from assay.loop.apply import finish_apply
 from assay.loop.budget import HOLDOUT_SEEDS
 from assay.loop.confirmation import mean_score, with_basis
 from assay.loop.rehearsal import holdout_fault
@@ -26,6 +27,7 @@ SEEDS_WITHOUT_NOISE = 2
 def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
     """The loop's status, with the holdout's result in it. The same best on the same data is scored once."""
     read_status(folder)
+    finish_apply(folder, progress)
     with open_session(folder, progress, sandbox) as session:
         if not session.folder.has_holdout:
             raise session.folder.fault(
@@ -36,6 +38,11 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
         content = holdout_content(session.stage)
         key = {"best": session.history.best, "data": content.digest}
         stored = ledger.last("holdout", after=scale.id, where=key)
+        if stored is None and not session.history.best and not session.folder.baselines:
+            raise BadInput(
+                f"{folder}: nothing was kept, so there is nothing to compare with the start, "
+                "and the holdout stays unopened. To search on, raise the budget and use `assay run`"
+            )
         fault = None
         if stored is None or stored.data["result"]["fault"]:
             fault = holdout_fault(session, session.files(session.history.best))

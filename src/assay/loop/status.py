@@ -9,6 +9,7 @@ from assay.errors import BadInput
 from assay.ledger import Event, Ledger
 from assay.loop.history import search_score
 from assay.loop.staleness import edited_since
+from assay.loop.writing import is_unfinished
 from assay.outages import waiting
 from assay.pages.words import listed
 
@@ -17,6 +18,10 @@ UNNOTICED = re.compile(r"THE (SCORE DOES|JUDGES DO) NOT NOTICE")
 OUT_OF_DATE = (
     "Edited since this was measured: {}. The result speaks of the task as it was; "
     "`assay run` measures it again."
+)
+CUT_SHORT = (
+    "An `assay apply` has not finished, so the folder may hold a mix of two versions. "
+    "If it was cut short, run it again."
 )
 
 
@@ -48,6 +53,11 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             ledger.last(kind, after=scale.id, where={"best": best}) for kind in ("gain", "holdout")
         )
         stop = life.data if life.kind == "stop" else {}
+        warnings = list(standing_warnings(ledger))
+        if is_unfinished(ledger.state.parent):
+            warnings.append(CUT_SHORT)
+        if edited:
+            warnings.append(OUT_OF_DATE.format(listed(edited)))
         return {
             "state": "stopped" if stop else "running" if ledger.in_use else "interrupted",
             "waiting": waiting(ledger),
@@ -82,7 +92,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "wanted": stop.get("wanted"),
             "workers": sessions[-1].get("workers", 1),
             "edited": edited,
-            "warnings": standing_warnings(ledger) + [OUT_OF_DATE.format(listed(edited))] * bool(edited),
+            "warnings": warnings,
         }
 
 

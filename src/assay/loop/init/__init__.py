@@ -6,7 +6,7 @@ from pathlib import Path
 
 from assay.agents.edits import read_source
 from assay.errors import BadInput
-from assay.files import File
+from assay.files import File, folders_above
 from assay.loop.init.aim import overrule
 from assay.loop.init.draft import Draft, render
 from assay.loop.init.projects import recognise
@@ -46,11 +46,23 @@ def _is_first_draft(folder: Path) -> bool:
 
 def write_skill(folder: Path) -> list[Path]:
     """Where Claude Code and Codex look for a project's skills. One that is there stays."""
-    missing = [path for name in SKILLS if not (path := folder / name).exists()]
-    for path in missing:
+    missing = [name for name in SKILLS if not os.path.exists(folder / name)]
+    for path in {_follow_inside(folder, name) for name in missing}:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(render("skill.md.jinja"), encoding="utf-8")
-    return missing
+    return [folder / name for name in missing]
+
+
+def _follow_inside(folder: Path, name: str) -> Path:
+    """Where the path really leads. Links are followed only as long as they stay in the project."""
+    for place in (*folders_above(name), name):
+        real = Path(os.path.realpath(folder / place))
+        if real.is_symlink() or not real.is_relative_to(os.path.realpath(folder)):
+            raise BadInput(
+                f"{folder / place}: is a link that leads to no place in the project, so nothing was written; "
+                "remove it, or point it at a place inside"
+            )
+    return real
 
 
 def seeds_to_free(folder: Path) -> list[Pinned]:
