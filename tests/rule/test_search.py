@@ -211,4 +211,5 @@ def test_a_long_search_replays_quickly_in_bounded_memory():
         replayed.record(fact)
     assert time.process_time() - began < 1
     assert replayed.best == driver.search.best > 20_000
-    assert len(pickle.dumps(replayed)) < 20_000
+    keeps = len(driver.kept())  # each leaves a small record, to go back to
+    assert len(pickle.dumps(replayed)) < 20_000 + 150 * keeps

@@ -75,6 +75,7 @@ def _carry_out(session: Session, crew: Crew, plan: Event) -> dict[str, Any]:
     wasted = sum(bool(event.data["gain"].get("spoiled")) for event in session.ledger.events("gain"))
     # Those of earlier scales count too: a new scale does not undo what was fitted to the data.
     scored = sum(bool(tried.metrics) for tried in history.tries.values() if tried.number)
+    scored += history.void_scored
     judged = session.search.confirm(
         pairs, times_confirmed=plan.data["round"] - wasted, tries=scored, steps=history.steps(best)
     )

@@ -4,8 +4,8 @@ import itertools
 import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from assay.ledger import Event, Ledger
@@ -67,6 +67,8 @@ class History:
         self.tries: dict[int, Try] = {}  # as they were recorded, which with workers is not by number
         self.latest = 0  # the last to have had an outcome
         self.keeps: list[Keep] = []
+        self.void: set[int] = set()  # tries that no longer count, on any scale
+        self.void_scored = 0  # those of them that had a score, and so a chance to fit the data
         self.runs = 0
         self.scale: dict[str, Any] = {"scale": 0}
         self.best = self.lead = 0
@@ -88,7 +90,7 @@ class History:
 
     def catch_up(self, ledger: Ledger) -> Self:
         """For one that was only ever read from this ledger."""
-        for event in ledger.events(*CLOCKED, "label", after=self._read):
+        for event in ledger.events(*CLOCKED, "label", "void", after=self._read):
             self.apply(event)
             self._read = event.id
         return self
@@ -132,6 +134,14 @@ class History:
         """The edits that a try is built from, on any scale."""
         return sum(max(1, len(tried.edits)) for tried in self.lineage(number) if tried.number)
 
+    def built_on(self, numbers: Iterable[int]) -> list[int]:
+        """These tries, and all that were made from them or merge their edits."""
+        found = set(numbers)
+        for tried in self.tries.values():
+            if tried.parent in found or found.intersection(tried.edits):
+                found.add(tried.number)
+        return sorted(found)
+
     def takes_back(self, best: int) -> bool:
         """Whether moving to this best undoes the last keep, as one that stood on a single run may be."""
         return any((keep.previous, keep.scale) == (best, self.scale["scale"]) for keep in self.keeps[-1:])
@@ -162,6 +172,10 @@ class History:
                 )
                 self.waiting += [data["try"]] if data["try"] else []
                 self.crowded |= tried.island is not None
+                self._inherit_void(tried)
+            case "void":
+                for number in data["tries"]:
+                    self._make_void(number, data["reason"])
             case "reject":
                 self._settle(data)
             case "run":
@@ -211,10 +225,41 @@ class History:
     def _scored(self, data: dict[str, Any]) -> None:
         if data.get("first"):
             self._settle(data)
+        if data["try"] in self.void or data.get("beside") in self.void:
+            return
         if (score := search_score(data, self.scale["metric"])) is not None:
             self.scores[data["try"]][data["index"]] = score
         if "ratio" in data and data["beside"] == self.tries[data["try"]].parent:
             self.tries[data["try"]].ratios += (data["ratio"],)
+
+    def _inherit_void(self, tried: Try) -> None:
+        """It was being proposed when a try that it is built on became void."""
+        for source in (tried.parent, *tried.edits):
+            if source is not None and source in self.void:
+                self._make_void(tried.number, self.tries[source].reason)
+
+    def _make_void(self, number: int, reason: str) -> None:
+        tried = self.tries[number]
+        if tried.metrics:
+            self.void_scored += 1
+        tried.status, tried.reason = "invalid", reason
+        tried.metrics, tried.ratios = {}, ()
+        self.void.add(number)
+        self.scores.pop(number, None)
+        if number in self.waiting:
+            self.waiting.remove(number)
+        if number == self.best:
+            self.best = self.lead = self.keeps[-1].previous
+        elif number == self.lead:
+            self.lead = self.best
+        before = {keep.scale: keep.previous for keep in self.keeps if keep.number == number}
+        self.keeps = [
+            replace(keep, previous=before[keep.scale]) if keep.previous == number else keep
+            for keep in self.keeps
+            if keep.number != number
+        ]
+        # The chart draws these by their scores.
+        self.standings = [each for each in self.standings if number not in each[1:]]
 
     def _moved(self, data: dict[str, Any]) -> None:
         lead, best = self.tries[data["lead"]], self.tries[data["best"]]

@@ -8,12 +8,12 @@ import numpy as np
 
 from assay.ledger import Event, Ledger
 from assay.loop.history import History
-from assay.loop.rule import Move, Score, Trial
+from assay.loop.rule import Move, Score, Trial, Void
 from assay.loop.strategy import Made, Settings, Strategy
 from assay.loop.task.spec import Task
 from assay.stats import Sample
 
-TOLD = ("reject", "run", "move", "trial")
+TOLD = ("reject", "run", "move", "trial", "void")
 USUAL_TRIES = 1000  # what a try is weighed against, where the budget counts neither tries nor runs
 
 
@@ -50,6 +50,9 @@ class Recollection:
                 self.strategy.record(Move(data["lead"], data["best"], data["why"]))
             case "trial":
                 self.strategy.record(Trial(data["try"], data["state"], data["steps"]))
+            case "void":
+                for number in data["tries"]:
+                    self.strategy.record(Void(number))
             case "reject":
                 self.strategy.tried(self._made(event), None)
             case "run" if data["purpose"] == "search":

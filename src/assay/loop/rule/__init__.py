@@ -2,6 +2,7 @@
 
 from assay.loop.rule.budget import MIN_RUNS, smallest_gain
 from assay.loop.rule.facts import (
+    Fact,
     Finish,
     Flight,
     Left,
@@ -12,6 +13,7 @@ from assay.loop.rule.facts import (
     Propose,
     Score,
     Trial,
+    Void,
     Work,
 )
 from assay.loop.rule.gain import Gain, compare, confirm, confirm_timing
@@ -20,6 +22,7 @@ from assay.loop.rule.timing import TimedSearch
 
 __all__ = [
     "MIN_RUNS",
+    "Fact",
     "Finish",
     "Flight",
     "Gain",
@@ -33,6 +36,7 @@ __all__ = [
     "Search",
     "TimedSearch",
     "Trial",
+    "Void",
     "Work",
     "compare",
     "confirm",

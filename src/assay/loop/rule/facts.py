@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from assay.stats import Sample
@@ -24,6 +24,10 @@ class Score:
     gap: float | None = None  # its `log_gain` over that run
     spoiled: bool = False  # that run failed, so this one says nothing
 
+    def without_reference(self) -> "Score":
+        """What is left of a timing when the run beside it does not count."""
+        return self if self.value is None else replace(self, value=None, gap=None, spoiled=True)
+
 
 @dataclass(frozen=True, slots=True)
 class Move:
@@ -41,6 +45,13 @@ class Trial:
     number: int
     state: Literal["open", "undecided", "lost"]
     steps: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Void:
+    """A try no longer counts, nor does any that is made from it later. If it was kept, that keep is undone."""
+
+    number: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +106,7 @@ class Left:
     idle: bool = False  # no try can be made just now, so repeats cost no time
 
 
+Fact = Score | Move | Trial | Void
 Work = Propose | Measure | Pair
 
 

@@ -11,6 +11,7 @@ from assay.loop.rule.budget import (
 )
 from assay.loop.rule.evidence import Gaps, holds_over_items, holds_over_seeds
 from assay.loop.rule.facts import (
+    Fact,
     Finish,
     Flight,
     Left,
@@ -20,6 +21,7 @@ from assay.loop.rule.facts import (
     Propose,
     Score,
     Trial,
+    Void,
     Work,
     difference,
 )
@@ -79,11 +81,13 @@ class Search:
         now = self._now
         return self._to_settle() + 2 * pairs_to_reserve(now.runs, noisy=self.noise != 0)
 
-    def record(self, fact: Score | Move | Trial) -> None:
+    def record(self, fact: Fact) -> None:
         if isinstance(fact, Score):
             self._now.score(fact)
         elif isinstance(fact, Move):
             self._now.move(fact)
+        elif isinstance(fact, Void):
+            self._now.void(fact.number)
         else:
             self._now.trial(fact)
 
@@ -180,7 +184,9 @@ class Search:
         """Back a keep that stands on one run, or leave a seed on which the best may have been lucky."""
         now = self._now
         stuck = now.idle >= STUCK
-        if now.best.fallback:
+        if not now.best.scores:  # an old keep is the best again, and its runs are forgotten
+            due = True
+        elif now.best.fallback:
             due = owed or stuck or now.noise.seen or now.best.on_trust >= ON_TRUST
         else:
             due = stuck and now.noise.seen and not ending and not now.on_trial

@@ -1,11 +1,14 @@
 """Where a search stands: all that the recorded facts add up to."""
 
+import itertools
+
 from assay.loop.rule.facts import Move, Score, Trial, difference
 from assay.loop.rule.noise import Noise
 from assay.loop.rule.version import Version
 from assay.stats import paired_bootstrap
 
 TRIES_HELD = 16
+BESTS_HELD = 8  # of the earlier bests, those whose runs are remembered
 EASING = 0.06  # how far the bar falls with each try that misses it, as a share of the lead's possible luck
 ITEM_BAR = 1.0  # the standard errors over items by which a try must beat the lead
 
@@ -13,6 +16,7 @@ ITEM_BAR = 1.0  # the standard errors over items by which a try must beat the le
 class Standing:
     def __init__(self) -> None:
         self.start = self.best = self.lead = Version(0)
+        self.earlier: list[Version] = []  # the bests before this one that still stand, the start first
         self.challenger: Version | None = None  # a try that cleared the bar, and does not lead yet
         self.on_trial: Version | None = None
         self.pairs: dict[int, dict[int, float | None]] = {}  # the trial's scores, by seed and try
@@ -23,6 +27,7 @@ class Standing:
         self.checks = 0  # repeats of the lead since the last try
         self._led_at = self._checked_at = self._kept_at = self._trial_at = 0  # counted in tries
         self._recent: dict[int, Version] = {}
+        self._void: set[int] = set()
 
     @property
     def idle(self) -> int:
@@ -45,7 +50,7 @@ class Standing:
         return self.tries - self._trial_at
 
     def find(self, number: int | None) -> Version | None:
-        for version in (self.lead, self.best, self.start, self.challenger, self.on_trial):
+        for version in (self.lead, self.best, self.start, self.challenger, self.on_trial, *self.earlier[-1:]):
             if version and version.number == number:
                 return version
         earlier = self.best.fallback
@@ -65,12 +70,11 @@ class Standing:
         lead, best = self.find(move.lead), self.find(move.best)
         if not lead or not best:
             raise ValueError(f"{move} names a try that the search does not hold")
-        if best is not self.best and best is not self.best.fallback:
-            self._kept_at = self.tries
-            if best.runs == 1 and not self.noise.seen:
-                best.fallback = self.best
-        elif best is not self.best:
+        if best in self.earlier[-1:]:  # the keep is taken back
             self.best.fallback = None
+            self.earlier.pop()
+        elif best is not self.best:
+            self._keep(best)
         if best is not self.best:
             self.on_trial, self.pairs = None, {}
         if lead is best:
@@ -81,9 +85,40 @@ class Standing:
         if self.challenger is lead:
             self.challenger = None
 
+    def _keep(self, best: Version) -> None:
+        self._kept_at = self.tries
+        if best.runs == 1 and not self.noise.seen:
+            best.fallback = self.best
+        self.earlier.append(self.best)
+        if len(self.earlier) > BESTS_HELD + 1:
+            self.earlier[-BESTS_HELD - 1].scores.clear()
+
+    def void(self, number: int) -> None:
+        self._void.add(number)
+        self._recent.pop(number, None)
+        if self.challenger and self.challenger.number == number:
+            self.challenger = None
+        if self.on_trial and number in (self.on_trial.number, self.best.number):
+            self.on_trial, self.pairs = None, {}
+        self.earlier = [version for version in self.earlier if version.number != number]
+        for before, version in itertools.pairwise([*self.earlier, self.best]):
+            if version.fallback:
+                version.fallback = before
+        if number in (self.lead.number, self.best.number):
+            if self.best.number == number:
+                self.best = self.earlier.pop()
+            self.lead = self.best
+            self._led_at = self._checked_at = self.tries
+            self.checks = 0
+
     def score(self, score: Score) -> None:
         self.runs += 1
         self.fresh_seed = max(self.fresh_seed, score.seed + 1)
+        if score.parent in self._void:
+            self._void.add(score.number)
+        if score.number in self._void:
+            self.tries += score.parent is not None
+            return
         if score.paired and self.on_trial:
             self.pairs.setdefault(score.seed, {})[score.number] = score.value
         if score.parent is not None:

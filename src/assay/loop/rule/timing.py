@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from assay.loop.rule.budget import FEWEST_PAIRS, START_RUNS
 from assay.loop.rule.facts import (
+    Fact,
     Finish,
     Flight,
     Left,
@@ -20,7 +21,7 @@ from assay.loop.rule.facts import (
     Pair,
     Propose,
     Score,
-    Trial,
+    Void,
     Work,
     log_gain,
 )
@@ -43,7 +44,9 @@ class Timed:
     """A version, and what is known of its speed. A run's speed is its `log_gain` over a score of one."""
 
     number: int
-    values: list[float] = field(default_factory=list)  # its scores, as if the machine had kept its first speed
+    values: list[float] = field(
+        default_factory=list
+    )  # its scores, as if the machine had kept its first speed
     speeds: deque[float] = field(default_factory=lambda: deque(maxlen=RUNS_HELD))  # of its latest runs
     beside_best: list[tuple[float, float]] = field(default_factory=list)  # the best's speed, and its own
     pairs: int = 0  # run against the present best, with or without a score
@@ -63,6 +66,8 @@ class TimedSearch:
         self.seed = 0  # the first that no recorded run has had
         self._start = Timed(0)
         self._best = self._start
+        self._earlier: list[Timed] = []  # the bests before this one that still stand, the start first
+        self._void: set[int] = set()
         self._tries: dict[int, Timed] = {}  # the latest of those that might beat the best
         # Two measures of the noise in a gap. The second leaves out whatever a pair's two runs share, as its seed.
         self._between_runs: deque[float] = deque(maxlen=RUNS_HELD)
@@ -93,14 +98,14 @@ class TimedSearch:
         """The runs needed, from now, to time one try again and to confirm the best."""
         return 2 + 2 * self._pairs_reserved()
 
-    def record(self, fact: Score | Move | Trial) -> None:
+    def record(self, fact: Fact) -> None:
         if isinstance(fact, Score):
             self._add_score(fact)
-        elif isinstance(fact, Move):
-            self._best = self._tries.pop(fact.best)
-            for each in self._tries.values():
-                each.beside_best = []
-                each.pairs = 0
+        elif isinstance(fact, Void):
+            self._make_void(fact.number)
+        elif isinstance(fact, Move) and fact.best != self.best:
+            self._earlier.append(self._best)
+            self._change_best(self._tries.pop(fact.best))
 
     def next(self, left: Left, flight: Flight) -> Work | Move | Finish | None:
         """None: wait for work in flight. `left` is the budget before that work."""
@@ -136,9 +141,28 @@ class TimedSearch:
     def confirm(self, pairs: Pairs, *, times_confirmed: int, tries: int = 0, steps: int = 0) -> Gain:
         return confirm_timing(pairs, times_confirmed=times_confirmed, noise=self.noise)
 
+    def _change_best(self, best: Timed) -> None:
+        self._best = best
+        for each in self._tries.values():
+            each.beside_best = []
+            each.pairs = 0
+
+    def _make_void(self, number: int) -> None:
+        self._void.add(number)
+        self._tries.pop(number, None)
+        self._earlier = [each for each in self._earlier if each.number != number]
+        if number == self.best:
+            self._change_best(self._earlier.pop())
+
     def _add_score(self, score: Score) -> None:
         self._runs += 1
         self.seed = max(self.seed, score.seed + 1)
+        if score.parent in self._void:
+            self._void.add(score.number)
+        if score.number in self._void:
+            return
+        if score.beside in self._void:
+            score = score.without_reference()
         if score.beside is not None:
             self._add_pair(score)
             return

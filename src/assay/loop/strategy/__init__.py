@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from assay.loop.rule import (
+    Fact,
     Finish,
     Flight,
     Left,
@@ -19,6 +20,7 @@ from assay.loop.rule import (
     Search,
     TimedSearch,
     Trial,
+    Void,
     Work,
 )
 from assay.loop.rule.facts import difference
@@ -67,10 +69,19 @@ class Strategy:
         self._latest: dict[int, float] = {}  # each try's latest score
         self._steps = {0: 0}
         self._bests = {0: None}  # in their order
+        self._void: set[int] = set()
         self._usual_gain = 0.0
 
     def tried(self, made: Made, score: Score | None) -> None:
         """A try's first outcome: its first run, or None if it was not run. Try 0 is the start."""
+        if not self._void.isdisjoint((made.number, made.parent, *made.edits)):
+            self._make_void(made.number)
+            self._bandit.record(made.proposer, 0.0, made.cost)
+            if score:
+                self.rule.record(score)
+            return
+        if score and score.beside in self._void:
+            score = score.without_reference()
         before = self.population.worth_of(made.parent) if self.population else self._latest.get(made.parent)
         value = score.value if score else None
         gain = 0.0 if value is None or before is None else difference(value, before)
@@ -87,8 +98,13 @@ class Strategy:
         if self._merges:
             self._loose.record(made, paid, self.rule.lead)
 
-    def record(self, fact: Score | Move | Trial) -> None:
-        """A repeat, or a decision of the keep rule."""
+    def record(self, fact: Fact) -> None:
+        """A repeat, a decision of the keep rule, or that a try is void."""
+        if isinstance(fact, Void):
+            self._make_void(fact.number)
+            return
+        if isinstance(fact, Score) and fact.beside in self._void:
+            fact = fact.without_reference()
         if isinstance(fact, Score) and fact.paired and self._settings.timed and fact.gap is None:
             self.rule.record(fact)  # by itself, one timing says nothing
             return
@@ -138,6 +154,17 @@ class Strategy:
             return Plan(idea.number, TUNER, island)
         parent, inspirations = self.population.draw(island, greedy, rng)
         return Plan(parent, proposer, island, inspirations)
+
+    def _make_void(self, number: int) -> None:
+        lead = self.rule.lead
+        self._void.add(number)
+        self.rule.record(Void(number))
+        self._bests.pop(number, None)
+        self._loose.dismiss((number,))
+        if self.rule.lead != lead:
+            self._loose.restart(self.rule.lead)
+        if self.population:
+            self.population.replace(number, self.rule.best, self._latest[self.rule.best])
 
     def _score(self, score: Score) -> None:
         self.rule.record(score)

@@ -73,10 +73,13 @@ class Population:
             member.scores = [*member.scores, score.value][-2 * MOST_RUNS :]
             self._note_edit(0)
         elif score.number != self._best:
-            del self._known[score.number]
-            for island in self.islands:
-                others = [other for other in island.members if other is not member]
-                island.members = others or [self._known[self._best]]
+            self._remove(score.number)
+
+    def replace(self, number: int, best: int, score: float) -> None:
+        """A version leaves for good. It may have been the best, and have held the place that `best` needs."""
+        self.keep(best, score)
+        self._remove(number)
+        self.keep(best, score)
 
     def keep(self, best: int, score: float) -> None:
         """The best always has a place, whatever became of it meanwhile."""
@@ -135,6 +138,12 @@ class Population:
             {"members": len(island.members), "resets": island.resets, "top": island.top(self.worth).number}
             for island in self.islands
         ]
+
+    def _remove(self, number: int) -> None:
+        self._known.pop(number, None)
+        for island in self.islands:
+            others = [member for member in island.members if member.number != number]
+            island.members = others or [self._known[self._best]]
 
     def _home(self, made: Made) -> int:
         return (made.number if made.island is None else made.island) % len(self.islands)
