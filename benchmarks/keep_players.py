@@ -10,16 +10,33 @@ from typing import Any
 
 from keep_worlds import World
 
-from assay.loop.rule import Finish, Flight, Left, Measure, Move, Pair, Propose, Score, Trial
+from assay.loop.budget import LEAST_RESERVED
+from assay.loop.rule import (
+    Cost,
+    Finish,
+    Flight,
+    Left,
+    Measure,
+    Move,
+    Pair,
+    Propose,
+    Score,
+    Trial,
+    cheap_pairs,
+    pairs_to_hold_back,
+)
 from assay.loop.strategy import Made, Settings, Strategy
 from assay.loop.task.spec import SearchSpec
 from assay.stats import Sample, mean_of
+
+CHEAP_RUN = Cost(1, 0.1, 0)
 
 
 @dataclass(frozen=True)
 class Crew:
     workers: int = 1
     conflicts: float = 0.3  # the chance that an edit does not merge, where the world would let it
+    cheap: bool = False  # a run takes a tenth of a second; else runs are too dear to spend on rare failures
 
 
 @dataclass
@@ -42,6 +59,18 @@ class Game:
     @property
     def left(self) -> Left:
         return Left(self.budget.runs - self.runs, self.budget.tries - self.tries)
+
+    @property
+    def spent(self) -> Cost:
+        return Cost(self.runs, self.runs * CHEAP_RUN.seconds, 0)
+
+    @property
+    def left_to_search(self) -> Left:
+        """As `assay.loop.budget` tells it to the rule."""
+        if not self.crew.cheap:
+            return self.left
+        pairs = pairs_to_hold_back(CHEAP_RUN, self.spent, Cost(self.budget.runs, math.inf, math.inf))
+        return Left(self.left.runs - max(0, 2 * pairs - LEAST_RESERVED), self.left.tries)
 
     @property
     def best(self) -> Any:
@@ -88,7 +117,7 @@ class Player:
         strategy.tried(Made(0, 0, features=self.features(self.world.start)), self.score(0, 0))
         while True:
             flight = Flight([work for _, _, work, _ in game.flight])
-            match action := None if game.busy else strategy.next(game.left, flight):
+            match action := None if game.busy else strategy.next(game.left_to_search, flight):
                 case None:
                     self.land(*game.land())
                 case Propose():
@@ -152,6 +181,8 @@ class Player:
 
     def confirm(self, count: int) -> None:
         game, best, pairs = self.game, self.strategy.rule.best, []
+        if best and game.crew.cheap:
+            count = max(count, int(min(cheap_pairs(CHEAP_RUN, game.spent), game.left.runs / 2)))
         for seed in range(-count, 0):
             scores = {number: self.score(number, seed) for number in ((0, best) if seed % 2 else (best, 0))}
             pairs.append((scores[0], scores[best]))

@@ -124,6 +124,9 @@ def main() -> None:
     parser.add_argument(
         "--conflicts", type=float, default=ALONE.conflicts, help="the share of merges that fail"
     )
+    parser.add_argument(
+        "--cheap", action="store_true", help="runs are cheap enough to spend on rare failures"
+    )
     parser.add_argument("--runs", type=int, nargs="+", default=[100, 500], help="budgets of scorer runs")
     parser.add_argument("--tries", type=int, nargs="+", help="budgets of tries instead, with unlimited runs")
     args = parser.parse_args()
@@ -137,7 +140,7 @@ def main() -> None:
     if args.tries:
         budgets = {f"{tries} tries": Left(math.inf, tries) for tries in args.tries}
 
-    header, how = None, (args.repeats, args.seed, Crew(args.workers, args.conflicts))
+    header, how = None, (args.repeats, args.seed, Crew(args.workers, args.conflicts, args.cheap))
     for (label, budget), (name, make) in itertools.product(budgets.items(), worlds.items()):
         greedy = measure(make, "greedy", budget, *how)
         for rule in args.rules:

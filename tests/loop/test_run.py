@@ -62,7 +62,7 @@ def test_a_noiseless_scorer_costs_almost_no_repeats(project):
     climb = {"command": "echo $((ASSAY_TRY % 4 ? -ASSAY_TRY : ASSAY_TRY * ASSAY_TRY)) >x"}
     status = project.number().task(proposer=climb, budget={"tries": 40}).run()
     repeats = status["runs"] - 40 - 2 * status["gain"]["n"]
-    assert (status["keeps"], status["gain"]["basis"], status["gain"]["established"]) == (10, "exact", True)
+    assert (status["keeps"], status["gain"]["basis"], status["gain"]["established"]) == (10, "agreed", True)
     assert repeats <= 6
     assert [status["gain"][key] for key in ("estimate", "low", "high")] == [1599] * 3
 

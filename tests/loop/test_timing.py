@@ -82,7 +82,8 @@ def test_a_best_that_crashes_in_its_confirmation_gets_no_second_chance(project, 
     third_run = f"[ $(cat x) = 2 ] && echo >>{busy} && [ $(wc -l <{busy}) = 3 ] && exit 1; cp x $ASSAY_OUT"
     project.number().task(score={"run": third_run}).tries("echo 2 >x").run("--sandbox", "none")
     gain = project.task(budget={"runs": 100}).run("--sandbox", "none")["gain"]
-    assert (gain["established"], gain["blocked"]) == (False, "1 of the 6 runs failed")
+    assert not gain["established"]
+    assert gain["blocked"].startswith("it failed in 1 of 3 pairs")
 
 
 COMPILING = """

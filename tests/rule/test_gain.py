@@ -35,9 +35,14 @@ def test_a_clear_gain_is_established():
     assert (gain.basis, gain.n, gain.level, gain.discounted) == ("seeds", 3, 0.95, None)
 
 
-def test_no_noise_gives_an_exact_gain_but_dust_gives_none():
-    gain = confirmed(pairs_of((1, 3), (1, 3)), noise=0.0)
-    assert (gain.basis, gain.low, gain.high, gain.established) == ("exact", 2, 2, True)
+@pytest.mark.parametrize(("count", "basis"), [(2, "agreed"), (28, "agreed"), (29, "exact")])
+def test_agreeing_pairs_establish_a_gain_which_is_exact_if_they_are_many(count, basis):
+    gain = confirmed(pairs_of(*[(1, 3)] * count), noise=0.0)
+    assert (gain.basis, gain.low, gain.high, gain.established) == (basis, 2, 2, True)
+    assert (gain.failure_bound < 0.1) == (basis == "exact")
+
+
+def test_dust_is_no_gain():
     assert not confirmed(pairs_of(*[(0.3, 0.1 + 0.2)] * 3), noise=0.0).established
 
 
@@ -59,7 +64,11 @@ def test_one_pair_confirms_nothing():
 def test_a_failed_run_blocks_the_claim():
     gain = confirmed(pairs_of((0.1, 50.2), (0.3, 50.1), (0.2, 50.4), (0.0, None)))
     assert gain.low > 0
-    assert (gain.established, gain.n, gain.blocked) == (False, 3, "1 of the 8 runs failed")
+    assert (gain.established, gain.n, gain.blocked) == (
+        False,
+        3,
+        "it failed in 1 of 4 pairs of runs, where the start did not",
+    )
 
 
 def test_confirming_ten_times_does_not_manufacture_a_gain():

@@ -73,7 +73,7 @@ def test_a_noiseless_scorer_costs_almost_no_repeats():
     assert driver.kept() == [1, 3, 5, 7, 9]
     assert driver.runs <= 10 + 5
     gain = driver.gain()
-    assert (gain.basis, gain.estimate, gain.established, driver.search.noise) == ("exact", 8.3, True, 0)
+    assert (gain.basis, gain.estimate, gain.established, driver.search.noise) == ("agreed", 8.3, True, 0)
 
 
 def test_dust_is_no_gain():

@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from keep_players import Crew
 from keep_rule import measure
 from keep_worlds import FIXED_DATA, MAIN
 
@@ -40,6 +41,11 @@ def test_luck_is_seldom_kept_or_claimed(name):
     result = measure(MAIN[name], "assay", HUNDRED, 500)
     assert result.keeps <= 0.15 + 0.03
     assert result.claims <= 0.025
+
+
+@pytest.mark.parametrize("budget", [Left(200, math.inf), Left(math.inf, 40)])
+def test_cheap_runs_make_the_interval_hold_where_failures_are_rare(budget):
+    assert measure(MAIN["rare failures"], "assay", budget, 300, crew=Crew(cheap=True)).coverage >= 0.9
 
 
 @pytest.mark.parametrize("name", ["faint", "typical", "spiky"])

@@ -4,12 +4,13 @@ import math
 import time
 from dataclasses import dataclass
 
-from assay.loop.rule import Flight, Left
+from assay.loop.rule import Cost, Flight, Left, cheap_pairs, pairs_to_hold_back
 from assay.loop.session import Session
 
 MARGIN = 1.2  # on the time that a run is expected to take
 WORST_CASE = 10  # a judge's reservation for one call, in the costs of a run
 LEAST_CONFIRMATION = 6  # runs
+LEAST_RESERVED = 4  # runs that the keep rule holds back by itself
 HOLDOUT_SEEDS = 5
 MEMORY = 0.8  # how much of a running mean survives each new value
 
@@ -30,13 +31,21 @@ class Budget:
         self._session, self._limits, self.wallet = session, session.task.budget, session.wallet
         self._lanes, self._flight = lanes, Flight()  # the flight as `left` last saw it
         self._epoch = time.monotonic() - session.history.seconds
+        self._usd_at_first = self.wallet.left
         self._run_seconds: dict[int, Pace] = {}
         self.proposing, self.preparing = Pace(), Pace()
         self.run_usd, self.try_usd = Pace(), Pace()  # where judges score, or the scorer calls a model
         session.outages.seconds_left = lambda: self.seconds
         self.ended_by: str | None = None  # when the proposer itself can go no further
-        for number in {0, session.history.best, session.history.lead}:
-            if run := session.ledger.last("run", where={"try": number, "status": "ok"}):
+        self.recall_paces()
+
+    def recall_paces(self) -> None:
+        """Of start, best and lead, from the ledger, where they have not been run lately."""
+        history = self._session.history
+        for number in {0, history.best, history.lead}:
+            if self._run_seconds.get(number, Pace()).mean:
+                continue
+            if run := self._session.ledger.last("run", where={"try": number, "status": "ok"}):
                 self.note_run(number, run.data["seconds"], run.data.get("usd", 0.0))
 
     def note_run(self, number: int, seconds: float, usd: float) -> None:
@@ -61,7 +70,34 @@ class Budget:
         """The time that is not needed to settle the lead and confirm the best."""
         search = self._session.search
         # One trial may have to end before the last can begin, and with too little time there would be no last.
-        return self.seconds - search.reserve() * self._pace - search.by_trial * 2 * self.run_seconds
+        settling = search.reserve() * self._pace + search.by_trial * 2 * self.run_seconds
+        return self.seconds - settling - self._thorough_runs * MARGIN * self.run_seconds
+
+    @property
+    def cheap_pairs(self) -> int:
+        """The pairs that are worth spending on a confirmation, and that every limit allows."""
+        in_reach = min(self.runs_in_reach, self.seconds / self.run_seconds)
+        return int(max(0, min(cheap_pairs(self._run_cost, self._spent), in_reach / 2)))
+
+    @property
+    def _thorough_runs(self) -> int:
+        """Those that are held back, beyond the keep rule's own reserve, to look for rare failures."""
+        runs, seconds = self._session.history.confirmed_at  # a budget that was raised counts from there
+        budget = Cost(
+            (self._limits.runs or math.inf) - runs,
+            (self._limits.time or math.inf) - seconds,
+            math.inf if self._usd_at_first is None else self._usd_at_first,
+        )
+        return max(0, 2 * pairs_to_hold_back(self._run_cost, self._spent, budget) - LEAST_RESERVED)
+
+    @property
+    def _run_cost(self) -> Cost:
+        return Cost(1, self.run_seconds, self.run_usd.mean)
+
+    @property
+    def _spent(self) -> Cost:
+        history = self._session.history
+        return Cost(history.runs, history.seconds, self.wallet.spent)
 
     @property
     def _pace(self) -> float:
@@ -76,6 +112,11 @@ class Budget:
     @property
     def runs(self) -> float:
         return (self._limits.runs or math.inf) - self._session.history.runs
+
+    @property
+    def _runs_to_search(self) -> float:
+        held = self._thorough_runs
+        return self.runs - held if self.runs >= held + LEAST_RESERVED else self.runs
 
     @property
     def tries(self) -> float:
@@ -115,7 +156,7 @@ class Budget:
         return None if (left := self.wallet.left) is None else max(0.0, left - self.held_back)
 
     def _spare_usd(self) -> float:
-        runs = self._session.search.reserve() + 1 + self._flight.runs
+        runs = self._session.search.reserve() + self._thorough_runs + 1 + self._flight.runs
         return (
             self._usd_for_runs
             - runs * MARGIN * self.run_usd.mean
@@ -132,13 +173,13 @@ class Budget:
         in_time = (
             max((self.seconds - self._backlog) / self._pace, LEAST_CONFIRMATION) if self.seconds > 0 else 0
         )
-        runs = max(0, _whole(min(self.runs, in_time + flight.runs, self._affordable_runs)))
+        runs = max(0, _whole(min(self._runs_to_search, in_time + flight.runs, self._affordable_runs)))
         # A try that is recorded is scored, whatever has run out since.
         return Left(runs, tries + recorded, idle)
 
     def reason(self) -> str:
         """The limit that ended the search."""
-        short_of_runs = self.runs <= self.seconds / self._pace and self._tries_in_time() >= 1
+        short_of_runs = self._runs_to_search <= self.seconds / self._pace and self._tries_in_time() >= 1
         return self._reached() or ("runs" if short_of_runs and self._limits.runs else "time")
 
     def _tries_in_time(self) -> float:

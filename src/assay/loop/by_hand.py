@@ -48,7 +48,8 @@ def try_edits(
                 )
                 action = driver.settle()
             reason = budget.reason() if isinstance(action, Finish) else None
-            confirm_best(session, crew, budget, action.pairs if isinstance(action, Finish) else 0)
+            if isinstance(action, Finish):
+                confirm_best(session, crew, budget, action.pairs)
             stop(session, reason)
         row = {"try": None} if tried is None else log_row(history.tries[tried], session.sandbox.name)
         feedback = "" if tried is None else history.tries[tried].feedback

@@ -4,6 +4,7 @@ A confirmation is made in rounds. One that leaves the answer open can be followe
 the earlier ones at a stricter level, so that asking again until the answer pleases manufactures no gain.
 """
 
+import math
 import statistics
 from dataclasses import asdict, replace
 from typing import Any
@@ -11,8 +12,10 @@ from typing import Any
 from assay.ledger import Event
 from assay.loop.budget import Budget
 from assay.loop.crew import Crew
+from assay.loop.fallback import fall_back
 from assay.loop.finding import is_open
 from assay.loop.rule import Gain, Pair, Score
+from assay.loop.rule.budget import AMPLE_PAIRS, FEWEST_PAIRS
 from assay.loop.runs import in_turn
 from assay.loop.scoring.result import Result, ran_late
 from assay.loop.session import Session
@@ -20,6 +23,7 @@ from assay.loop.sharpe import sharpe_of
 from assay.loop.task.fingerprint import DataWatch
 
 ROUNDS = 3  # in one `assay run`, where load may be to blame
+FALLBACKS = 3  # to an earlier keep, in one `assay run`
 UNDER_LOAD = 1.2  # times its usual seconds, at which a run of the start shows load
 
 Runs = tuple[Event, Event]  # of the start and the best, on one seed
@@ -34,18 +38,44 @@ def resume_confirmation(session: Session, crew: Crew) -> None:
 
 
 def confirm_best(session: Session, crew: Crew, budget: Budget, pairs: int) -> None:
+    """On at least `pairs` pairs. If the best fails on one of them, an earlier keep may take its place."""
+    _confirm(session, crew, budget, pairs)
+    for _ in range(FALLBACKS):
+        failure = _own_failure(session)
+        if failure is None or not fall_back(session, crew, budget, failure):
+            return
+        _confirm(session, crew, budget, int(min(max(pairs, FEWEST_PAIRS), budget.runs_in_reach / 2)))
+
+
+def _confirm(session: Session, crew: Crew, budget: Budget, pairs: int) -> None:
     best = session.history.best
     gain = _latest_gain(session)
     if not best or (gain and not is_open(gain)):
         return
+    budget.recall_paces()
+    pairs = max(pairs, budget.cheap_pairs)
     for _ in range(ROUNDS):
         if pairs < (2 if gain else 1):
             return
         plan = {"round": session.ledger.count("confirmation") + 1, "best": best, "pairs": pairs}
+        if gain and gain.get("spoiled"):
+            # With new seeds, a best that is late on some of them could draw until it meets none.
+            plan["seeds"] = _seeds_of(_plans(session, best)[-1])
         gain = _carry_out(session, crew, session.record("confirmation", plan))
         if not awaits_quiet(session):
             return
         pairs = int(min(pairs if gain["spoiled"] else 2 * pairs, budget.runs_in_reach / 2))
+
+
+def _own_failure(session: Session) -> Event | None:
+    """The run that blocked the best's claim, unless the scorer seems to fail whatever it is given."""
+    gain = _latest_gain(session)
+    if not gain or gain.get("spoiled"):
+        return None
+    pairs = _pairs_of(session, _plans(session, session.history.best)[-1])
+    if any(_failed(start) and not _failed(best) for start, best in pairs):
+        return None
+    return next((best for start, best in pairs if _failed(best) and not _failed(start)), None)
 
 
 def awaits_quiet(session: Session) -> bool:
@@ -64,7 +94,7 @@ def _carry_out(session: Session, crew: Crew, plan: Event) -> dict[str, Any]:
     _run_pairs(session, crew, plan)
     DataWatch(session.stage, session.history.scale["marks"]).check()
     best, history = plan.data["best"], session.history
-    rounds = _rounds(session, best)
+    rounds = [_pairs_of(session, each) for each in _plans(session, best)]
     spoiled = _spoiled_by_load(session, rounds[-1])
     runs = [pair for each in rounds if not _spoiled_by_load(session, each) for pair in each]
     if spoiled:
@@ -88,18 +118,23 @@ def _carry_out(session: Session, crew: Crew, plan: Event) -> dict[str, Any]:
 
 
 def _run_pairs(session: Session, crew: Crew, plan: Event) -> None:
-    round_, best, count = (plan.data[key] for key in ("round", "best", "pairs"))
-    done = {(run.data["try"], run.data["index"]) for run in session.ledger.events("run", after=plan.id)}
+    round_, best, count = _seeds_of(plan), plan.data["best"], plan.data["pairs"]
+    pairs = _pairs_of(session, plan)
+    done = {start.data["index"] for start, _ in pairs}
 
     def send(index: int, order: tuple[int, int]) -> None:
-        seeds, due = session.seeds.of("confirm", round_, index), [n for n in order if (n, index) not in done]
-        versions = [session.files(tried) for tried in due]
+        seeds = session.seeds.of("confirm", round_, index)
+        versions = [session.files(tried) for tried in order]
 
         def record(results: tuple[int, list[Result]]) -> None:
+            runs = {}
             with session.ledger.together():
-                for tried, result in zip(due, results[1], strict=True):
+                for tried, result in zip(order, results[1], strict=True):
                     facts = {"purpose": "confirm", "try": tried, "index": index, "worker": results[0]}
-                    session.record_run("run", result.held_to(session.history.scale), seeds, facts)
+                    runs[tried] = session.record_run(
+                        "run", result.held_to(session.history.scale), seeds, facts
+                    )
+            pairs.append((runs[0], runs[best]))
 
         crew.start(
             Pair(order, index), lambda worker: (worker.lane.number, in_turn(worker, versions, seeds)), record
@@ -109,35 +144,79 @@ def _run_pairs(session: Session, crew: Crew, plan: Event) -> None:
     unexplained = session.search.noise and not session.history.scale["reads_seed"]
     alone = unexplained and not (crew.gpus or session.on_cluster or session.folder.panel)
     for index in range(count):
+        if index in done:
+            continue
         crew.drain(0 if alone else crew.size - 1)
+        if _is_lost(pairs):
+            break
         session.progress.doing(f"Confirming try {best} against the start: pair {index + 1} of {count}")
         # Turn and turn about, so that a drift in the machine's speed favours neither.
         send(index, (best, 0) if index % 2 else (0, best))
     crew.drain()
 
 
-def _rounds(session: Session, best: int) -> list[list[Runs]]:
-    """The pairs of each round for this best, on this scale."""
+def _plans(session: Session, best: int) -> list[Event]:
+    """Of the rounds for this best, on this scale."""
     scale = session.ledger.last("scale")
     assert scale
-    plans = list(session.ledger.events("confirmation", after=scale.id, where={"best": best}))
-    rounds = []
-    for plan in plans:
-        runs: dict[tuple[int, int], Event] = {}
-        for run in session.ledger.events("run", after=plan.id, where={"purpose": "confirm"}):
-            runs.setdefault((run.data["try"], run.data["index"]), run)
-        rounds.append([(runs[0, index], runs[best, index]) for index in range(plan.data["pairs"])])
-    return rounds
+    return list(session.ledger.events("confirmation", after=scale.id, where={"best": best}))
+
+
+def _seeds_of(plan: Event) -> int:
+    """The round whose seeds it uses."""
+    return int(plan.data.get("seeds", plan.data["round"]))
+
+
+def _pairs_of(session: Session, plan: Event) -> list[Runs]:
+    """Those of a round that have been run."""
+    best = plan.data["best"]
+    runs: dict[tuple[int, int], Event] = {}
+    for event in session.ledger.events("run", "confirmation", after=plan.id):
+        if event.kind == "confirmation":
+            break
+        if event.data["purpose"] == "confirm":
+            runs[event.data["try"], event.data["index"]] = event
+    made = [index for index in range(plan.data["pairs"]) if (0, index) in runs and (best, index) in runs]
+    return [(runs[0, index], runs[best, index]) for index in made]
+
+
+def _failed(run: Event) -> bool:
+    return bool(run.data["status"] != "ok")
+
+
+def _is_lost(pairs: list[Runs]) -> bool:
+    """Whether a round has failures that make its remaining pairs a waste."""
+    if len(pairs) < FEWEST_PAIRS:
+        return False
+    if any(_failed(best) and not _failed(start) for start, best in pairs):
+        return True
+    return len(pairs) >= AMPLE_PAIRS and 2 * sum(_failed(start) for start, _ in pairs) > len(pairs)
 
 
 def _spoiled_by_load(session: Session, pairs: list[Runs]) -> bool:
-    """Whether runs failed for lateness alone, while the start, which is known to be in time, was slow too."""
-    failed = [run.data for pair in pairs for run in pair if run.data["status"] != "ok"]
-    if not failed or not all(map(ran_late, failed)):
-        return False
-    earlier = session.ledger.events("run", where={"try": 0, "purpose": "search", "status": "ok"})
-    usual = statistics.median(run.data["seconds"] for run in earlier)
-    return any(ran_late(start.data) or start.data["seconds"] > UNDER_LOAD * usual for start, _ in pairs)
+    """Whether lateness alone blocks the claim, while the start, which is known to be in time, was slow too."""
+    own = [at for at, (start, best) in enumerate(pairs) if _failed(best) and not _failed(start)]
+    if not own:
+        late = sum(ran_late(start.data) for start, _ in pairs)
+        return 2 * late > len(pairs)
+    for at in own:
+        best = pairs[at][1]
+        # A start that took a little longer does not explain a best that hung.
+        needed = max(UNDER_LOAD, math.sqrt(_slowdown(session, best)))
+        nearby = [start for start, _ in pairs[max(0, at - 1) : at + 2]]
+        loaded = any(ran_late(start.data) or _slowdown(session, start) > needed for start in nearby)
+        if not ran_late(best.data) or not loaded:
+            return False
+    return True
+
+
+def _slowdown(session: Session, run: Event) -> float:
+    """How many times as long it took as that try's runs in the search."""
+    earlier = session.ledger.events(
+        "run", where={"try": run.data["try"], "purpose": "search", "status": "ok"}
+    )
+    usual = statistics.median(each.data["seconds"] for each in earlier)
+    return float(run.data["seconds"] / max(usual, 0.001))
 
 
 def mean_score(scores: list[Score], sign: int) -> float | None:

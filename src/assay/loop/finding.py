@@ -1,5 +1,6 @@
 """A loop's status in plain words, for the terminal and the report alike."""
 
+import math
 from typing import Any, NamedTuple
 
 from assay.outages import describe_wait
@@ -34,6 +35,8 @@ def interval(gain: dict[str, Any]) -> str:
         return "0"
     if gain["basis"] == "exact":
         return f"{signed(gain['estimate'])} (no noise seen)"
+    if gain["basis"] == "agreed":
+        return f"{signed(gain['estimate'])} (the same in {count(gain['n'], 'pair')} of runs)"
     if gain["low"] is None or gain["high"] is None:
         return f"{signed(gain['estimate'])} (too few runs for an interval)"
     limits = f"{signed(gain['low'])} to {signed(gain['high'])}"
@@ -46,7 +49,7 @@ def relative(gain: dict[str, Any]) -> str:
     if not percent or not percent["estimate"]:
         return ""
     text = f", or {percent['estimate']:.1f}%"
-    if gain["basis"] != "exact" and None not in percent.values():
+    if gain["basis"] not in ("exact", "agreed") and None not in percent.values():
         text += f" ({percent['low']:.1f}% to {percent['high']:.1f}%)"
     return f"{text}, which is {gain['factor']:.2f} times as fast"
 
@@ -89,7 +92,18 @@ def _development(status: Status) -> str:
     )
     alone = ", for its hard-coded seed alone" if gain["note"] else ""
     what = "the judges' score" if status["judges"] else f"{metric} on the development data{alone}"
-    return f"Try {best} improves {what}: a gain of {interval(gain)}{relative(gain)}, confirmed on {runs}."
+    gained = f"a gain of {interval(gain)}{relative(gain)}"
+    return f"Try {best} improves {what}: {gained}, confirmed on {runs}{_unseen(gain)}."
+
+
+def _unseen(gain: dict[str, Any]) -> str:
+    """What the confirmation's pairs cannot rule out."""
+    # Format 1 stored gains without the bound.
+    bound = gain.get("failure_bound") or 1 - 0.05 ** (1 / gain["n"])
+    text = f"; a failure or a large loss in up to {math.ceil(100 * bound)}% of runs could have been missed"
+    if gain.get("start_failed"):
+        text += f". That leaves out {count(gain['start_failed'], 'pair')} in which the start failed"
+    return text
 
 
 def _way_on(gain: dict[str, Any], status: Status) -> str:
@@ -216,8 +230,6 @@ def _gain_limits(gain: dict[str, Any], status: Status) -> list[str]:
         found.append(
             "The code never reads ASSAY_SEED, so the interval ranges over repeats and not over seeds."
         )
-    if gain["basis"] in ("seeds", "repeats"):
-        found.append(f"A failure that is rare could be missed by {count(gain['n'], 'pair')} of runs.")
     if gain["discounted"] is not None:
         tries = count(status["tries"], "try", "tries")
         found.append(

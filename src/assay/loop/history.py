@@ -70,6 +70,7 @@ class History:
         self.void: set[int] = set()  # tries that no longer count, on any scale
         self.void_scored = 0  # those of them that had a score, and so a chance to fit the data
         self.runs = 0
+        self.confirmed_at = (0, 0.0)  # the runs and seconds that were spent when the last confirmation ended
         self.scale: dict[str, Any] = {"scale": 0}
         self.best = self.lead = 0
         self.scores: dict[int, dict[int, float]] = defaultdict(dict)  # by try and seed
@@ -182,6 +183,8 @@ class History:
                 self.runs += 1
                 if data["purpose"] == "search":
                     self._scored(data)
+                elif data["purpose"] == "confirm":
+                    self.confirmed_at = self.runs, self.seconds
             case "label":
                 self.tries[data["try"]].kind, self.tries[data["try"]].relabelled = data["kind"], True
             case "move":

@@ -9,6 +9,7 @@ import numpy as np
 from assay.ledger import Event, Ledger
 from assay.loop.history import History
 from assay.loop.rule import Move, Score, Trial, Void
+from assay.loop.scoring.result import ran_late
 from assay.loop.strategy import Made, Settings, Strategy
 from assay.loop.task.spec import Task
 from assay.stats import Sample
@@ -103,6 +104,7 @@ def score_of(ledger: Ledger, history: History, run: Event, guarded: bool = True)
         data.get("parent"),
         data.get("random", False),
         data.get("paired", False),
+        late=ran_late(data),
     )
 
 

@@ -12,6 +12,7 @@ from assay.stats.sharpe import (
     sharpe_t,
     skew_and_kurtosis,
 )
+from assay.stats.skewed import lowest_mean, unseen_rate
 from assay.stats.student import Estimate, grain, mean_of, t_hurdle
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "deflated_sharpe",
     "expected_maximum",
     "grain",
+    "lowest_mean",
     "mean_of",
     "paired_bootstrap",
     "paired_gap",
@@ -35,4 +37,5 @@ __all__ = [
     "sharpe_t",
     "skew_and_kurtosis",
     "t_hurdle",
+    "unseen_rate",
 ]

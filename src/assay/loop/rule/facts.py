@@ -23,6 +23,7 @@ class Score:
     beside: int | None = None  # for a timing: the try that it was run beside, by which `value` is adjusted
     gap: float | None = None  # its `log_gain` over that run
     spoiled: bool = False  # that run failed, so this one says nothing
+    late: bool = False  # it failed in a way that load on the machine could cause
 
     def without_reference(self) -> "Score":
         """What is left of a timing when the run beside it does not count."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from assay.loop.rule.cheap import THOROUGH_PAIRS
 from assay.loop.rule.facts import Score, difference, log_gain
 from assay.stats import (
     Estimate,
@@ -13,14 +14,17 @@ from assay.stats import (
     chance_per_look,
     chance_per_path,
     grain,
+    lowest_mean,
     mean_of,
     paired_bootstrap,
     paired_gap,
+    unseen_rate,
 )
 
 CHANCE = 0.025  # of overshooting on either side of a 95% interval
 SKEW_ALLOWANCE = 0.6  # gaps between real runs are skewed: a plain t interval misses 7% of the time, not 5%
 LARGEST_LOG = 50  # of a ratio; a limit beyond it is unknown
+FAR_SLOWER = math.log(2)  # than the start's slowest run: more than a busy machine explains
 Pairs = Sequence[tuple[Score, Score]]  # (start, best) on each fresh seed
 
 
@@ -30,7 +34,7 @@ class Gain:
     low: float | None
     high: float | None
     established: bool  # low is above 0, and nothing blocks the claim
-    basis: Literal["seeds", "items", "exact"]  # what the interval ranges over
+    basis: Literal["seeds", "items", "agreed", "exact"]  # what the interval ranges over
     n: int  # the pairs in which both runs gave a score
     times_confirmed: int
     level: float
@@ -41,23 +45,34 @@ class Gain:
         None  # for a timing: `estimate`, `low` and `high`, of the start's
     )
     factor: float | None = None  # and how many times as fast
+    failure_bound: float | None = None  # the share of runs in which a failure or a loss could hide
+    start_failed: int = 0  # the pairs that are left out because the start gave no score
 
 
-def confirm(pairs: Pairs, *, times_confirmed: int, tries: int, noise: float | None, steps: int = 1) -> Gain:
+def confirm(
+    pairs: Pairs,
+    *,
+    times_confirmed: int,
+    tries: int,
+    noise: float | None,
+    steps: int = 1,
+    loss: float = math.inf,
+) -> Gain:
     """The gain on the data that the search used. Prefer `Search.confirm`, which knows `steps`.
 
     `times_confirmed` includes this confirmation, and `steps` counts the tries that the best is built from.
+    `loss` is a gap that the best is known to be capable of, whether or not these pairs show it.
     """
     chance = chance_per_look(CHANCE, times_confirmed)
     # One pair cannot show that a scorer has no noise.
-    gain = _gain_over_seeds(pairs, chance, noise if len(pairs) > 1 else None)
+    gain = _gain_over_seeds(pairs, chance, noise if len(pairs) > 1 else None, loss)
     gain = replace(gain, times_confirmed=times_confirmed)
     items, estimate, low = _over_items(pairs), gain.estimate, gain.low
     if items and estimate is not None and low is not None:
         by_luck = items.margin(chance_per_path(chance, tries, steps))
         discounted = estimate - math.hypot(by_luck, estimate - low)
         gain = replace(gain, discounted=discounted)
-        if gain.basis == "exact":
+        if gain.basis != "seeds":
             gain = replace(gain, basis="items", low=discounted, high=estimate + items.margin(chance))
         elif discounted <= 0 < low and not gain.blocked:
             gain = replace(gain, blocked="this many tries could gain as much by fitting these items")
@@ -75,7 +90,7 @@ def confirm_timing(pairs: Pairs, *, times_confirmed: int, noise: float | None) -
     start = statistics.median(before for before, _ in values)
     speeds = [(log_gain(start, before), log_gain(start, after)) for before, after in values]
     gap = paired_gap(speeds, chance, _least_error(values, noise) / abs(start))
-    if gain.basis == "exact":
+    if gain.basis != "seeds":
         gap = Interval(gap.value, gap.value, gap.value)
     logs = {"estimate": gap.value, "low": gap.low, "high": gap.high}
     shares = {name: _share_gained(start, log) for name, log in logs.items()}
@@ -83,11 +98,21 @@ def confirm_timing(pairs: Pairs, *, times_confirmed: int, noise: float | None) -
     percent = {name: None if share is None else 100 * share for name, share in shares.items()}
     gain = replace(gain, estimate=estimate, low=low, high=high, percent=percent, factor=math.exp(gap.value))
     # The pairs that were left out may be inputs on which the best is much slower.
-    if sum(after - before for before, after in values) <= 0 < (low or 0) and not gain.blocked:
-        gain = replace(
-            gain, blocked="it is better in most pairs of runs, and not in their total", uneven=True
-        )
+    doubt = _doubt_of_total(values, chance)
+    if doubt and (low or 0) > 0 and not gain.blocked:
+        gain = replace(gain, blocked=doubt, uneven=True)
     return _judged(gain)
+
+
+def _doubt_of_total(values: Sequence[tuple[float, float]], chance: float) -> str | None:
+    """Why a version that is faster as a rule may not be so on average."""
+    gaps = [after - before for before, after in values]
+    if sum(gaps) <= 0:
+        return "it is better in most pairs of runs, and not in their total"
+    slowest_start, slowest_best = map(min, zip(*values, strict=True))
+    if log_gain(slowest_best, slowest_start) > FAR_SLOWER and lowest_mean(gaps, min(gaps), chance) <= 0:
+        return "it is far slower in some runs, which may outweigh the rest"
+    return None
 
 
 def _share_gained(start: float, log: float) -> float | None:
@@ -134,18 +159,36 @@ def _wobble(values: Sequence[tuple[float, float]]) -> float:
     return max(difference(max(side), min(side)) for side in zip(*values, strict=True))
 
 
-def _gain_over_seeds(pairs: Pairs, chance: float, noise: float | None) -> Gain:
+def _gain_over_seeds(pairs: Pairs, chance: float, noise: float | None, loss: float = math.inf) -> Gain:
     values = _values(pairs)
-    failed = sum(score.value is None for pair in pairs for score in pair)
-    blocked = f"{failed} of the {2 * len(pairs)} runs failed" if failed else None
-    gain = Gain(None, None, None, False, "seeds", len(values), 1, 1 - 2 * chance, blocked=blocked)
+    gain = Gain(None, None, None, False, "seeds", len(values), 1, 1 - 2 * chance, blocked=_failures(pairs))
+    gain = replace(gain, start_failed=sum(start.value is None for start, _ in pairs))
     if not values:
         return gain
+    if not gain.blocked:
+        gain = replace(gain, failure_bound=unseen_rate(len(values)))
     gap = over_seeds(values, noise)
-    exact = not noise and not _wobble(values) and (noise == 0 or len(values) > 1)
-    margin = 0.0 if exact else gap.margin(SKEW_ALLOWANCE * chance)
-    gain = replace(gain, estimate=gap.value, low=gap.value - margin, high=gap.value + margin)
-    return replace(gain, basis="exact") if exact else gain
+    if not noise and not _wobble(values) and (noise == 0 or len(values) > 1):
+        gain = replace(gain, estimate=gap.value, low=gap.value, high=gap.value, basis="agreed")
+        return replace(gain, basis="exact") if len(pairs) == len(values) >= THOROUGH_PAIRS else gain
+
+    # Student's interval is too short on the side of a long tail, of which a few wild gaps are all that shows.
+    margin = gap.margin(SKEW_ALLOWANCE * chance)
+    gaps = [difference(after, before) for before, after in values]
+    low = min(gap.value - margin, lowest_mean(gaps, min(*gaps, loss), chance))
+    high = max(gap.value + margin, -lowest_mean([-each for each in gaps], -max(gaps), chance))
+    return replace(gain, estimate=gap.value, low=low, high=high)
+
+
+def _failures(pairs: Pairs) -> str | None:
+    """Those that block the claim. A seed on which the start fails says nothing against the best."""
+    own = sum(best.value is None and start.value is not None for start, best in pairs)
+    lost = sum(start.value is None for start, _ in pairs)
+    if own:
+        return f"it failed in {own} of {len(pairs)} pairs of runs, where the start did not"
+    if 2 * lost > len(pairs):
+        return f"the start failed in {lost} of {len(pairs)} pairs of runs"
+    return None
 
 
 def _over_items(pairs: Pairs) -> Estimate | None:

@@ -1,5 +1,6 @@
 """The keep rule: a lead that moves on a hint, and a best that moves on evidence."""
 
+import math
 from collections.abc import Callable
 
 from assay.loop.rule.budget import (
@@ -25,6 +26,7 @@ from assay.loop.rule.facts import (
     Work,
     difference,
 )
+from assay.loop.rule.failures import Failures
 from assay.loop.rule.gain import Gain, Pairs, confirm
 from assay.loop.rule.standing import Standing
 from assay.loop.rule.trials import LEAST_RUNS, Outlook, try_out
@@ -54,6 +56,7 @@ class Search:
         """
         self.min_gain, self._nominate, self.by_trial = min_gain, nominate, crowded or bool(nominate)
         self._now = Standing()
+        self.failures = Failures()
 
     @property
     def best(self) -> int:
@@ -84,6 +87,7 @@ class Search:
     def record(self, fact: Fact) -> None:
         if isinstance(fact, Score):
             self._now.score(fact)
+            self.failures.record(fact)
         elif isinstance(fact, Move):
             self._now.move(fact)
         elif isinstance(fact, Void):
@@ -111,6 +115,8 @@ class Search:
             return Finish(0)
         elif move := self._forced_move(flight, room, ending):
             return move
+        elif now.earlier and (step := self.failures.judge(self.best, now.earlier[-1].number, flight, room)):
+            return step
         elif self.by_trial and now.noise.seen and not now.best.fallback:
             # Rather than that the last trial be left out, the confirmation gives up all but its fewest pairs.
             lacking = LEAST_RUNS - 2 * (len(now.pairs) + flight.pairs) if ending and not now.lost else 0
@@ -140,7 +146,18 @@ class Search:
             runs = [run for pair in pairs for run in zip(pair, (now.start, now.best), strict=True)]
             noise = max((abs(difference(s.value, v.mean)) for s, v in runs if s.value is not None), default=0)
         tries, steps = max(tries, now.tries), max(steps, now.best.steps)
-        return confirm(pairs, times_confirmed=times_confirmed, tries=tries, noise=noise, steps=steps)
+        loss = self._loss_seen(pairs)
+        return confirm(
+            pairs, times_confirmed=times_confirmed, tries=tries, noise=noise, steps=steps, loss=loss
+        )
+
+    def _loss_seen(self, pairs: Pairs) -> float:
+        """The best's worst gap in the search, if that run fell far below all of the start's."""
+        start, best = self._now.start, self._now.best
+        values = [before.value for before, _ in pairs if before.value is not None]
+        values += [start.lowest, start.mean]
+        spread = max(max(values) - min(values), self._now.noise.sd)
+        return best.lowest - start.mean if best.lowest < min(values) - spread else math.inf
 
     def _to_settle(self) -> int:
         now = self._now

@@ -72,6 +72,8 @@ class Standing:
             raise ValueError(f"{move} names a try that the search does not hold")
         if best in self.earlier[-1:]:  # the keep is taken back
             self.best.fallback = None
+            if lead is best:  # nor does what was made from it take the lead
+                self.challenger = None
             self.earlier.pop()
         elif best is not self.best:
             self._keep(best)

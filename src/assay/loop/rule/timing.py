@@ -25,6 +25,7 @@ from assay.loop.rule.facts import (
     Work,
     log_gain,
 )
+from assay.loop.rule.failures import Failures
 from assay.loop.rule.gain import Gain, Pairs, confirm_timing
 from assay.stats import Belief, believe
 
@@ -64,6 +65,7 @@ class TimedSearch:
     def __init__(self, min_gain: float = 0.0) -> None:
         self.min_gain = min_gain
         self.seed = 0  # the first that no recorded run has had
+        self.failures = Failures()
         self._start = Timed(0)
         self._best = self._start
         self._earlier: list[Timed] = []  # the bests before this one that still stand, the start first
@@ -103,6 +105,8 @@ class TimedSearch:
             self._add_score(fact)
         elif isinstance(fact, Void):
             self._make_void(fact.number)
+        elif isinstance(fact, Move) and self._earlier and fact.best == self._earlier[-1].number:
+            self._change_best(self._earlier.pop())
         elif isinstance(fact, Move) and fact.best != self.best:
             self._earlier.append(self._best)
             self._change_best(self._tries.pop(fact.best))
@@ -118,6 +122,11 @@ class TimedSearch:
         ending = tries < 1 or room < 4
         if ending and self._best is self._start:  # with nothing to confirm, those runs are of no other use
             room = runs - max(2 * FEWEST_PAIRS, self._pairs_reserved())
+
+        if self._earlier:
+            step = self.failures.judge(self.best, self._earlier[-1].number, flight, runs - 2 * FEWEST_PAIRS)
+            if step:
+                return step
 
         worth = WORTH_A_CHEAP_PAIR if ending or left.idle else _worth_a_pair(room, tries)
         beliefs = {number: self._belief(each) for number, each in self._tries.items()}
@@ -163,6 +172,7 @@ class TimedSearch:
             return
         if score.beside in self._void:
             score = score.without_reference()
+        self.failures.record(score)
         if score.beside is not None:
             self._add_pair(score)
             return

@@ -20,6 +20,7 @@ class Version:
     varies: bool = False  # its scores disagree
     mean: float = math.nan
     latest: float = math.nan
+    lowest: float = math.inf
     seed: int = 0  # of the latest score
     scores: dict[int, Score] = field(default_factory=dict)  # by seed; only the last few
 
@@ -44,5 +45,6 @@ class Version:
         if score.value is None:
             self.failures += 1
             return
+        self.lowest = min(self.lowest, score.value)
         self.latest, self.seed = score.value, score.seed
         self.mean = self.mean + (self.latest - self.mean) / self.scored if self.scored > 1 else self.latest

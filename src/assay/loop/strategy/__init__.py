@@ -117,11 +117,15 @@ class Strategy:
             self._loose.restart(fact.lead)
         before = self.rule.best
         self.rule.record(fact)
+        if self.rule.best != before and self.rule.failures.count_against(before):
+            self._loose.restart(self.rule.lead)
         if self.population and isinstance(fact, Move):
             if fact.best in self._bests and fact.best != before:  # a keep is taken back
                 self._bests.popitem()
             self._bests[fact.best] = None
             self.population.keep(fact.best, self._latest[fact.best])
+            if fact.best != before and self.rule.failures.count_against(before):
+                self.population.replace(before, fact.best, self._latest[fact.best])
 
     def next(self, left: Left, flight: Flight) -> Work | Move | Trial | Finish | None:
         """The keep rule goes first. Where it wants a try, a merge or a repeat may be the better use of the run."""
