@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -31,3 +32,7 @@ for name, rows in {
 }.items():
     Path(name).parent.mkdir(exist_ok=True)
     np.save(name, rows)
+
+# Where the package is installed anyway, a link from a private folder makes its prices private too.
+if installed := find_spec("skfolio"):
+    Path("prices/library").symlink_to(Path(installed.origin).parent / "datasets/data")

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 
 import pytest
 
@@ -30,6 +31,22 @@ def test_a_large_folder_is_shown_whole_only_if_all_of_it_is_wanted(site, monkeyp
     monkeypatch.setattr(survey, "MAX_ENTRIES", 1)
     assert tree_of(site.folder)["data"] == Shown(str(site.folder / "data"))
     assert "data/a.txt" in tree_of(site.folder, wanted=lambda path: not path.endswith("b.txt"))
+
+
+def test_credentials_stay_out_of_large_and_listed_folders(site, sandbox, tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "MAX_ENTRIES", 1)
+    (listed := tmp_path / "listed").mkdir()
+    for folder in (site.folder, site.folder / "data", listed):
+        (folder / "prod.env").write_text("made-up")
+    with replace(site, limits=SandboxSpec(read=[str(listed)])).desk(tree_of(site.folder)) as desk:
+        step = desk.step(f"cat prod.env data/prod.env {listed}/prod.env data/a.txt", 20)
+        assert sandbox.run(step).stdout == "open"
+
+
+def test_nothing_opens_a_file_in_a_kept_folder(site, sandbox):
+    file = site.folder / "data/key/b.txt"
+    with replace(site, kept=(str(file.parent),)).desk({}) as desk:
+        assert not sandbox.run(desk.step(f"cat {file}", 20).reading(str(file))).ok
 
 
 def test_a_set_up_runs_once_and_its_environment_serves_later_steps(site, sandbox):

@@ -69,9 +69,10 @@ def rules(step: Step) -> dict[str, Access]:
     system, secrets = _system()
     resolver = (os.path.realpath("/etc/resolv.conf"),) if step.network else ()
     read = (*system, *resolver, *(HARDWARE if step.devices or step.computes else ()), *step.read)
-    asked: dict[str, Access] = dict.fromkeys(read, "read")
+    inside_sealed = tuple(f"{path}/" for path in step.sealed)
+    asked: dict[str, Access] = {path: "read" for path in read if not path.startswith(inside_sealed)}
     asked |= dict.fromkeys(step.write, "write")
-    asked |= dict.fromkeys((*secrets, *step.hide), "hide")
+    asked |= dict.fromkeys((*secrets, *step.hide, *step.sealed), "hide")
     found: dict[str, Access] = {}
     above: list[str] = []
     for path in sorted(asked, key=lambda path: path.split("/")):

@@ -1,5 +1,6 @@
 """Steps that see the files laid out for them, the user's toolchains and `[sandbox]`, and nothing else of a job."""
 
+import functools
 import getpass
 import hashlib
 import os
@@ -7,12 +8,13 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from assay.errors import BadInput
 from assay.sandbox import Sandbox, Step, caches, toolchain
 from assay.sandbox.access import within
+from assay.sandbox.credentials import credentials_in
 from assay.sandbox.hints import explain
 from assay.sandbox.home import home_tree, made_at_home
 from assay.sandbox.spec import SandboxSpec
@@ -23,10 +25,14 @@ SETUP_SECONDS = 2 * 3600
 # Without these, a tool that has all it needs in its cache would first try the network, again and again.
 OFFLINE = {"HF_HUB_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
 
+_credentials_in = functools.cache(credentials_in)  # a job has many desks, and a folder may be vast
+
 
 @dataclass(frozen=True)
 class Shown(Link):
     """A link to data that is too large to copy, and that the step may read where it lies."""
+
+    hidden: tuple[str, ...] = field(default=(), compare=False, repr=False)  # real paths inside it
 
 
 def tree_of(source: Path, at: str = "", wanted: Callable[[str], bool] = lambda path: True) -> dict[str, Node]:
@@ -50,7 +56,7 @@ def tree_of(source: Path, at: str = "", wanted: Callable[[str], bool] = lambda p
     for path, entry in Survey(real, group).entries.items():
         nodes: Tree = {"file": Copy(entry.source), "folder": Folder(), "symlink": Link(entry.stamp)}
         if entry.group == "wanted":
-            tree[os.path.join(at, path)] = nodes.get(entry.kind) or Shown(entry.source)
+            tree[os.path.join(at, path)] = nodes.get(entry.kind) or Shown(entry.source, entry.hidden)
     return tree
 
 
@@ -94,6 +100,7 @@ class Desk:
     site: "Site"
     root: Path
     shown: tuple[str, ...]
+    hidden: tuple[str, ...]  # inside what is shown
 
     @property
     def task(self) -> Path:
@@ -118,7 +125,7 @@ class Desk:
         programs = [word for word in toolchain.words(command) if "/" not in word]
         read = {*self.shown, *toolchain.reach(programs, os.pathsep.join(outside))}
         read = {path for path in read if not any(within(path, kept) for kept in site.kept)}
-        hide = {*site.kept, *(toolchain.secrets() - read), str(site.scratch), *({str(site.folder)} - read)}
+        hide = {*self.hidden, *(toolchain.secrets() - read), str(site.scratch), *({str(site.folder)} - read)}
         around = (site.folder, *site.folder.parents)
         hide |= {str(folder / name) for folder in around for name in (".git", ".env", ".assay")}
         return Step(
@@ -128,6 +135,7 @@ class Desk:
             read=tuple(sorted(read)),
             write=(str(self.root),),
             hide=tuple(sorted(hide)),
+            sealed=site.kept,
             network=site.limits.network,
             devices=True,
             computes=True,
@@ -162,10 +170,12 @@ class Site:
         if fresh:
             tree |= home_tree(self.made, listed, self.kept, setting_up)
             Workspace(root).lay(tree | under("task", files))
-        shown = [node.target for node in files.values() if isinstance(node, Shown)]
-        return Desk(
-            self, root, (*shown, *map(os.path.realpath, (*listed, *map(str, made_at_home(self.made)))))
-        )
+        large = [node for node in files.values() if isinstance(node, Shown)]
+        read = [os.path.realpath(path) for path in listed]
+        shown = [*(node.target for node in large), *read, *map(os.path.realpath, made_at_home(self.made))]
+        hidden = [path for node in large for path in node.hidden]
+        hidden += [path for folder in read for path in _credentials_in(folder) if path not in read]
+        return Desk(self, root, tuple(shown), tuple(hidden))
 
     def set_up(self, command: str, files: Tree, place: Path, sandbox: Sandbox) -> tuple["Site", Tree]:
         """Runs a command once, with network, and again only when it or the files change.

@@ -20,6 +20,7 @@ class Step:
 
     Paths are absolute, hold no symbolic links, and are the same inside as outside.
     Where `read`, `write` and `hide` nest, the deepest decides; at equal depth `hide` does.
+    What is `sealed` is hidden with all that is in it, whatever is added to `read`.
     """
 
     command: str
@@ -28,6 +29,7 @@ class Step:
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
     hide: tuple[str, ...] = ()
+    sealed: tuple[str, ...] = ()
     network: bool = False
     door: Door | None = None
     devices: bool = False  # GPUs, and all that `computes` gives

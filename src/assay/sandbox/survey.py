@@ -3,24 +3,26 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from assay.errors import BadInput
+from assay.sandbox import credentials
 
 MAX_COPIED_FILE, MAX_COPIED_IN_ALL, ALWAYS_COPIED = 16 * 2**20, 64 * 2**20, 2**20
 # A folder that is past any of these is linked whole.
 MAX_COPIED_BYTES, MAX_ENTRIES, MAX_LINKS = 32 * 2**20, 1000, 16
+# One that holds an unwanted file is still copied up to these. Past them it is linked, with that file closed.
+MAX_SIFTED_BYTES, MAX_SIFTED_ENTRIES, MAX_SIFTED_LINKS = 256 * 2**20, 10_000, 500
 MAX_DEPTH = 100
 
-SECRET = re.compile(r"\.git|\.hg|\.svn|\.jj|\.assay|\.env|\.env\.(?!example|sample).*|\.envrc")
+HISTORIES = (".git", ".hg", ".svn", ".jj", ".assay")
 LITTER = re.compile(
     r"__pycache__|\.(pytest|mypy|ruff)_cache|\.ipynb_checkpoints|\.DS_Store|nohup\.out|\..*\.sw[a-p]|.*~"
 )
 # Tools rebuild such folders, and must be able to write to them.
 CACHE_SIGNS = ("CACHEDIR.TAG", "CMakeCache.txt")
-ENVIRONMENT_SIGNS = ("pyvenv.cfg", "conda-meta")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +32,20 @@ class Entry:
     group: str
     size: int = 0
     stamp: str = ""  # changes when the data does
+    hidden: tuple[str, ...] = ()  # in a large folder: the real paths of what was left out
 
 
 class Survey:
     """`group_of` says whose each path is, or None to leave it out. A folder is linked only if all in it is
-    of one group, and never for the group `copied`."""
+    of one group, and never for the group `copied`. Credentials are left out, but for the paths in `named`."""
 
-    def __init__(self, root: str, group_of: Callable[[str], str | None], copied: str = "") -> None:
-        self._group_of, self._copied = group_of, copied
-        self.secrets: list[str] = []
+    def __init__(
+        self, root: str, group_of: Callable[[str], str | None], copied: str = "", named: Collection[str] = ()
+    ) -> None:
+        self._group_of, self._copied, self._named = group_of, copied, named
+        self.secrets: list[str] = []  # credentials and histories
+        self.omitted: list[str] = []  # all that was left out, by its path from the root
+        self._unwanted: list[str] = []
         self.entries = self._folder(root, "")
         room = MAX_COPIED_IN_ALL
         for path, entry in sorted(self.entries.items(), key=lambda item: item[1].size):
@@ -52,12 +59,15 @@ class Survey:
         found: dict[str, Entry] = {}
         for item in sorted(os.scandir(source), key=lambda item: item.name):
             path, is_folder = prefix + item.name, item.is_dir(follow_symlinks=False)
-            if SECRET.fullmatch(item.name) and not _has(item.path, ENVIRONMENT_SIGNS):
+            group = self._group_of(path + "/" * os.path.isdir(item))
+            if self._is_secret(item, path):
                 self.secrets.append(item.path)
-            elif LITTER.fullmatch(item.name) or not (
-                group := self._group_of(path + "/" * os.path.isdir(item))
-            ):
-                continue
+                self.omitted.append(path)
+            elif LITTER.fullmatch(item.name):
+                self.omitted.append(path)
+            elif not group:
+                self._unwanted.append(item.path)
+                self.omitted.append(path)
             elif item.is_symlink():
                 found[path] = Entry(item.path, "symlink", group, stamp=os.readlink(item.path))
             elif is_folder:
@@ -71,24 +81,44 @@ class Survey:
                 )
         return found
 
+    def _is_secret(self, item: os.DirEntry[str], path: str) -> bool:
+        if item.name in HISTORIES:
+            return True
+        if path in self._named:
+            return False
+        if item.is_symlink() and credentials.leads_to_credential(item.path):
+            return True
+        return credentials.is_credential(item.path)
+
     def _subfolder(self, source: str, path: str, group: str) -> dict[str, Entry]:
-        if _has(source, ENVIRONMENT_SIGNS):
+        if credentials.is_environment(source):
             return {path: Entry(source, "environment", group)}
         if _has(source, CACHE_SIGNS) or not os.access(source, os.R_OK | os.X_OK):
             return {}
+        first_secret, first_unwanted = len(self.secrets), len(self._unwanted)
         inside = self._folder(source, path + "/")
-        heavy = (
-            len(inside) > MAX_ENTRIES
-            or sum(entry.size for entry in inside.values()) > MAX_COPIED_BYTES
-            or sum(entry.kind == "large" for entry in inside.values()) > MAX_LINKS
-        )
+        secrets, unwanted = self.secrets[first_secret:], self._unwanted[first_unwanted:]
+        if unwanted:
+            heavy = _is_past(inside, MAX_SIFTED_ENTRIES, MAX_SIFTED_BYTES, MAX_SIFTED_LINKS)
+        else:
+            heavy = _is_past(inside, MAX_ENTRIES, MAX_COPIED_BYTES, MAX_LINKS)
         if heavy and group != self._copied and all(entry.group == group for entry in inside.values()):
-            return {path: Entry(source, "large", group, stamp=_joined(inside.items()))}
+            # A link opens nothing by itself, and its target may be a file that is wanted.
+            hidden = tuple(place for place in (*secrets, *unwanted) if not os.path.islink(place))
+            return {path: Entry(source, "large", group, stamp=_joined(inside.items()), hidden=hidden)}
         return {path: Entry(source, "folder", group), **inside}
 
 
+def _is_past(inside: dict[str, Entry], entries: int, size: int, links: int) -> bool:
+    return (
+        len(inside) > entries
+        or sum(entry.size for entry in inside.values()) > size
+        or sum(entry.kind == "large" for entry in inside.values()) > links
+    )
+
+
 def left_out(name: str) -> bool:
-    return bool(SECRET.fullmatch(name) or LITTER.fullmatch(name))
+    return name in HISTORIES or bool(credentials.NAMES.fullmatch(name) or LITTER.fullmatch(name))
 
 
 def _has(folder: str, signs: Iterable[str]) -> bool:
@@ -108,4 +138,4 @@ def stamp_of(path: str) -> str:
         return "missing"
     if not os.path.isdir(path):
         return f"{os.path.getsize(path)} {os.stat(path).st_mtime_ns}"
-    return "" if _has(path, ENVIRONMENT_SIGNS) else _joined(Survey(path, lambda _: "data").entries.items())
+    return "" if credentials.is_environment(path) else _joined(Survey(path, lambda _: "data").entries.items())

@@ -9,7 +9,8 @@ from assay.audit.folder import AuditFolder
 from assay.audit.spec import AUDIT_FILE
 from assay.errors import AssayError, BadInput
 from assay.ledger import STATE
-from assay.sandbox.survey import ENVIRONMENT_SIGNS, left_out
+from assay.sandbox.credentials import ENVIRONMENT_SIGNS
+from assay.sandbox.survey import left_out
 
 FAULTS = (AssayError, OSError, sqlite3.Error)  # of one audit, which stop no other
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -13,12 +13,16 @@ from pathspec import PathSpec
 from assay.errors import BadInput
 from assay.files import File, Files
 from assay.judges import load_panel
+from assay.loop.task.copies import find_copies
 from assay.loop.task.spec import TASK_FILE, Task
+from assay.pages.words import listed
 from assay.sandbox.access import within
-from assay.sandbox.survey import Entry, Survey, left_out
+from assay.sandbox.credentials import credentials_in, is_credential
+from assay.sandbox.survey import HISTORIES, Entry, Survey, left_out
 from assay.sandbox.toolchain import words
 
 MAX_VERSION_FILES, MAX_VERSION_BYTES = 5000, 16 * 2**20
+MAX_CLOSED = 2000  # files that are closed one by one, inside folders that are shown
 
 # Groups of files. Those that are kept from someone are named by their key in the task.
 EDIT, PUBLIC = "edit", "public"
@@ -49,6 +53,8 @@ def globs(patterns: list[str]) -> PathSpec:  # type: ignore[type-arg]
 
 
 class TaskFolder:
+    """`warnings` says what the user should hear before anything is spent. It is whole after `add_made`."""
+
     def __init__(self, folder: Path, task: Task) -> None:
         self.root, self.task, self.file = folder.resolve(), task, folder / TASK_FILE
         self.panel = load_panel(folder / task.score.panel) if task.score.panel else None
@@ -65,15 +71,28 @@ class TaskFolder:
         self._ignored = globs([self._inside(pattern) for pattern in ignored])
         self.baseline_folders = {name: self._inside(path) for name, path in task.baselines.items()}
         self._own_output = _open_files()
+        self._listed = task.sandbox.paths(self.root)
+        # A file that the task names in full is meant to be there, even if it is named like a credential.
+        self._named = {path for patterns in self._patterns.values() for path in patterns}
+        self._named |= {os.path.relpath(path, self.root) for path in self._listed}
         self._behind_links: list[str] = []
-        self.secrets: list[str] = []
+        self._omitted: list[str] = []
+        self.secrets: set[str] = set()  # real paths: credentials, histories, and copies of kept files
+        self.ignored: set[str] = set()  # real paths, inside folders that are linked whole
+        self.warnings: list[str] = []
         self.entries = self._survey(self.root)
+        self._look_behind_links(self.entries)
+        for path in self._listed:
+            self._hide_credentials(os.path.realpath(path))
         self._check_edit()
         self.editable = self._read_editable()
         self.baselines = {name: self._read_baseline(name) for name in task.baselines}
 
     def may_edit(self, path: str) -> bool:
-        return self._group_of(path) == EDIT and not any(map(left_out, path.split("/")))
+        names = path.split("/")
+        if path in self._named and is_credential(path):
+            names.pop()
+        return self._group_of(path) == EDIT and not any(map(left_out, names))
 
     def has(self, group: str) -> bool:
         return group in self._globs or group in self.outside.values()
@@ -96,12 +115,12 @@ class TaskFolder:
 
     def add_made(self, made: Path | None) -> None:
         """Adds what the set-up left in its copy of the folder. Then all that the task names must exist."""
+        added = {}
         for path, entry in self._survey(made).items() if made else ():
             if entry.group != EDIT and not (entry.kind == "symlink" and path in self.entries):
-                self.entries[path] = entry
-        for path, entry in self.entries.items():
-            if (entry.kind, entry.group) == ("symlink", PUBLIC) and self._globs.keys() - {EDIT}:
-                self._keep_behind(path, os.path.realpath(entry.source))
+                added[path] = entry
+        self.entries |= added
+        self._look_behind_links(added)
         for group in self._patterns.keys() - {EDIT}:
             for pattern in self._patterns[group]:
                 self._check_matches(group, pattern)
@@ -114,9 +133,12 @@ class TaskFolder:
                 raise self.fault(
                     f"`score.isolate` should name Python files of the task, and {path} is not one"
                 )
-        for path in self.task.sandbox.paths(self.root):
+        for path in self._listed:
             if not os.path.exists(path) and not made:
                 raise self.fault(f"`sandbox.read` names {path}, which does not exist")
+        self._warn_of_credentials()
+        self._warn_of_idle_patterns()
+        self._leave_out_copies(made)
 
     def local(self, real: str, made: Path | None = None) -> str | None:
         """A real path as the task names it, if it lies in the folder or in the set-up's copy."""
@@ -129,7 +151,14 @@ class TaskFolder:
         return BadInput(f"{self.file}: {cause}")
 
     def _inside(self, path: str) -> str:
-        return os.path.relpath(self.root / os.path.expanduser(path), self.root)
+        """A backslash parts folders, as on Windows, unless it escapes a bracket."""
+        path = re.sub(r"\\(?![][])", "/", path)
+        inside = os.path.relpath(self.root / os.path.expanduser(path), self.root)
+        try:
+            globs([inside])
+        except (ValueError, re.error):
+            raise self.fault(f"cannot read {path} as a path or a pattern") from None
+        return inside
 
     def _declare(self, group: str, pattern: str) -> None:
         inside = self._inside(pattern)
@@ -152,8 +181,10 @@ class TaskFolder:
         return PUBLIC if group == EDIT and fixed else group
 
     def _survey(self, root: Path) -> dict[str, Entry]:
-        survey = Survey(str(root), self._group_of, copied=EDIT)
-        self.secrets += survey.secrets
+        survey = Survey(str(root), self._group_of, copied=EDIT, named=self._named)
+        self.secrets.update(path for path in survey.secrets if not os.path.islink(path))
+        self.ignored.update(path for entry in survey.entries.values() for path in entry.hidden)
+        self._omitted += survey.omitted
         return {
             # Only plain files are editable.
             path: replace(entry, group=PUBLIC)
@@ -163,27 +194,102 @@ class TaskFolder:
             if entry.source not in self._own_output
         }
 
+    def _look_behind_links(self, entries: Mapping[str, Entry]) -> None:
+        """A linked folder is shown whole, so what it must not show is hidden where it really lies."""
+        for path, entry in entries.items():
+            if entry.kind != "symlink" or self._is_wide(entry.source):
+                continue
+            target = os.path.realpath(entry.source)
+            self._hide_credentials(target)
+            if entry.group == PUBLIC and (self._globs.keys() - {EDIT} or self.task.ignore):
+                self._keep_behind(path, target)
+
+    def _is_wide(self, link: str) -> bool:
+        """A link to the home folder, or to one around the task, is not followed."""
+        target = os.path.realpath(link)
+        return self.root.is_relative_to(target) or Path.home().is_relative_to(target)
+
+    def _hide_credentials(self, folder: str) -> None:
+        named = {os.path.realpath(self.root / path) for path in self._named}
+        self.secrets.update(set(credentials_in(folder)) - named)
+
     def _keep_behind(self, link: str, target: str) -> None:
-        """A linked folder is shown whole, so the kept files in it are hidden where they really lie."""
-        if self.root.is_relative_to(target) or Path.home().is_relative_to(target):
-            return  # such a link is not followed
         for folder, folders, files in os.walk(target):
             for name in [*(f"{name}/" for name in folders), *files]:
-                path, real = (
-                    f"{link}{folder.removeprefix(target)}/{name}",
-                    os.path.realpath(f"{folder}/{name}"),
-                )
-                if (group := self._group_of(path)) in (None, EDIT, PUBLIC):
+                path = f"{link}{folder.removeprefix(target)}/{name}"
+                group = self._group_of(path)
+                if group in (EDIT, PUBLIC):
                     continue
-                if (inside := self.local(real)) and self._group_of(
-                    inside + "/" * name.endswith("/")
-                ) != group:
+                real = os.path.realpath(f"{folder}/{name}")
+                inside = self.local(real)
+                if group is None:
+                    self._omitted.append(path)
+                    if not inside and not os.path.islink(f"{folder}/{name.rstrip('/')}"):
+                        self.ignored.add(real)
+                    continue
+                if inside and self._group_of(inside + "/" * name.endswith("/")) != group:
                     raise self.fault(f"{path} is really {inside}; list both under `{group}`")
                 self._behind_links.append(path)
                 if not inside:
-                    self.outside[real] = str(group)
+                    self.outside[real] = group
                 if name.endswith("/") and group != HOLDOUT:
                     folders.remove(name[:-1])
+
+    def _warn_of_credentials(self) -> None:
+        names = sorted(self._name(path) for path in self.secrets if os.path.basename(path) not in HISTORIES)
+        if names:
+            self.warnings.append(
+                f"No step sees what is named like a credential: {listed(names)}. "
+                "If one is needed, name it in full: under `private` for the scorer, or under `sandbox.read`."
+            )
+
+    def _warn_of_idle_patterns(self) -> None:
+        """No refusal: `ignore` may name output that does not exist yet."""
+        known = [*self._omitted, *self.entries, *self._behind_links]
+        for pattern in self.task.ignore:
+            inside = self._inside(pattern)
+            exists = not within(inside, "..") and os.path.lexists(self.root / inside)
+            if not exists and not any(map(globs([inside]).match_file, known)):
+                self.warnings.append(
+                    f"`ignore` names {pattern}, which matches nothing in {self.file.parent}. "
+                    "If it is misspelt, every step sees the files that it means."
+                )
+
+    def _leave_out_copies(self, made: Path | None) -> None:
+        """An editable file stays: a scorer often keeps the start as its reference."""
+        sources = {
+            path: os.path.realpath(entry.source)
+            for path, entry in self.entries.items()
+            if entry.kind != "folder" and entry.group != EDIT and not self._is_wide(entry.source)
+        }
+        kept = [real for path, real in sources.items() if self.entries[path].group != PUBLIC]
+        shown = [real for path, real in sources.items() if self.entries[path].group == PUBLIC]
+        shown += map(os.path.realpath, self._listed)
+        meant = [path for path in self._listed if os.path.isfile(path) or self.local(path) not in (None, ".")]
+        spared = [*map(os.path.realpath, meant), *self.ignored]
+        copies = {
+            copy: original
+            for copy, original in find_copies([*kept, *self.outside], shown).items()
+            if self._group_at(copy) == PUBLIC and not any(within(copy, path) for path in spared)
+        }
+        if not copies:
+            return
+        pairs = [f"{self._name(copy, made)} (of {self._name(copies[copy], made)})" for copy in sorted(copies)]
+        advice = (
+            "If the candidate is meant to read one, name it or its folder in the task under `sandbox.read`"
+        )
+        if len(copies) > MAX_CLOSED:
+            raise self.fault(
+                f"too many files are copies of kept ones: {listed(pairs)}. Remove them. {advice}"
+            )
+        self.warnings.append(f"No step sees these copies of kept files: {listed(pairs)}. {advice}.")
+        self.secrets.update(copies)
+        for path, real in sources.items():
+            if real in copies:
+                del self.entries[path]
+
+    def _name(self, real: str, made: Path | None = None) -> str:
+        return self.local(real, made) or real
 
     def _matching(self, pattern: str) -> Iterator[str]:
         return filter(globs([pattern]).match_file, [*self.entries, *self._behind_links])

@@ -21,6 +21,7 @@ from assay.sandbox.survey import Entry
 from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace
 
 Sight = frozenset[str]  # the groups of files that a step sees, beside a version
+Paths = tuple[str, ...]
 
 ROOM = 4 * 2**20
 SPOILED_HOLDOUT = "spoiled"  # no group of its own: nonsense under the names of the holdout's files
@@ -87,7 +88,7 @@ class Stage:
         self, workspace: Workspace, sight: Sight, command: str, env: Mapping[str, str], seconds: float
     ) -> Step:
         root, limits = workspace.root, self._task.sandbox
-        read, hide = self._access(sight, command)
+        read, hide, sealed = self._access(sight, command)
         variables = own_folders(root) | self._variables
         if imports := self._import_path(root):
             variables["PYTHONPATH"] = os.pathsep.join(imports)
@@ -99,6 +100,7 @@ class Stage:
             read=read,
             write=(root,),
             hide=hide,
+            sealed=sealed,
             network=limits.network,
             devices=True,
             seconds=seconds,
@@ -141,6 +143,7 @@ class Stage:
                 tree[f"task/{path}"] = node if isinstance(node, Folder) else File(SPOILED)
         shown = [*self._task.sandbox.paths(self.folder.root), *self.folder.outside]
         hidden = [path for path, group in self.folder.outside.items() if group not in sight]
+        hidden += self.folder.secrets
         tree |= home_tree(self._made, shown, hidden, setting_up)
         for target, module in self._installs:
             if module and (inside := self._local(target)):
@@ -177,22 +180,37 @@ class Stage:
             found = self._redirected(given, root) + found
         return list(dict.fromkeys(found))
 
-    def _find_access(self, sight: Sight, command: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def _find_access(self, sight: Sight, command: str) -> tuple[Paths, Paths, Paths]:
+        """What the step may read, what is hidden from it, and what of that is sealed."""
         folder = self.folder
         unseen = {entry.group for entry in folder.entries.values()} | {*folder.outside.values()}
         unseen -= sight
         kept = {entry.source for entry in folder.entries.values() if entry.group in unseen - {EDIT}}
         kept |= set(self.linked_data(unseen).values())
-        kept = {path for path in kept if not os.path.islink(path) and os.path.dirname(path) not in kept}
+        closed = {path for path in kept if not os.path.islink(path)} | folder.secrets
+        kept = _topmost({path for path in kept if not os.path.islink(path)})
         tools = toolchain.reach([command], self._variables["PATH"]) if command else self._tools
         read = {path for path in tools if not self._copied(path) or os.path.isfile(path)}
         read |= {*self.linked_data(sight).values(), *map(str, made_at_home(self._made))}
         read |= {target for target, _ in self._installs if not self._local(target)}
         read = {path for path in read if not any(within(path, inner) for inner in kept)}
-        hide = {*kept, *folder.secrets, *(toolchain.secrets() - read), str(self.scratch.parent)}
+        hide = {
+            *kept,
+            *_topmost(folder.secrets | folder.ignored),
+            *(toolchain.secrets() - read),
+            str(self.scratch.parent),
+        }
         hide |= {entry.source for entry in folder.entries.values() if entry.group == EDIT}
         hide |= {str(folder.root), str(folder.root / STATE)}
         hide |= {str(parent / name) for parent in folder.root.parents for name in (".git", ".env", STATE)}
         # A kept folder may hold files of a group that this step does see.
         shown = {path for path in self.linked_data(sight - OPEN).values() if path not in hide}
-        return tuple(sorted(read | shown)), tuple(sorted(hide))
+        read |= shown
+        # An agent's command opens the files that it names, and must open none of these.
+        around_read = {str(parent) for path in read for parent in Path(path).parents}
+        sealed = _topmost(closed - around_read)
+        return tuple(sorted(read)), tuple(sorted(hide)), tuple(sorted(sealed))
+
+
+def _topmost(paths: set[str]) -> set[str]:
+    return {path for path in paths if os.path.dirname(path) not in paths}

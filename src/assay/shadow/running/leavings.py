@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from assay.sandbox.survey import ENVIRONMENT_SIGNS
+from assay.sandbox.credentials import ENVIRONMENT_SIGNS
 
 MAX_DEPTH, MAX_FILES = 30, 50_000
 # Other people's code. git's objects are packed, and are read through git.
