@@ -21,7 +21,7 @@ from assay.judges.sitting import SECONDS
 from assay.models import Wallet
 from assay.outages import Outages
 from assay.progress import Progress
-from assay.sandbox import Outcome
+from assay.sandbox import Outcome, repeated
 from assay.sandbox.site import Desk, Shown, Site, tree_of
 from assay.sandbox.workspace import Copy, Node
 from assay.sitting import Sitting
@@ -92,8 +92,11 @@ class Workshop:
         self.ended(outcome.ended == "timeout", allowed, seconds)
         if not outcome.started:
             raise HarnessFailure(unstarted(outcome))
+        if outcome.excused:
+            raise HarnessFailure(outcome.disturbance)
         return outcome
 
+    @repeated
     def can(self, command: str) -> bool:
         """Whether this works where the agent will."""
         if command not in self._abilities:

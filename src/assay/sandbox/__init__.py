@@ -8,11 +8,12 @@ from pathlib import Path
 from assay.errors import AssayError, BadInput
 from assay.sandbox.access import SHELL
 from assay.sandbox.bubblewrap import Bubblewrap
+from assay.sandbox.disturbance import repeated
 from assay.sandbox.landlock import Landlock
 from assay.sandbox.runner import Backend, Launch, Running, Sandbox
 from assay.sandbox.step import Door, Outcome, Step
 
-__all__ = ["Door", "Outcome", "Running", "Sandbox", "Step", "open_cluster", "open_sandbox"]
+__all__ = ["Door", "Outcome", "Running", "Sandbox", "Step", "open_cluster", "open_sandbox", "repeated"]
 
 
 class Unconfined:

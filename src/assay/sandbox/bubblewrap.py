@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from assay.sandbox import access, seccomp
-from assay.sandbox.runner import MACHINE_MB, Launch, Sandbox
+from assay.sandbox.runner import Launch, Sandbox, memory_limit
 from assay.sandbox.step import Step
 
 BRIDGE = str(Path(__file__).resolve().with_name("bridge.py"))
@@ -38,7 +38,7 @@ class Bubblewrap:
         if self._program is None:
             return "bwrap is not installed; `apt-get install bubblewrap` installs it"
         with Sandbox(self) as sandbox:
-            trial = sandbox.run(Step("true", "/"))
+            trial = sandbox.start(Step("true", "/")).wait()
         if trial.ok:
             return None
         cause = trial.stderr.strip() or "bwrap failed"
@@ -51,16 +51,15 @@ class Bubblewrap:
     def launch(self, step: Step) -> Launch:
         # Never uid 0 inside: some programs refuse to work as root.
         uid, gid = os.getuid() or 1000, os.getgid() or 1000
-        room = (
-            ["--size", str(int((step.memory_mb or MACHINE_MB / 2) * 2**20))] if _sizes(self._program) else []
-        )
+        # No smaller than the limit on memory, so that a step that fills such a folder is stopped for it.
+        room = ["--size", str(int(memory_limit(step) * 2**20))] if _sizes(self._program) else []
         argv = [str(self._program), "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
         argv += ["--uid", str(uid), "--gid", str(gid), "--die-with-parent", *_system_links()]
         # With only loopback, the machine's own name would lead nowhere, and torchrun's workers call it.
         argv += ["--share-net"] if step.network else ["--hostname", "localhost"]
         if _filter():
             argv += ["--seccomp", "5"]
-        argv += ["--proc", "/proc", "--dev", "/dev", *room, "--tmpfs", "/tmp"]
+        argv += ["--proc", "/proc", "--dev", "/dev", *room, "--tmpfs", "/dev/shm", *room, "--tmpfs", "/tmp"]
         for device in access.gpus() if step.devices else ():
             argv += ["--dev-bind", device, device]
         command = [access.SHELL, "-c", step.command]

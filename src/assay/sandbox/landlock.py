@@ -41,7 +41,7 @@ class Landlock:
             return "this kernel does not offer Landlock (Linux 5.13 or later does)"
         self.loopback = True
         with Sandbox(self) as sandbox:
-            self.loopback = sandbox.run(Step("true", "/", computes=True)).ok
+            self.loopback = sandbox.start(Step("true", "/", computes=True)).wait().ok
         return None
 
     def unenforced(self, door: bool) -> list[str]:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from assay.errors import AssayError
+from assay.sandbox import access
+from assay.sandbox.full_disk import Shortage, remove_largest
 from assay.sandbox.step import Outcome, Step
 from assay.sandbox.warden import memory_file
 
@@ -23,6 +26,11 @@ SHAPES = 4  # wardens to start, so that each kind of step finds a sandbox set up
 # A socket's path has at most 107 bytes, and `multiprocessing` adds 32 to TMPDIR. Past that, a DataLoader hangs.
 MAX_TMPDIR = 70
 MACHINE_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**20
+PAUSED = "the machine was suspended, or Assay was paused, during a step"
+
+
+def memory_limit(step: Step) -> float:
+    return step.memory_mb or 0.9 * MACHINE_MB
 
 
 @dataclass(frozen=True)
@@ -79,8 +87,13 @@ class Running(Protocol):
 
 
 class Watched:
-    def __init__(self, warden: Warden, idle: list[Warden], step: Step, launch: Launch) -> None:
-        self._warden, self._idle = warden, idle
+    def __init__(
+        self, warden: Warden, idle: list[Warden], fills: list[float], step: Step, launch: Launch
+    ) -> None:
+        """`idle` and `fills` are the sandbox's."""
+        self._warden, self._idle, self._fills = warden, idle, fills
+        self._began = time.time()
+        self._folders = [access.source(step, path) for path in step.write]
         self._outcome: Outcome | None = None
         self._outputs = [memory_file("stdout"), memory_file("stderr")]
         request = {
@@ -92,8 +105,10 @@ class Watched:
             "shape": launch.shape,
             "loopback": launch.loopback,
             "seconds": step.seconds,
-            "memory_mb": step.memory_mb or 0.9 * MACHINE_MB,
+            "memory_mb": memory_limit(step),
             "output_mb": step.output_mb,
+            "write": self._folders,
+            "door": step.door is not None,
         }
         ruleset = [] if launch.ruleset is None else [launch.ruleset]
         line = json.dumps(request).encode() + b"\n"
@@ -114,9 +129,29 @@ class Watched:
                 for output in outputs:
                     output.seek(0)
                 stdout, stderr = (output.read() for output in outputs)
-            self._outcome = Outcome(stdout=stdout, stderr=stderr, **json.loads(reply))
+            facts = json.loads(reply)
+            paused, shortage = facts.pop("paused"), facts.pop("shortage")
+            outcome = Outcome(stdout=stdout, stderr=stderr, **facts)
+            if shortage and self._charge(Shortage(*shortage)):
+                self._outcome = outcome
+            elif shortage:
+                self._outcome = replace(outcome, disturbance=f"No space left on the disk of {shortage[0]}")
+            else:
+                self._outcome = replace(outcome, disturbance=PAUSED if paused else "")
             self._idle.append(self._warden)
         return self._outcome
+
+    def _charge(self, shortage: Shortage) -> bool:
+        """Whether the step itself filled the disk. If so, it loses its largest files."""
+        written = shortage.written(self._folders, self._began)
+        if not shortage.is_due_to(written, self._room_was_made()):
+            return False
+        self._fills.append(time.time())
+        remove_largest(written)
+        return True
+
+    def _room_was_made(self) -> bool:
+        return bool(self._fills) and self._fills[-1] > self._began
 
     def ended(self, within: float = 0) -> bool:
         if self._outcome is not None:
@@ -139,6 +174,7 @@ class Sandbox:
         self.passed_over = passed_over  # a sentence on why a stronger back end is not in use, with the fix
         self._wardens: list[Warden] = []
         self._idle: list[Warden] = []
+        self._fills: list[float] = []  # when a step was found to have filled the disk
         self._choosing = threading.Lock()
         self._closed = False
         self._short_names: str | None = None  # a folder of links
@@ -158,7 +194,7 @@ class Sandbox:
             else:
                 self._wardens.append(warden := Warden())
         warden.shape = launch.shape
-        return Watched(warden, self._idle, step, launch)
+        return Watched(warden, self._idle, self._fills, step, launch)
 
     def _with_short_tmpdir(self, step: Step) -> Step:
         folder = step.env.get("TMPDIR", "")
@@ -173,20 +209,28 @@ class Sandbox:
         return replace(step, env={**step.env, "TMPDIR": link}).reading(self._short_names)
 
     def run(self, step: Step) -> Outcome:
-        return self.start(step).wait()
+        """Raises Disturbed if the machine spoiled the step. `start` leaves that to its caller."""
+        outcome = self.start(step).wait()
+        outcome.raise_if_disturbed()
+        return outcome
 
     def serve(self, server: Step, client: Step, pipe: str, grace: float) -> tuple[Outcome, Outcome]:
         """Runs two steps that talk to each other, on one machine.
 
         `pipe` is made, in a folder that both may write. An empty line on it tells the server that the client
-        has ended, and `grace` seconds later the server is stopped.
+        has ended, and `grace` seconds later the server is stopped. Raises Disturbed, as `run` does.
         """
         os.mkfifo(pipe)
         with open(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as held:
             serving = self.start(server)
-            outcome = self.run(client)
+            called = self.start(client).wait()
             held.write(b"\n")
-            return serving.stop(grace), outcome
+            outcomes = serving.stop(grace), called
+        # One that filled the disk has disturbed the other, and must earn no repeat by that.
+        if not any(outcome.ended == "disk" and not outcome.disturbance for outcome in outcomes):
+            for outcome in outcomes:
+                outcome.raise_if_disturbed()
+        return outcomes
 
     def close(self) -> None:
         with self._choosing:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from assay.errors import BadInput
-from assay.sandbox import Sandbox, Step, caches, toolchain
+from assay.sandbox import Sandbox, Step, caches, repeated, toolchain
 from assay.sandbox.access import within
 from assay.sandbox.credentials import credentials_in
 from assay.sandbox.hints import explain
@@ -177,6 +177,7 @@ class Site:
         hidden += [path for folder in read for path in _credentials_in(folder) if path not in read]
         return Desk(self, root, tuple(shown), tuple(hidden))
 
+    @repeated
     def set_up(self, command: str, files: Tree, place: Path, sandbox: Sandbox) -> tuple["Site", Tree]:
         """Runs a command once, with network, and again only when it or the files change.
 
@@ -190,7 +191,8 @@ class Site:
             online = replace(self, limits=self.limits.model_copy(update={"network": True}))
             step = online.desk_at(place, files, setting_up=True).step(command, SETUP_SECONDS)
             certificates = filter(os.path.isfile, toolchain.variables(network=True).values())
-            outcome = sandbox.run(step.reading(*map(os.path.realpath, certificates)))
+            outcome = sandbox.start(step.reading(*map(os.path.realpath, certificates))).wait()
+            outcome.raise_if_excused()
             if not outcome.ok:
                 raise BadInput(f"{self.folder}: `setup` {outcome.cause}{explain(outcome.output, 'setup')}")
             done.write_text(key)

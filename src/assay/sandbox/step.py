@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+from assay.sandbox.disturbance import Disturbed
+
 
 @dataclass(frozen=True)
 class Door:
@@ -55,17 +57,32 @@ class Step:
 class Outcome:
     """What a step did. Time and peak memory are measured from outside it."""
 
-    ended: Literal["exit", "timeout", "memory", "output", "stopped"]
+    ended: Literal["exit", "timeout", "memory", "output", "disk", "stopped"]
     code: int
     stdout: str
     stderr: str
     seconds: float
     memory_mb: float
     started: bool = True  # False if bubblewrap could not set its sandbox up
+    disturbance: str = ""  # what the machine did to it: a pause, which `seconds` leaves out, or a full disk
 
     @property
     def ok(self) -> bool:
         return self.ended == "exit" and self.code == 0
+
+    @property
+    def excused(self) -> bool:
+        """Whether it failed, and the machine may be the cause."""
+        return bool(self.disturbance) and not self.ok and self.ended != "stopped"
+
+    def raise_if_excused(self) -> None:
+        if self.excused:
+            raise Disturbed(self.disturbance)
+
+    def raise_if_disturbed(self) -> None:
+        """For a measurement, which a pause spoils even if the step ends well."""
+        if self.disturbance:
+            raise Disturbed(self.disturbance)
 
     @property
     def output(self) -> str:
@@ -79,6 +96,8 @@ class Outcome:
                 return f"timed out after {self.seconds:.1f} s"
             case "memory" | "output":
                 return f"passed the limit on {self.ended}"
+            case "disk":
+                return "met a full disk" if self.disturbance else "filled the disk"
             case "stopped":
                 return "was stopped"
         if self.code - 128 in signal.valid_signals():

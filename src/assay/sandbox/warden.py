@@ -30,9 +30,11 @@ if TYPE_CHECKING:
 
 if TYPE_CHECKING or __package__:
     from assay.sandbox.memory import MEGABYTE, Family, Gauge
+    from assay.sandbox.watches import LOOK_SECONDS, Disks, Pauses
 else:  # as a script, it must not load the package
     sys.path.append(os.path.dirname(__file__))
     from memory import MEGABYTE, Family, Gauge
+    from watches import LOOK_SECONDS, Disks, Pauses
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
@@ -42,6 +44,9 @@ NEW_USERS, NEW_NETWORK, NEW_HOST_NAME = 0x10000000, 0x40000000, 0x04000000
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 FAMILY = Family()
 QUICK_SECONDS = 1  # beside a longer step, the set-up is not worth doing ahead
+# At a shutdown, a step may get its signal before Assay does. Its end is reported only if Assay outlasts this.
+SETTLE_SECONDS = 2
+SHUT_DOWN = (128 + signal.SIGTERM, 128 + signal.SIGHUP, 128 + signal.SIGKILL)
 CPUS = os.sched_getaffinity(0)
 NOTHING = os.open(os.devnull, os.O_RDONLY)
 IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and so by its children unless they are reset
@@ -176,7 +181,9 @@ class Started:
             os.close(descriptor)
 
 
-def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "dict[str, Any]":
+def supervise(
+    step: Started, request: "dict[str, Any]", outputs: list[int], pauses: Pauses, disks: Disks
+) -> "dict[str, Any]":
     gauge = Gauge(FAMILY)
     if request["script"]:
         step.release(request["script"])
@@ -187,9 +194,11 @@ def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "
     ended, room = "", request["output_mb"] * MEGABYTE
     try:
         while not ended:
-            wait = max(0, min(deadline, gauge.due) - time.monotonic())
+            asleep = time.monotonic()
+            wait = max(0, min(deadline + pauses.lost - asleep, gauge.due - asleep, LOOK_SECONDS))
             ready = select.select([0, finished, *sinks], [], [], wait)[0]
             now = time.monotonic()
+            pauses.look(now, overslept=now - asleep - wait)
             for pipe in sinks.keys() & ready:
                 room -= (copied := os.write(sinks[pipe], os.read(pipe, 2**16)))
                 if not copied:
@@ -199,9 +208,10 @@ def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "
             reached = {
                 "output": room < 0,
                 "memory": gauge.peak_mb > request["memory_mb"],
+                "disk": disks.are_full(),
                 "exit": finished in ready,
                 "stopped": 0 in ready or request["stopped"],  # Assay asked for it, or died
-                "timeout": now >= deadline,
+                "timeout": now >= deadline + pauses.lost,
             }
             ended = next((name for name in reached if reached[name]), "")
     finally:
@@ -215,7 +225,17 @@ def supervise(step: Started, request: "dict[str, Any]", outputs: list[int]) -> "
     gauge.finish(high_water, faults)
     peak = gauge.peak_mb
     ended = "memory" if peak > request["memory_mb"] else ended
-    return {"ended": ended, "code": code, "seconds": now - began, "memory_mb": peak, "started": step.ready}
+    if ended == "exit" and code in SHUT_DOWN:
+        select.select([0], [], [], SETTLE_SECONDS)
+    return {
+        "ended": ended,
+        "code": code,
+        "seconds": max(0, now - began - pauses.lost),
+        "memory_mb": peak,
+        "started": step.ready,
+        "paused": pauses.seen,
+        "shortage": disks.shortage(),
+    }
 
 
 def requests(channel: socket.socket) -> "Iterator[tuple[dict[str, Any], list[int]]]":
@@ -245,8 +265,9 @@ def main() -> None:
                 end_all(ahead.leader)
                 ahead.close()
                 ahead = None
+            pauses, disks = Pauses(request["door"]), Disks(request["write"])
             step, ahead = ahead or Started(request, descriptors[2:]), None
-            reply = supervise(step, request, descriptors[:2])
+            reply = supervise(step, request, descriptors[:2], pauses, disks)
             channel.sendall(json.dumps(reply).encode() + b"\n")
             if request["script"] and reply["seconds"] < QUICK_SECONDS:
                 ahead = Started(request, [])

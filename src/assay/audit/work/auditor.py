@@ -19,7 +19,7 @@ from assay.errors import AssayError, BadInput
 from assay.models import OverBudget
 from assay.outages import WorkClock
 from assay.pages.words import fenced, one_line
-from assay.sandbox import Step
+from assay.sandbox import Step, repeated
 from assay.sandbox.hints import explain
 from assay.sandbox.workspace import Folder, Tree
 
@@ -36,6 +36,7 @@ class Auditor:
     spec: AgentSpec
     agent: Agent
 
+    @repeated
     def rehearse(self) -> None:
         """Briefing an agent is not equipping it: its first commands run where it will, before anything is spent."""
         session, spec = self.session, self.spec

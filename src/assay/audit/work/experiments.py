@@ -9,6 +9,7 @@ from assay.audit.rules.probes import COMMAND, Change, changes
 from assay.audit.work.session import Session
 from assay.files import Files, texts
 from assay.metrics import NoScore, Reading
+from assay.sandbox import repeated
 from assay.sandbox.hints import explain
 from assay.sandbox.workspace import Folder
 
@@ -29,6 +30,7 @@ def measure(session: Session, attempt: Attempt) -> None:
     session.add("measured", {"attempt": attempt.number})
 
 
+@repeated
 def _run(
     session: Session, attempt: Attempt, scripts: Files, arm: Arm, index: int, change: Change | None = None
 ) -> Run:

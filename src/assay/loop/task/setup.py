@@ -13,7 +13,7 @@ from assay.loop.task.fingerprint import fingerprint
 from assay.loop.task.folder import EDIT, PUBLIC
 from assay.loop.task.stage import OPEN, Stage, placed
 from assay.progress import Progress
-from assay.sandbox import Sandbox, toolchain
+from assay.sandbox import Sandbox, repeated, toolchain
 from assay.sandbox.hints import explain
 from assay.sandbox.site import OFFLINE, SETUP_SECONDS
 from assay.sandbox.workspace import Link, Workspace, remove
@@ -24,6 +24,7 @@ PROJECT_FILES = ("pyproject.toml", "uv.toml")
 CARGO_FILES = ("Cargo.toml", ".cargo/config.toml", ".cargo/config", "src", "benches", "examples", "tests")
 
 
+@repeated
 def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> Path | None:
     """The workspace that the set-up left. It runs again only when its command or the task's files change."""
     folder = stage.folder
@@ -67,7 +68,8 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
     hide = tuple(path for path in step.hide if path not in project)
     certificates = [path for path in toolchain.variables(network=True).values() if os.path.isfile(path)]
     step = step.reading(*map(os.path.realpath, (*project, *certificates)))
-    outcome = sandbox.run(replace(step, env=env, hide=hide, network=True))
+    outcome = sandbox.start(replace(step, env=env, hide=hide, network=True)).wait()
+    outcome.raise_if_excused()
     if not outcome.ok:
         raise BadInput(f"{folder.file}: `score.setup` {outcome.cause}{explain(outcome.output)}")
     # What it did not touch must go on coming from the user's folder.

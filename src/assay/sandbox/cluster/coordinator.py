@@ -68,8 +68,10 @@ class Cluster(Sandbox):
 
     def run(self, step: Step) -> Outcome:
         if bound_here(step):
-            return super().start(step).wait()
-        return self.dispatch([step], self._worker(step))[0]
+            return super().run(step)
+        (outcome,) = self.dispatch([step], self._worker(step))
+        outcome.raise_if_disturbed()
+        return outcome
 
     def serve(self, server: Step, client: Step, pipe: str, grace: float) -> tuple[Outcome, Outcome]:
         if bound_here(server) or bound_here(client):

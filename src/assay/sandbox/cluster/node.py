@@ -5,7 +5,6 @@ import functools
 import glob
 import os
 import shutil
-import signal
 import stat
 import tempfile
 import time
@@ -31,7 +30,6 @@ LINKED_FROM = 2**20  # bytes; a smaller file is copied into a tree, and so keeps
 PRUNE_BYTES, PRUNE_SECONDS = 2**30, 600  # after so much output, loose files older than this go
 ROOM = 4 * 2**20
 POLL_SECONDS, SETTLE_SECONDS = 0.2, 2
-KILLED = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
 
@@ -116,10 +114,8 @@ class Depot:
         steps = [self._moved(order, number, gpu) for number in range(len(order.steps))]
         try:
             outcomes = self._run(steps, order.serving, ticket)
-        except (AssayError, ConnectionError):  # the warden was killed
+        except (AssayError, ConnectionError):  # the warden was killed, or isolated calls were disturbed
             os._exit(1)  # so Ray runs the step again
-        if any(outcome.ended == "exit" and outcome.code in KILLED for outcome in outcomes):
-            time.sleep(SETTLE_SECONDS)  # a node that is shutting down must not get to blame the step
         for outcome in outcomes:
             if not outcome.started:
                 raise AssayError(f"could not set up a step's sandbox ({outcome.stderr.strip()})")

@@ -12,7 +12,7 @@ import numpy as np
 from assay.agents.work import see_through
 from assay.ledger.events import clip
 from assay.metrics import Reading
-from assay.sandbox import Outcome, toolchain
+from assay.sandbox import Outcome, repeated, toolchain
 from assay.shadow.paper.numbers import values_in
 from assay.shadow.record import Fact
 from assay.shadow.running import leavings
@@ -47,6 +47,7 @@ def carry_out(run: Run, experiment: Experiment, errand: Errand) -> Reply:
     return Reply("\n".join(said))
 
 
+@repeated
 def _once(run: Run, experiment: Experiment, errand: Errand, seed: int) -> Outcome:
     def called_off() -> bool:
         return errand.called_off() or (experiment.gpu and not run.left.gpu_hours)
@@ -58,6 +59,7 @@ def _once(run: Run, experiment: Experiment, errand: Errand, seed: int) -> Outcom
             held.enter_context(_turn_at_gpus(run))
         typed = values_in(_typed(run, experiment))
         outcome = see_through(run.host.sitting.sandbox.start(step), called_off)
+    outcome.raise_if_excused()
     output = outcome.output
     run.look_for_addresses(f"{experiment.command}\n{output}", "an experiment")
     claimed = Reading().read(clip(output, SHOWN)).metrics.get("seeds", 0)

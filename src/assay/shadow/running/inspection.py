@@ -17,6 +17,7 @@ from assay.agents.work import last_line, see_through
 from assay.errors import AssayError, BadInput
 from assay.files import File
 from assay.pages.words import one_line
+from assay.sandbox import repeated
 from assay.sandbox.hints import explain
 from assay.sandbox.spec import SandboxSpec
 from assay.shadow.paper import numbers
@@ -79,6 +80,7 @@ class Inspector:
             self._latest = Draft(content, typeset, facts, numbers.reported(body_of(typeset)))
         return self._latest
 
+    @repeated
     def _typeset(self, content: bytes) -> Typeset:
         """In a sandbox, so that a PDF that hangs or crashes its reader cannot end the study."""
         host = self._run.host

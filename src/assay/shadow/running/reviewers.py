@@ -11,6 +11,7 @@ from assay.files import File
 from assay.judges import Ask, Question, ask_all
 from assay.ledger.events import clip
 from assay.models import OverBudget
+from assay.sandbox import repeated
 from assay.shadow import materials
 from assay.shadow.running.counter import Refused, Reply
 from assay.shadow.running.errands import Errand
@@ -60,6 +61,7 @@ def review(run: Run, draft: Draft, name: str | None, judge: "Judge | None", erra
     return Reply(text)
 
 
+@repeated
 def _by_command(run: Run, draft: Draft, spec: CommandReviewer) -> str:
     host = run.host
     files = {PAPER: File(draft.content), "paper.txt": File(draft.typeset.text.encode(errors="replace"))}
@@ -68,6 +70,7 @@ def _by_command(run: Run, draft: Draft, spec: CommandReviewer) -> str:
     ) as desk:
         step = desk.step(spec.command, spec.timeout, {"ASSAY_PAPER": str(desk.task / PAPER)})
         outcome = see_through(host.sitting.sandbox.start(replace(step, devices=False)), run.over)
+    outcome.raise_if_excused()
     if outcome.ended == "stopped":
         raise Refused("the run ended before the review did")
     if not (outcome.ok and outcome.stdout.strip()):
