@@ -18,7 +18,8 @@ def seen(project, backend, command):
     project.task(score={"run": f"({command}) 2>/dev/null; cp x $ASSAY_OUT"})
     project.task(proposer={"command": f"({command}) 2>/dev/null; echo 2 >x"}, budget={"tries": 1})
     project.run("--sandbox", backend)
-    return project.printed(1).split(), project.printed(1, "run").split()
+    words_of_all_runs = project.printed(1, "run").split()
+    return project.printed(1).split(), list(dict.fromkeys(words_of_all_runs))
 
 
 def warnings(project):
@@ -131,6 +132,6 @@ def test_the_digits_example_hides_the_librarys_labels(project, backend):
     look = "python -c 'import sklearn.datasets as sets; sets.load_iris(); print(1); sets.load_digits()'"
     task = (example / "assay.toml").read_text().replace("tries = 60", "tries = 1")
     (project.folder / "assay.toml").write_text(f'{task}\n[proposer]\ncommand = "{look}"\n')
-    project.run("--sandbox", backend)
+    project.run("--sandbox", backend, code=1)
     assert project.printed(1).startswith("1\n")
     assert "PermissionError" in project.printed(1)

@@ -180,7 +180,7 @@ HELD = {
         + FILL
     ),
     "a memfd": "import ctypes; file = ctypes.CDLL(None).memfd_create(b'', 0)" + WRITE,
-    "a file in /dev/shm": "file = os.open(SHM, os.O_WRONLY | os.O_CREAT)" + WRITE + "\nos.close(file)",
+    "a file in /dev/shm": "os.system(f'head -c {size} /dev/zero 1<>' + SHM)",
     "a thread that outlives the first": (
         "import ctypes, threading\n"
         "def hold(): time.sleep(0.1); held = b'x' * size; time.sleep(60)\n"

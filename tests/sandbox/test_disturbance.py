@@ -91,7 +91,7 @@ def test_a_try_that_a_shutdown_ends_is_scored_again(project, backend):
     mark = unique_sleep()
     (gate := project.folder.parent / "gate").mkdir()
     (project.folder / "gate").symlink_to(gate)
-    hold = f"grep -qx 1 x || [ -d gate/open ] || sleep {mark} && cp x $ASSAY_OUT"
+    hold = f"! grep -qx 2 x || [ -d gate/open ] || sleep {mark} && cp x $ASSAY_OUT"
     project.number().tries("echo 2 >x").task(score={"run": hold})
     with project.spawn("--sandbox", backend) as assay:
         for sleeper in eventually(lambda: alive(mark)):

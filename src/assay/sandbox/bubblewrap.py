@@ -92,7 +92,7 @@ def _remedy(cause: str) -> str | None:
 
 def _filter() -> bytes:
     """No namespace keeps a step from the key ring of the session that started it."""
-    return seccomp.without_keys() if platform.machine() in seccomp.ARCHITECTURES else b""
+    return seccomp.for_bubblewrap() if platform.machine() in seccomp.ARCHITECTURES else b""
 
 
 def _identity(path: str) -> tuple[int, int]:

@@ -52,12 +52,11 @@ class Shortage:
                     sizes[path] = 512 * info.st_blocks
         return sizes
 
-
-def remove_largest(written: dict[str, int]) -> None:
-    """Until half of the bytes are gone. A workspace may last, and its small files are the work."""
-    wanted = sum(written.values()) / 2
-    for path in sorted(written, key=written.__getitem__, reverse=True):
-        if wanted <= 0:
-            break
-        remove(path)
-        wanted -= written[path]
+    def make_room(self, written: dict[str, int]) -> None:
+        """Removes the largest files, until half is back. A workspace may last, and its small files are the work."""
+        wanted = (sum(written.values()) - self.regained) / 2
+        for path in sorted(written, key=written.__getitem__, reverse=True):
+            if wanted <= 0:
+                break
+            remove(path)
+            wanted -= written[path]

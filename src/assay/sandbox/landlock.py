@@ -33,23 +33,26 @@ class Landlock:
     def __init__(self) -> None:
         self.abi: int = LIBC.syscall(CREATE_RULESET, None, ctypes.c_size_t(0), ASK_VERSION)
         self.loopback = False  # whether a step can have a network of its own; `fault` finds out
+        self.brokered = False  # likewise, whether the warden can answer a step's system calls
 
     def fault(self) -> str | None:
         if platform.machine() not in seccomp.ARCHITECTURES:
             return f"Assay has no system-call filter for {platform.machine()}"
         if self.abi <= 0:
             return "this kernel does not offer Landlock (Linux 5.13 or later does)"
-        self.loopback = True
         with Sandbox(self) as sandbox:
+            self.brokered = True
+            self.brokered = sandbox.start(Step(": <>/dev/shm/trial", "/", computes=True)).wait().ok
+            self.loopback = True
             self.loopback = sandbox.start(Step("true", "/", computes=True)).wait().ok
         return None
 
     def unenforced(self, door: bool) -> list[str]:
         gaps = {
-            "file metadata: a step can see the sizes and change the modes and times of hidden files": True,
-            "processes: a step can list other processes, read their command lines and choose their cores": True,
-            "shared memory: what a step leaves in /dev/shm or System V's is there for later ones": True,
-            "memory: a file in /dev/shm counts only if the step is seen to write or map it": True,
+            "file metadata: a step can see the sizes and times of hidden files": True,
+            "file metadata: a step can change the modes and times of this user's files": not self.brokered,
+            "processes: a step can list other processes, and read their command lines": True,
+            "processes: a step can choose the cores of other processes": not self.brokered,
             "truncation: a step can empty files that it cannot read": self.abi < SINCE[TRUNCATE],
             "signals: a step can kill this user's other processes": self.abi < SCOPES_SINCE,
             "unix sockets: a step can reach local services, such as Docker": self.abi < SINCE[RESOLVE_UNIX],
@@ -71,7 +74,9 @@ class Landlock:
         if step.door and ports:
             _call(ADD_RULE, ruleset, PORT_RULE, struct.pack("QQ", CONNECT_TCP, step.door.port), 0)
         argv = [access.SHELL, "-c", step.command]
-        return Launch(argv, step.env, ruleset, seccomp.program(network), loopback=network == "loopback")
+        program = seccomp.for_landlock(network, signals_confined=bool(scopes))
+        brokered = seccomp.for_broker(step.devices or step.computes) if self.brokered else b""
+        return Launch(argv, step.env, ruleset, program, loopback=network == "loopback", brokered=brokered)
 
     def _network(self, step: Step) -> seccomp.Network:
         if step.network:
@@ -103,10 +108,7 @@ def _grant(ruleset: int, path: str, rights: int) -> None:
 
 def _grants(step: Step) -> Iterator[tuple[str, int]]:
     gpus = access.gpus() if step.devices else []
-    devices = [*DEVICES, *gpus]
-    if step.devices or step.computes:
-        devices.append("/dev/shm")
-    for device in devices:
+    for device in (*DEVICES, *gpus):
         yield from _around(device, EVERYTHING, dict.fromkeys(step.hide, "hide"))
     yield "/proc", READ
     # CUDA names its threads through /proc. Root may write there only where the kernel's settings are

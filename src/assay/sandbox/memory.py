@@ -76,9 +76,11 @@ class Family:
 class Gauge:
     """One step's peak. `look` is to be called whenever the clock reaches `due`."""
 
-    def __init__(self, family: Family) -> None:
+    def __init__(self, family: Family, brokered: dict[bytes, int]) -> None:
+        """`brokered` has the descriptors of the files that a broker holds for the step, as they come and go."""
         began = time.monotonic()
         self._family = family
+        self._brokered = brokered
         self.due = began + GLANCE_SECONDS
         self._count_due = began + COUNT_SECONDS
         self._peak = 0
@@ -146,7 +148,7 @@ class Gauge:
 
     def _held_files(self, processes: list[str], in_memory: set[int]) -> dict[tuple[int, int], int]:
         """Sizes by device and inode: open files that have no name, and those that it wrote to /dev/shm."""
-        found = []
+        found = [os.fstat(descriptor) for descriptor in self._brokered.values()]
         for process in processes:
             for descriptor in _descriptors(process):
                 with suppress(OSError):

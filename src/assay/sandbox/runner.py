@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from assay.errors import AssayError
-from assay.sandbox import access
-from assay.sandbox.full_disk import Shortage, remove_largest
+from assay.sandbox import access, seccomp
+from assay.sandbox.full_disk import Shortage
 from assay.sandbox.step import Outcome, Step
 from assay.sandbox.warden import memory_file
 
@@ -44,6 +44,7 @@ class Launch:
     script: str = ""
     shape: int = 0
     loopback: bool = False  # with a ruleset: a network of its own, which leads nowhere else
+    brokered: bytes = b""  # with a ruleset: a filter that picks the calls for the warden's broker
 
 
 class Backend(Protocol):
@@ -99,6 +100,8 @@ class Watched:
         request = {
             "argv": launch.argv,
             "seccomp": launch.seccomp.hex(),
+            "brokered": launch.brokered.hex(),
+            "calls": seccomp.numbers() if launch.brokered else {},
             "cwd": "/" if launch.script else step.cwd,  # a script goes there itself, inside the sandbox
             "env": dict(launch.env),
             "script": launch.script,
@@ -147,7 +150,7 @@ class Watched:
         if not shortage.is_due_to(written, self._room_was_made()):
             return False
         self._fills.append(time.time())
-        remove_largest(written)
+        shortage.make_room(written)
         return True
 
     def _room_was_made(self) -> bool:

@@ -29,10 +29,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 if TYPE_CHECKING or __package__:
+    from assay.sandbox.broker import Broker
     from assay.sandbox.memory import MEGABYTE, Family, Gauge
     from assay.sandbox.watches import LOOK_SECONDS, Disks, Pauses
 else:  # as a script, it must not load the package
     sys.path.append(os.path.dirname(__file__))
+    from broker import Broker
     from memory import MEGABYTE, Family, Gauge
     from watches import LOOK_SECONDS, Disks, Pauses
 
@@ -40,7 +42,8 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
 SECCOMP_MODE_FILTER, LANDLOCK_RESTRICT_SELF, CAPABILITY_VERSION_3 = 2, 446, 0x20080522
 PIDFD_OPEN, MFD_CLOEXEC = 434, 1
-NEW_USERS, NEW_NETWORK, NEW_HOST_NAME = 0x10000000, 0x40000000, 0x04000000
+NEW_USERS, NEW_NETWORK, NEW_HOST_NAME, NEW_IPC = 0x10000000, 0x40000000, 0x04000000, 0x08000000
+SET_MODE_FILTER, NEW_LISTENER, UNINTERRUPTED = 1, 8, 32
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 FAMILY = Family()
 QUICK_SECONDS = 1  # beside a longer step, the set-up is not worth doing ahead
@@ -50,6 +53,10 @@ SHUT_DOWN = (128 + signal.SIGTERM, 128 + signal.SIGHUP, 128 + signal.SIGKILL)
 CPUS = os.sched_getaffinity(0)
 NOTHING = os.open(os.devnull, os.O_RDONLY)
 IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and so by its children unless they are reset
+
+
+class Filter(ctypes.Structure):
+    _fields_ = (("length", ctypes.c_ushort), ("code", ctypes.c_char_p))
 
 
 def checked(result: int) -> int:
@@ -70,7 +77,7 @@ def prctl(*arguments: int) -> None:
 def enter_own_network() -> None:
     """One with nothing but loopback, as the same user. `confine` drops the capabilities that come with it."""
     user, group = os.geteuid(), os.getegid()
-    checked(LIBC.unshare(NEW_USERS | NEW_NETWORK | NEW_HOST_NAME))
+    checked(LIBC.unshare(NEW_USERS | NEW_NETWORK | NEW_HOST_NAME | NEW_IPC))
     settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
     for name, value in settings.items():
         with open(f"/proc/self/{name}", "wb", buffering=0) as setting:
@@ -84,13 +91,25 @@ def confine(ruleset: int, seccomp: bytes) -> None:
     prctl(PR_SET_NO_NEW_PRIVS, 1)
     checked(LIBC.capset(struct.pack("Ii", CAPABILITY_VERSION_3, 0), bytes(24)))
     checked(LIBC.syscall(LANDLOCK_RESTRICT_SELF, ruleset, 0))
-    code = ctypes.create_string_buffer(seccomp)
-    program = ctypes.create_string_buffer(struct.pack("HP", len(seccomp) // 8, ctypes.addressof(code)))
+    program = Filter(len(seccomp) // 8, seccomp)
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
 
 
-def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tuple[int, float]:
-    """Starts the step in a session of its own, and says when it began. Only Landlock needs the slower `fork`."""
+def listen(request: "dict[str, Any]") -> int:
+    """From now on, the calls for the broker wait on the descriptor that is returned."""
+    code = bytes.fromhex(request["brokered"])
+    program = ctypes.byref(Filter(len(code) // 8, code))
+    call = request["calls"]["seccomp"]
+    with suppress(OSError):  # from Linux 5.19
+        return checked(LIBC.syscall(call, SET_MODE_FILTER, NEW_LISTENER | UNINTERRUPTED, program))
+    return checked(LIBC.syscall(call, SET_MODE_FILTER, NEW_LISTENER, program))
+
+
+def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tuple[int, float, list[int]]:
+    """Starts the step in a session of its own: its first process, when it began, and any listener for a broker.
+
+    Only Landlock needs the slower `fork`.
+    """
     os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed these, to slow its rivals
     argv, env, streams = request["argv"], request["env"], list(enumerate([NOTHING, *pipes]))
     if not ruleset:
@@ -101,13 +120,17 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tu
             moves = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in streams]
             began = time.monotonic()
             leader = os.posix_spawn(argv[0], argv, env, file_actions=moves, setsid=True, setsigdef=IGNORED)
-            return leader, began
-    heard, told = os.pipe()  # the child tells the time once it is confined, so that this is not timed
+            return leader, began, []
+    heard, told = (
+        socket.socketpair()
+    )  # the child tells the time once it is confined, so that this is not timed
     if leader := os.fork():
-        os.close(told)
-        said = os.read(heard, 64)
-        os.close(heard)
-        return leader, float(said or time.monotonic())
+        told.close()
+        with heard:
+            said, listeners, _, _ = socket.recv_fds(heard, 64, 1)
+        for listener in listeners:
+            os.set_inheritable(listener, False)
+        return leader, float(said or time.monotonic()), listeners
     try:
         os.setsid()
         for number, descriptor in streams:
@@ -120,7 +143,8 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tu
             enter_own_network()
         if ruleset:
             confine(ruleset[0], bytes.fromhex(request["seccomp"]))
-        os.write(told, str(time.monotonic()).encode())
+        listeners = [listen(request)] if request["brokered"] else []
+        socket.send_fds(told, [str(time.monotonic()).encode()], listeners)
         os.execve(argv[0], argv, env)
     except Exception as error:
         os.write(2, f"the step could not start: {error}\n".encode())
@@ -162,7 +186,8 @@ class Started:
         if request["script"] and request["seccomp"]:
             theirs.append(program := memory_file("seccomp"))
             os.pwrite(program, bytes.fromhex(request["seccomp"]), 0)
-        self.leader, self.began = spawn(request, theirs, ruleset)
+        self.leader, self.began, listeners = spawn(request, theirs, ruleset)
+        self.broker = Broker(listeners[0], request["calls"], request["write"]) if listeners else None
         for descriptor in theirs:
             os.close(descriptor)
 
@@ -179,12 +204,16 @@ class Started:
     def close(self) -> None:
         for descriptor in self.ends:
             os.close(descriptor)
+        if self.broker:
+            self.broker.close()
 
 
 def supervise(
     step: Started, request: "dict[str, Any]", outputs: list[int], pauses: Pauses, disks: Disks
 ) -> "dict[str, Any]":
-    gauge = Gauge(FAMILY)
+    broker = step.broker
+    listeners = [broker.listener] if broker else []
+    gauge = Gauge(FAMILY, broker.files if broker else {})
     if request["script"]:
         step.release(request["script"])
     sinks, began = dict(zip(step.ends, outputs, strict=False)), step.began
@@ -196,8 +225,10 @@ def supervise(
         while not ended:
             asleep = time.monotonic()
             wait = max(0, min(deadline + pauses.lost - asleep, gauge.due - asleep, LOOK_SECONDS))
-            ready = select.select([0, finished, *sinks], [], [], wait)[0]
+            ready = select.select([0, finished, *sinks, *listeners], [], [], wait)[0]
             now = time.monotonic()
+            if broker and broker.listener in ready:
+                broker.answer()
             pauses.look(now, overslept=now - asleep - wait)
             for pipe in sinks.keys() & ready:
                 room -= (copied := os.write(sinks[pipe], os.read(pipe, 2**16)))

@@ -90,8 +90,10 @@ class Workspace:
             self._create(f"{self.root}/{path}", wanted[path])
             kept[path] = wanted[path], _stamp(os.lstat(f"{self.root}/{path}"))
         for path, node in wanted.items():
-            if isinstance(node, Folder) and node.mtime_ns:
-                os.utime(f"{self.root}/{path}", ns=(node.mtime_ns, node.mtime_ns))
+            if isinstance(node, Folder):  # its times would otherwise carry a note from the last step
+                stamp = node.mtime_ns or int(self._born * 1e9)
+                os.utime(f"{self.root}/{path}", ns=(stamp, stamp))
+        os.utime(self.root, (self._born, self._born))
 
     def changes(self) -> dict[str, os.stat_result | None]:
         """What was touched since `lay`, parents first: its state now, or None if it is gone."""

@@ -17,7 +17,7 @@ from assay.sandbox.access import within
 from assay.sandbox.home import home_tree, made_at_home
 from assay.sandbox.installs import editable_installs
 from assay.sandbox.site import own_folders, step_variables
-from assay.sandbox.survey import Entry
+from assay.sandbox.survey import HISTORIES, Entry
 from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace
 
 Sight = frozenset[str]  # the groups of files that a step sees, beside a version
@@ -191,6 +191,8 @@ class Stage:
         kept = _topmost({path for path in kept if not os.path.islink(path)})
         tools = toolchain.reach([command], self._variables["PATH"]) if command else self._tools
         read = {path for path in tools if not self._copied(path) or os.path.isfile(path)}
+        credentials = tuple(f"{path}/" for path in folder.secrets if os.path.basename(path) not in HISTORIES)
+        read = {path for path in read if not path.startswith(credentials)}
         read |= {*self.linked_data(sight).values(), *map(str, made_at_home(self._made))}
         read |= {target for target, _ in self._installs if not self._local(target)}
         read = {path for path in read if not any(within(path, inner) for inner in kept)}
