@@ -160,3 +160,16 @@ def test_an_older_landlock_without_namespaces_shares_memory_and_feigns_no_pause(
     with Sandbox(older) as sandbox:
         outcome = sandbox.run(replace(step, command=f"WARDEN=$PPID {step.command}"))
     assert outcome.stdout == "[1, 2]\n" and "PermissionError" in outcome.stderr
+
+
+@pytest.mark.parametrize("backend", ["landlock"], indirect=True)
+@pytest.mark.parametrize("empty", ["os.truncate(FILE, 0)", "os.open(FILE, os.O_RDONLY | os.O_TRUNC)"])
+def test_the_oldest_landlock_empties_only_the_steps_own_files(backend, python, tmp_path, empty):
+    oldest = landlock.Landlock()
+    oldest.fault()
+    oldest.abi = 1
+    (file := tmp_path / "data").write_text("whole")
+    own = "open('own', 'w').close(); os.truncate('own', 2**32); print(os.path.getsize('own'))"
+    with Sandbox(oldest) as sandbox:
+        outcome = sandbox.run(python(f"{own}; {empty.replace('FILE', repr(str(file)))}", read=[str(file)]))
+    assert (outcome.stdout, outcome.ok, file.read_text()) == (f"{2**32}\n", False, "whole")

@@ -2,7 +2,8 @@
 
 - Landlock can open /dev/shm only as a whole, with the user's files and what earlier steps left. So it stays closed,
   and the calls by which programs make shared memory there get files that live in the warden, and end with the step.
-- Landlock lets a step change the mode and times of any file of the user's, and so leave notes for later runs.
+- Landlock lets a step change the mode and times of any file of the user's, and before version 3 its length,
+  and so leave notes for later runs.
 - Nor does it keep a step from choosing the cores of a process that it is timed against.
 
 A step can change a path after the broker has read it. So a call with a path is carried out here, or else is passed
@@ -131,6 +132,8 @@ class Broker:
                 return self._change(call.locate(folder, path, 0), "chmod", mode)
             case ["fchmodat2", folder, path, mode, flags, *_]:
                 return self._change(call.locate(folder, path, flags), "chmod", mode)
+            case ["truncate", path, length, *_]:
+                return self._change(call.locate(HERE, path, 0), "truncate", ctypes.c_long(length))
             case ["utime", path, times, *_]:
                 return self._set_times(call, (HERE, path, 0), "utime", times)
             case ["utimes", path, times, *_]:
@@ -186,7 +189,7 @@ class Broker:
         times = call.read(address, size).ljust(size, b"\0") if address else None
         return self._change(call.locate(*place), function, times)
 
-    def _change(self, file: int, function: str, value: int | bytes | None) -> int:
+    def _change(self, file: int, function: str, value: object) -> int:
         """Calls the C library's function on the file, if the step may write there. Closes `file`."""
         link = b"/proc/self/fd/%d" % file
         try:

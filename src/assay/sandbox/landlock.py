@@ -53,7 +53,9 @@ class Landlock:
             "file metadata: a step can change the modes and times of this user's files": not self.brokered,
             "processes: a step can list other processes, and read their command lines": True,
             "processes: a step can choose the cores of other processes": not self.brokered,
-            "truncation: a step can empty files that it cannot read": self.abi < SINCE[TRUNCATE],
+            "truncation: a step can empty files that it cannot read": (
+                self.abi < SINCE[TRUNCATE] and not self.brokered
+            ),
             "signals: a step can kill this user's other processes": self.abi < SCOPES_SINCE,
             "unix sockets: a step can reach local services, such as Docker": self.abi < SINCE[RESOLVE_UNIX],
             "network: an agent can open TCP connections": door and self.abi < PORTS_SINCE,
@@ -75,7 +77,9 @@ class Landlock:
             _call(ADD_RULE, ruleset, PORT_RULE, struct.pack("QQ", CONNECT_TCP, step.door.port), 0)
         argv = [access.SHELL, "-c", step.command]
         program = seccomp.for_landlock(network, signals_confined=bool(scopes))
-        brokered = seccomp.for_broker(step.devices or step.computes) if self.brokered else b""
+        brokered = b""
+        if self.brokered:
+            brokered = seccomp.for_broker(step.devices or step.computes, lengths=self.abi < SINCE[TRUNCATE])
         return Launch(argv, step.env, ruleset, program, loopback=network == "loopback", brokered=brokered)
 
     def _network(self, step: Step) -> seccomp.Network:

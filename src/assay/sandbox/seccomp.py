@@ -68,6 +68,8 @@ CALLS: dict[str, tuple[int | None, int | None]] = {  # on x86_64, on aarch64
     "utimes": (235, None),
     "futimesat": (261, None),
     "utimensat": (280, 88),
+    "truncate": (76, 45),
+    "openat2": (437, 437),
 }
 LOAD, AND, IF_EQUAL, IF_AT_LEAST, RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 ALLOW, FAIL, WHOLE, X32_CALLS = 0x7FFF0000, 0x00050000, 0xFFFFFFFF, 0x40000000
@@ -142,6 +144,14 @@ BROKERED_MEMORY += [
     for mask, value in ((os.O_RDWR, os.O_RDWR), (os.O_NOFOLLOW | os.O_DIRECTORY | os.O_PATH, os.O_NOFOLLOW))
 ]
 
+# For a Landlock that does not guard a file's length. Without leave to write, O_TRUNC would still empty it.
+BROKERED_LENGTHS = [Rule("truncate", TO_BROKER), Rule("openat2", FAIL | errno.ENOSYS)]
+BROKERED_LENGTHS += [
+    Rule(call, FAIL | errno.EACCES, argument, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode)
+    for call, argument in (("open", 1), ("openat", 2))
+    for mode in (os.O_RDONLY, os.O_ACCMODE)
+]
+
 
 def _op(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
     return struct.pack("HBBI", code, skip_if_true, skip_if_false, value)
@@ -163,8 +173,13 @@ def for_landlock(network: Network, signals_confined: bool) -> bytes:
 
 
 @functools.cache
-def for_broker(shared_memory: bool) -> bytes:
-    return _compiled((), (), [*BROKERED, *BROKERED_MEMORY] if shared_memory else BROKERED)
+def for_broker(shared_memory: bool, lengths: bool) -> bytes:
+    rules = list(BROKERED)
+    if lengths:
+        rules += BROKERED_LENGTHS
+    if shared_memory:
+        rules += BROKERED_MEMORY
+    return _compiled((), (), rules)
 
 
 @functools.cache
