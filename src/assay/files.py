@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from assay.errors import BadInput
+
 
 class File(NamedTuple):
     content: bytes
@@ -30,6 +32,15 @@ Files = Mapping[str, File]
 def folders_above(path: str) -> list[str]:
     """For "a/b/c", these are "a" and "a/b"."""
     return [path[:end] for end, mark in enumerate(path) if mark == "/"]
+
+
+def refuse_dangling_link(path: Path) -> None:
+    """For a folder that is about to be made, where the system would only say that it exists."""
+    for place in (path, *path.parents):
+        if place.is_symlink() and not os.path.exists(place):
+            raise BadInput(
+                f"{place}: is a link to {os.readlink(place)}, which is not there; restore that, or remove the link"
+            )
 
 
 def texts(files: Files) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Folders that were moved or copied, and links that lead nowhere."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -80,3 +81,21 @@ def test_two_agents_may_share_one_folder_of_skills(project):
 def test_a_state_folder_that_is_a_dangling_link_is_named(project, tmp_path):
     (project.number().tries("echo 2 >x").folder / ".assay").symlink_to(tmp_path / "gone")
     assert ".assay: is a link" in project.refused()
+
+
+def test_init_names_a_dangling_link_on_the_way_to_its_folder(project, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "gone")
+    project.folder = tmp_path / "link/task"
+    assert "link: is a link" in project.refused("init")
+
+
+@pytest.mark.slow
+def test_a_folder_that_is_moved_during_its_run_leaves_no_traceback_or_scratch(project, tmp_path):
+    project.number().task(proposer={"command": "echo $ASSAY_TRY >x"}, budget={"tries": 30, "plateau": 0})
+    with project.spawn(stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Starting"))
+        scratch = Path((project.folder / ".assay/scratch").read_text().split("\n")[1])
+        project.folder = project.folder.rename(tmp_path / "moved")
+        assert "Traceback" not in process.communicate()[1]
+    assert not scratch.exists()
+    assert project.run()["best"] == {"try": 30, "score": 30}

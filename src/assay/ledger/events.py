@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from assay.errors import AssayError, BadInput
+from assay.files import refuse_dangling_link
 from assay.ledger import lock
 from assay.secrets import Secrets
 
@@ -74,10 +75,7 @@ def _compact(data: Mapping[str, Any]) -> str:
 
 def make_state(folder: Path) -> Path:
     state = folder / STATE
-    if state.is_symlink() and not os.path.exists(state):
-        raise BadInput(
-            f"{state}: is a link to {os.readlink(state)}, which is not there; restore that, or remove the link"
-        )
+    refuse_dangling_link(state)
     state.mkdir(exist_ok=True)
     ignore = state / ".gitignore"
     if not ignore.exists() or not ignore.stat().st_size:  # a kill can leave it empty

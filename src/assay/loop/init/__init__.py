@@ -6,7 +6,7 @@ from pathlib import Path
 
 from assay.agents.edits import read_source
 from assay.errors import BadInput
-from assay.files import File, folders_above
+from assay.files import File, folders_above, refuse_dangling_link
 from assay.loop.init.aim import overrule
 from assay.loop.init.draft import Draft, render
 from assay.loop.init.projects import recognise
@@ -24,6 +24,7 @@ def write_task(
     task = folder / TASK_FILE
     if os.path.lexists(task) and not ((command or metric or direction) and _is_first_draft(folder)):
         raise BadInput(f"{task}: exists already; edit it, or delete it to begin again")
+    refuse_dangling_link(folder)
     folder.mkdir(parents=True, exist_ok=True)
     draft = recognise(folder, command, metric)
     overrule(draft, metric, direction)
