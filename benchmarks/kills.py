@@ -284,6 +284,7 @@ def kill(processes: list[psutil.Process]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--kills", type=int, default=1000, help="half of them of each command")
+    parser.add_argument("--only", choices=["run", "apply"], help="make only that half")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     for module in ("assay.loop.run", "assay.loop.apply"):
@@ -293,6 +294,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as root:
         bench = Bench(Path(root), options.seed)
         for command, episode in (("run", bench.kill_a_run), ("apply", bench.kill_an_apply)):
+            if options.only not in (None, command):
+                continue
             while bench.counts[command] < options.kills // 2 and losses < 10:
                 try:
                     episode(options.kills // 2)

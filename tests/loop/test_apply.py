@@ -184,6 +184,20 @@ def test_a_killed_apply_that_can_no_longer_be_finished_is_undone(ran):
     assert tree(ran.write({"x": "1\n"})) == before
 
 
+@pytest.mark.slow
+def test_undoing_takes_the_change_out_of_a_file_that_was_edited_after_it_was_written(ran):
+    for step in itertools.count(1):
+        apply_with_fault(ran, "kill", step)
+        if text(ran) == "Abcde":
+            break
+        ran.assay("apply", "--try", 0)
+    assert is_told(ran)
+    with open(ran.folder / "lib/text", "a") as file:
+        file.write("mine\n")
+    ran.assay("apply", "--try", 0)
+    assert text(ran) == "abcdemine"
+
+
 def test_a_journal_cannot_reach_outside_the_folder(ran):
     journal = writing.Journal(1, 10**6, {"../made": writing.Saved("", 0o644)}, {"../made": None}, {})
     journal.save(ran.folder)

@@ -1,7 +1,5 @@
 """`assay apply`: which version goes into the user's folder, and how it is merged with their own edits."""
 
-import math
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +9,7 @@ from assay.ledger import Ledger
 from assay.ledger.versions import Versions
 from assay.loop import writing
 from assay.loop.history import History
-from assay.loop.line_merge import Conflict, merge_file
+from assay.loop.line_merge import Conflict, distance, merge_file
 from assay.loop.reading import chosen, version_of
 from assay.loop.status import open_ledger
 from assay.pages.words import listed, signed
@@ -34,13 +32,13 @@ def apply(folder: Path, progress: Progress, number: int | None = None) -> Applie
         root = folder.resolve()
         if cut_short := _undo_unfinished(root, ledger):
             progress.say(f"The apply of try {cut_short.number} that was cut short is undone.")
-            writing.close(root)
-        if number is None and (failure := _failure(ledger, tried.number)):
-            raise AssayError(
-                f"nothing was written: try {tried.number} failed its confirmation ({failure}). "
-                f"`assay apply --try {tried.number}` writes it all the same"
-            )
-        return _write(root, ledger, history, tried.number)
+        try:
+            if number is None:
+                _refuse_failed(ledger, tried.number)
+            return _write(root, ledger, history, tried.number)
+        except AssayError:
+            writing.close(root)  # no sooner, so that `status` tells of a second kill too
+            raise
 
 
 def finish_apply(folder: Path, progress: Progress) -> None:
@@ -68,6 +66,14 @@ def _undo_unfinished(root: Path, ledger: Ledger) -> writing.Journal | None:
         return None
     writing.undo(root, journal)
     return journal
+
+
+def _refuse_failed(ledger: Ledger, best: int) -> None:
+    if failure := _failure(ledger, best):
+        raise AssayError(
+            f"nothing was written: try {best} failed its confirmation ({failure}). "
+            f"`assay apply --try {best}` writes it all the same"
+        )
 
 
 def _failure(ledger: Ledger, best: int) -> str | None:
@@ -138,7 +144,7 @@ def _changes(root: Path, wanted: Files, held: list[Files]) -> dict[str, File | N
         current = writing.read_plain(root, path)
         earlier = dict.fromkeys(files.get(path) for files in held)
         # The user may have gone back, as with `git checkout`, so the newest is not always what they edited.
-        base = min(earlier, key=lambda file: _distance(file, current))
+        base = min(earlier, key=lambda file: distance(file, current))
         try:
             merged = merge_file(base, wanted.get(path), current)
         except Conflict:
@@ -159,14 +165,3 @@ def _changes(root: Path, wanted: Files, held: list[Files]) -> dict[str, File | N
             "Move it and apply again"
         )
     return changes
-
-
-def _distance(one: File | None, other: File | None) -> float:
-    """The lines that only one of them has."""
-    if one == other:
-        return -1
-    if one is None or other is None:
-        return math.inf
-    lines = Counter(one.content.splitlines())
-    lines.subtract(other.content.splitlines())
-    return sum(map(abs, lines.values()))

@@ -2,6 +2,8 @@
 
 import difflib
 import itertools
+import math
+from collections import Counter
 
 from assay.files import File
 
@@ -24,6 +26,17 @@ def merge_file(base: File | None, edited: File | None, onto: File | None) -> Fil
         raise Conflict
     executable = onto.executable if edited.executable == base.executable else edited.executable
     return File(_merge_lines(base.content, edited.content, onto.content), executable)
+
+
+def distance(one: File | None, other: File | None) -> float:
+    """The number of lines that only one of them has. Equal files come before all others."""
+    if one == other:
+        return -1
+    if one is None or other is None:
+        return math.inf
+    lines = Counter(one.content.splitlines())
+    lines.subtract(other.content.splitlines())
+    return sum(map(abs, lines.values()))
 
 
 def _merge_lines(base: bytes, edited: bytes, onto: bytes) -> bytes:

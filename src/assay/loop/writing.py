@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 from assay.errors import AssayError
 from assay.files import File, folders_above
 from assay.ledger import STATE
+from assay.loop.line_merge import Conflict, distance, merge_file
 
 JOURNAL = f"{STATE}/applying.json"
 DRAFT = ".assay-draft-{}"
@@ -26,6 +27,10 @@ class Saved(NamedTuple):
 
     text: str
     mode: int
+
+    @property
+    def file(self) -> File:
+        return File(self.text.encode(errors="surrogateescape"))
 
 
 Side = dict[str, Saved | None]  # None: there is no such file
@@ -88,13 +93,19 @@ def write(root: Path, journal: Journal) -> None:
 
 
 def undo(root: Path, journal: Journal) -> None:
-    """Puts back every file that holds what the journal was to write. One that the user has edited since stays."""
+    """Takes back what the journal has written. Edits that the user has made since stay."""
     for index, path in enumerate(journal.old):
         for folder in ("", *folders_above(path)):
             if _is_folder(root, folder) and os.path.lexists(root / folder / DRAFT.format(index)):
                 os.unlink(root / folder / DRAFT.format(index))
     gone = [folder for folder in journal.folders if not _is_folder(root, folder)]
-    _change(root, journal.new, journal.old, strict=False)
+    before, after = dict(journal.new), dict(journal.old)
+    for path, old in journal.old.items():
+        current, new = _read(root, path), journal.new[path]
+        if old and new and current and current.text not in (old.text, new.text):
+            before[path] = current
+            after[path] = _without_change(current, old, new)
+    _change(root, before, after, strict=False)
     _prune(root, journal.old, keep=journal.folders)
     for folder in gone:
         if _is_folder(root, os.path.dirname(folder)) and not os.path.lexists(root / folder):
@@ -124,6 +135,16 @@ def obstacles(root: Path, path: str, changes: Mapping[str, object]) -> list[str]
         if kind and not stat.S_ISDIR(kind) and not (stat.S_ISREG(kind) and place in changes):
             found.append(place)
     return found
+
+
+def _without_change(edited: Saved, old: Saved, new: Saved) -> Saved:
+    """A file that the user edited after a kill, which may have come before or after that file was written."""
+    if distance(new.file, edited.file) < distance(old.file, edited.file):
+        with suppress(Conflict):
+            merged = merge_file(new.file, old.file, edited.file)
+            assert merged
+            return Saved(merged.text, old.mode)
+    return edited
 
 
 def _change(root: Path, before: Side, after: Side, strict: bool) -> None:
@@ -189,7 +210,7 @@ def _holds(root: Path, path: str, saved: Saved | None) -> bool:
 def _write(path: Path, saved: Saved) -> None:
     path.unlink(missing_ok=True)
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(saved.text.encode(errors="surrogateescape"))
+        file.write(saved.file.content)
         file.flush()
         os.fchmod(file.fileno(), saved.mode)
         os.fsync(file.fileno())
