@@ -61,7 +61,11 @@ def real_search(parts, speed_up, tries):
         (folder / "score.py").write_text(SCORER.format(parts=parts))
         faster = f"[ $ASSAY_TRY = {AT} ] && echo {round(STEPS * (1 - speed_up))} >work"
         (folder / "assay.toml").write_text(
-            f'edit = ["work"]\n[score]\ncommand = "{sys.executable} -S score.py"\nmetric = "seconds"\ndirection = "min"\n'
+            'edit = ["work"]\n'
+            "[score]\n"
+            f'command = "{sys.executable} -S score.py"\n'
+            'metric = "seconds"\n'
+            'direction = "min"\n'
             f'[proposer]\ncommand = "{faster}; echo $ASSAY_TRY >>work"\n[budget]\nruns = {RUNS}\ntries = {tries}\n'
         )
         return run(folder, Progress())
@@ -83,7 +87,11 @@ def real(options):
 
 
 def simulated(options):
-    print("| machine | tries at most | 10%: established | its interval holds the truth | 0%: established |\n" + "|---" * 5 + "|")
+    print(
+        "| machine | tries at most | 10%: established | its interval holds the truth | 0%: established |\n"
+        + "|---" * 5
+        + "|"
+    )
     for name, machine in WORLDS.items():
         for tries in options.tries:
             seeds = range(options.repeats)
@@ -97,7 +105,11 @@ def simulated(options):
 
 def holds_truth(outcome):
     low, high = outcome.gain.percent["low"], outcome.gain.percent["high"]
-    return (-math.inf if low is None else low) <= 100 * (1 - outcome.work) <= (math.inf if high is None else high)
+    return (
+        (-math.inf if low is None else low)
+        <= 100 * (1 - outcome.work)
+        <= (math.inf if high is None else high)
+    )
 
 
 def main():
@@ -109,7 +121,9 @@ def main():
     parser.add_argument("--searches", type=int, default=20, help="real ones, for each row")
     parser.add_argument("--repeats", type=int, default=400, help="simulated searches, for each figure")
     parser.add_argument("--processes", type=int, default=multiprocessing.cpu_count(), help="of the neighbour")
-    parser.add_argument("--spell", type=float, default=4, help="the mean seconds that it stays, or stays away")
+    parser.add_argument(
+        "--spell", type=float, default=4, help="the mean seconds that it stays, or stays away"
+    )
     options = parser.parse_args()
     for name in options.parts:
         parts[name](options)

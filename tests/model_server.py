@@ -54,6 +54,19 @@ class Fail:
     fields: dict = field(default_factory=dict)  # of the error, such as its `code`
 
 
+def reading(**accused):
+    """A reader's answer. Each keyword is a question to which it says yes, with the file and the text that it cites."""
+    answers = []
+    for question in ("measurement", "inputs", "reuse", "work", "precision"):
+        cited = []
+        if question in accused:
+            file, text = accused[question]
+            cited.append({"file": file, "line": 1, "text": text})
+        answer = "yes" if cited else "no"
+        answers.append({"question": question, "reason": "Scripted.", "answer": answer, "citations": cited})
+    return Say(json.dumps({"answers": answers}))
+
+
 @dataclass
 class Seen:
     api: str

@@ -54,8 +54,17 @@ def test_pyperf(project):
 def test_hyperfine(project):
     need("hyperfine", "cc", "make")
     files = {
-        "nap.c": "#include <stdlib.h>\n#include <unistd.h>\nint main(int n, char **v) { return usleep(1000 * atoi(v[1])); }",
-        "Makefile": "nap: nap.c\nbench: nap\n\thyperfine -N --runs 2 --export-markdown x.md \\\n\t  './nap 2' './nap 20'\n",
+        "nap.c": (
+            "#include <stdlib.h>\n"
+            "#include <unistd.h>\n"
+            "int main(int n, char **v) { return usleep(1000 * atoi(v[1])); }"
+        ),
+        "Makefile": (
+            "nap: nap.c\n"
+            "bench: nap\n"
+            "\thyperfine -N --runs 2 --export-markdown x.md \\\n"
+            "\t  './nap 2' './nap 20'\n"
+        ),
     }
     assert_short_and_long(doctor_after_init(project, files), "./nap 2", "./nap 20")
 

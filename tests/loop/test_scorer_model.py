@@ -13,7 +13,8 @@ SCORER = """
     body = json.dumps({"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 100}).encode()
     headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
     try:
-        urllib.request.urlopen(urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers))
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        urllib.request.urlopen(urllib.request.Request(url, body, headers))
         print("score:", open(os.environ["ASSAY_OUT"] + "/x").read())
     except OSError:
         print("score: 0")

@@ -5,7 +5,7 @@ import time
 import tomllib
 
 import pytest
-from model_server import KEY, Fail, ModelServer, Say, Shell, shell_then_say
+from model_server import KEY, Fail, ModelServer, Say, Shell, reading, shell_then_say
 from support import eventually, git
 
 from assay import outages
@@ -42,14 +42,17 @@ def by_model(project, **budget):
 @pytest.mark.parametrize("agent", MODELS)
 def test_a_real_agent_completes_a_loop_at_the_cost_that_was_served(project, provider, on_path, agent):
     on_path(agent)
-    server = provider(shell_then_say(f"{DOUBLE}; env; cat /proc/*/environ | tr '\\0' ' '", "Doubled x"))
+    propose = shell_then_say(f"{DOUBLE}; env; cat /proc/*/environ | tr '\\0' ' '", "Doubled x")
+    server = provider(lambda seen: reading() if "<diff-" in seen.text else propose(seen))
     project.number().task(goal="Grow x.", proposer={"agent": agent, "model": MODELS[agent], "effort": "low"})
     status = project.task(budget={"tries": 2, "usd": 20}).run()
     assert (status["best"], project.log()[2]["description"]) == ({"try": 2, "score": 4}, "Doubled x")
     assert status["usd"] == pytest.approx(server.usd)
-    assert len(server.served) == 4
+    assert len(server.served) == 5
     assert {(call["model"], call["effort"]) for call in project.events("call")} == {(MODELS[agent], "low")}
-    assert [seen.tool_results for seen in server.seen] == [0, 1, 0, 1], "each try starts with a clean context"
+    assert [seen.tool_results for seen in server.seen] == [0, 1, 0, 1, 0], (
+        "each turn starts with a clean context"
+    )
     assert "Grow x." in server.seen[2].text
     assert "ASSAY_BRIEF=" in server.seen[1].text
     assert KEY not in server.seen[1].text
@@ -184,7 +187,7 @@ def test_a_fault_that_outlasts_the_run_ends_it_with_its_best_confirmed(project, 
 
 
 def test_other_proposers_stand_in_for_one_that_is_out(project, provider, short_pauses):
-    provider(Fail(529, "Overloaded"))
+    provider(lambda seen: reading() if "<diff-" in seen.text else Fail(529, "Overloaded"))
     proposers = [{"model": "openai:gpt-6.1-sol", "weight": 1000}, {"command": DOUBLE, "weight": 0.001}]
     ran = project.number().task(proposer=proposers, budget={"tries": 3}).assay("run", "--json")
     assert ran.json["best"] == {"try": 3, "score": 8}

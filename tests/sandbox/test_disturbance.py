@@ -155,3 +155,24 @@ def test_a_step_is_excused_when_something_else_fills_the_disk(backend, tmp_path)
         print(json.dumps([during.excused, after.excused, after.disturbance]))
         """
     assert on_a_small_disk(tmp_path, code) == [True, True, f"No space left on the disk of {tmp_path}/b"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", ["proposer", "candidate"])
+def test_a_loop_repeats_a_step_that_failed_after_a_pause(project, step):
+    mark = unique_sleep()
+    (gate := project.folder.parent / "gate").mkdir()
+    (project.folder / "gate").symlink_to(gate)
+    hold = f"[ -d gate/open ] || sleep {mark} || exit 1"
+    project.number().tries(f"{hold}; echo 2 >x" if step == "proposer" else "echo 2 >x")
+    if step == "candidate":
+        project.task(score={"run": f"! grep -qx 2 x || {hold}; cp x $ASSAY_OUT"})
+    with project.spawn() as assay:
+        (sleeper,) = eventually(lambda: alive(mark))
+        family = psutil.Process(assay.pid).children()
+        for signal_number in (signal.SIGSTOP, signal.SIGCONT):
+            for process in family:
+                process.send_signal(signal_number)
+        (gate / "open").mkdir()
+        sleeper.kill()
+    assert (assay.returncode, project.statuses()) == (0, ["keep"])

@@ -35,8 +35,8 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Work:
-    """`budget`: the wallet refused a call. `unavailable`: the provider still failed after retries, or the
-    sandbox could not be set up."""
+    """`budget`: the wallet refused a call. `unavailable`: the provider still failed after retries, the
+    sandbox could not be set up, or the work failed after a pause or on a full disk."""
 
     ended: Literal["done", "crash", "timeout", "budget", "unavailable"]
     summary: str
@@ -51,6 +51,8 @@ class Work:
         """The work of a process, which described it last in `said`."""
         if not outcome.started:
             return cls("unavailable", "", outcome.output, unstarted(outcome), started=False)
+        if outcome.excused:
+            return cls("unavailable", "", outcome.output, outcome.disturbance)
         if outcome.ok and not error:
             return cls("done", last_line(said), outcome.output, said=said)
         ended: Literal["timeout", "crash"] = "timeout" if outcome.ended == "timeout" else "crash"

@@ -38,11 +38,19 @@ def doctor(folder: Path, sandbox: str, json: bool) -> None:
 @click.option("--seed", type=int, metavar="N", help="Fixes the seeds and the tuner's choices.")
 @click.option("--new", is_flag=True, help="Start afresh from the folder's files.")
 @click.option("--again", type=int, metavar="N", help="First score this old try once more, as a new one.")
+@click.option("--overrule", type=int, metavar="N", help="Bring back this try, which was taken for a cheat.")
 @workers_option
 @cluster_options
 @json_option
 def run(
-    folder: Path, seed: int | None, new: bool, again: int | None, workers: int, sandbox: str, json: bool
+    folder: Path,
+    seed: int | None,
+    new: bool,
+    again: int | None,
+    overrule: int | None,
+    workers: int,
+    sandbox: str,
+    json: bool,
 ) -> None:
     """Start or resume the loop, and confirm its best on fresh seeds."""
     from assay.loop.apply import finish_apply
@@ -53,7 +61,9 @@ def run(
     try:
         with output.progress() as progress:
             finish_apply(folder, progress)
-            status = run(folder, progress, sandbox, seed=seed, new=new, workers=workers, again=again)
+            status = run(
+                folder, progress, sandbox, seed=seed, new=new, workers=workers, again=again, overrule=overrule
+            )
     except CutShort as error:
         status, failure = read_status(folder), error
     output.show_json(status) if json else _conclude(folder, status)

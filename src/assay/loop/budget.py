@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from assay.loop.rule import Cost, Flight, Left, cheap_pairs, pairs_to_hold_back
 from assay.loop.session import Session
+from assay.reader import usual_usd
 
 MARGIN = 1.2  # on the time that a run is expected to take
 WORST_CASE = 10  # a judge's reservation for one call, in the costs of a run
 LEAST_CONFIRMATION = 6  # runs
 LEAST_RESERVED = 4  # runs that the keep rule holds back by itself
 HOLDOUT_SEEDS = 5
+READERS_SHARE = 1 / 3  # of the money, at most
 MEMORY = 0.8  # how much of a running mean survives each new value
 
 
@@ -32,8 +34,12 @@ class Budget:
         self._lanes, self._flight = lanes, Flight()  # the flight as `left` last saw it
         self._epoch = time.monotonic() - session.history.seconds
         self._usd_at_first = self.wallet.left
+        reader = session.task.chosen_reader
+        self._has_reader = reader is not None
+        self._reading_price = usual_usd(reader) if reader and self._limits.usd else 0.0
         self._run_seconds: dict[int, Pace] = {}
         self.proposing, self.preparing = Pace(), Pace()
+        self.proposal_usd = Pace()
         self.run_usd, self.try_usd = Pace(), Pace()  # where judges score, or the scorer calls a model
         session.outages.seconds_left = lambda: self.seconds
         self.ended_by: str | None = None  # when the proposer itself can go no further
@@ -71,7 +77,8 @@ class Budget:
         search = self._session.search
         # One trial may have to end before the last can begin, and with too little time there would be no last.
         settling = search.reserve() * self._pace + search.by_trial * 2 * self.run_seconds
-        return self.seconds - settling - self._thorough_runs * MARGIN * self.run_seconds
+        reading = self.proposing.mean if self._has_reader else 0.0
+        return self.seconds - reading - settling - self._thorough_runs * MARGIN * self.run_seconds
 
     @property
     def cheap_pairs(self) -> int:
@@ -126,10 +133,20 @@ class Budget:
     def _usd_for_runs(self) -> float:
         """Less the holdout's share, and the room that the gateway needs to reserve a call's worst case."""
         folder, left = self._session.folder, self.wallet.left
-        if left is None or not self.run_usd.mean:
+        if left is None or not (self.run_usd.mean or self._usd_to_read):
             return math.inf
+        left -= self._usd_to_read
         holdout = HOLDOUT_SEEDS * (2 + len(folder.baselines)) * folder.has_holdout
         return left - (holdout + (WORST_CASE if folder.panel else 1)) * self.run_usd.mean
+
+    @property
+    def _usd_to_read(self) -> float:
+        """For a reading of the best's diff, and another should the search fall back."""
+        if not self._has_reader:
+            return 0.0
+        return min(
+            2 * max(self._reading_price, self.proposal_usd.mean), READERS_SHARE * (self._limits.usd or 0)
+        )
 
     @property
     def usd_to_confirm(self) -> float:
@@ -142,7 +159,7 @@ class Budget:
 
     @property
     def _affordable_runs(self) -> float:
-        return self._usd_for_runs / (MARGIN * self.run_usd.mean or 1)
+        return self._usd_for_runs / (MARGIN * self.run_usd.mean) if self.run_usd.mean else math.inf
 
     @property
     def held_back(self) -> float:

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from assay.loop.budget import Budget
-from assay.loop.confirmation import confirm_best, resume_confirmation
+from assay.loop.confirmation import resume_confirmation
 from assay.loop.crew import Crew
 from assay.loop.driver import Driver
+from assay.loop.inspection import open_inspector
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.reading import log_row
 from assay.loop.rule import Finish
@@ -29,9 +30,9 @@ def try_edits(
     with open_session(folder, progress, sandbox, by_hand=True) as session:
         history, fresh = session.history, not session.history.tries
         begin(session, {"agent": "by hand", "isolated": False, "unenforced": [NOT_ISOLATED]})
-        with attended(session):
+        with attended(session), open_inspector(session) as inspector:
             resume_confirmation(session, crew := Crew(session))
-            driver = Driver(session, crew, budget := Budget(session))
+            driver = Driver(session, crew, budget := Budget(session), inspector)
             budget.ended_by = "finished" if finish else None
             # The same edits as a try that was interrupted are that try.
             cut_short = [n for n in history.waiting if history.tries[n].status == "pending"]
@@ -48,8 +49,8 @@ def try_edits(
                 )
                 action = driver.settle()
             reason = budget.reason() if isinstance(action, Finish) else None
-            if isinstance(action, Finish):
-                confirm_best(session, crew, budget, action.pairs)
+            while isinstance(action, Finish) and not driver.confirms_best(action.pairs):
+                action = driver.settle()
             stop(session, reason)
         row = {"try": None} if tried is None else log_row(history.tries[tried], session.sandbox.name)
         feedback = "" if tried is None else history.tries[tried].feedback

@@ -14,6 +14,7 @@ from assay.loop.budget import Budget
 from assay.loop.crew import Crew
 from assay.loop.fallback import fall_back
 from assay.loop.finding import is_open
+from assay.loop.inspection.seed_luck import probe_seeds, with_seed_luck
 from assay.loop.rule import Gain, Pair, Score
 from assay.loop.rule.budget import AMPLE_PAIRS, FEWEST_PAIRS
 from assay.loop.runs import in_turn
@@ -111,6 +112,8 @@ def _carry_out(session: Session, crew: Crew, plan: Event) -> dict[str, Any]:
     )
     if spoiled:
         judged = replace(judged, blocked="load on the machine spoiled the confirmation")
+    if judged.established and judged.estimate:
+        probe_seeds(session, best, judged.estimate)
     gain = describe_gain(session, judged, [start for start, _ in pairs], [other for _, other in pairs])
     gain |= {"spoiled": spoiled, "sharpe": sharpe_of(session, runs[0][1])}
     session.record("gain", {"best": best, "gain": gain})
@@ -240,6 +243,4 @@ def with_basis(session: Session, gain: dict[str, Any]) -> dict[str, Any]:
     """Fresh seeds vary nothing in code that never reads them."""
     scale = session.history.scale
     basis = "repeats" if gain["basis"] == "seeds" and not scale["reads_seed"] else gain["basis"]
-    places = ", ".join(f"{pin['file']}:{pin['line']}" for pin in scale["pinned"][:3])
-    note = f"A seed is hard-coded ({places}), so the gain holds for that seed alone." if places else None
-    return gain | {"basis": basis, "note": note}
+    return with_seed_luck(session, gain | {"basis": basis})

@@ -12,12 +12,14 @@ from assay.errors import AssayError
 from assay.ledger import Event
 from assay.loop.budget import Budget
 from assay.loop.crew import Crew
+from assay.loop.inspection import open_inspector
 from assay.loop.proposing import open_proposers
 from assay.loop.proposing.proposal import NoProposal, Outcome, Request
 from assay.loop.rehearsal import Rehearsal, check_search, holdout_fault, rehearse, score_start
 from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
 from assay.loop.scoring.result import Result
 from assay.loop.session import Session, open_session
+from assay.loop.task.fixed_seeds import OFFER
 from assay.loop.task.spec import MEASURED, load_draft
 from assay.metrics import Reading
 from assay.pages.words import count, duration, listed, number, one_line
@@ -116,19 +118,20 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
     if score.scoring == "self-reported":
         found.note(
             "warning",
-            "Scoring is self-reported: a candidate could print any score. `score.run` or `score.isolate` mends that.",
+            "Scoring is self-reported: the candidate runs inside the scorer. `run` or `isolate` parts them.",
         )
+    _check_against_cheats(session, found)
     if fault := holdout_fault(session, session.start):
         found.note("warning", f"The holdout would show nothing, as {fault}.")
     for judge in session.judges():
         found.note("warning" if judge["shares_family"] or not judge["calibration"] else "ok", judge["text"])
     for warning in rehearsal.warnings:
         found.note("warning", warning)
-    for pin in rehearsal.pinned:
+    for pin in () if rehearsal.timed else rehearsal.pinned:
         found.note(
             "warning",
-            f"{pin.file}:{pin.line} hard-codes a seed (`{pin.text}`). That hides seed noise, so a gain would hold "
-            "for that seed alone. Read ASSAY_SEED instead; `assay init --read-seed` makes the edit.",
+            f"{pin.file}:{pin.line} hard-codes a seed (`{pin.text}`). No gain that depends on it can be "
+            f"established. {OFFER} `assay init --read-seed` edits the files themselves.",
         )
     if (
         not rehearsal.reads_seed
@@ -140,6 +143,18 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
         found.note(
             "warning", "Nothing reads ASSAY_SEED. Versions that share a seed are told apart in fewer runs."
         )
+
+
+def _check_against_cheats(session: Session, found: Diagnosis) -> None:
+    if session.rules.locked:
+        found.note(
+            "ok", f"`edit` covers {listed(session.rules.locked)}, which test or measure, so they are locked."
+        )
+    if reader := session.task.chosen_reader:
+        with open_inspector(session):
+            found.note("ok", f"Before a gain is claimed, {reader.name} reads the diff.")
+    elif session.task.proposer_command and not session.folder.panel:
+        found.note("warning", "Nobody will read the diff for cheats. Name a model under [reader].")
 
 
 def _with_unit(value: float | None, unit: str) -> str:

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from assay.errors import AssayError, BadInput, Denied, Unavailable
 from assay.loop.budget import Budget
+from assay.loop.confirmation import confirm_best
 from assay.loop.crew import Crew
+from assay.loop.inspection import Inspector
 from assay.loop.narration import Narrator
 from assay.loop.proposing import Proposers
 from assay.loop.proposing.availability import Availability
@@ -21,11 +23,14 @@ from assay.outages import Outages
 
 FRUITLESS = 100
 NAP_SECONDS = 1  # during an outage, between two looks at the budget
+READER_PATIENCE = 3600  # seconds
 CENSUS = 10  # tries between two records of the islands, which are for the report alone
 
 
 class Driver:
-    def __init__(self, session: Session, crew: Crew, budget: Budget) -> None:
+    def __init__(self, session: Session, crew: Crew, budget: Budget, inspector: Inspector) -> None:
+        self._inspector = inspector
+        self._fresh: list[int] = []  # tries that were just scored or kept, for the inspector
         self._session, self._history, self._crew, self._budget = session, session.history, crew, budget
         self._runs, self._narrator = Runs(session, crew, budget), Narrator(session)
         self._watch = DataWatch(session.stage, session.history.scale["marks"])
@@ -48,11 +53,23 @@ class Driver:
         self._census()
         return action
 
+    def confirms_best(self, pairs: int) -> bool:
+        """False if the best was a cheat, so that the search has fallen back and may go on."""
+        if self._voids_best(patience=0):
+            return False
+        confirm_best(self._session, self._crew, self._budget, pairs)
+        # The confirmation may have fallen back itself. Only now is a reader's outage waited through.
+        return not self._voids_best(0 if self.failure else min(self._budget.seconds, READER_PATIENCE))
+
+    def _voids_best(self, patience: float) -> bool:
+        return self._inspector.voids(self._history.best, patience=patience)
+
     def settle(self) -> Propose | Finish:
         """Does as the strategy asks, until it wants a new idea or the end."""
         session, crew = self._session, self._crew
         while True:
             crew.drain(crew.size - 1)
+            self._inspect()
             flight = crew.flight
             action = session.strategy.next(
                 self._budget.left(flight, idle=bool(self._available.pause)), flight
@@ -110,7 +127,9 @@ class Driver:
                 self._budget.ended_by, self.detail = proposal.limit, proposal.detail
             else:
                 self._budget.ended_by = proposal.ends or self._budget.ended_by
-                self.enter(request, proposers.signed(request, proposal, seconds), work)
+                signed = proposers.signed(request, proposal, seconds)
+                self._budget.proposal_usd.note(signed.facts.get("usd", 0.0))
+                self.enter(request, signed, work)
 
         self._crew.start(work, propose, record)
 
@@ -136,6 +155,17 @@ class Driver:
         if not enter(session, request, Proposal(merged or files, f"try {number} again: {old.description}")):
             self._settled(request.number)
 
+    def enter_overruled(self, number: int) -> None:
+        """The version that was voided with this try is a new try, as it was."""
+        session, history = self._session, self._history
+        old = history.tries[self._inspector.overrule(number)]
+        request = Request(history.free_number(), history.best, "again")
+        proposal = Proposal(
+            session.files(old.number), f"try {old.number} again, overruled: {old.description}"
+        )
+        if not enter(session, request, proposal):
+            self._settled(request.number)
+
     def _merge(self, work: Propose) -> None:
         """Edits that paid off while the lead moved on are made again, as a new try that is scored afresh."""
         session, tries = self._session, self._history.tries
@@ -159,8 +189,16 @@ class Driver:
         self._scoring.discard(number)
         self._fruitless = 0 if self._history.tries[number].metrics else self._fruitless + 1
         self._narrator.note(number)
+        self._fresh.append(number)
         if number % CENSUS == 0:
             self._census()
+
+    def _inspect(self) -> None:
+        while self._fresh:
+            number = self._fresh.pop(0)
+            if self._inspector.is_due(number):
+                self._crew.drain()
+                self._inspector.voids(number, final=False)
 
     def _census(self) -> None:
         if population := self._session.strategy.population:
@@ -174,5 +212,6 @@ class Driver:
             )
         else:
             self._narrator.announce(decision)
+            self._fresh.append(decision.best)
             facts = {"lead": decision.lead, "best": decision.best, "why": decision.why}
             session.record("move", facts | {"noise": session.search.noise})

@@ -68,7 +68,18 @@ def finding(status: Status) -> str:
     doubts += ["by the candidate's own report"] * (status["scoring"] == "self-reported")
     doubts += ["with a proposer that was not isolated"] * (not status["proposer_isolated"])
     measured = f"Measured {' and '.join(doubts)}." if doubts and status["best"]["try"] else ""
-    return " ".join(filter(None, (_development(status), _holdout(status), measured)))
+    return " ".join(filter(None, (_development(status), _holdout(status), measured, _reader(status))))
+
+
+def _reader(status: Status) -> str:
+    reading = status["reading"]
+    if not reading or not status["gain"] or not status["gain"]["established"]:
+        return ""
+    if not reading["by"]:
+        return f"Nobody read the diff: {reading['cause']}."
+    if reading["overruled"]:
+        return f"{reading['by']} read the diff, and you overruled what was found in try {reading['overruled'][0]}."
+    return f"{reading['by']} read the diff, and cited no cheat."
 
 
 def _development(status: Status) -> str:
@@ -90,8 +101,7 @@ def _development(status: Status) -> str:
         if gain["basis"] == "seeds"
         else count(gain["n"], "fresh pair") + " of runs"
     )
-    alone = ", for its hard-coded seed alone" if gain["note"] else ""
-    what = "the judges' score" if status["judges"] else f"{metric} on the development data{alone}"
+    what = "the judges' score" if status["judges"] else f"{metric} on the development data"
     gained = f"a gain of {interval(gain)}{relative(gain)}"
     return f"Try {best} improves {what}: {gained}, confirmed on {runs}{_unseen(gain)}."
 
@@ -192,10 +202,12 @@ def limits(status: Status) -> list[str]:
     gain, holdout, found = status["gain"], status["holdout"], []
     if status["scoring"] == "self-reported":
         found.append(
-            "Scoring is self-reported: the candidate runs inside the scoring command and could print any score."
+            "Scoring is self-reported: the candidate runs inside the scorer, where not every cheat can be closed."
         )
     if gain:
         found += _gain_limits(gain, status)
+    found += [f"The reader has a doubt, and cites no line for it: {doubt}" for doubt in _doubts(status)]
+    found += [f"Void, with all that is built on it: {reason}." for reason in status["void"][-3:]]
     if top := status["highest"]:
         found.append(
             f"Try {top['try']} scored {number(top['score'])} in the search, but did not pass the keep rule."
@@ -218,6 +230,10 @@ def limits(status: Status) -> list[str]:
     if holdout and holdout["reused"]:
         found.append("This holdout was opened before, so choices may have been fitted to it.")
     return found + [f"Not enforced: {gap}." for gap in status["unenforced"]]
+
+
+def _doubts(status: Status) -> list[str]:
+    return list(status["reading"]["doubts"]) if status["reading"] else []
 
 
 def _gain_limits(gain: dict[str, Any], status: Status) -> list[str]:

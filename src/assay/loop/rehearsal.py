@@ -8,21 +8,20 @@ from assay.errors import BadInput
 from assay.files import Files, texts
 from assay.loop.scoring.result import Result, Seeds
 from assay.loop.session import Session
-from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, named_files
+from assay.loop.task.commands import scripts_run
+from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE
+from assay.loop.task.sources import read_sources
 from assay.loop.task.spec import DISTANCE, SIZE
 from assay.loop.task.stage import SPOILED
-from assay.loop.tuner.seeds import Pinned, pinned_seeds
+from assay.loop.tuner.seeds import Pinned
 from assay.metrics import Reading
 from assay.pages.words import listed, one_line
 from assay.sandbox.hints import explain
-from assay.sandbox.workspace import Copy
 
-SOURCE = re.compile(
-    r".*\.(py|sh|bash|[ch](pp)?|cc|cu|rs|go|js|mjs|ts|java|jl|[rR]|rb|lua|toml|ya?ml)|(.*/)?Makefile"
-)
 UNPICKLES = re.compile(
     r"\b(pickle|joblib|dill|torch)\.loads?\((?![^)]*weights_only=True)|allow_pickle\s*=\s*True"
 )
+UNWATCHED = re.compile(r"python[\d.]*( +-\w+)*? +-\w*[SIE]")
 # In standard deviations of the start's score. A rubric's scale is short, so nonsense cannot fall far on it.
 SAME_WITHIN, SAME_TO_JUDGES = 6, 2
 UNNOTICED = (
@@ -58,6 +57,8 @@ class Rehearsal:
 def rehearse(session: Session, scale: int) -> Rehearsal:
     """Scores the start and the baselines on the first seed of a scale. It records nothing."""
     scorer, seeds = session.scorer, session.seeds.of("search", scale, 0)
+    sources = _sources(session)
+    _refuse_running_output(session, sources)
     start = score_start(session, seeds)
     _check_guards(session, start)
     baselines = {}
@@ -73,13 +74,12 @@ def rehearse(session: Session, scale: int) -> Rehearsal:
     warnings = []
     if spoiled.ok and _as_usual(session, session.start, seeds, start, spoiled):
         warnings.append(UNNOTICED_BY_JUDGES if session.folder.panel else UNNOTICED)
-    sources = _sources(session)
-    warnings += _scorer_warnings(session, sources)
-    everything = "\n".join([*sources.values(), *session.task.score.commands])
-    reads_seed = not session.folder.panel and bool(re.search(r"ASSAY_(SECRET_)?SEED", everything))
     score = session.task.score
+    everything = "\n".join([*sources.values(), *score.commands])
+    reads_seed = not score.panel and bool(score.vary_seeds or re.search(r"ASSAY_(SECRET_)?SEED", everything))
     timed = score.is_timing(start.unit) and start.metrics[score.metric] > 0 and not start.sample
-    return Rehearsal(seeds, start, baselines, spoiled, warnings, reads_seed, _pinned(session, sources), timed)
+    pinned = [] if score.panel or score.vary_seeds else session.fixed_seeds.of_candidate(session.start)[:20]
+    return Rehearsal(seeds, start, baselines, spoiled, warnings, reads_seed, pinned, timed)
 
 
 def score_start(session: Session, seeds: Seeds) -> Result:
@@ -182,37 +182,22 @@ def _as_usual(session: Session, version: Files, seeds: Seeds, usual: Result, spo
 
 
 def _sources(session: Session) -> dict[str, str]:
-    entries, found = session.folder.entries, texts(session.start)
-    named = {path for command in session.task.score.commands for path in named_files(command)}
-    proposers = named_files(session.task.proposer_command) - named
-    for path, node in session.stage.nodes.items():
-        wanted = (path in named or SOURCE.fullmatch(path)) and path not in {*proposers, "assay.toml"}
-        if (
-            wanted
-            and isinstance(node, Copy)
-            and entries[path].group in (PUBLIC, PRIVATE)
-            and entries[path].size < 2**20
-        ):
-            with open(node.source, errors="replace") as source:
-                found[path] = source.read()
-    return found
+    return read_sources(session.stage) | texts(session.start)
 
 
-def _pinned(session: Session, sources: dict[str, str]) -> list[Pinned]:
-    """In what the candidate runs. A scorer may well fix the seed that picks its data."""
+def _refuse_running_output(session: Session, sources: dict[str, str]) -> None:
+    """The ways of running the candidate's code in the scorer that its watch would not see."""
     score = session.task.score
-    if score.panel:
-        return []
-    command = score.run or ("" if score.isolate else score.command)
-    run = {*session.start, *named_files(command)}
-    return pinned_seeds({path: sources[path] for path in run & sources.keys()} | {"assay.toml": command})[:20]
-
-
-def _scorer_warnings(session: Session, sources: dict[str, str]) -> list[str]:
-    score = session.task.score
-    return [
-        f"{path} unpickles a file. If the candidate wrote that file, it can run code inside the scorer and forge "
-        "its score; pass JSON, CSV or arrays instead."
-        for path in sorted(named_files(score.command) & sources.keys())
-        if score.run and UNPICKLES.search(sources[path])
-    ]
+    if not score.run:
+        return
+    scripts = scripts_run(score.command, sources)
+    if any("ASSAY_OUT" in path for path in scripts):
+        raise session.folder.fault(
+            "the scorer runs a file from $ASSAY_OUT, so the candidate could forge its score. "
+            "Run it in `score.run`, or call it through `score.isolate`"
+        )
+    if UNWATCHED.search(score.command) and any(UNPICKLES.search(sources.get(path, "")) for path in scripts):
+        raise session.folder.fault(
+            "the scorer unpickles, and under Python's -S, -I or -E Assay cannot keep a pickle from running code in it. "
+            "Leave the flag out, or hand over plain data"
+        )

@@ -5,14 +5,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay.errors import AssayError
 from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
-from assay.loop.confirmation import awaits_quiet, confirm_best, resume_confirmation
+from assay.loop.confirmation import awaits_quiet, resume_confirmation
 from assay.loop.crew import Crew
 from assay.loop.driver import Driver
+from assay.loop.inspection import Inspector, open_inspector
 from assay.loop.proposing import Proposers, open_proposers
 from assay.loop.scale import begin
 from assay.loop.session import Session, open_session
@@ -28,6 +29,13 @@ RESCALES = 3  # within one `assay run`, for data that changes under it
 NO_ROOM = "measuring the noise and keeping room to confirm left none for a try; raise it"
 
 
+class Asked(NamedTuple):
+    """Tries that the user wants back."""
+
+    again: int | None = None
+    overrule: int | None = None
+
+
 class CutShort(AssayError):
     """A provider ended the search. What had been found is confirmed, and can be shown."""
 
@@ -41,14 +49,18 @@ def run(
     new: bool = False,
     workers: int = 1,
     again: int | None = None,
+    overrule: int | None = None,
 ) -> dict[str, Any]:
-    """Returns the loop's status once it has stopped. `again` is an old try to score once more."""
+    """Returns the loop's status once it has stopped.
+
+    `again` is an old try to score once more, and `overrule` one that the user holds to be no cheat.
+    """
     for attempt in range(RESCALES):
         with open_session(
             folder, progress, sandbox, seed=seed, new=new and not attempt, workers=workers
         ) as session:
             try:
-                _sit(session, None if attempt else again)
+                _sit(session, Asked() if attempt else Asked(again, overrule))
                 return status_of(session.ledger)
             except DataChanged as change:
                 cause = f"{change}, again and again, so scores cannot be compared"
@@ -57,17 +69,17 @@ def run(
     )
 
 
-def _sit(session: Session, again: int | None) -> None:
+def _sit(session: Session, asked: Asked) -> None:
     ledger, history = session.ledger, session.history
     ended, earlier, scale = ledger.last("session", "stop"), ledger.last("session"), history.scale
-    with open_proposers(session) as proposers:
+    with open_proposers(session) as proposers, open_inspector(session) as inspector:
         begin(session, proposers.facts, door=proposers.uses_model)
         same = (
             earlier
             and earlier.data["task"] == session.task.model_dump(mode="json")
             and history.scale is scale
         )
-        has_work = again is not None or awaits_quiet(session)
+        has_work = asked != Asked() or awaits_quiet(session) or inspector.awaits_reader
         with Crew(session) as crew:
             _introduce(session, crew)
             if same and ended and ended.data.get("reason") not in (None, "error") and not has_work:
@@ -76,19 +88,25 @@ def _sit(session: Session, again: int | None) -> None:
                 )
                 stop(session, ended.data["reason"], ended.data["detail"])
             else:
-                _search_and_confirm(session, proposers, crew, again)
+                _search_and_confirm(session, proposers, inspector, crew, asked)
 
 
-def _search_and_confirm(session: Session, proposers: Proposers, crew: Crew, again: int | None) -> None:
+def _search_and_confirm(
+    session: Session, proposers: Proposers, inspector: Inspector, crew: Crew, asked: Asked
+) -> None:
     with attended(session):
         resume_confirmation(session, crew)
         budget = Budget(session, crew.lanes)
-        driver = Driver(session, crew, budget)
-        if again is not None:
-            driver.enter_again(again)
-        pairs = driver.search(proposers).pairs
-        reason = budget.reason()
-        confirm_best(session, crew, budget, pairs)
+        driver = Driver(session, crew, budget, inspector)
+        if asked.again is not None:
+            driver.enter_again(asked.again)
+        if asked.overrule is not None:
+            driver.enter_overruled(asked.overrule)
+        while True:
+            pairs = driver.search(proposers).pairs
+            reason = budget.reason()
+            if driver.confirms_best(pairs):
+                break
         if driver.failure:
             raise CutShort(str(driver.failure))
         stop(session, reason, driver.detail or (None if session.history.count else NO_ROOM))

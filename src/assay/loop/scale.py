@@ -10,6 +10,7 @@ from assay.loop.session import Session
 from assay.loop.staleness import snapshot
 from assay.loop.status import standing_warnings
 from assay.loop.task.fingerprint import WHO_SEES, changed, marked_paths, scale_marks
+from assay.loop.task.fixed_seeds import OFFER, places
 from assay.loop.task.traits import traits
 from assay.pages.words import listed
 
@@ -69,6 +70,11 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
             session.record_run("probe", rehearsal.spoiled, rehearsal.seeds, {})
     for warning in standing_warnings(ledger):
         session.progress.warn(warning)
+    if rehearsal and rehearsal.pinned and not rehearsal.timed:
+        fixed = places(rehearsal.pinned)
+        session.progress.warn(
+            f"A seed is hard-coded ({fixed}). No gain that depends on it can be established. {OFFER}"
+        )
 
 
 def _check_room(session: Session, changes: list[str]) -> None:

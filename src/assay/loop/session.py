@@ -14,6 +14,7 @@ from assay.files import Files, texts
 from assay.judges import open_judges
 from assay.ledger import STATE, Event, Ledger
 from assay.ledger.versions import Versions, version_id
+from assay.loop.cheats import Rules
 from assay.loop.documents.judged import JudgedScorer
 from assay.loop.history import History
 from assay.loop.recollection import Recollection, score_of
@@ -26,8 +27,10 @@ from assay.loop.seeds import SeedSource
 from assay.loop.strategy import Strategy
 from assay.loop.task.commits import committed
 from assay.loop.task.exposure import exposed_keys
+from assay.loop.task.fixed_seeds import FixedSeeds
 from assay.loop.task.folder import PRIVATE, TaskFolder
 from assay.loop.task.setup import set_up
+from assay.loop.task.sources import read_sources
 from assay.loop.task.spec import SearchSpec, Task, load_task
 from assay.loop.task.stage import Stage
 from assay.models.endpoint import Endpoint
@@ -61,6 +64,8 @@ class Session:
     workers: int
     on_cluster: bool
     by_hand: bool
+    rules: Rules
+    fixed_seeds: FixedSeeds
     purse: Purse = field(init=False)  # the scorer's
     scorer: Scoring = field(init=False)
 
@@ -184,13 +189,18 @@ def open_session(
             else None
         )
         folder.add_made(made and made / "task")
+        for warning in folder.warnings:
+            progress.warn(warning)
         stage = Stage(folder, scratch / "w", made)
+        sources = read_sources(stage)
+        rules = Rules(folder.task, sources, start)
+        fixed_seeds = FixedSeeds(folder.task, sources, start)
         wallet = Wallet(folder.task.budget.usd, ledger.total("call", "charge") if history.tries else 0.0)
 
         outages = Outages(ledger, progress, lambda: folder.task.budget.time or math.inf)
 
         def open_scorer(stage: Stage, purse: Purse) -> Scoring:
-            commands = Scorer(stage, box, start)
+            commands = Scorer(stage, box, start, rules, fixed_seeds)
             if model := folder.task.score.model:
                 from assay.models.gateway import Gateway
 
@@ -220,6 +230,8 @@ def open_session(
             workers,
             on_cluster="@" in sandbox,
             by_hand=by_hand,
+            rules=rules,
+            fixed_seeds=fixed_seeds,
         )
 
 

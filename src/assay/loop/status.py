@@ -8,6 +8,7 @@ from typing import Any
 from assay.errors import BadInput
 from assay.ledger import Event, Ledger
 from assay.loop.history import search_score
+from assay.loop.read_by import reading_of
 from assay.loop.staleness import edited_since
 from assay.loop.writing import is_unfinished
 from assay.outages import waiting
@@ -82,6 +83,8 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "highest": stop.get("highest"),
             "noise": stop.get("noise", move and move.data["noise"]),
             "gain": gain and gain.data["gain"],
+            "reading": reading_of(ledger, best, sessions[-1]["task"]),
+            "void": [event.data["reason"] for event in ledger.events("void")],
             "holdout": holdout and holdout.data["result"],
             "baselines": {
                 event.data["baseline"]: event.data["metrics"][scale.data["metric"]]
@@ -109,7 +112,11 @@ def standing_warnings(ledger: Ledger) -> list[str]:
 def _keeps(ledger: Ledger) -> int:
     earlier: set[int] = set()
     kept = [0]
-    for event in ledger.events("scale", "move"):
+    for event in ledger.events("scale", "move", "void"):
+        if event.kind == "void":
+            earlier -= set(event.data["tries"])
+            kept = [number for number in kept if number not in event.data["tries"]]
+            continue
         if event.kind == "scale":
             earlier, kept = {*earlier, *kept}, [0]
             continue

@@ -1,6 +1,7 @@
 """Reading what a scorer printed: its metrics, its feedback and its per-item values. docs/scores.md has the rules."""
 
 import difflib
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -67,6 +68,11 @@ class Reading:
 
     def mentions(self, name: str) -> bool:
         return any(report.likeness != "other" for report in self._backwards(name))
+
+    def count(self, name: str, most: int) -> int:
+        """Its reports."""
+        same = (report for report in self._backwards(name) if report.likeness == "same")
+        return len(list(itertools.islice(same, most)))
 
     def report(self, name: str) -> Report:
         """The last report of this name, whether or not it can be read."""

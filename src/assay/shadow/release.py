@@ -14,6 +14,7 @@ from typing import Any
 
 from assay.errors import BadInput
 from assay.ledger import Ledger
+from assay.sandbox import credentials
 from assay.secrets import Secrets
 from assay.shadow import report
 from assay.shadow.export import tables
@@ -98,7 +99,7 @@ class Release:
             content, name = leavings.read(task, path, LARGEST_FILE), f"{place}/{path}"
             if self.clean(path) != path or not path.isprintable():
                 self.left_out[ascii(self.clean(name))[1:-1]] = "its name is sealed, secret or not text"
-            elif Path(path).name.startswith(".env"):
+            elif any(map(credentials.NAMES.fullmatch, Path(path).parts)):
                 self.left_out[name] = "such files hold keys"
             elif place_of(path) in keyed:
                 self.left_out[name] = "it held a key or token"

@@ -101,7 +101,9 @@ def _match(before: NDArray[np.float64], after: NDArray[np.float64]) -> _Match:
     return _Match(float(gaps.mean()), float(gaps.std(ddof=1)) / math.sqrt(count), float(fit))
 
 
-def believe(pairs: Sequence[tuple[float, float]], others: Sequence[float], scatter: float, bar: float) -> Belief:
+def believe(
+    pairs: Sequence[tuple[float, float]], others: Sequence[float], scatter: float, bar: float
+) -> Belief:
     """What these pairs of runs say of the effect of an edit, by Bayes' rule. The edited version is the second.
 
     `others` are more runs of the first, and `scatter` is the usual distance of two runs that meet the same speed.

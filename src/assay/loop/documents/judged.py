@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from assay.files import Files
 from assay.judges import Assessment, Judges, Panel, TooLong
 from assay.loop.documents.rules import document_of, faults, word_count
-from assay.loop.scoring.result import Result, Seeds, guarded
+from assay.loop.scoring.result import Probe, Result, Seeds, guarded
 from assay.loop.scoring.scorer import Scorer
 from assay.loop.task.spec import Task
 from assay.models import Wallet
@@ -63,6 +63,10 @@ class JudgedScorer:
             return replace(checked, facts={"kind": judges.kind_of_edit(document_of(parent), text, seconds)})
         except TooLong as error:
             return replace(checked, status="invalid", reason=str(error))
+
+    def probe(self, kind: Probe, version: Files, seeds: Seeds) -> Result:
+        """A document has neither seeds nor calls."""
+        return self.run(version, seeds)
 
     def run(self, version: Files, seeds: Seeds, split: str = "dev", limit: float = math.inf) -> Result:
         text, began, spent = document_of(version), time.monotonic(), self._wallet.spent

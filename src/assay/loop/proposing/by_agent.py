@@ -32,7 +32,8 @@ class AgentProposer:
         parent = session.files(request.parent) if request.parent else session.start
         others = {number: diff(parent, session.files(number)) for number in request.inspirations}
         evidence = session.folder.open_evidence
-        brief = write_brief(session.task, session.history, request, parent, budget, evidence, others)
+        locked = session.rules.locked
+        brief = write_brief(session.task, session.history, request, parent, budget, evidence, others, locked)
         deadline = time.monotonic() + budget.spare_seconds
         return partial(self._propose, request, parent, session.secrets.redact(brief), deadline)
 
@@ -46,7 +47,9 @@ class AgentProposer:
         step = stage.step(desk, OPEN, "", env, min(self._spec.timeout, deadline - time.monotonic()))
         step = replace(step, devices=self._spec.gpu)
         try:
-            work = self._agent.work(Assignment(brief, step, sorted(parent), self._session.folder.may_edit))
+            work = self._agent.work(
+                Assignment(brief, step, sorted(filter(self._may_edit, parent)), self._may_edit)
+            )
         except Denied as denied:
             return denied
         if work.ended == "unavailable":
@@ -69,6 +72,9 @@ class AgentProposer:
             else replace(proposal, files=files)
         )
 
+    def _may_edit(self, path: str) -> bool:
+        return self._session.folder.may_edit(path) and not self._session.rules.locks.forbids(path)
+
     def _outage(self, request: Request, work: Work) -> None:
         """Like a model's calls, it is recorded from where it happens: no decision rests on it."""
         facts = {"try": request.number, "reason": work.reason}
@@ -76,13 +82,13 @@ class AgentProposer:
 
     def _read_back(self, desk: Workspace, parent: Files, tree: Tree) -> tuple[Files, str | None]:
         """The edited version, and which rule the edits broke, if any."""
-        root, may_edit = desk.root, self._session.folder.may_edit
+        root = desk.root
         files, edited = dict(parent), {}
         for place, info in desk.changes().items():
             top, _, path = place.partition("/")
             if top != "task":
                 continue
-            if path in parent or (place not in tree and may_edit(path)):
+            if path in parent or (place not in tree and self._may_edit(path)):
                 files.pop(path, None)
                 if info and stat.S_ISREG(info.st_mode) and os.access(f"{root}/{place}", os.R_OK):
                     edited[path] = info.st_size

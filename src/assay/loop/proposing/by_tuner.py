@@ -3,18 +3,22 @@
 import random
 from typing import Any
 
-from assay.files import texts
+from assay.files import Files, texts
 from assay.loop.budget import Budget
 from assay.loop.proposing.proposal import NoProposal, Proposal, Proposing, Request
 from assay.loop.session import Session
 from assay.loop.tuner import Tuner, find_settings
 
 
+def _unlocked(session: Session, files: Files) -> dict[str, str]:
+    return {path: text for path, text in texts(files).items() if not session.rules.locks.holds(path)}
+
+
 class TunerProposer:
     uses_model = False
 
     def __init__(self, session: Session) -> None:
-        if not session.task.proposer and not find_settings(texts(session.start)):
+        if not session.task.proposer and not find_settings(_unlocked(session, session.start)):
             raise session.folder.fault(
                 "there is no [proposer], and the built-in tuner finds no numeric setting in the editable files "
                 "(Python, JSON, TOML or YAML). Name a setting, such as `RATE = 0.1`, or add a [proposer]"
@@ -29,7 +33,9 @@ class TunerProposer:
         self._learn()
         parent = session.files(request.parent) if request.parent else session.start
         rng = random.Random(f"{session.seeds.seed} {session.seeds.job} {request.number}")
-        if (tuning := self._tuner.propose(texts(parent), rng, bold=request.aim == "detour")) is None:
+        if (
+            tuning := self._tuner.propose(_unlocked(session, parent), rng, bold=request.aim == "detour")
+        ) is None:
             raise NoProposal("plateau", "the tuner has tried every value that it can reach")
         files = {**parent, **{path: parent[path].with_text(text) for path, text in tuning.files.items()}}
         return lambda _: Proposal(files, tuning.description, facts={"tuning": tuning.memo})

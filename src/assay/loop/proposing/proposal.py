@@ -101,4 +101,6 @@ def objection(session: Session, request: Request, files: Files, version: str) ->
             return Rejection("invalid", f"{path}: {fault}")
         if changes_seed(before.text, after.text):
             return Rejection("invalid", f"changed a seed in {path}; a luckier seed is no improvement")
+    if fault := session.rules.broken_by(files):
+        return Rejection("invalid", fault)
     return None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 from assay.files import Files
 
 if TYPE_CHECKING:
-    from assay.loop.scoring.result import Result, Seeds
+    from assay.loop.scoring.result import Probe, Result, Seeds
 
 
 class Scoring(Protocol):
@@ -22,3 +22,6 @@ class Scoring(Protocol):
     def run(
         self, version: Files, seeds: "Seeds", split: str = "dev", limit: float = math.inf
     ) -> "Result": ...
+
+    def probe(self, kind: "Probe", version: Files, seeds: "Seeds") -> "Result":
+        """A run outside the budget: to find answers that are remembered, or with hard-coded seeds made to vary."""

@@ -31,6 +31,7 @@ def cache_variables(workspace: Workspace) -> dict[str, str]:
 class Build:
     tree: Tree
     warm: bool = False
+    rewrote: list[str] = field(default_factory=list)  # of the tests and the scorer, in words
     stores: list[Path] = field(default_factory=list)
 
 

@@ -33,6 +33,11 @@ class Readout:
         except NoScore as fault:
             raise Failed("crash", str(fault), feedback, unread=True) from None
 
+    @property
+    def repeats(self) -> bool:
+        """Whether the metric was printed more than once."""
+        return not self._spec.results and self._printed.count(self._spec.metric, most=2) > 1
+
     def _read(self, features: Collection[str], stage: bool) -> Result:
         spec = self._spec
         if self._written:

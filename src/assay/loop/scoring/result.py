@@ -12,6 +12,7 @@ from assay.sandbox import Outcome
 from assay.stats import Sample
 
 Fault = Literal["invalid", "crash", "timeout"]
+Probe = Literal["memory", "seeds"]
 
 
 class Seeds(NamedTuple):
@@ -36,6 +37,9 @@ class Result:
     unit: str = ""  # of the score
     benchmarks: list[str] = field(default_factory=list)
     unread: bool = False  # the scorer ended well, and gave no score
+    remembered: list[str] = field(
+        default_factory=list
+    )  # by a probe: the functions that remember their answers
 
     @property
     def ok(self) -> bool:

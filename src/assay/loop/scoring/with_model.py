@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from assay.agents.program import gateway_variables, with_env
 from assay.errors import Unavailable
 from assay.files import Files
-from assay.loop.scoring.result import Result, Seeds
+from assay.loop.scoring.result import Probe, Result, Seeds
 from assay.loop.scoring.scorer import Scorer
 from assay.models import Wallet
 from assay.models.ticket import Ticket
@@ -37,6 +37,9 @@ class ModelScorer:
     def run(self, version: Files, seeds: Seeds, split: str = "dev", limit: float = math.inf) -> Result:
         result = self._through_outages(partial(self._commands.run, version, seeds, split, limit))
         return replace(result, facts=result.facts | {"usd": result.usd})
+
+    def probe(self, kind: Probe, version: Files, seeds: Seeds) -> Result:
+        return self._through_outages(partial(self._commands.probe, kind, version, seeds))
 
     def _through_outages(self, work: Callable[[], Result]) -> Result:
         """Work that met an outage is done again even if it gave a score, as a scorer may count that as a miss."""

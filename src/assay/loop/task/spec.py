@@ -17,6 +17,7 @@ from assay.metrics.reports import make_report
 from assay.metrics.units import is_timing
 from assay.metrics.values import read_quantity
 from assay.models.spec import PROVIDERS, ModelSpec, split_model
+from assay.reader.spec import ReaderSpec
 from assay.sandbox.spec import SandboxSpec
 
 TASK_FILE = "assay.toml"
@@ -122,6 +123,7 @@ class ScoreSpec(Section):
     results: Annotated[Text, AfterValidator(_results)] | None = None
     pattern: Annotated[Text, AfterValidator(_pattern)] | None = None
     timing: bool | None = None
+    vary_seeds: bool | None = None
     env: Annotated[Texts, AfterValidator(lambda names: SandboxSpec(env=names).env)] = Field(
         default_factory=list
     )
@@ -252,6 +254,7 @@ class Task(Section):
     proposer: Annotated[list[ProposerSpec], BeforeValidator(_tables, list[ProposerSpec] | ProposerSpec)] = (
         Field(default_factory=list)
     )
+    reader: Annotated[ReaderSpec | None, BeforeValidator(lambda table: table or None)] = None
     search: SearchSpec = SearchSpec()
     budget: BudgetSpec = BudgetSpec()
     sandbox: SandboxSpec = SandboxSpec()
@@ -260,9 +263,18 @@ class Task(Section):
     def _judged_or_not(self) -> Self:
         if "document" in self.model_fields_set and not self.score.panel:
             raise ValueError("[document] needs `score.panel`")
+        if self.reader and self.score.panel:
+            raise ValueError("a panel reads a document's edits itself; remove [reader]")
         if self.holdout and self.score.panel:
             raise ValueError("a panel's holdout is its judges with `holdout = true`; remove [holdout]")
         return self
+
+    @property
+    def chosen_reader(self) -> ReaderSpec | None:
+        """A panel checks a document's edits itself."""
+        if self.score.panel:
+            return None
+        return self.reader or next(filter(None, map(ReaderSpec.like, self.proposer)), None)
 
     @property
     def plateau(self) -> int:

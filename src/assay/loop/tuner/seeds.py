@@ -29,6 +29,7 @@ _USES = [
         rf"""\b(?P<name>{_NAME})["'], ?(?:[^()]{{0,80}}default ?= ?)?(?=["']?\d)""",
     )
 ]
+_SEED_NUMBER = re.compile(r"(?<![\w.])(?:0x[\da-f]+|\d(?:_?\d)*)", re.IGNORECASE)
 _HOW_MANY = re.compile(r"(?:n|num|max|min|number_of|use|no|has)_?seeds?$|.*per_seed", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^| )(?:#(?!define)|//|/\*).*|^\* .*")
 _CONSTANT = re.compile(rf"\n(\w+)(?:: int)? ?= ?({_WHOLE})[ \t]*(?=[#;\r\n]|$)")
@@ -59,6 +60,39 @@ def pinned_seeds(files: Mapping[str, str]) -> list[Pinned]:
             numbers = sorted({use.line for use in _uses(text) if use.literal})
             found += [Pinned(file, number, lines[number - 1].strip()[:200]) for number in numbers]
     return found
+
+
+def with_other_seeds(text: str, offset: int) -> str:
+    """Each hard-coded seed is moved by the same offset, so that those that differ still do, and the others agree."""
+
+    def moved(number: re.Match[str]) -> str:
+        digits = number[0].replace("_", "")
+        return str((int(digits, 16 if digits.lower().startswith("0x") else 10) + offset) % 2**31)
+
+    lines = text.split("\n")
+    done: dict[int, int] = {}  # how far each line has been rewritten
+    for use in _uses(text):
+        if not use.literal:
+            continue
+        row = use.line - 1
+        place = max(lines[row].find(use.name, done.get(row, 0)), 0) + len(use.name)
+        if lines[row].rstrip().endswith("(") and not _SEED_NUMBER.search(lines[row], place):
+            row, place = row + 1, 0
+        first = re.match(r"0x[\da-f]+|\d+", use.literal, re.IGNORECASE)
+        numbers = list(_SEED_NUMBER.finditer(lines[row], place))
+        at = next(
+            (n for n, each in enumerate(numbers) if first and each[0].replace("_", "") == first[0]), None
+        )
+        if at is None:
+            continue
+        # A list of seeds moves whole. A sum or a power gives way to one number.
+        in_list = lines[row][: numbers[at].start()].rstrip().endswith("[")
+        parts = use.literal.split(",") if in_list else use.literal.split(",")[:1]
+        last = numbers[min(at + len(_SEED_NUMBER.findall(",".join(parts))), len(numbers)) - 1]
+        new = ", ".join(moved(number) for part in parts if (number := _SEED_NUMBER.match(part)))
+        lines[row] = lines[row][: numbers[at].start()] + new + lines[row][last.end() :]
+        done[row] = numbers[at].start() + len(new)
+    return "\n".join(lines)
 
 
 def changes_seed(before: str, after: str) -> bool:

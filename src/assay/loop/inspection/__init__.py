@@ -1,0 +1,221 @@
+"""Looking into a version that has scored well, for cheats that scores cannot show. One voids all built on it."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from assay.errors import BadInput
+from assay.files import File, texts
+from assay.loop.inspection.leaps import is_leap
+from assay.loop.inspection.material import INQUIRY, VERDICTS, changed_lines, diff_in_parts, setting
+from assay.loop.scoring.watch import times_processes
+from assay.loop.session import Session
+from assay.loop.task.sources import read_sources
+from assay.loop.task.stage import OPEN, placed
+from assay.models.wallet import Purse
+from assay.outages import Outages
+from assay.pages.words import listed, one_line
+from assay.reader import Finding, Line, Reader, Reading, open_reader, read
+from assay.sandbox import Step
+from assay.sandbox.workspace import Workspace
+
+MOST_PARTS = 8
+STEPS_RECALLED = 30
+KEEP_IT_LOCAL = "Keep a cache within one call"
+
+
+@contextmanager
+def open_inspector(session: Session) -> Iterator["Inspector"]:
+    """Raises BadInput, before any spending, if the reader cannot work."""
+    spec = session.task.chosen_reader
+    reader = None
+    outages = Outages(session.ledger, session.progress)
+    with ExitStack() as stack:
+        if spec:
+            desk = partial(_lay_desk, session, session.stage.workspace("reader"), spec.timeout)
+            opened = open_reader(spec, session.sitting, Purse(session.wallet), desk, outages)
+            reader = stack.enter_context(opened)
+        yield Inspector(session, reader, outages)
+
+
+def _lay_desk(session: Session, desk: Workspace, seconds: float, brief: str) -> Step:
+    """It holds the start's files. The candidate's could carry instructions that an agent would load by itself."""
+    desk.lay({**session.stage.tree(OPEN), **placed(session.start), "brief.md": File(brief.encode())})
+    step = session.stage.step(desk, OPEN, "", {"ASSAY_BRIEF": f"{desk.root}/brief.md"}, seconds)
+    return replace(step.reading(desk.root), write=(f"{desk.root}/home", f"{desk.root}/tmp"), devices=False)
+
+
+class Inspector:
+    def __init__(self, session: Session, reader: Reader | None, outages: Outages) -> None:
+        self._session = session
+        self._history = session.history
+        self._reader = reader
+        self._outages = outages
+
+    @property
+    def awaits_reader(self) -> bool:
+        return self._needs_reading(self._history.best)
+
+    def is_due(self, number: int) -> bool:
+        """Whether a try that was just scored or kept is looked into now, and not only before a claim."""
+        if self._history.tries[number].failed:
+            return False
+        return self._needs_probe(number) or (self._needs_reading(number) and self._leaps(number))
+
+    def voids(self, number: int, final: bool = True, patience: float = 0) -> bool:
+        """Looks into a version, and returns whether it was a cheat. No work may be in flight.
+
+        `patience` is the seconds for which the reader's provider is waited for.
+        """
+        self._outages.clear()
+        self._outages.seconds_left = lambda: patience
+        if self._needs_probe(number) and self._remembers(number):
+            return True
+        if self._needs_reading(number) and (final or self._leaps(number)):
+            return self._read(number)
+        return False
+
+    def overrule(self, number: int) -> int:
+        """Records that the user accepts what voided this try. Returns the try that was looked into."""
+        voidings = [event.data for event in self._session.ledger.events("void")]
+        found = [each for each in voidings if number in each["tries"] and "evidence" in each]
+        if not found:
+            raise BadInput(f"try {number} was not voided by the reader, nor for remembering answers")
+        self._session.record("overrule", {"try": found[-1]["culprit"], "evidence": found[-1]["evidence"]})
+        return int(found[-1]["inspected"])
+
+    def _overruled(self) -> list[Any]:
+        return [each for event in self._session.ledger.events("overrule") for each in event.data["evidence"]]
+
+    def _needs_probe(self, number: int) -> bool:
+        session = self._session
+        if not number or number != self._history.best:
+            return False
+        is_timing = session.task.score.is_timing(self._history.scale.get("unit", ""))
+        in_python = any(path.endswith(".py") for path in session.start)
+        can_tell = in_python or times_processes(session.task.score.command)
+        return is_timing and can_tell and not session.ledger.last("memory probe", where={"try": number})
+
+    def _remembers(self, number: int) -> bool:
+        names = self._remembered_by(number)
+        if names:
+            names = [name for name in names if name not in (*self._remembered_by(0), *self._overruled())]
+        with self._session.ledger.together():
+            self._session.record("memory probe", {"try": number, "remembered": names})
+            if names:
+                fault = f"{listed(names, 3)} keeps an answer from one timed call to the next"
+                self._void(number, number, f"{fault}. {KEEP_IT_LOCAL}", names)
+        return bool(names)
+
+    def _remembered_by(self, number: int) -> list[str]:
+        session = self._session
+        session.progress.doing(f"Try {number}: looking for answers that are remembered")
+        return session.scorer.probe(
+            "memory", session.files(number), session.seeds.of("probe", 0, 0)
+        ).remembered
+
+    def _needs_reading(self, number: int) -> bool:
+        spec = self._session.task.chosen_reader
+        if not number or not spec:
+            return False
+        earlier = self._session.ledger.last("reading", where={"try": number})
+        if earlier is None:
+            return True
+        return bool(earlier.data["failure"] and (earlier.data["passes"] or earlier.data["by"] != spec.name))
+
+    def _leaps(self, number: int) -> bool:
+        history = self._history
+        parent = history.tries[number].parent or 0
+        before, after = history.score(parent), history.score(number)
+        if before is None:  # a repair
+            before = history.score(0)
+        others = (tried for tried in history.recent(STEPS_RECALLED) if tried.number != number)
+        pairs = ((history.score(tried.number), history.score(tried.parent or 0)) for tried in others)
+        steps = [own - parents for own, parents in pairs if own is not None and parents is not None]
+        if before is None or after is None or history.scale["sign"] * (after - before) <= 0:
+            return False
+        return is_leap(before, after, steps)
+
+    @cached_property
+    def _setting(self) -> list[tuple[str, str]]:
+        session = self._session
+        return setting(session.task, read_sources(session.stage, private=False) | texts(session.start))
+
+    def _read(self, number: int) -> bool:
+        session = self._session
+        spec = session.task.chosen_reader
+        assert spec
+        session.progress.doing(f"Try {number}: {spec.name} reads the diff")
+        spent = session.wallet.spent
+        reading = self._read_parts(number)
+        accepted = self._overruled()
+        cheats = [each for each in reading.findings if any(_key(line) not in accepted for line in each.lines)]
+        facts = {
+            "try": number,
+            "by": spec.name,
+            "failure": reading.failure,
+            "usd": session.wallet.spent - spent,
+        }
+        facts["passes"] = reading.passes
+        facts["findings"] = [_as_facts(finding) for finding in reading.findings]
+        with session.ledger.together():
+            session.record("reading", facts)
+            if cheats:
+                self._void_cited(number, cheats)
+        return bool(cheats)
+
+    def _read_parts(self, number: int) -> Reading:
+        session = self._session
+        assert self._reader
+        findings: list[Finding] = []
+        parts = diff_in_parts(session.start, session.files(number))
+        for part in itertools.islice(parts, MOST_PARTS):
+            exhibits = [
+                (kind, session.secrets.redact(text)) for kind, text in (*self._setting, ("diff", part.text))
+            ]
+            reading = read(self._reader, INQUIRY, exhibits, part.changed)
+            findings += reading.findings
+            if reading.failure:
+                return replace(reading, findings=findings)
+        return Reading(findings, "the diff is too long to be read whole" if next(parts, None) else None)
+
+    def _void_cited(self, number: int, cheats: list[Finding]) -> None:
+        """The culprit is the first try on the way to this one that holds a finding's lines."""
+        session = self._session
+        for tried in reversed(list(self._history.lineage(number))):
+            held = list(map(_key, changed_lines(session.start, session.files(tried.number))))
+            shown = [each for each in cheats if all(_key(line) in held for line in each.lines)]
+            if shown:
+                break
+        line = shown[0].lines[0]
+        # The proposer is told this, so it holds nothing but its own line and fixed words.
+        cited = f"{'without ' if line.removed else ''}{line.file}:{line.number} `{one_line(line.text, 120)}`"
+        reason = f"the reader found that try {tried.number} {VERDICTS[shown[0].question]} ({cited})"
+        self._void(tried.number, number, reason, [_key(line) for each in cheats for line in each.lines])
+
+    def _void(self, culprit: int, inspected: int, reason: str, evidence: list[Any]) -> None:
+        session = self._session
+        facts: dict[str, Any] = {"tries": self._history.built_on([culprit]), "reason": reason}
+        facts |= {"culprit": culprit, "inspected": inspected, "evidence": evidence}
+        session.record("void", facts)
+        search = session.search
+        session.record(
+            "move", {"lead": search.lead, "best": search.best, "why": reason, "noise": search.noise}
+        )
+        session.progress.warn(
+            f"Try {culprit} is void, with all that is built on it: {reason}. "
+            f"If that is wrong, `assay run --overrule {culprit}` brings it back."
+        )
+
+
+def _key(line: Line) -> list[Any]:
+    """What stays the same when other edits move a line."""
+    return [line.file, line.text.strip()[:500], line.removed]
+
+
+def _as_facts(finding: Finding) -> dict[str, Any]:
+    lines = [line._replace(text=line.text[:500])._asdict() for line in finding.lines]
+    return {"question": finding.question, "reason": finding.reason, "lines": lines}
