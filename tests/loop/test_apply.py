@@ -234,3 +234,15 @@ def test_random_kills_of_run_and_apply_lose_nothing():
     command = [sys.executable, ROOT / "benchmarks/kills.py", "--kills", "24", "--seed", "1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert "24 kills, 0 losses" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_try_may_turn_a_folder_into_a_file_and_back(project):
+    project.number().write({"lib/value/deep/x": "1\n"})
+    project.task(edit=["lib/"], score={"run": "find lib -type f -exec cat {} + >$ASSAY_OUT/x"})
+    project.tries(
+        "rm -r lib/value; echo 2 >lib/value", "rm lib/value; mkdir -p lib/value/a; echo 3 >lib/value/a/x"
+    )
+    for number, path in ((1, "lib/value"), (2, "lib/value/a/x")):
+        assert project.task(budget={"tries": number}).run()["best"] == {"try": number, "score": number + 1}
+        project.assay("apply")
+        assert (project.folder / path).read_text() == f"{number + 1}\n"

@@ -325,8 +325,8 @@ def test_a_file_may_not_carry_an_answer_between_the_runs_that_hyperfine_times(pr
     project.write({"work.sh": "sleep 0.03; echo 42 >answer\n"})
     command = "hyperfine --warmup 1 --runs 2 --export-json $ASSAY_OUT/t.json 'sh work.sh'"
     score = {"command": command, "results": "$ASSAY_OUT/t.json", "metric": "seconds", "direction": "min"}
-    remembers = "[ -e /tmp/seen ] || sleep 0.03; echo 42 | tee /tmp/seen >answer"
-    versions = [remembers, "echo 42 >answer"]
+    remembers = "sleep 0.01; [ -e /tmp/seen ] || sleep 0.03; echo 42 | tee /tmp/seen >answer"
+    versions = [remembers, "sleep 0.01; echo 42 >answer"]
     project.task(edit=["work.sh"], score=score).tries(*(writes({"work.sh": text}) for text in versions)).run()
     assert project.statuses() == ["invalid", "keep"]
     assert "a file like seen" in project.log()[1]["reason"]

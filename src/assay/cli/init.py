@@ -39,6 +39,8 @@ def init(
             init.read_seed(folder, pins)
             output.show("It now comes from ASSAY_SEED, with the old value as its default.")
         else:
-            output.show("`assay init --read-seed` makes it read ASSAY_SEED.")
+            output.show(
+                "`assay init --read-seed` makes it read ASSAY_SEED; `vary_seeds = true` edits no file."
+            )
     elif read_seed:
         output.show("No hard-coded seed was found in the editable Python files.")

@@ -34,9 +34,10 @@ class Budget:
         self._lanes, self._flight = lanes, Flight()  # the flight as `left` last saw it
         self._epoch = time.monotonic() - session.history.seconds
         self._usd_at_first = self.wallet.left
-        reader = session.task.chosen_reader
-        self._has_reader = reader is not None
-        self._reading_price = usual_usd(reader) if reader and self._limits.usd else 0.0
+        self._has_reader = session.task.chosen_reader is not None
+        # A proposer leaves unspent what its own model needs for a call. Another model may need more.
+        other = session.task.reader
+        self._reading_price = usual_usd(other) if other and self._limits.usd else 0.0
         self._run_seconds: dict[int, Pace] = {}
         self.proposing, self.preparing = Pace(), Pace()
         self.proposal_usd = Pace()
@@ -144,9 +145,7 @@ class Budget:
         """For a reading of the best's diff, and another should the search fall back."""
         if not self._has_reader:
             return 0.0
-        return min(
-            2 * max(self._reading_price, self.proposal_usd.mean), READERS_SHARE * (self._limits.usd or 0)
-        )
+        return min(self._reading_price + 2 * self.proposal_usd.mean, READERS_SHARE * (self._limits.usd or 0))
 
     @property
     def usd_to_confirm(self) -> float:

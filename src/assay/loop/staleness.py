@@ -9,7 +9,13 @@ from pathlib import Path
 from assay.digests import file_digest
 
 SCALE_KEYS = {"setup", "build", "check", "run", "command", "isolate", "metric", "direction", "guards"}
-OPTIONAL_SCALE_KEYS = {"results", "pattern", "timing", "model"}  # these count only where they are set
+OPTIONAL_SCALE_KEYS = {
+    "results",
+    "pattern",
+    "timing",
+    "model",
+    "vary_seeds",
+}  # these count only where they are set
 TASK_FILE = "assay.toml"
 MOST_READ = 16 * 2**20  # a larger file counts by its size and time alone
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from assay.files import File
+from assay.files import File, folders_above
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,11 @@ class Workspace:
     def lay(self, tree: Tree) -> None:
         """Afterwards the folder holds this tree and nothing else."""
         wanted = dict(tree)
-        for path in tree:
+        for path, node in tree.items():
+            # A version's file takes the place of a folder of the task, and of the folders in it.
+            if isinstance(node, Folder) and any(isinstance(tree.get(up), File) for up in folders_above(path)):
+                del wanted[path]
+        for path in list(wanted):
             while (path := path.rpartition("/")[0]) and not isinstance(wanted.get(path), Folder):
                 wanted[path] = Folder()
         os.chmod(self.root, 0o700)

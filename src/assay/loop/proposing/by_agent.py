@@ -88,7 +88,8 @@ class AgentProposer:
             top, _, path = place.partition("/")
             if top != "task":
                 continue
-            if path in parent or (place not in tree and self._may_edit(path)):
+            is_free = place not in tree or isinstance(tree[place], Folder)  # a folder may become a file
+            if path in parent or (is_free and self._may_edit(path)):
                 files.pop(path, None)
                 if info and stat.S_ISREG(info.st_mode) and os.access(f"{root}/{place}", os.R_OK):
                     edited[path] = info.st_size

@@ -54,7 +54,8 @@ def scale_marks(stage: Stage, sandbox: str) -> dict[str, str]:
     task = stage.folder.task
     keys = task.score.model_dump(include=SCALE_KEYS)
     keys |= task.score.model_dump(include=OPTIONAL_SCALE_KEYS, exclude_none=True)
-    keys.get("model", {}).pop("price", None)
+    for key in ("price", "key_env"):
+        keys.get("model", {}).pop(key, None)
     marks = {f"`score.{key}`": digest(value) for key, value in keys.items()}
     marks |= {f"`baselines.{name}`": digest(repr(files)) for name, files in stage.folder.baselines.items()}
     if task.score.metric.startswith("assay."):
