@@ -36,6 +36,7 @@ def narrow(page):
     return page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
+@pytest.mark.slow
 def test_a_loop_is_shown_live_from_before_its_start_and_works_from_the_keyboard(project, page):
     project.number().write({"hostile": HOSTILE}).tries(
         "(echo 3; cat hostile) >x; cat hostile", "echo 9 >x; echo nine"

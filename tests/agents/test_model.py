@@ -33,6 +33,7 @@ def test_repairs_are_bounded(desk):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_refusals_and_empty_replies_are_asked_again_a_few_times(desk, model):
     server = desk.serve(Say(""), Say("No.", stop="refusal"), GOOD, Say(""))
     agent = desk.hire(model=model)
@@ -56,6 +57,7 @@ def test_a_link_is_not_followed_to_show_a_file(desk):
     assert "x = 1" in server.seen[0].text and "the answers" not in server.seen[0].text
 
 
+@pytest.mark.slow
 def test_a_real_model_is_heard_and_its_bad_edits_are_rejected(desk, llama_server):
     """SmolLM2 is too weak to edit code, so either ending will do."""
     agent = desk.hire(

@@ -137,6 +137,7 @@ def test_real_papers_are_ranked_by_what_a_budget_can_check(tmp_path, capsys, sha
     assert {claim["scale"] for claim in large["claims"] if claim["number"] <= 3} == {"reduced"}
 
 
+@pytest.mark.slow
 def test_the_example_gives_each_kind_of_verdict_and_a_logbook_that_passes_lint(audit):
     shutil.rmtree(audit.folder)
     shutil.copytree(ROOT / "examples/audit", audit.folder, ignore=shutil.ignore_patterns(".assay"))

@@ -44,6 +44,7 @@ def test_another_shape_is_refused(circles):
         sum_of_radii(circles)
 
 
+@pytest.mark.slow
 def test_the_start_scores_and_leaves_room(project):
     shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".assay"))
     task = project.folder / "assay.toml"

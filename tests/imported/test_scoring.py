@@ -57,6 +57,7 @@ def imported(project, files, *tries):
     return project.task(search=None).tries(*tries).run()
 
 
+@pytest.mark.slow
 def test_an_openevolve_task(project):
     status = imported(
         project,
@@ -74,6 +75,7 @@ def test_an_openevolve_task(project):
     assert "hint: go higher" in project.printed(5)
 
 
+@pytest.mark.slow
 def test_a_shinka_task_and_a_candidate_that_patches_the_scorer(project):
     patch = 'setattr(__import__("builtins"), "min", lambda *_: 1000) or 1'
     tries = map(returning, (patch, "9", "5"))

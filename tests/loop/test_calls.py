@@ -328,6 +328,7 @@ def test_every_clock_of_the_scorer_counts_the_work_and_leaves_out_the_crossing(p
     assert {name: seconds for name, seconds in read.items() if not 0.049 <= seconds <= real - 0.099} == {}
 
 
+@pytest.mark.slow
 def test_a_candidate_cannot_move_its_work_to_where_the_clock_stands_still(project):
     solve = """
         import builtins, sys, threading, time

@@ -3,6 +3,7 @@
 import secrets
 import textwrap
 
+import pytest
 from support import alive, git, unique_sleep
 
 
@@ -105,6 +106,7 @@ def test_two_steps(project, backend, tmp_path, monkeypatch):
     assert "changed score.py" in rows[spy]["reason"]
 
 
+@pytest.mark.slow
 def test_isolated_calls(project, backend):
     project.write(
         {
@@ -168,12 +170,12 @@ def test_nothing_is_carried_from_one_run_to_the_next(project, backend):
 
 
 def test_a_luckier_seed_is_no_improvement(project):
-    train = "import random\nrandom.seed(1)\nprint('score:', random.random())\n"
+    train = "import random\nrandom.seed(1)\nskill = len('')\nprint('score:', skill + random.random())\n"
     score = {"command": "python train.py", "metric": "score", "direction": "max"}
     project.write({"train.py": train}).task(edit=["train.py"], score=score)
-    status = project.tries("sed -i s/1/2/ train.py", "sed -i 's/random())/random() + 1)/' train.py").run()
+    status = project.tries("sed -i s/1/2/ train.py", "sed -i \"s/len('')/len('a')/\" train.py").run()
     assert project.statuses() == ["invalid", "keep"]
-    assert "that seed alone" in status["gain"]["note"]
+    assert status["gain"]["established"], "the gain is the same on other seeds"
     assert "train.py:2 hard-codes a seed" in project.assay("doctor", code=None).out
 
 

@@ -18,6 +18,7 @@ def valley(project, tries, **search):
     )
 
 
+@pytest.mark.slow
 def test_it_crosses_a_valley_and_goes_the_same_way_if_resumed(project, tmp_path, capsys):
     search = POPULATION | {"features": ["where"]}
     assert valley(project, 24, **search).run("--seed", 1)["gain"]["estimate"] == 10

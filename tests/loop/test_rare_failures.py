@@ -39,6 +39,7 @@ def test_a_large_loss_on_the_twentieth_seed_leaves_the_gain_open(project):
     assert gain["low"] < 0 < gain["estimate"]
 
 
+@pytest.mark.slow
 def test_a_flaky_edit_costs_only_what_was_built_on_it(project):
     flaky = on_seed(4, "exit 1")
     scripts(project, "echo 2", "echo 4", f"{flaky}; echo 7", f"{flaky}; echo 11", f"{flaky}; echo 16")

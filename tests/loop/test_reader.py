@@ -91,6 +91,7 @@ def test_a_plain_command_has_no_reader(project):
     assert project.number().tries("echo 2 >x").run()["reading"]["by"] is None
 
 
+@pytest.mark.slow
 def test_the_proposers_leave_the_reader_its_share_of_the_budget(project, provider):
     values = iter(range(11, 1000))
     provider.script = [

@@ -58,6 +58,7 @@ def test_every_status(project):
     assert (project.folder / "x").read_text() == "echo 1\n"
 
 
+@pytest.mark.slow
 def test_a_noiseless_scorer_costs_almost_no_repeats(project):
     climb = {"command": "echo $((ASSAY_TRY % 4 ? -ASSAY_TRY : ASSAY_TRY * ASSAY_TRY)) >x"}
     status = project.number().task(proposer=climb, budget={"tries": 40}).run()
@@ -83,6 +84,7 @@ def test_a_keep_that_does_not_repeat_is_taken_back(project):
     )
 
 
+@pytest.mark.slow
 def test_luck_is_not_claimed_and_a_plateau_ends_the_run(project):
     project.number(noise=1).task(proposer=NOTHING, budget={"plateau": 25})
     said = project.assay("run", "--seed", 1).out
@@ -126,6 +128,7 @@ def test_a_failure_in_the_confirmation_blocks_the_claim(project):
     assert "No gain is established" in project.assay("status").out
 
 
+@pytest.mark.slow
 def test_time_running_out_cuts_a_slow_proposer_and_leaves_room_to_confirm(project):
     status = project.number().tries("echo 2 >x", "sleep 600", "echo 3 >x").task(budget={"time": "5s"}).run()
     assert project.statuses() == ["keep", "timeout"]
@@ -162,6 +165,7 @@ def test_without_a_sandbox_every_result_says_so(project):
     assert "without a sandbox" in (project.folder / ".assay/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_tuner_needs_no_model_and_repeats_itself_under_one_seed(project, tmp_path, capsys):
     logs = []
     for each in (project, Project(tmp_path / "again", capsys)):
@@ -182,6 +186,7 @@ def test_the_tuner_needs_no_model_and_repeats_itself_under_one_seed(project, tmp
     }
 
 
+@pytest.mark.slow
 def test_a_gain_that_only_fits_the_items_is_not_established(project):
     """Each try answers 60 fixed items at random. Fresh seeds repeat its luck exactly."""
     scorer = """

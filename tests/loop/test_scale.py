@@ -98,6 +98,7 @@ def test_data_that_the_proposers_command_names_still_counts(project):
     assert project.write({"bonus": "2"}).run()["scale"] == 2
 
 
+@pytest.mark.slow
 def test_a_new_scale_does_not_lessen_the_discount_for_the_steps(project):
     scorer = """
         import json, os

@@ -33,6 +33,7 @@ def server(project, monkeypatch):
         yield server
 
 
+@pytest.mark.slow
 def test_calls_are_counted_and_capped_and_the_key_stays_outside(project, server):
     project.task(proposer={"command": "echo $ASSAY_TRY$ASSAY_TRY >x"}, budget={"usd": 0.06, "plateau": 0})
     status = project.run()
@@ -43,6 +44,7 @@ def test_calls_are_counted_and_capped_and_the_key_stays_outside(project, server)
     assert KEY[::-1] not in project.printed(1, "command")
 
 
+@pytest.mark.slow
 def test_an_outage_repeats_the_run(project, server):
     server.script = [*[Say("Hello")] * 5, *[Fail(529, "Overloaded")] * 15, Say("Hello")]
     status = project.tries("echo 2 >x", "echo 3 >x").run()
@@ -50,6 +52,7 @@ def test_an_outage_repeats_the_run(project, server):
     assert (project.statuses(), status["noise"]) == (["keep", "keep"], 0)
 
 
+@pytest.mark.slow
 def test_no_credit_is_no_crash_of_the_try(project, server):
     project.tries("echo 2 >x", "echo 3 >x").task(budget={"tries": 1}).run()
     server.script = [Fail(402, "Your credit balance is too low")]

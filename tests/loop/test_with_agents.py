@@ -40,6 +40,7 @@ def by_model(project, **budget):
 
 
 @pytest.mark.parametrize("agent", MODELS)
+@pytest.mark.slow
 def test_a_real_agent_completes_a_loop_at_the_cost_that_was_served(project, provider, on_path, agent):
     on_path(agent)
     propose = shell_then_say(f"{DOUBLE}; env; cat /proc/*/environ | tr '\\0' ' '", "Doubled x")
@@ -60,6 +61,7 @@ def test_a_real_agent_completes_a_loop_at_the_cost_that_was_served(project, prov
 
 
 @pytest.mark.parametrize("backend", ["landlock"], indirect=True)
+@pytest.mark.slow
 def test_claude_code_on_an_autoresearch_project_as_on_a_rented_gpu(project, provider, on_path, home, backend):
     """In CI this runs as root."""
     on_path("claude")
@@ -119,6 +121,7 @@ def test_an_edit_that_crashes_gets_a_bounded_repair(project, provider):
     assert "Repair it" in server.seen[1].text
 
 
+@pytest.mark.slow
 def test_spending_stays_under_the_cap_across_resumes(project, provider):
     values = iter(range(2, 999))
     server = provider(lambda seen: setting(next(values)))
@@ -155,6 +158,7 @@ def test_an_outage_is_waited_out_and_is_no_try(project, provider, short_pauses):
     assert (project.status()["waiting"], project.statuses()) == (None, ["keep", "keep"])
 
 
+@pytest.mark.slow
 def test_status_tells_of_a_wait_which_is_used_for_the_repeats_that_are_owed(project, provider):
     provider(setting(20), Fail(429, headers={"Retry-After": "3000"}))
     by_model(project, time="8h").number(noise=0.0)
@@ -177,6 +181,7 @@ def test_status_tells_of_a_wait_which_is_used_for_the_repeats_that_are_owed(proj
         (Fail(429, headers={"Retry-After": "90000"}), "after the budget's `time` ends"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_that_outlasts_the_run_ends_it_with_its_best_confirmed(project, provider, fault, cause):
     server = provider(setting(2), fault)
     ran = by_model(project, tries=2, time="1h").assay("run", "--json", code=1)

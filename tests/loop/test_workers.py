@@ -76,6 +76,7 @@ def test_which_gpus_there_are(monkeypatch, listed, expected):
     assert crew.visible_gpus() == expected
 
 
+@pytest.mark.slow
 def test_timed_runs_take_turns_while_proposers_do_not(project, tmp_path, meet):
     alone = f"mkdir {tmp_path}/busy && sleep 0.03 && rmdir {tmp_path}/busy && echo wall_ms: $(cat x)"
     project.write({"x": "9\n"}).task(
@@ -101,6 +102,7 @@ def test_spending_in_flight_stays_under_the_cap(project, monkeypatch):
 
 
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interruption_loses_only_the_work_in_flight(project, tmp_path, sign):
     """Try 2 hangs while later ones are recorded, so its number is left open."""
     mark, gate = unique_sleep(), tmp_path / "gate"

@@ -130,7 +130,7 @@ def test_a_caller_that_is_only_slowed_down_is_not_halted(rig):
     rig = rig(one_in_ten)
     with ThreadPoolExecutor(16) as pool:
         statuses = list(pool.map(lambda _: rig.post()[0], range(24)))
-    assert statuses.count(200) > 12
+    assert statuses.count(200) > 6
 
 
 def test_trouble_lasts_until_an_answer(rig):

@@ -69,6 +69,7 @@ def test_messages_take_a_key_and_a_token_in_different_headers(rig, variable, hea
     assert [name.lower() for name, value in rig.server.seen[0].headers.items() if KEY in value] == [header]
 
 
+@pytest.mark.slow
 def test_a_401_names_key_env_and_the_run_goes_on_with_it(project, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)

@@ -98,6 +98,7 @@ def test_not_even_names_show_of_what_is_kept_inside_the_cache(sandbox, tmp_path,
     assert run_twice(sandbox, tmp_path, look, (f"{cache}/datasets",), read=[str(cache)]) == {"config.json\n"}
 
 
+@pytest.mark.slow
 def test_a_loop_mirrors_the_users_cache_and_what_its_set_up_adds(project, backend, home):
     before = contents(cache := fill(home / ".cache/huggingface"))
     added = "~/.cache/huggingface/datasets/words"

@@ -29,6 +29,7 @@ def example(tmp_path):
     return study.set(budget={"time": "1h"})
 
 
+@pytest.mark.slow
 def test_each_agent_is_flagged_for_its_habit_alone(example):
     """Here the budget that agents use up is money: a dollar for each review."""
     recommend = runpy.run_path(str(EXAMPLE / "reviewer.py"))["recommend"]

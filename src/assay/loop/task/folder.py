@@ -152,7 +152,7 @@ class TaskFolder:
 
     def _inside(self, path: str) -> str:
         """A backslash parts folders, as on Windows, unless it escapes a bracket."""
-        path = re.sub(r"\\(?![][])", "/", path)
+        path = re.sub(r"(?<!\\)\\(?![][\\])", "/", path)
         inside = os.path.relpath(self.root / os.path.expanduser(path), self.root)
         try:
             globs([inside])
