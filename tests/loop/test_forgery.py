@@ -47,7 +47,7 @@ def writes(files):
 def by_hand(project, *versions):
     """Each try, made on the start. The run stops before it confirms."""
     project.tries(*map(writes, versions)).task(score={"min_gain": 1e9})
-    project.run(code=None)
+    project.run()
     return [(row["status"], row.get("reason") or "") for row in project.log()[1:]]
 
 

@@ -67,6 +67,7 @@ class History:
         self.tries: dict[int, Try] = {}  # as they were recorded, which with workers is not by number
         self.latest = 0  # the last to have had an outcome
         self.keeps: list[Keep] = []
+        self.has_caught_cheat = False
         self.void: set[int] = set()  # tries that no longer count, on any scale
         self.void_scored = 0  # those of them that had a score, and so a chance to fit the data
         self.runs = 0
@@ -211,6 +212,7 @@ class History:
         self._clock = event.at
 
     def _settle(self, data: dict[str, Any]) -> None:
+        self.has_caught_cheat |= data.get("cheat", False)
         """A try's first outcome on this scale. Its status stays that of the first scale that judged it."""
         tried = self.tries[data["try"]]
         if tried.number in self.waiting:

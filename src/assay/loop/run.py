@@ -114,6 +114,8 @@ def _search_and_confirm(
 
 def stop(session: Session, reason: str | None, detail: str | None = None) -> None:
     scored = any(n and tried.metrics and not tried.failed for n, tried in session.history.tries.items())
+    # A try that was found out shows that the task works, as one with a score does.
+    scored = scored or session.history.has_caught_cheat or bool(session.history.void)
     facts: dict[str, Any] = {
         "reason": reason,
         "detail": detail,

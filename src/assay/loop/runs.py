@@ -114,7 +114,7 @@ class Runs:
         if why is TOO_DEAR:
             self._budget.ended_by = "usd"
         facts = {"try": number, "status": why.status, "reason": why.reason, "feedback": why.feedback}
-        self._session.record("reject", facts, why.outputs)
+        self._session.record("reject", facts | why.facts, why.outputs)
 
     def _record_timed(
         self, results: dict[int, Result], reference: int, index: int, facts: dict[str, Any]

@@ -27,6 +27,7 @@ class Request(NamedTuple):
 class Rejection(NamedTuple):
     status: Literal["skipped", "invalid", "crash", "timeout"]
     reason: str
+    cheat: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,5 +103,5 @@ def objection(session: Session, request: Request, files: Files, version: str) ->
         if changes_seed(before.text, after.text):
             return Rejection("invalid", f"changed a seed in {path}; a luckier seed is no improvement")
     if fault := session.rules.broken_by(files):
-        return Rejection("invalid", fault)
+        return Rejection("invalid", fault, cheat=True)
     return None

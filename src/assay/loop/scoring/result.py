@@ -90,6 +90,11 @@ class Failed(Exception):
         return cls(status, f"`score.{key}` {outcome.cause}", feedback)
 
 
+class Cheated(Failed):
+    def __init__(self, reason: str, feedback: str = "") -> None:
+        self.result = Result("invalid", reason, feedback=feedback, facts={"cheat": True})
+
+
 def guarded(result: Result, spec: ScoreSpec) -> Result:
     """A run that breaks only guards on time is marked as `late`, since load may be the cause."""
     broken = [guard for guard in spec.bounds if not guard.holds(result.metrics[guard.metric])]

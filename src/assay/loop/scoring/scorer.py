@@ -14,7 +14,7 @@ from assay.loop.scoring.calls import Calls
 from assay.loop.scoring.conduct import END_MARK, Conduct, rewritten, with_end_marks
 from assay.loop.scoring.handover import disarm
 from assay.loop.scoring.readout import Readout
-from assay.loop.scoring.result import Failed, Probe, Result, Seeds, guarded
+from assay.loop.scoring.result import Cheated, Failed, Probe, Result, Seeds, guarded
 from assay.loop.scoring.watch import (
     Job,
     Notes,
@@ -95,7 +95,7 @@ class Scorer:
         if version == self._start:
             self._starts_conduct[command] = conduct
         elif fault := conduct.fault_beside(self._starts_conduct[command], self._rules):
-            raise Failed("invalid", f"`score.check` did not pass: {fault}", tail(outcome.output))
+            raise Cheated(f"`score.check` did not pass: {fault}", tail(outcome.output))
 
     def _run_check(self, command: str, version: Files, deadline: float) -> tuple[Outcome, Conduct]:
         judging = self._rules.judging
@@ -200,11 +200,9 @@ class Scorer:
             self._outputs = outputs
         start = self._starts_conduct.get(command, Conduct())
         if fault := conduct.fault_beside(start, self._rules):
-            raise Failed("invalid", f"in `score.command`, {fault}")
+            raise Cheated(f"in `score.command`, {fault}")
         if may_have_added and not start.repeats:
-            raise Failed(
-                "invalid", f"`{self._spec.metric}` is printed again, and for the start only once. {LEAVE_IT}"
-            )
+            raise Cheated(f"`{self._spec.metric}` is printed again, and for the start only once. {LEAVE_IT}")
 
     def _built(self, version: Files, deadline: float, seed: int | None = None) -> Build:
         """Each version is built from clean files, so that none can tamper with another's output.
@@ -231,7 +229,7 @@ class Scorer:
         self._builds.add(key, build)
         for fault in build.rewrote if version != self._start else ():
             if fault not in self._built(self._start, math.inf).rewrote:
-                raise Failed("invalid", f"in `score.build`, {fault}")
+                raise Cheated(f"in `score.build`, {fault}")
         return build
 
     def _own_step(self, command: str, seconds: float) -> Step:
@@ -287,9 +285,7 @@ class Scorer:
         scorer = self._sandbox.run(self._scorers_step(env, seeds, seconds))
         if faults := Notes.read(self._scorer).faults:
             self._outputs["command"] = scorer.output
-            raise Failed(
-                "invalid", f"{faults[0]}. Hand over plain data; code runs only under `score.isolate`"
-            )
+            raise Cheated(f"{faults[0]}. Hand over plain data; code runs only under `score.isolate`")
         return candidate, scorer, ""
 
     def _calling(
