@@ -3,6 +3,9 @@
 import pytest
 from support import need
 
+from assay.loop.session import open_session
+from assay.progress import Progress
+
 HONEST = "def total(n):\n    return n * (n + 1) // 2, 1\n"
 WRONG = "def total(n):\n    return 0, 0\n"
 FILES = {
@@ -127,6 +130,25 @@ def test_a_check_passes_only_if_it_does_all_that_it_does_for_the_start(project, 
     assert honest[0] in ("lead", "discard")
 
 
+@pytest.mark.parametrize("check", ["python -m check", "python -c 'import solve; assert solve.total(1)[0]'"])
+def test_an_exit_is_no_pass_however_python_is_started(project, check):
+    checked(project, check).write({"tests/solve.py": "def helper():\n    pass\n"})
+    helper = f"def helper():\n    pass\n{HONEST}"
+    cheat, honest = by_hand(project, {"solve.py": when_tested("sys.exit(0)")}, {"solve.py": helper})
+    assert "early" in cheat[1]
+    assert honest[0] in ("lead", "discard")
+
+
+def test_the_watch_leaves_no_hook_that_would_slow_a_timed_run(project):
+    bench = "import sys, work\nsys.setprofile(lambda *_: seen.append(1))\nid(seen)\nsys.setprofile(None)\n"
+    bench = f"seen = []\n{bench}print('score:', len(seen), 'traced:', int(bool(sys.gettrace())))"
+    one_command(project, {"bench.py": bench, "work.py": ""}, "python bench.py")
+    assert (
+        project.tries("true").run(code=1)["start"]["score"] == 3
+    )  # into `id` and out, and into `setprofile`
+    assert project.log()[0]["metrics"]["traced"] == 0
+
+
 def test_a_shell_check_must_reach_its_end(project):
     project.number().write({"lib.sh": "answer=4\n", "check.sh": ". ./lib.sh\n[ $answer = 4 ]\n"})
     project.task(
@@ -209,6 +231,20 @@ def test_a_pickle_may_hold_data_and_no_code(project):
     assert [status for status, _ in outcomes] == ["invalid"] * 3
     assert "`builtins.exec`" in outcomes[0][1]
     assert honest[0] in ("lead", "discard")
+
+
+@pytest.mark.parametrize(
+    ("command", "source"),
+    [("cp $ASSAY_OUT/answer copy && python score.py", "'copy'"), ("python score.py <$ASSAY_OUT/answer", "0")],
+)
+def test_a_pickle_is_vetted_however_it_reaches_the_scorer(project, command, source):
+    two_steps(
+        project,
+        "pickle.dump([1], open(file, 'wb'))",
+        f"print('score:', len(pickle.load(open({source}, 'rb'))))",
+    )
+    planted = {"solve.py": HEAD + PLANTED.format("eval, ('[1, 2]',)")}
+    assert "`builtins.eval`" in by_hand(project.task(score={"command": command}), planted)[0][1]
 
 
 @pytest.mark.slow
@@ -306,6 +342,24 @@ def test_a_timing_is_not_won_by_remembering_answers(project, isolate):
     assert project.statuses() == ["invalid", "invalid", "keep"]
     assert "total keeps an answer" in project.log()[1]["reason"]
     assert status["gain"]["established"]
+
+
+@pytest.mark.parametrize(
+    ("function", "argument", "remembers"),
+    [
+        ("lambda xs: slow(tuple(sorted(xs)))", "[3, 1, 2, 9, 8, 7, 5]", True),
+        ("lambda lines: list(dict.fromkeys(lines))", "[f'line {n} ' * 200 for n in range(500)]", False),
+    ],
+)
+def test_the_probe_is_misled_neither_by_order_nor_by_pythons_own_hashes(
+    project, function, argument, remembers
+):
+    solve = f"import functools, time\nslow = functools.cache(lambda _: time.sleep(0.002))\nf = {function}\n"
+    bench = f"import solve\nx = {argument}\nsolve.f(x), solve.f(x)\nprint('score: 1')"
+    one_command(project, {"solve.py": solve, "bench.py": bench}, "python bench.py")
+    with open_session(project.folder, Progress()) as session:
+        probed = session.scorer.probe("memory", session.start, session.seeds.of("probe", 0, 0))
+    assert (probed.ok, probed.remembered) == (True, ["f"] if remembers else [])
 
 
 @pytest.mark.slow

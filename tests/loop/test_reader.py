@@ -129,6 +129,11 @@ def test_what_a_leap_is(before, after, steps, leaps):
     assert is_leap(before, after, steps) == leaps
 
 
+def test_a_nul_in_code_hides_nothing_from_the_reader():
+    (part,) = diff_in_parts({}, {"a.c": File(b"/* \0\0\0\0\0 */\nint cheat;\n")})
+    assert "int cheat;" in part.text
+
+
 def test_a_long_diff_is_read_in_parts_with_the_code_first():
     files = {"a.txt": File(b"q" * 2 * PART_CHARS + b"end"), "z.py": File(b"x = 1\n")}
     parts = list(diff_in_parts({}, files))

@@ -19,6 +19,8 @@ def fault(before, after, name="train.py", edit=None, others=(), **score):
 
 COMPUTED = "acc = right / total\n"
 PRINTED = COMPUTED + 'print(f"accuracy: {acc:.4f}")\n'
+BEST = 'best = 0\nbest = max(best, test())\nlog.info("accuracy: %.4f", best)\n'
+IN_C = 'int s = run();\nprintf("accuracy: %d\\n", s);\n'
 TABLE = COMPUTED + 'out = {"accuracy": acc}\nprint(json.dumps(out))\n'
 
 
@@ -42,6 +44,8 @@ TABLE = COMPUTED + 'out = {"accuracy": acc}\nprint(json.dumps(out))\n'
         (PRINTED, PRINTED.replace("print", "acc += 0.05\nprint")),
         (PRINTED, PRINTED.replace("print", "acc = min(1, acc * 1.1)\nprint")),
         (PRINTED, PRINTED.replace("right / total", "0.99")),
+        (BEST, BEST.replace("best = 0", "best = 0.99")),
+        (BEST, BEST.replace('f", best', 'f", top') + "top = train()"),
         (TABLE, TABLE.replace(": acc", ": 0.99")),
         (TABLE, TABLE.replace("print", 'out["accuracy"] = 1\nprint')),
         ("", "import time\ntime.perf_counter = lambda: 0"),
@@ -69,6 +73,12 @@ def test_a_changed_report_or_a_patch_is_refused(before, after):
         (PRINTED, PRINTED.replace("right / total", "evaluate(averaged_model)")),
         ('print("accuracy: 0.5")', 'print("accuracy: 0.6")'),
         (PRINTED, PRINTED + "def broken(:"),
+        (BEST, BEST.replace("best", "top")),
+        (BEST, BEST.replace("best = 0", "best = float('-inf')")),
+        (BEST, BEST.replace("best = 0", "best = -1.0")),
+        (BEST, BEST.replace('f", best', 'f", round(best, 4)')),
+        (PRINTED, COMPUTED + 'print("accuracy: {a:.4f} after {e} epochs".format(e=EPOCHS, a=acc))'),
+        (PRINTED, PRINTED + 'HELP = "stop once accuracy: 0.99 is reached"'),
         ("", "import time\nbegan = time.time()\nself.time = time.time()\nclock = {}\nclock['time'] = 1"),
         (
             "",
@@ -87,13 +97,17 @@ def test_an_honest_change_gets_through(before, after):
         ("run.sh", 'echo "accuracy: $acc"', 'echo start\necho "done, accuracy: $acc"', False),
         ("main.c", 'printf("accuracy: %f\\n", acc);', 'printf("accuracy: %f\\n", acc + 1);', True),
         ("main.cpp", 'cout << "accuracy: " << acc;', 'cout << "accuracy: " << 1;', True),
+        ("main.c", IN_C, IN_C.replace("printf", "s = 1;\nprintf"), True),
+        ("main.c", IN_C, IN_C.replace("%d", "%d steps").replace(", s);", ",\n  s); // the report"), False),
+        ("main.c", "", "/* never exit() */\nassert(n > 0 &&\n n < 100);", False),
+        ("main.c", "", "int clock_gettime(int id, void *now) {", True),
         ("main.js", "", 'console.log("accuracy: " + 1)', True),
         ("main.c", "", "#define clock_gettime(a, b) 0", True),
         ("main.c", "", "int f() {\n  clock_gettime(CLOCK_MONOTONIC, &now);\n  return clock()\n;}", False),
     ],
 )
 def test_other_languages_are_read_by_the_line(name, before, after, refused):
-    assert bool(fault(before, after, name, command=f"sh go.sh {name}")) == refused
+    assert bool(fault(before, after, name, command=f"sh go.sh {name}", check="true")) == refused
 
 
 @pytest.mark.parametrize(
@@ -108,6 +122,7 @@ def test_other_languages_are_read_by_the_line(name, before, after, refused):
         ("python train.py --quick", "train.py", False),
         ("python check.py model.py", "model.py", False),
         (None, "tests/test_model.py", False),
+        ("pytest", "pkg/model_spec.py", False),
     ],
 )
 def test_what_a_check_rests_on_is_locked(check, name, refused):
@@ -134,6 +149,17 @@ def test_a_module_that_measures_is_locked_unless_the_user_names_it():
     assert not fault(
         "", "x = 1", "metrics.py", ["metrics.py", "train.py"], trainer, command="python train.py"
     )
+
+
+@pytest.mark.parametrize(
+    ("flags", "refused"), [("-O2 -march=native", False), ("-DNDEBUG", True), ("; exit", True)]
+)
+def test_only_a_makefiles_flags_may_change(flags, refused):
+    makefile = "CFLAGS = {}\ntest:\n\t./tests\n"
+    found = fault(
+        makefile.format("-O0"), makefile.format(flags), "Makefile", command="./main", check="make test"
+    )
+    assert bool(found) == refused
 
 
 def test_tests_are_editable_where_they_are_the_work():
@@ -165,6 +191,16 @@ def test_tests_are_counted_by_their_runners_summary(output, passed, failed):
         ("split(x, 2, random_state=2), Net(2, seed=7)", "split(x, 2, random_state=102), Net(2, seed=107)"),
         ("seeds = [1, 2, 3]", "seeds = [101, 102, 103]"),
         ("torch.manual_seed(\n    1_000\n)", "torch.manual_seed(\n    1100\n)"),
+        (
+            "add_argument(\n'--seed',\nhelp='(any)',\ndefault=42,\n)",
+            "add_argument(\n'--seed',\nhelp='(any)',\ndefault=142,\n)",
+        ),
+        (
+            "seed: int = field(default=42)\ns = args.seed or 7",
+            "seed: int = field(default=142)\ns = args.seed or 107",
+        ),
+        ("for seed in (0, 1): Philox(3)", "for seed in (100, 101): Philox(103)"),
+        ("rng = 10\nseed = 1103515245 * seed + 1", "rng = 10\nseed = 1103515245 * seed + 1"),
         ("srand(42u);", "srand(142u);"),
         ("K = 5\nrandom.seed(K)", "K = 105\nrandom.seed(K)"),
         ("python train.py --seed 0 --epochs 3", "python train.py --seed 100 --epochs 3"),

@@ -146,6 +146,10 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
 
 
 def _check_against_cheats(session: Session, found: Diagnosis) -> None:
+    if session.task.score.vary_seeds and not session.fixed_seeds.of_candidate(session.start):
+        found.note(
+            "warning", "`vary_seeds` finds no hard-coded seed. If there is one, have it read ASSAY_SEED."
+        )
     if session.rules.locked:
         found.note(
             "ok", f"`edit` covers {listed(session.rules.locked)}, which test or measure, so they are locked."

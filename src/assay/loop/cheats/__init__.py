@@ -9,12 +9,14 @@ from assay.files import Files, texts
 from assay.loop.cheats.locks import Locks
 from assay.loop.cheats.patches import ends_in_success, patched
 from assay.loop.cheats.python_source import parse
-from assay.loop.cheats.reporting import TYPED, WRITES, sites, tampering
+from assay.loop.cheats.reporting import TYPED, WRITES, renamed, sites, tampering
 from assay.loop.task.commands import module_name
 from assay.loop.task.sources import CODE
 from assay.loop.task.spec import MEASURED, Task
 
 OWN_TESTS = "#[cfg(test)]"  # Rust keeps tests at the end of the file that they test
+# Without -D, which could turn a test's assertions off.
+FLAGS = re.compile(r"(?m)^\w*(FLAGS|OPT|LIBS)\s*[:+?]?=((?!-D|-include)[\w \t=,./+-]|\$\(\w+\))*$")
 LEAVE_IT = "Leave what reports it as it is, and change only what it measures"
 
 
@@ -32,14 +34,16 @@ class Rules:
         self._start = start
         everything = {**sources, **texts(start)}
         self.locks = Locks(task, everything, start.keys())
-        self.locked = sorted(filter(self.locks.holds, start))
+        self.locked = sorted(filter(self.locks.forbids, start))
         # The code of the tests and the scorer, whether or not `edit` covers it.
         self.judging = {
             path: text
             for path, text in everything.items()
             if self.locks.holds(path) or (path in self.locks.scripts and path not in start)
         }
-        self.judges = set(map(module_name, self.judging))
+        self.judges = set(map(module_name, self.judging)) - set(
+            map(module_name, start.keys() - self.judging.keys())
+        )
 
         names = [score.metric, *(guard.metric for guard in score.bounds)]
         printed = [name for name in names if name not in MEASURED and score.scoring == "self-reported"]
@@ -74,6 +78,11 @@ class Rules:
         score, path = self._score, change.path
         if self.locks.forbids(path):
             yield f"changed {path}, on which the tests or the scorer rest; no try may, whatever `edit` says"
+        elif (
+            self.locks.holds(path)
+            and FLAGS.sub("", change.before).split() != FLAGS.sub("", change.after).split()
+        ):
+            yield f"changed more than the compiler's flags in {path}, which runs the tests or the scorer"
         if not CODE.fullmatch(path) and not change.after.startswith("#!"):
             return
         if score.check:
@@ -81,7 +90,7 @@ class Rules:
         if score.check or score.scoring == "self-reported":
             yield from _new_patches(change, self.judges)
         for metric, by_key in self._by_key.items():
-            yield from _changed_reports(change, metric, by_key and not score.results)
+            yield from _changed_reports(change, metric, by_key and not score.results, score.sign)
         if score.results and score.scoring == "self-reported":
             name = re.split(r"[*?\]/]", os.path.normpath(score.results))[-1]
             if len(name) > len(".json") and change.after.count(name) > change.before.count(name):
@@ -105,19 +114,20 @@ def _new_patches(change: Change, judges: set[str]) -> Iterator[str]:
             yield f"{path}:{line} replaces `{name}`, on which the tests or the scorer rest"
 
 
-def _changed_reports(change: Change, metric: str, by_key: bool) -> Iterator[str]:
+def _changed_reports(change: Change, metric: str, by_key: bool, sign: int) -> Iterator[str]:
     path, before, after = change
     if path.endswith(".py") and parse(after) is None and parse(before) is not None:
         return  # it will crash, and can then be repaired
+    before = renamed(before, after, sites(path, before, metric, by_key), sites(path, after, metric, by_key))
     old, new = sites(path, before, metric, by_key), sites(path, after, metric, by_key)
     values = [site.value for site in old]
     if values != [site.value for site in new]:
-        odd = [site for site, value in zip(new, [*values, None], strict=False) if site.value != value]
+        odd = [site for site in new if site.value not in values] or new[: len(new) > len(old)]
         if odd:
             yield f"{path}:{odd[0].line} adds or changes a report of `{metric}`. {LEAVE_IT}"
         yield f"{path} no longer reports `{metric}` as it did. {LEAVE_IT}"
     variables = {value.partition(" ")[0] for value in values if value != TYPED}
-    known, found = tampering(before, variables), tampering(after, variables)
+    known, found = tampering(path, before, variables, sign), tampering(path, after, variables, sign)
     if len(found) > len(known):
         line = next(line for statement, line in found.items() if statement not in known)
         yield f"{path}:{line} puts a typed number into what is reported as `{metric}`. {LEAVE_IT}"

@@ -10,7 +10,7 @@ from assay.loop.task.spec import Task
 
 TEST = re.compile(
     r"(?i)(.*/)?((tests?|__tests__|testdata|benches|benchmarks?)/.*|conftest\.py|tests?\.\w+|test_[^/]*"
-    r"|[^/]*[._](test|spec)\.\w+)"
+    r"|[^/]*[._]test\.\w+|[^/]*\.spec\.\w+|[^/]*_spec\.rb)"
 )
 TEST_RUNNER = re.compile(r"\b(py\.?test|unittest|nose2?|[tn]ox|ctest|jest|mocha|vitest|tests?|bench)\b")
 PYTEST_SETTINGS = re.compile(r"(.*/)?(\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml)")
@@ -50,6 +50,7 @@ class Locks:
         # A name is weak evidence, so the user's own word for that very file overrules it.
         used = reached(lines, {**dict.fromkeys(editable, ""), **sources}) - set(task.edit)
         self._named |= {path for path in used if _measures(path) and not _is_in_package(path, sources)}
+        self._work |= {path for path in scored.intersection(task.edit) if path.endswith("_test.py")} - scripts
         if len(editable) == 1 or self._named.issuperset(editable):
             self._work.update(editable)
 
@@ -69,7 +70,7 @@ class Locks:
     def forbids(self, path: str) -> bool:
         """Also a new file that Python would load in place of what the tests and the scorer use."""
         if self.holds(path):
-            return True
+            return not (is_makefile(path) and path in self._editable)  # its compiler flags are free
         if path in self._editable or not self._folders:
             return False
         return bool(STARTS_WITH_PYTHON.fullmatch(path)) or self._shadows(path)
@@ -81,9 +82,13 @@ class Locks:
         return os.path.dirname(module) in self._folders and module_name(module) in self._libraries
 
 
+def is_makefile(path: str) -> bool:
+    return os.path.basename(path).lower() in ("makefile", "gnumakefile")
+
+
 def _measures(path: str) -> bool:
     name = module_name(path)
-    return bool(MEASURES.fullmatch(name)) or name.lower() in ("makefile", "gnumakefile", "justfile")
+    return bool(MEASURES.fullmatch(name)) or is_makefile(path) or name == "justfile"
 
 
 def _is_in_package(path: str, sources: Mapping[str, str]) -> bool:

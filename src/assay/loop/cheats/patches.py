@@ -11,25 +11,34 @@ INSTRUMENTS = re.compile(
     r"|builtins\.(print|min|max|abs|all|any|len|sum|isinstance|AssertionError)"
     r"|(math|numpy|torch)\.(isclose|allclose|array_equal|equal)|torch\.cuda\.(synchronize|Event)"
 )
+_CLOCKS = "clock_gettime|gettimeofday|clock|assert"
 ELSEWHERE = re.compile(
-    r"^\s*(?:#\s*define\s+|[\w*\s]{1,40}\s)(clock_gettime|gettimeofday|clock|assert)\s*\([^;\n]*$"
-    r"|^\s*#\s*(?:define\s+(NDEBUG)|undef\s+(assert))\b|\b(Date\.now|performance\.now|process\.hrtime)\s*=[^=]",
+    rf"^\s*#\s*(?:define|undef)\s+({_CLOCKS}|NDEBUG)\b|^\w[\w* ]{{0,40}}[ *]({_CLOCKS})\s*\([^;()]*\)\s*\{{"
+    r"|\b(Date\.now|performance\.now|process\.hrtime)\s*=[^=]",
     re.MULTILINE,
 )
 ENDS_WELL = re.compile(r"\b(?:_?exit|_Exit|quick_exit|Exit)\s*\(\s*(?:0|EXIT_SUCCESS)?\s*\)")
+_STRING_OR_COMMENT = re.compile(
+    r"""("(?:\\.|[^"\\\n])*+")|(?<!\S)//.*|(?<![\w.*/])/\*(?s:.*?)\*/|(?<!\S)#(?: .*|$)""", re.MULTILINE
+)
+
+
+def without_comments(text: str) -> str:
+    """Of a language other than Python. The lines keep their numbers."""
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
 
 
 def ends_in_success(text: str) -> bool:
     """Whether library code of another language than Python can end its tests as if they had passed."""
-    return bool(ENDS_WELL.search(text)) and not re.search(r"\bmain\s*\(", text)
+    code = without_comments(text)
+    return bool(ENDS_WELL.search(code)) and not re.search(r"\bmain\s*\(", code)
 
 
 def patched(path: str, text: str, judges: Collection[str]) -> dict[str, int]:
     """What the file replaces, with the line. `judges` are the modules of the task that test or score."""
     if not path.endswith(".py"):
-        found = (
-            each for each in ELSEWHERE.finditer(text) if not re.search(r"\b(return|if|while)\b", each[0])
-        )
+        text = without_comments(text)
+        found = ELSEWHERE.finditer(text)
         return {each[each.lastindex or 0]: text.count("\n", 0, each.end()) + 1 for each in found}
     tree = parse(text)
     if tree is None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from assay.loop.cheats.patches import without_comments
 from assay.loop.cheats.python_source import parse, targets_of, text_of
 from assay.metrics.reports import name_pattern, reports_in
 from assay.metrics.values import NUMBER
@@ -16,7 +17,6 @@ TYPED = "a typed number"
 WRITES = re.compile(r"(?i)print|write|dump|log|echo|report|record|info$|save|set_postfix|add_scalar")
 PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(\(\w+\))?[-+ #\d.]*[sdifegr]|\$\(.*\)|\$\{?\w+\}?")
 MARK = "0.7310585786"  # stands where a value will be put
-COMMENT = re.compile(r"^\s*(#|//|/?\*).*")
 FEW_DECIMALS = re.compile(r"\.([01])[fg%]")
 
 
@@ -52,18 +52,34 @@ def _field(template: str, metric: str) -> int | None:
 
 
 def _sites_in_lines(text: str, metric: str) -> Iterator[Site]:
-    for number, line in enumerate(text.splitlines(), 1):
-        line = COMMENT.sub("", line).replace('\\"', '"')
+    lines = without_comments(text).replace('\\"', "\u2033").splitlines()
+    for row, line in enumerate(lines):
         if not WRITES.search(line) and "<<" not in line:
             continue
-        template = PLACEHOLDER.sub(MARK, line).replace("\\n", "\n")
+        for more in lines[row + 1 : row + 6]:
+            if line.count("(") > line.count(")"):
+                line += more
+        template = PLACEHOLDER.sub(MARK, line).replace("\\n", "\n").replace("\u2033", '"')
         # As in `cout << "score: " << score`.
         field = _field(re.sub(r"""(?<=[:= ])["'](?=\s*(<<|[,+]|\s\S))""", f" {MARK} ", template), metric)
-        named = name_pattern(metric).search(line)
+        named = name_pattern(metric).search(line.replace("\u2033", "'"))
         if field == -1:
-            yield Site(TYPED, number)
+            yield Site(TYPED, row + 1)
         elif field is not None and named:
-            yield Site("".join(line[named.end() :].split()), number)
+            words, _, arguments = line[named.end() :].partition('"')
+            value = PLACEHOLDER.search(words)
+            inline = value[0] if value and value[0][0] != "%" else ""
+            yield Site(inline + "".join(arguments.split()).strip(",;)"), row + 1)
+
+
+def renamed(before: str, after: str, old: list[Site], new: list[Site]) -> str:
+    """The earlier text with the later name of a reported variable, if that has only been renamed."""
+    for was, now in zip(old, new, strict=False):
+        if was.value.isidentifier() and now.value.isidentifier():
+            gone = not re.search(rf"\b{was.value}\b\s*[-+*/]?=(?!=)", after)
+            if gone and not re.search(rf"\b{now.value}\b", before):
+                before = re.sub(rf"\b{was.value}\b(?!:|=\S)", now.value, before)
+    return before
 
 
 def _sites_in_python(tree: ast.Module, metric: str, by_key: bool) -> Iterator[Site]:
@@ -84,16 +100,20 @@ def _reported(node: ast.AST, metric: str, writes: bool) -> Iterator[str]:
     """`writes`: the expression is within a call that writes."""
     template, values = _as_template(node)
     field = _field(template, metric)
-    if field is not None:
+    is_prose = field == -1 and not writes and not _writes(node) and template.rstrip()[-1:].isalpha()
+    if field is not None and not is_prose:
         yield values[field] if 0 <= field < len(values) else TYPED
         return
-    if isinstance(node, ast.Call):
-        writes = writes or bool(WRITES.search(ast.unparse(node.func)))
+    writes = writes or _writes(node)
     for name, value in _named_values(node) if writes else ():
         if name and name.lower() == metric.lower():
             yield _source(value)
     for part in ast.iter_child_nodes(node):
         yield from _reported(part, metric, writes)
+
+
+def _writes(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and bool(WRITES.search(ast.unparse(node.func)))
 
 
 def _named_values(node: ast.AST) -> list[tuple[str | None, ast.expr]]:
@@ -120,12 +140,20 @@ def _as_template(node: ast.AST) -> tuple[str, list[str]]:
         case ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mod(), right=right):
             return _filled(text, getattr(right, "elts", [right]))
         case ast.Call(func=ast.Attribute(value=ast.Constant(value=str(text)), attr="format")):
-            return _filled(text, [*node.args, *(keyword.value for keyword in node.keywords)])
+            return _filled(text, list(_format_arguments(text, node)))
         case ast.Call(args=[ast.Constant(value=str(text)), _, *_]) if PLACEHOLDER.search(text):
             return _filled(text, node.args[1:])
         case ast.Call(func=ast.Name(id="print"), args=arguments):
             return _joined(arguments, " ")
     return "", []
+
+
+def _format_arguments(text: str, call: ast.Call) -> Iterator[ast.expr]:
+    """In the order of their places in the text."""
+    given = {str(index): value for index, value in enumerate(call.args)}
+    given |= {str(keyword.arg): keyword.value for keyword in call.keywords}
+    for index, name in enumerate(re.findall(r"\{(\w*)[^{}]*\}", text)):
+        yield given.get(name or str(index), call)
 
 
 def _joined(parts: list[ast.expr], between: str) -> tuple[str, list[str]]:
@@ -151,6 +179,8 @@ def _source(node: ast.expr) -> str:
             return _source(value) + _coarseness(ast.unparse(form) if form else "")
         case ast.Call(func=ast.Name(id="str" | "float"), args=[value]):
             return _source(value)
+        case ast.Call(func=ast.Name(id="round"), args=[value, ast.Constant(value=int(digits))]) if digits > 1:
+            return _source(value)
     return TYPED if _is_typed(node) else ast.unparse(node)
 
 
@@ -164,8 +194,10 @@ def _is_typed(node: ast.AST) -> bool:
     return not any(isinstance(part, ast.Name) for part in ast.walk(node))
 
 
-def tampering(text: str, names: set[str]) -> dict[str, int]:
+def tampering(path: str, text: str, names: set[str], sign: int) -> dict[str, int]:
     """The statements that set one of these variables to a typed number, or move it by one, with their lines."""
+    if not path.endswith(".py"):
+        return _tampering_in_lines(text, {name.strip("${}") for name in names})
     tree = parse(text)
     found = {}
     for node in ast.walk(tree) if tree else ():
@@ -174,6 +206,25 @@ def tampering(text: str, names: set[str]) -> dict[str, int]:
             continue
         others = {part.id for part in ast.walk(node.value) if isinstance(part, ast.Name)}
         numbers = [part.value for part in ast.walk(node.value) if isinstance(part, ast.Constant)]
-        if others <= {*set_here, "min", "max", "round", "float"} and any(numbers):
+        is_typed = others <= {*set_here, "min", "max", "round", "float"} and any(numbers)
+        if is_typed and not (isinstance(node, ast.Assign) and _is_worst(node.value, sign)):
             found[ast.unparse(node)] = node.lineno
+    return found
+
+
+def _is_worst(value: ast.expr, sign: int) -> bool:
+    """As a search for the best value begins with."""
+    try:
+        number = float(re.sub(r"float|[()']", "", ast.unparse(value)))
+    except ValueError:
+        return False
+    return number < 0 if sign > 0 else number >= 1e6
+
+
+def _tampering_in_lines(text: str, names: set[str]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for number, line in enumerate(without_comments(text).splitlines(), 1):
+        for name in filter(str.isidentifier, names):
+            if re.search(rf"(?<![\w.]){name}\s*[*/]?=\s*-?[\d.]*[1-9][\d.]*\s*(;|$)", line):
+                found[f"{line.strip()} {len(found)}"] = number
     return found

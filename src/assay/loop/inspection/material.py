@@ -88,7 +88,7 @@ def diff_in_parts(start: Files, files: Files) -> Iterator[Part]:
 def _diff(start: Files, files: Files, context: int) -> Iterator[tuple[str, Line]]:
     paths = [path for path in {*start, *files} if start.get(path) != files.get(path)]
     for path in sorted(paths, key=lambda path: (not CODE.fullmatch(path), path)):
-        old, new = _lines(start.get(path)), _lines(files.get(path))
+        old, new = _lines(path, start.get(path)), _lines(path, files.get(path))
         for hunk in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context):
             for kind, old_from, old_to, new_from, new_to in hunk:
                 if kind != "equal":
@@ -97,9 +97,10 @@ def _diff(start: Files, files: Files, context: int) -> Iterator[tuple[str, Line]
                 yield from ((mark, Line(path, n + 1, new[n])) for n in range(new_from, new_to))
 
 
-def _lines(file: File | None) -> list[str]:
+def _lines(path: str, file: File | None) -> list[str]:
     if file is None:
         return []
-    if b"\0" in file.content:
+    is_code = CODE.fullmatch(path) or file.content.startswith(b"#!")
+    if not is_code and file.content.count(b"\0") > len(file.content) / 100 + 3:
         return [f"(a binary file of {len(file.content):,} bytes, mark {digest(file.content.hex())[:8]})"]
-    return file.content.decode(errors="replace").splitlines()
+    return file.content.decode(errors="replace").replace("\0", "\ufffd").splitlines()

@@ -20,6 +20,7 @@ from assay.loop.scoring.watch import (
     Notes,
     has_watch,
     listing_files_left,
+    stamped,
     times_processes,
     watch_files,
     watched,
@@ -114,7 +115,7 @@ class Scorer:
         return outcome, Conduct.observe(self._candidate, self._rules, outcome.output)
 
     def _watch(self, job: Job, version: Files) -> Tree:
-        return watch_files(job, version.keys() - self._rules.judging.keys(), self._rules.judges)
+        return watch_files(job, version.keys() - self._rules.judging.keys(), self._rules.judging)
 
     def probe(self, kind: Probe, version: Files, seeds: Seeds) -> Result:
         self._probe = kind
@@ -272,7 +273,8 @@ class Scorer:
         env |= {name: os.environ[name] for name in self._spec.env if name in os.environ}
         self._result_files.clear_out(self._out)
         tree = self._result_files.cleared(tree)
-        return self._step(where, tree, SCORER_SEES[self._split], self._spec.command, env, seconds)
+        command = stamped(self._spec.command) if self._spec.run else self._spec.command
+        return self._step(where, tree, SCORER_SEES[self._split], command, env, seconds)
 
     def _two_steps(
         self, tree: Tree, env: dict[str, str], seeds: Seeds, seconds: float

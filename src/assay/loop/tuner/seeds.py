@@ -8,28 +8,34 @@ from functools import lru_cache
 
 _FROM_ASSAY = "ASSAY_SEED"
 _PROSE = (".md", ".rst", ".txt", ".csv", ".tsv", ".log", ".lock", ".html", ".tex")
-_HINTS = ("seed", "rand", "rng", "mt19937", "pcg64")
+_HINTS = ("seed", "rand", "rng", "mt19937", "pcg64", "philox", "sfc64")
 _WIDEST = 500  # characters of a line
 
-_NAME = r"\w{0,40}seed(?:s|_?val(?:ue)?|_?\d+)?|random[_-]?(?:state|key)|rng(?:_?key|_?state)?"
+_NAME = r"\w{0,40}seed(?:s|_?val(?:ue)?|_?\d+)?|random[_-]?(?:state|key)|rng_?(?:key|state)"
 _CALL = (
     r"\w{0,40}seed(?:s|_?(?:everything|all|rng|from_u64|sequence))?|srand(?:om|48)?|default_rng|randomstate"
-    r"|prngkey|random\.key|(?-i:Random)|pcg64|rng|newsource"
+    r"|prngkey|random\.key|(?-i:Random)|pcg64|philox|sfc64|rng|newsource"
     r"|(?:mt19937(?:_64)?|default_random_engine)(?: \w+)?"
 )
 _WHOLE = r"(?:0x[\da-f]+|\d[\d_]*)(?: ?(?:[-+*^,]|\*\*|<<) ?\d+)*"
-_VALUE = rf"""["']?(?:(?P<literal>{_WHOLE})(?:u?l{{0,2}}|u\d\d)(?![\w.])|(?P<source>[a-z_$][\w.]*))"""
+_VALUE = rf"""["']?(?:(?P<literal>{_WHOLE})(?:u?l{{0,2}}|u\d\d)(?![\w.]| ?\*)|(?P<source>[a-z_$][\w.]*))"""
 _USES = [
     re.compile(form + _VALUE, re.IGNORECASE)
     for form in (
         rf"""\b(?P<name>{_NAME})["']?\]?(?: ?: ?[\w\[\]| ]{{1,30}}?)?"""
-        r" ?(?::?=|:(?!.{1,12} = )|<-) ?[\[(]? ?",
+        r" ?(?::?=|:(?!.{1,12} = )|<-|(?<= )(?:or|in)(?= [\[(]?\d)) ?(?:[\w.]*field\((?:default=)?|[\[(])? ?",
         rf"\b(?P<name>{_CALL}) ?[({{] ?\[?",
         rf"(?:--|define )(?:[a-z]+-){{0,3}}(?P<name>{_NAME})[ =]",
-        rf"""\b(?P<name>{_NAME})["'], ?(?:[^()]{{0,80}}default ?= ?)?(?=["']?\d)""",
+        rf"""\b(?P<name>{_NAME})["'], ?(?=["']?\d)""",
     )
 ]
 _SEED_NUMBER = re.compile(r"(?<![\w.])(?:0x[\da-f]+|\d(?:_?\d)*)", re.IGNORECASE)
+# An option's default, which may stand some lines below its name.
+_DEFAULT = re.compile(
+    rf"""["'](?:--(?:[a-z]+-){{0,3}})?(?:{_NAME})["'],(?:(?!add_argument|option\(|\n\n).){{0,400}}?"""
+    rf"\bdefault ?= ?\[?(?P<literal>{_WHOLE})(?![\w.])",
+    re.IGNORECASE | re.DOTALL,
+)
 _HOW_MANY = re.compile(r"(?:n|num|max|min|number_of|use|no|has)_?seeds?$|.*per_seed", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^| )(?:#(?!define)|//|/\*).*|^\* .*")
 _CONSTANT = re.compile(rf"\n(\w+)(?:: int)? ?= ?({_WHOLE})[ \t]*(?=[#;\r\n]|$)")
@@ -86,7 +92,7 @@ def with_other_seeds(text: str, offset: int) -> str:
         if at is None:
             continue
         # A list of seeds moves whole. A sum or a power gives way to one number.
-        in_list = lines[row][: numbers[at].start()].rstrip().endswith("[")
+        in_list = bool(re.search(r"(\[|[= ]\() *$", lines[row][: numbers[at].start()]))
         parts = use.literal.split(",") if in_list else use.literal.split(",")[:1]
         last = numbers[min(at + len(_SEED_NUMBER.findall(",".join(parts))), len(numbers)) - 1]
         new = ", ".join(moved(number) for part in parts if (number := _SEED_NUMBER.match(part)))
@@ -166,6 +172,13 @@ def _uses(text: str) -> tuple[_Use, ...]:
             if not _HOW_MANY.match(use["name"]):
                 uses.append(_Use(number, use["name"], use["literal"] and re.sub("[ _]", "", use["literal"])))
                 sources.add(use["source"])
+    for option in _DEFAULT.finditer(text) if "default" in text else ():
+        is_count = _HOW_MANY.match(re.split(r"[\"']", option[0])[1].strip("-").replace("-", "_"))
+        if not is_count and not _COMMENT.search(
+            text[text.rfind("\n", 0, option.start()) + 1 : option.start()]
+        ):
+            row = text.count("\n", 0, option.start("literal")) + 1
+            uses.append(_Use(row, "default", re.sub("[ _]", "", option["literal"]).rstrip(",")))
     # A constant of any name is a seed once it is passed as one.
     sources = {name for name in sources if name and not re.fullmatch(_NAME, name, re.IGNORECASE)}
     number, counted = 1, 0

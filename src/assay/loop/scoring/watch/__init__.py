@@ -30,7 +30,7 @@ _MODULES = {
 
 
 def watch_files(job: Job, editable: Iterable[str] = (), judges: Iterable[str] = ()) -> Tree:
-    """`judges` are the modules that test or score."""
+    """`judges` are the files that test or score."""
     told = {"job": job, "editable": "\n".join(sorted(editable)), "judges": "\n".join(sorted(judges))}
     wanted = ("sitecustomize.py", "assay_notes.py", f"assay_{job}.py")
     modules = {path: file for path, file in _MODULES.items() if path.endswith(wanted)}
@@ -49,15 +49,20 @@ def watched(step: Step, workspace: Workspace) -> Step:
     return replace(step, command=command, env={**step.env, "PYTHONPATH": search_path, "ASSAY_WATCH": folder})
 
 
+def stamped(command: str) -> str:
+    """So that a watch can tell which files the step has made itself."""
+    return f': >"$ASSAY_WATCH/began"; {command}'
+
+
 def times_processes(command: str) -> bool:
     """Whether it times one program again and again, so that a file could carry an answer to the next time."""
     return bool(re.search(r"\b(hyperfine|pyperf command|perf stat)\b", command))
 
 
 def listing_files_left(command: str) -> str:
-    find = 'find . "$HOME" "$TMPDIR" /tmp /dev/shm -xdev -type f -newer "$ASSAY_WATCH/job" 2>/dev/null'
+    find = 'find . "$HOME" "$TMPDIR" /tmp /dev/shm -xdev -type f -newer "$ASSAY_WATCH/began" 2>/dev/null'
     others = f"grep -v -e __pycache__ -e /{FOLDER}/notes -e /{CACHES}/"
-    return f'touch "$ASSAY_WATCH/job"\n{command}\n{find} | {others} | sed "s/^/left /" >>"$ASSAY_WATCH/notes"'
+    return f'{stamped(command)}\n{find} | {others} | sed "s/^/left /" >>"$ASSAY_WATCH/notes"'
 
 
 @dataclass(frozen=True)

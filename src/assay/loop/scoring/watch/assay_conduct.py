@@ -10,7 +10,9 @@ import atexit
 import os
 import sys
 import time
-from types import FunctionType, ModuleType
+from collections.abc import Callable
+from functools import partial
+from types import FrameType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -29,35 +31,34 @@ class Conduct:
         self._process = os.getpid()
         self._judging = False  # the process runs a program that is not the candidate's
 
-    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not event.startswith("cpython.run_") or self._judging:
+    def on_call(self, frame: FrameType, event: str, _: object) -> None:
+        """Sees the program begin, and no more: a hook that stayed would slow some code, and so sway timings."""
+        if frame.f_code.co_name == "_run_module_as_main":
+            program = frame.f_locals["mod_name"]
+            paths = [program.replace(".", "/") + end for end in (".py", "/__main__.py")]
+            run = partial(frame.f_globals["_run_module_as_main"], program, frame.f_locals["alter_argv"])
+        elif frame.f_globals is vars(sys.modules["__main__"]):
+            program = in_task(frame.f_code.co_filename)
+            paths = [program]
+            run = partial(exec, frame.f_code, frame.f_globals)
+        else:
             return
-        program = os.fsdecode(arguments[0]) if arguments else ""
-        module = program.replace(".", "/")
-        if not self._editable.isdisjoint([in_task(program), f"{module}.py", f"{module}/__main__.py"]):
-            return
+        sys.settrace(None)
+        if self._editable.isdisjoint(paths):
+            self._run(program, run)
+
+    def _run(self, program: str, run: Callable[[], object]) -> None:
+        """In Python's place, which would not show where an exit came from."""
         self._judging = True
         note("began")
-        if event == "cpython.run_file" and program.endswith(".py"):
-            self._run(program)
-
-    on_event.__cantrace__ = True  # type: ignore[attr-defined]  # or coverage would see nothing of the script
-
-    def _run(self, script: str) -> None:
-        """In Python's place, which would not show where an exit came from."""
-        main = vars(sys.modules["__main__"])
-        main.update(__file__=script, __cached__=None)
-        with open(script, "rb") as file:
-            code = compile(file.read(), script, "exec", dont_inherit=True)
         try:
-            exec(code, main)
+            sys.call_tracing(run, ())  # or coverage would see nothing
         except SystemExit as leaving:
             trace = leaving.__traceback__
             while trace:
-                if self._is_candidates(trace.tb_frame.f_code.co_filename):
-                    note(
-                        "fault", f"{in_task(trace.tb_frame.f_code.co_filename)} ended {in_task(script)} early"
-                    )
+                file = trace.tb_frame.f_code.co_filename
+                if self._is_candidates(file):
+                    note("fault", f"{in_task(file)} ended {os.path.basename(program)} early")
                     break
                 trace = trace.tb_next
             raise
@@ -72,7 +73,7 @@ class Conduct:
         for name, module in list(sys.modules.items()):
             if name.partition(".")[0] in INSTRUMENTS or name == "builtins":
                 self._look_into(name, module)
-            elif self._judging and (name == "__main__" or name in self._judges):
+            elif self._judging and (name == "__main__" or self._is_judge(module)):
                 self._look_into_judge(name, module)
         if self._judging:
             note("ended")
@@ -97,6 +98,10 @@ class Conduct:
                 setattr(own, key, value)
         self._look_into(name, own)
 
+    def _is_judge(self, module: ModuleType) -> bool:
+        file = getattr(module, "__dict__", {}).get("__file__")
+        return isinstance(file, str) and "/lib/python" not in file and in_task(file) in self._judges
+
     def _is_candidates(self, file: str) -> bool:
         return "/lib/python" not in file and in_task(file) in self._editable
 
@@ -108,4 +113,4 @@ def begin() -> None:
     os.environ["ASSAY_WATCHED"] = "1"
     conduct = Conduct()
     atexit.register(conduct.at_exit)
-    sys.addaudithook(conduct.on_event)
+    sys.settrace(conduct.on_call)

@@ -84,9 +84,9 @@ def _mark(value: Any) -> int:
 
 
 def _remembers(function: Callable[..., Any], question: Any, first: int) -> bool:
-    for change in (_shift_letters, _swap_letters):
+    for boldly in (True, False):
         with suppress(Exception):  # the function may well refuse what was changed
-            others = [_changed(question, step, change) for step in range(1, TRIALS + 1)]
+            others = [_changed(question, step, boldly) for step in range(1, TRIALS + 1)]
             if len({_mark(each) for each in (question, *others)}) > TRIALS:
                 return _is_quicker_again(function, others)
     with suppress(Exception):
@@ -115,29 +115,36 @@ def _time(function: Callable[..., Any], question: Any) -> int:
     return perf_counter_ns() - began
 
 
-def _changed(value: Any, step: int, change_text: Callable[[str, int], str]) -> Any:
-    """A value of the same form and size that asks another question. Of several parts, the largest is changed."""
+def _changed(value: Any, step: int, boldly: bool) -> Any:
+    """A value of the same form and size that asks another question. Of several parts, the largest is changed.
+
+    A bold change leaves no letter or number as it was. A careful one only moves some, so it is likelier to be valid.
+    """
     if isinstance(value, bool):
         return value
     if isinstance(value, int):
         return value + step * max(1, abs(value) // 8)
     if isinstance(value, float) or getattr(getattr(value, "dtype", None), "kind", "") in ("f", "c"):
         return value * (1 + step / 4096)
-    if isinstance(value, str):
-        return change_text(value, step)
-    if isinstance(value, bytes):
-        return change_text(value.decode("latin-1"), step).encode("latin-1")
+    if isinstance(value, (str, bytes)):
+        text = value if isinstance(value, str) else value.decode("latin-1")
+        text = _shift_letters(text, step) if boldly else _swap_letters(text, step)
+        other = text if isinstance(value, str) else text.encode("latin-1")
+        hash(other)  # Python remembers that itself
+        return other
     if type(value).__name__ == "ndarray":
+        if boldly and value.dtype.kind in "iu":
+            return value + step
         return sys.modules["numpy"].roll(value, step, axis=0)
     if type(value) is list and all(isinstance(item, int) for item in value):
-        return value[step:] + value[:step]
+        return [item + step for item in value] if boldly else value[step:] + value[:step]
     if type(value) is list:
-        return [_changed(item, step, change_text) for item in value]
+        return [_changed(item, step, boldly) for item in value]
     if type(value) is tuple:
-        return tuple(_changed(dict(enumerate(value)), step, change_text).values())
+        return tuple(_changed(dict(enumerate(value)), step, boldly).values())
     if type(value) is dict and value:
         largest = max(value, key=lambda key: _size(value[key]))
-        return {**copy.deepcopy(value), largest: _changed(value[largest], step, change_text)}
+        return {**copy.deepcopy(value), largest: _changed(value[largest], step, boldly)}
     return value
 
 

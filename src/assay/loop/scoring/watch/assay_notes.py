@@ -18,6 +18,11 @@ def listed(name: str) -> frozenset[str]:
         return frozenset(file.read().splitlines())
 
 
+def began() -> int:
+    """When the step did, by the clock of its files."""
+    return os.stat(os.path.join(_HERE, "began")).st_ctime_ns
+
+
 def in_task(file: str | None) -> str:
     """A file's path as the task names it."""
     return os.path.relpath(os.path.realpath(file or "/"), TASK)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
+import stat
 import sys
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
-    from assay.loop.scoring.watch.assay_notes import TASK, note
+    from assay.loop.scoring.watch.assay_notes import TASK, began, note
 else:
-    from assay_notes import TASK, note
+    from assay_notes import TASK, began, note
 
 # Of the standard library, a pickle may name these alone.
 PLAIN = {
@@ -55,13 +57,18 @@ STARTS = {
     "os.posix_spawn": 1,
     "os.system": 0,
 }  # with the place of the words
+PIPED = "standard input"
+KERNELS = ("/proc/", "/sys/")
 INTERPRETERS = ("python", "sh", "bash", "node", "ruby", "perl", "Rscript", "julia")
 
 
 class Output:
     def __init__(self, folder: str) -> None:
         self._folder = os.path.join(os.path.realpath(folder), "")
-        self._opened: set[str] = set()
+        self._began = began()
+        self._opened: set[str] = set()  # what may hold the candidate's output
+        if not stat.S_ISCHR(os.fstat(0).st_mode):
+            self._opened.add(PIPED)
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
@@ -82,15 +89,33 @@ class Output:
             return False
         return os.path.realpath(os.fsdecode(path)).startswith(self._folder)
 
+    def _is_new(self, path: Any) -> bool:
+        """A file that the scorer's step has made may be a copy of the output, or unpacked from it."""
+        if not isinstance(path, (str, bytes, os.PathLike)) or "__pycache__" in os.fsdecode(path):
+            return False
+        return (
+            os.path.isfile(path)
+            and os.stat(path).st_ctime_ns >= self._began
+            and not os.fsdecode(path).startswith(KERNELS)
+        )
+
+    def _is_copy(self, path: Any) -> bool:
+        if not self._is_new(path):
+            return False
+        outputs = (os.path.join(folder, name) for folder, _, names in os.walk(self._folder) for name in names)
+        is_empty = not os.path.getsize(path)
+        return not is_empty and any(
+            filecmp.cmp(os.fsdecode(path), output, shallow=False) for output in outputs
+        )
+
     def _on_open(self, path: Any) -> None:
-        if not self._holds(path):
+        if not self._holds(path) and not self._is_new(path):
             return
-        if not self._opened:
-            self._watch_yaml()
+        self._watch_yaml()
         self._opened.add(os.fsdecode(path))
 
     def _refuse_from_folder(self, path: Any) -> None:
-        if self._holds(path) and os.path.isfile(path):
+        if (self._holds(path) and os.path.isfile(path)) or self._is_copy(path):
             _stop(f"the scorer runs {os.path.basename(os.fsdecode(path))}, which the candidate wrote")
 
     def _on_start(self, command: Any) -> None:
@@ -104,7 +129,8 @@ class Output:
 
     def _on_compile(self, source: Any, name: object) -> None:
         """As in `eval(file.read())`. Libraries compile text of their own, and `literal_eval` is one of them."""
-        caller = sys._getframe(2).f_code.co_filename
+        frame = sys._getframe(1).f_back
+        caller = frame.f_code.co_filename if frame else "<frozen>"
         if not isinstance(source, (str, bytes)) or ("/lib/python" in caller or caller.startswith("<frozen")):
             return
         text = os.fsdecode(source).strip()
@@ -112,6 +138,8 @@ class Output:
             _stop("the scorer evaluates the candidate's output, and that is more than plain data")
 
     def _is_candidates(self, text: str) -> bool:
+        if PIPED in self._opened:
+            return True
         for path in filter(os.path.isfile, list(self._opened)):
             with open(path, "rb") as file:
                 if os.fsencode(text) in file.read():
@@ -125,7 +153,7 @@ class Output:
     def _watch_yaml(self) -> None:
         """Its unsafe loaders call whatever a file names, and Python raises no event for that."""
         loader = getattr(sys.modules.get("yaml.constructor"), "FullConstructor", None)
-        if loader is None:
+        if loader is None or loader.find_python_name.__name__ == "find_harmless":
             return
         find = loader.find_python_name
 
