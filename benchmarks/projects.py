@@ -202,6 +202,7 @@ def measure(project, scratch):
     env = {name: value for name, value in os.environ.items() if PASSED_ON.fullmatch(name)} | {
         "HOME": str(home)
     }
+    env["OMP_NUM_THREADS"] = "1"  # on a shared machine, more threads mostly wait for each other
     tools = [os.path.dirname(sys.executable), str(ROOT / ".tools/agents/node_modules/.bin")]
     env["PATH"] = os.pathsep.join([*tools, env["PATH"]])
     script = f"EDITS = {project.edits!r}{PROPOSER}"
