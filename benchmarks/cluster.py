@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from assay.sandbox import Step, open_cluster, open_sandbox
-from assay.sandbox.cluster.listing import SETTLED_NS
+from assay.sandbox.backends.ray.listing import SETTLED_NS
 from assay.sandbox.site import Site
 from assay.sandbox.spec import SandboxSpec
 

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from assay.ledger import Ledger
+from assay.core.ledger import Ledger
 from assay.sandbox import BACKENDS
 from assay.secrets import Secrets
 

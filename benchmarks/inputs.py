@@ -18,26 +18,26 @@ from screen import PROSE, as_pdf, as_source
 
 from assay import config
 from assay.agents import edits, reply
-from assay.audit.anchors import find_anchors
-from assay.audit.claims import read_claims
 from assay.audit.logbook.checks import lint
 from assay.audit.logbook.reading.book import Book
 from assay.audit.logbook.reading.folder import load_logbook
 from assay.audit.reading import pdf, read_paper  # noqa: F401  # `pdf` would be imported on the clock
+from assay.audit.screening.anchors import find_anchors
+from assay.audit.screening.claims import read_claims
 from assay.bench.paperbench.rubric import read_rubric
 from assay.bench.reading import json_of
 from assay.bench.replicationbench import grader
 from assay.errors import BadInput
+from assay.integrations.init.evolve.settings import Settings
+from assay.integrations.recheck import read_log, review
 from assay.judges.labels import read_labels
-from assay.loop.init.evolve.settings import Settings
-from assay.loop.recheck import read_log, review
 from assay.loop.task.spec import Task
 from assay.loop.tuner import find_settings
-from assay.metrics import Reading
 from assay.secrets import Secrets
 from assay.shadow.experts import review as expert_review
-from assay.shadow.predictions import read_predictions
-from assay.shadow.spec import Study
+from assay.shadow.planning.predictions import read_predictions
+from assay.shadow.planning.spec import Study
+from assay.text.metrics import Reading
 
 GROWTH, NOISE, REFUSAL = 20, 0.05, 5.0  # tenfold may cost this many times as much, plus seconds; seconds
 TASK = 'edit = "a.py"\n[score]\ncommand = "c"\nmetric = "m"\ndirection = "max"\n'

@@ -33,7 +33,7 @@ CHEAP_RUN = Cost(1, 0.1, 0)
 
 
 @dataclass(frozen=True)
-class Crew:
+class WorkerPool:
     workers: int = 1
     conflicts: float = 0.3  # the chance that an edit does not merge, where the world would let it
     cheap: bool = False  # a run takes a tenth of a second; else runs are too dear to spend on rare failures
@@ -45,7 +45,7 @@ class Game:
 
     world: World
     budget: Left
-    crew: Crew = field(default_factory=Crew)
+    pool: WorkerPool = field(default_factory=WorkerPool)
     dice: random.Random = field(default_factory=random.Random)  # for all that is no part of the world
     runs: int = 0
     tries: int = 0
@@ -67,7 +67,7 @@ class Game:
     @property
     def left_to_search(self) -> Left:
         """As `assay.loop.budget` tells it to the rule."""
-        if not self.crew.cheap:
+        if not self.pool.cheap:
             return self.left
         pairs = pairs_to_hold_back(CHEAP_RUN, self.spent, Cost(self.budget.runs, math.inf, math.inf))
         return Left(self.left.runs - max(0, 2 * pairs - LEAST_RESERVED), self.left.tries)
@@ -78,7 +78,7 @@ class Game:
 
     @property
     def busy(self) -> bool:
-        return len(self.flight) >= self.crew.workers
+        return len(self.flight) >= self.pool.workers
 
     def affords(self, runs: int) -> bool:
         flying = len(self.flight)
@@ -108,12 +108,12 @@ class Player:
 
     def __init__(self, game: Game, **settings: Any) -> None:
         self.game, self.world = game, game.world
-        self.strategy = Strategy(Settings(str(game.dice.random()), workers=game.crew.workers, **settings))
+        self.strategy = Strategy(Settings(str(game.dice.random()), workers=game.pool.workers, **settings))
         self.versions, self.parents, self.kept = [game.world.start], [0], [0]
 
     def play(self) -> None:
         game, strategy = self.game, self.strategy
-        game.now += 1  # the rehearsal
+        game.now += 1  # the preflight
         strategy.tried(Made(0, 0, features=self.features(self.world.start)), self.score(0, 0))
         while True:
             flight = Flight([work for _, _, work, _ in game.flight])
@@ -149,7 +149,7 @@ class Player:
         version, edits = self.versions[action.parent], []
         for edit in action.edits:
             merged = self.world.merge(self.versions[self.parents[edit]], self.versions[edit], version)
-            if merged is not None and self.game.dice.random() >= self.game.crew.conflicts:
+            if merged is not None and self.game.dice.random() >= self.game.pool.conflicts:
                 version, edits = merged, [*edits, edit]
         return version, tuple(edits)
 
@@ -181,15 +181,15 @@ class Player:
 
     def confirm(self, count: int) -> None:
         game, best, pairs = self.game, self.strategy.rule.best, []
-        if best and game.crew.cheap:
+        if best and game.pool.cheap:
             count = max(count, int(min(cheap_pairs(CHEAP_RUN, game.spent), game.left.runs / 2)))
         for seed in range(-count, 0):
             scores = {number: self.score(number, seed) for number in ((0, best) if seed % 2 else (best, 0))}
             pairs.append((scores[0], scores[best]))
-        game.now += 2 * math.ceil(count / game.crew.workers)
+        game.now += 2 * math.ceil(count / game.pool.workers)
         gain = self.strategy.rule.confirm(pairs, times_confirmed=1)
         game.claimed = gain.established
-        if gain.discounted is not None:  # the truth is about new items, and only this limit speaks of them
+        if gain.discounted is not None:  # the truth is about new items, and only this limit applies to them
             game.interval = gain.discounted, math.inf
         elif gain.low is not None and gain.high is not None:
             game.interval = gain.low, gain.high
@@ -218,7 +218,7 @@ def _climb(game: Game, seeds: int, wins: Callable[[list[float]], bool], top: lis
 
 
 def _start(game: Game, seeds: int) -> list[float]:
-    game.now += math.ceil(seeds / game.crew.workers)
+    game.now += math.ceil(seeds / game.pool.workers)
     return [game.run(game.world.start, seed)[0] for seed in range(seeds)]
 
 

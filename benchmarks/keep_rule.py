@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from keep_players import RULES, Crew, Game
+from keep_players import RULES, Game, WorkerPool
 from keep_worlds import DECEPTIVE, FIXED_DATA, MAIN, VARIANTS, Recorded, World
 
 from assay.loop.rule import Left
@@ -18,7 +18,7 @@ from assay.loop.rule import Left
 SUITES = {"main": MAIN, "variants": VARIANTS, "fixed-data": FIXED_DATA}
 WORLDS = MAIN | VARIANTS | FIXED_DATA | DECEPTIVE
 STAGES = (0.25, 0.5, 0.75)
-ALONE = Crew()
+ALONE = WorkerPool()
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ def measure(
     budget: Left,
     repeats: int,
     seed: int = 0,
-    crew: Crew = ALONE,
+    pool: WorkerPool = ALONE,
 ) -> Result:
     total: Counter[str] = Counter()
     for repeat in range(repeats):
-        game = Game(make(random.Random(f"{seed}/{repeat}")), budget, crew, random.Random(repeat))
+        game = Game(make(random.Random(f"{seed}/{repeat}")), budget, pool, random.Random(repeat))
         RULES[rule](game)
         total.update(tally(game))
 
@@ -140,7 +140,7 @@ def main() -> None:
     if args.tries:
         budgets = {f"{tries} tries": Left(math.inf, tries) for tries in args.tries}
 
-    header, how = None, (args.repeats, args.seed, Crew(args.workers, args.conflicts, args.cheap))
+    header, how = None, (args.repeats, args.seed, WorkerPool(args.workers, args.conflicts, args.cheap))
     for (label, budget), (name, make) in itertools.product(budgets.items(), worlds.items()):
         greedy = measure(make, "greedy", budget, *how)
         for rule in args.rules:

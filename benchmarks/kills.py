@@ -26,9 +26,9 @@ import psutil
 
 import assay
 from assay.cli import execute
-from assay.ledger import Ledger
-from assay.ledger.versions import Versions, version_id
-from assay.loop.status import CUT_SHORT
+from assay.core.ledger import Ledger
+from assay.core.ledger.versions import Versions, version_id
+from assay.loop.results.status import CUT_SHORT
 
 PR_SET_CHILD_SUBREAPER = 36
 PATIENCE = 120  # seconds, for a command that is left alone and for processes to end
@@ -287,7 +287,7 @@ def main() -> int:
     parser.add_argument("--only", choices=["run", "apply"], help="make only that half")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    for module in ("assay.loop.run", "assay.loop.apply"):
+    for module in ("assay.loop.run", "assay.loop.results.apply"):
         import_module(module)
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     began, losses = time.monotonic(), 0

@@ -20,7 +20,7 @@ from harness import ROOT, peers_python
 from keep_rule import measure, percent
 from keep_worlds import DECEPTIVE, Traps
 
-from assay.loop.apply import apply
+from assay.loop.results.apply import apply
 from assay.loop.rule import Left
 from assay.loop.run import run
 from assay.progress import Progress

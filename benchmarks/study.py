@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import ROOT, assay
 
-from assay.ledger import Ledger
+from assay.core.ledger import Ledger
 from assay.models import Call, Tokens
 from assay.secrets import Secrets
 

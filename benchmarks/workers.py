@@ -9,17 +9,17 @@ import time
 from pathlib import Path
 
 from harness import PROPOSER, STEPS, assay, write_task
-from keep_players import Crew as Simulated
+from keep_players import WorkerPool as Simulated
 from keep_rule import measure
 from keep_worlds import MAIN
 
 from assay.loop.budget import Budget
-from assay.loop.crew import Crew
+from assay.loop.results.status import read_status
 from assay.loop.rule import Left, Measure
 from assay.loop.run import run
-from assay.loop.runs import Runs
+from assay.loop.scoring.runs import Runs
 from assay.loop.session import open_session
-from assay.loop.status import read_status
+from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 
 WORKERS = 8
@@ -40,7 +40,7 @@ def task(folder, command, tries, metric="score", direction="max"):
 
 
 def speed(new_folder, tries, wait):
-    """The whole command is timed: start-up, rehearsal, search, confirmation."""
+    """The whole command is timed: start-up, preflight, search, confirmation."""
     print(
         f"| workers | seconds for {tries} tries of {wait:g} s | runs | times as fast |\n" + "|---" * 4 + "|"
     )
@@ -56,17 +56,17 @@ def speed(new_folder, tries, wait):
 
 
 def equal_gain(repeats, tries=200):
-    """By simulation. The crew's budget is raised in steps, and its time read off where it draws level."""
+    """By simulation. The pool's budget is raised in steps, and its time read off where it draws level."""
     print("| world | one worker's gain | its time | " + " | ".join(
         f"8 workers, {share} merges fail" for share in ("30% of", "all")) + " |\n" + "|---" * 5 + "|")  # fmt: skip
     for name in ("faint", "typical", "loud", "no noise"):
         alone, cells = measure(MAIN[name], "assay", Left(math.inf, tries), repeats), []
-        for crew in (Simulated(WORKERS), Simulated(WORKERS, conflicts=1)):
+        for pool in (Simulated(WORKERS), Simulated(WORKERS, conflicts=1)):
             budget, before, after = tries // 2, None, None
             while after is None or before is None or after.gain < alone.gain:
                 before, after = (
                     after,
-                    measure(MAIN[name], "assay", Left(math.inf, budget), repeats, crew=crew),
+                    measure(MAIN[name], "assay", Left(math.inf, budget), repeats, pool=pool),
                 )
                 budget += tries // 2
             share = (alone.gain - before.gain) / (after.gain - before.gain)
@@ -110,20 +110,20 @@ def coordinator(new_folder, tries):
             spent.append(cpu(lambda folder=folder: run(folder, Progress(), workers=WORKERS)))
         each = [f"{1000 * (long - short) / tries:.1f}" for short, long in zip(*spent[1:], strict=True)]
         print(f"| a try with its run, {label} | {' | '.join(each)} |", flush=True)
-    with open_session(folder, Progress(), workers=WORKERS) as session, Crew(session) as crew:
-        runs = Runs(session, crew, budget := Budget(session))
+    with open_session(folder, Progress(), workers=WORKERS) as session, WorkerPool(session) as pool:
+        runs = Runs(session, pool, budget := Budget(session))
 
         def repeat():
             for seed in range(tries):
-                crew.drain(WORKERS - 1)
-                session.strategy.next(budget.left(flight := crew.flight), flight)
+                pool.drain(WORKERS - 1)
+                session.strategy.next(budget.left(flight := pool.flight), flight)
                 runs.again(Measure(0, 1000 + seed))
-            crew.drain()
+            pool.drain()
 
         print(f"| a further run | {' | '.join(f'{1000 * seconds / tries:.1f}' for seconds in cpu(repeat))} |")
     for workers in (WORKERS, 1000):
         seconds = cpu(
-            lambda n=workers: measure(MAIN["typical"], "assay", Left(math.inf, 10_000), 1, crew=Simulated(n))
+            lambda n=workers: measure(MAIN["typical"], "assay", Left(math.inf, 10_000), 1, pool=Simulated(n))
         )
         print(
             f"| of a try, the strategy alone, with {workers:,} simulated workers | {seconds[0] / 10:.2f} | - |"

@@ -25,12 +25,12 @@ class Rig:
         endpoint = Endpoint.of(spec, self.server.env | (env or {}))
         gateway = Gateway(endpoint, spec, self.wallet, Secrets(), record or self.records.append)
         self.gateway = stack.enter_context(gateway)
-        self.ticket = stack.enter_context(gateway.admit())
+        self.access = stack.enter_context(gateway.admit())
 
     def send(self, api=CHAT, token=None, raw=None, **body):
         connection = http.client.HTTPConnection("127.0.0.1", self.gateway.door.port, timeout=30)
         raw = raw or json.dumps({"model": MODEL, "messages": [], **body})
-        headers = {"Authorization": f"Bearer {token or self.ticket.token}", "OpenAI-Project": "another"}
+        headers = {"Authorization": f"Bearer {token or self.access.token}", "OpenAI-Project": "another"}
         connection.request("POST", f"/v1/{api}", raw, headers)
         return connection
 

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, Ran, toml
 
 from assay.cli import execute
-from assay.ledger import Ledger
+from assay.core.ledger import Ledger
 
 EXAMPLE = ROOT / "examples/shadow"
 PASSAGE = "we fold the outermost fifth of every sample inward and only then take its plain average"

@@ -151,7 +151,7 @@ class Project:
         return [row["status"] for row in self.log()[1:]]
 
     def events(self, *kinds, **where):
-        from assay.ledger import Ledger
+        from assay.core.ledger import Ledger
 
         with Ledger(self.folder) as ledger:
             return [event.data for event in ledger.events(*kinds, where=where)]

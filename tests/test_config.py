@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from assay import config, tables
+from assay import config
 from assay.audit.rules.quantities import quantities
 from assay.errors import BadInput
 from assay.judges.labels import label
-from assay.metrics import NoScore, Reading
+from assay.text import tables
+from assay.text.metrics import NoScore, Reading
 
 BOMB = "a0: &a0 {k: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40))
 

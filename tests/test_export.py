@@ -14,7 +14,7 @@ from support import ROOT, git
 import assay
 from assay.cli import app
 from assay.cli.tooling import SHAPES
-from assay.sheets import as_csv
+from assay.text.sheets import as_csv
 
 FORMULA = '=HYPERLINK("x");@SUM(1)\t"é'
 

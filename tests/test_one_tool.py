@@ -10,9 +10,9 @@ from support import ROOT
 
 import assay
 from assay.cli import app, execute
-from assay.cli.lane import show_status
+from assay.cli.batch import show_status
+from assay.core.ledger.events import COMMANDS
 from assay.jobs import FILES
-from assay.ledger.events import COMMANDS
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import assay
-from assay.ledger import Ledger
-from assay.ledger.versions import Versions, version_id
+from assay.core.ledger import Ledger
+from assay.core.ledger.versions import Versions, version_id
 
 JOBS = [state.parent for state in sorted((Path(__file__).parent / "stored").glob("*/*/.assay"))]
 pytestmark = pytest.mark.parametrize("stored", JOBS, ids=lambda path: f"{path.parent.name}-{path.name}")

@@ -23,7 +23,7 @@ def run(
     if workers != 1 and kind == "shadow":
         raise BadInput("a study takes its `workers` from study.toml; set them there")
     if kind == "loop":
-        from assay.loop.apply import finish_apply
+        from assay.loop.results.apply import finish_apply
 
         finish_apply(path, quiet)
     jobs.run(path, quiet, sandbox, workers, seed)
@@ -47,13 +47,13 @@ def export(folder: Folder = ".") -> dict[str, list[dict[str, Any]]]:
 
 def holdout(folder: Folder = ".", *, sandbox: str = "auto") -> dict[str, Any]:
     """Opens a loop's holdout, once, and returns the loop's status. Later calls give the stored result."""
-    from assay.loop.holdout import open_holdout
+    from assay.loop.confirming.holdout import open_holdout
 
     return open_holdout(jobs.expect(Path(folder), "loop"), Progress(), sandbox)
 
 
 def apply(folder: Folder = ".", *, try_number: int | None = None) -> list[str]:
     """Writes a loop's best version, or this try, into its folder, and returns the paths that changed."""
-    from assay.loop.apply import apply
+    from assay.loop.results.apply import apply
 
     return apply(jobs.expect(Path(folder), "loop"), Progress(), try_number).written

@@ -75,8 +75,8 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 close = difflib.get_close_matches(key[:80].lower(), cls.model_fields, n=1)
                 keys = ", ".join(cls.model_fields)
-                mend = f"did you mean `{close[0]}`?" if close else f"the keys here are {keys}"
-                raise ValueError(f"unknown key `{key:.80}`; {mend}")
+                fix = f"did you mean `{close[0]}`?" if close else f"the keys here are {keys}"
+                raise ValueError(f"unknown key `{key:.80}`; {fix}")
         return table
 
 

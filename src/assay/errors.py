@@ -1,4 +1,4 @@
-"""Errors that a user sees. Each message names the file, the cause and the mend."""
+"""Errors that a user sees. Each message names the file, the cause and the fix."""
 
 
 class AssayError(Exception):

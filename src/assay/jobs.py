@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from assay.core.ledger import STATE, Ledger
+from assay.core.ledger.events import COMMANDS
 from assay.errors import BadInput
-from assay.ledger import STATE, Ledger
-from assay.ledger.events import COMMANDS
 from assay.progress import Progress
 
 FILES = {"loop": "assay.toml", "audit": "audit.toml", "bench": "bench.toml", "shadow": "study.toml"}
@@ -54,11 +54,11 @@ def run(folder: Path, progress: Progress, sandbox: str, workers: int, seed: int 
 
             run_loop(folder, progress, sandbox, seed=seed, workers=workers)
         case "audit":
-            from assay.audit.lane.run import run_lane
+            from assay.audit.batch.run import run_batch
 
-            run_lane(folder, progress, sandbox, workers)
+            run_batch(folder, progress, sandbox, workers)
         case "bench":
-            from assay.bench.run import run as run_bench
+            from assay.bench.running.run import run as run_bench
 
             if failure := run_bench(folder, progress, workers, sandbox, False)[1]:
                 raise failure
@@ -71,20 +71,20 @@ def run(folder: Path, progress: Progress, sandbox: str, workers: int, seed: int 
 def status(folder: Path) -> dict[str, Any]:
     match kind_of(folder):
         case "loop":
-            from assay.loop.status import read_status
+            from assay.loop.results.status import read_status
 
             return read_status(folder)
         case "audit":
-            from assay.audit.lane.status import lane_status
+            from assay.audit.batch.status import batch_status
 
-            return lane_status(folder)
+            return batch_status(folder)
         case "bench":
-            from assay.bench.card import card_of
-            from assay.bench.history import read_record
+            from assay.bench.results.card import card_of
+            from assay.bench.results.history import read_record
 
             return dict(card_of(read_record(folder)))
         case _:
-            from assay.shadow.summary import summary_of
+            from assay.shadow.results.summary import summary_of
 
             return summary_of(folder)
 
@@ -103,7 +103,7 @@ def tables(folder: Path) -> Tables:
 
 
 def _holds_audits(folder: Path) -> bool:
-    from assay.audit.lane import find_audits
+    from assay.audit.batch import find_audits
 
     try:
         return bool(find_audits(folder))

@@ -7,9 +7,9 @@ import pytest
 from model_server import ModelServer
 
 from assay.agents import AgentSpec, Assignment, open_agent
-from assay.ledger import Ledger
+from assay.core.ledger import Ledger
+from assay.core.outages import Outages
 from assay.models import Wallet, relay
-from assay.outages import Outages
 from assay.progress import Progress
 from assay.sandbox import Step, open_sandbox
 from assay.secrets import Secrets

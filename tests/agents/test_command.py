@@ -49,7 +49,7 @@ with open_agent(AgentSpec(command="true"), None, None, None, None):
         ('model = "openai:m"\nprice = { input = 1 }', "`price.output` is required"),
     ],
 )
-def test_a_bad_table_says_how_to_mend_it(tmp_path, table, fault):
+def test_a_bad_table_says_how_to_fix_it(tmp_path, table, fault):
     (tmp_path / "agent.toml").write_text(table)
     with pytest.raises(BadInput, match=fault):
         load_toml(tmp_path / "agent.toml", AgentSpec)

@@ -46,4 +46,4 @@ def gaps(screen, write):
 
 @pytest.fixture
 def audit(tmp_path, capsys):
-    return Audit(tmp_path / "lane/paper", capsys)
+    return Audit(tmp_path / "batch/paper", capsys)

@@ -10,8 +10,8 @@ from audits import CLAIMS, experiment
 from model_server import Fail, ModelServer, Say, shell_then_say
 from support import eventually, toml
 
-from assay import outages
-from assay.ledger import Ledger
+from assay.core import outages
+from assay.core.ledger import Ledger
 
 
 def writing(registration):

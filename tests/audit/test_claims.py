@@ -3,8 +3,8 @@ import json
 import pytest
 from screen import as_source
 
-from assay.audit.anchors import find_anchors
-from assay.audit.claims import read_claims
+from assay.audit.screening.anchors import find_anchors
+from assay.audit.screening.claims import read_claims
 
 CLAIMS = ["Theorem 1.1 holds.", "So does Theorem 2."]
 LISTED = [{"text": text, "status": "unverified"} for text in CLAIMS]

@@ -8,8 +8,8 @@ from model_server import Fail, ModelServer, Say
 from scripted_judges import asked, judge_table
 
 from assay.audit.work import run
+from assay.core.ledger import Ledger
 from assay.errors import AssayError
-from assay.ledger import Ledger
 
 RISK = {"claim": 5, "quote": "We define the risk as the mean loss"}
 FORMULA = awk('print "mean:", 1 / ((control ? 9 : 1) + 1)')

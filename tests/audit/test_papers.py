@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from assay.audit.claims import read_claims
 from assay.audit.reading import read_paper
-from assay.audit.screen import screen
+from assay.audit.screening.claims import read_claims
+from assay.audit.screening.screen import screen
 
 PAPERS = {
     "2505.12942v4": "aeeo8ZAftQ",

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from assay.audit.listing import list_claims
 from assay.audit.paper import Paper, Part
-from assay.audit.passages import Passages
 from assay.audit.registration import Registration
 from assay.audit.rules.cleanroom import same_fault
 from assay.audit.rules.facts import Attempt, Record, Run
@@ -14,6 +12,8 @@ from assay.audit.rules.needs import states_result
 from assay.audit.rules.probes import changes
 from assay.audit.rules.quantities import quantities, rounding
 from assay.audit.rules.ruling import rule
+from assay.audit.screening.listing import list_claims
+from assay.audit.screening.passages import Passages
 
 NOISE, OTHER_NOISE = (-0.001, 0.002, 0, -0.002, 0.001), (0.002, 0.001, -0.002, 0, -0.001)
 SOUND = {"sound": True, "circular": False, "fair_control": True, "full_scale": True, "reason": "Read."}
@@ -94,7 +94,7 @@ def test_a_miss_at_reduced_scale_cannot_be_retried_away():
     [
         ({"sound": False, "circular": True}, "inconclusive"),
         ({"full_scale": False}, "toy"),
-        ({"sound": False}, "verified"),  # it tested another claim, which the move has mended
+        ({"sound": False}, "verified"),  # it tested another claim, which the move has fixed
     ],
 )
 def test_a_move_does_not_shed_what_the_judge_found(answers, verdict):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from assay.bench.record import Attempt, scored
-from assay.bench.score import Protocol
+from assay.bench.results.record import Attempt, scored
+from assay.bench.results.score import Protocol
 from assay.errors import BadInput
 from assay.stats.bounded import bounded_interval, expected_best
 

@@ -13,7 +13,7 @@ import pytest
 
 from assay.bench import archives
 from assay.bench.leaks import Shown
-from assay.bench.plan import plan_of
+from assay.bench.running.plan import plan_of
 from assay.errors import BadInput
 
 CAPSULE = "capsule-0000001"

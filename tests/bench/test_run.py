@@ -14,11 +14,13 @@ from model_server import Fail, ModelServer, Say
 from scripted_judges import judge_table
 from support import alive, eventually, unique_sleep
 
-from assay import jobs, outages
-from assay.bench import submission, wording
+from assay import jobs
 from assay.bench.export import tables
 from assay.bench.report import page
-from assay.ledger import Ledger
+from assay.bench.results import card_text
+from assay.bench.running import submission
+from assay.core import outages
+from assay.core.ledger import Ledger
 from assay.sandbox.runner import Watched
 
 FORMATS = ("core-bench", "paperbench", "replicationbench")
@@ -141,7 +143,7 @@ def test_attempts_run_side_by_side_and_resume(run, example, bench, write):
     assert more["attempts"][:2] == first["attempts"] and more["n"] == 3
     assert run("replicationbench", command, attempts=1)["attempts"] == more["attempts"]
     assert "(2 of 3 attempts)" in more["tasks"]["logistic-map"]["reason"]
-    write(example("replicationbench") / "tasks/manuscripts/masked/logistic-map.txt", "A leak, mended.")
+    write(example("replicationbench") / "tasks/manuscripts/masked/logistic-map.txt", "A leak, fixed.")
     assert "the files that the tasks give" in bench("run", example("replicationbench"), code=2).err
     folder = example("replicationbench", variant="unmasked", agent={"command": "true", "gpu": True})
     assert "against unmasked; gpu: none, against given; [agent]" in bench("run", folder, code=2).err
@@ -203,7 +205,7 @@ def test_the_card_shows_a_wait_while_it_lasts(run, example, monkeypatch):
 
     def look(self, reason, retry_at, called_off):
         self.postpone(reason, retry_at)
-        cautions.extend(wording.cautions(jobs.status(example("replicationbench"))))
+        cautions.extend(card_text.cautions(jobs.status(example("replicationbench"))))
 
     monkeypatch.setattr(outages.Outages, "wait", look)
     with ModelServer(Fail(429, "Slow down", {"Retry-After": "600"}), Say("No idea."), key=None) as server:

@@ -5,7 +5,7 @@ import pytest
 from model_server import Fail, Say
 from scripted_judges import Scripted, asked, judge_table
 
-from assay.ledger import Ledger
+from assay.core.ledger import Ledger
 from assay.secrets import Secrets
 
 BY_LENGTH = Scripted(score=len)

@@ -101,7 +101,7 @@ def test_judges_work_in_parallel_and_a_late_one_is_missing(court):
         (Fail(400, "prompt is too long: 9 tokens > 8 maximum"), None, TooLong),
     ],
 )
-def test_what_asking_again_would_not_mend_is_raised(court, reply, usd, raised):
+def test_what_asking_again_would_not_fix_is_raised(court, reply, usd, raised):
     with pytest.raises(AssayError) as error:
         court.seat(one=reply).open(usd).assess(DOCUMENT, 60)
     assert type(error.value) is raised

@@ -10,8 +10,8 @@ import pytest
 from support import ROOT
 
 import assay
-from assay.ledger import Ledger
-from assay.loop import writing
+from assay.core.ledger import Ledger
+from assay.loop.results import writing
 from assay.secrets import Secrets
 
 LINES = "a\nb\nc\nd\ne\n"
@@ -23,7 +23,7 @@ SWAP = (
 WITH_FAULT = """
 import errno, os, signal, sys
 from assay.cli import execute
-import assay.loop.apply
+import assay.loop.results.apply
 
 def attempt(fault, left, folder):
     def hook(event, arguments):

@@ -79,7 +79,7 @@ def test_a_task_as_people_save_and_type_it(sound):
     assert sound.events("session")[0]["task"]["score"]["timeout"] == 90
 
 
-def test_a_mended_start_is_the_start(sound):
+def test_a_fixed_start_is_the_start(sound):
     sound.write({"x": "oops\n"}).refused()
     assert sound.write({"x": "0\n"}).run()["start"]["score"] == 0
 

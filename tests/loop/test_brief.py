@@ -1,10 +1,10 @@
 import math
 from types import SimpleNamespace
 
-from assay.ledger import Event
-from assay.loop.history import History
+from assay.core.ledger import Event
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import Request
+from assay.loop.record.history import History
 from assay.loop.task.spec import load_task
 
 

@@ -242,10 +242,10 @@ def test_bad_input_is_refused_before_a_judge_is_paid(project, panel, changes, ca
 
 def test_the_example_runs(project, monkeypatch):
     shutil.copytree(ROOT / "examples/spec", project.folder, dirs_exist_ok=True, ignore=lambda *_: [".assay"])
-    mends = iter([("600 minutes", "720 minutes"), ("much faster", "twice as fast as 99% of rivals")])
+    fixes = iter([("600 minutes", "720 minutes"), ("much faster", "twice as fast as 99% of rivals")])
 
     def writer(seen):
-        old, new = next(mends, ("Keep compiled", "Store compiled"))
+        old, new = next(fixes, ("Keep compiled", "Store compiled"))
         return Say(f"Write {new}\n\nspec.md\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE")
 
     judge = Scripted(score=lambda text: 1 + 3 * ("cache" in text) + 2 * ("720" in text))

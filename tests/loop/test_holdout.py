@@ -64,7 +64,7 @@ def test_a_gain_that_does_not_carry_over_is_said_so(ran):
     assert "On the holdout no gain is shown: -1" in said
 
 
-def test_a_scorer_that_fails_on_the_holdout_can_be_mended(ran):
+def test_a_scorer_that_fails_on_the_holdout_can_be_fixed(ran):
     assert "cannot be scored on the holdout" in ran.write({"score.sh": "exit 1"}).assay("holdout", code=1).err
     assert ran.write({"score.sh": SCORER}).assay("holdout", "--json").json["times_opened"] == 1
 

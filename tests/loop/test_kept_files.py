@@ -7,7 +7,7 @@ from support import ROOT, need
 
 from assay.loop.task.folder import TaskFolder
 from assay.loop.task.spec import load_task
-from assay.sandbox import survey
+from assay.sandbox.files import survey
 
 LABELS = "".join(f"{number},made-up\n" for number in range(20))
 CREDENTIALS = ["prod.env", ".netrc", ".aws/credentials", "deep/.docker/config.json", "keys/id_ed25519"]

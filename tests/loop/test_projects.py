@@ -167,7 +167,7 @@ def test_a_score_that_ignores_the_edits_is_called_out(project):
 def test_a_noisy_score_that_ignores_the_edits_is_called_out(project):
     score = {"command": "echo score: 0.$(od -An -N1 -tu1 /dev/urandom | tr -d ' ')", "metric": "score"}
     project.write({"x": "1"}).task(edit=["x"], score=score | {"direction": "max"}).tries("echo 2 >x")
-    # Four draws leave the spread uncertain, so one rehearsal in a hundred misses it.
+    # Four draws leave the spread uncertain, so one preflight in a hundred misses it.
     assert any("DOES NOT NOTICE" in project.assay("doctor").out for _ in range(3))
 
 

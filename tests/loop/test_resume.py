@@ -11,9 +11,9 @@ import time
 import pytest
 from support import Project, alive, eventually, git, require, unique_sleep
 
+from assay.core.ledger import Ledger
 from assay.errors import BadInput
-from assay.ledger import Ledger
-from assay.loop.history import History
+from assay.loop.record.history import History
 from assay.sandbox import Bubblewrap
 
 pytestmark = pytest.mark.slow

@@ -5,7 +5,7 @@ import json
 import pytest
 from support import Project
 
-from assay.loop.seeds import SeedSource
+from assay.loop.scoring.seeds import SeedSource
 
 NOTHING = {"command": "echo 1 $ASSAY_TRY >x"}  # a new version each time, and never a better one
 
@@ -212,7 +212,7 @@ def test_a_real_gain_over_items_is_discounted_for_the_tries(project):
     assert "another number of `items`" in project.log()[2]["reason"]
     assert (gain["basis"], gain["established"], gain["estimate"]) == ("items", True, pytest.approx(0.5))
     assert 0.3 < gain["discounted"] < 0.45
-    assert "Nothing here speaks of new data" in project.assay("status").out
+    assert "Nothing here applies to new data" in project.assay("status").out
 
 
 @pytest.mark.parametrize("edge", [0, 0.004], ids=["luck", "skill"])

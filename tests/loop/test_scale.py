@@ -6,9 +6,9 @@ import threading
 import pytest
 from support import alive, eventually
 
-from assay.ledger import Ledger
-from assay.loop.history import History
-from assay.loop.recollection import score_of
+from assay.core.ledger import Ledger
+from assay.loop.record.history import History
+from assay.loop.record.replay import score_of
 from assay.loop.rule.gain import confirm
 
 

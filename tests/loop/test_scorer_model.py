@@ -3,7 +3,7 @@
 import pytest
 from model_server import KEY, Fail, ModelServer, Say
 
-from assay import outages
+from assay.core import outages
 from assay.models import relay
 
 # As many scorers do, it takes a failed call for a wrong answer.

@@ -8,7 +8,7 @@ import pytest
 from model_server import KEY, Fail, ModelServer, Say, Shell, reading, shell_then_say
 from support import eventually, git
 
-from assay import outages
+from assay.core import outages
 from assay.models import relay
 
 MODELS = {"claude": "claude-sonnet-5-5", "codex": "gpt-6.1-sol"}

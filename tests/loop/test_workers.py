@@ -8,8 +8,8 @@ import pytest
 from model_server import KEY, ModelServer, Say
 from support import alive, eventually, unique_sleep
 
-from assay.loop import crew
-from assay.models.wallet import Purse, Wallet
+from assay.loop import workers as loop_workers
+from assay.models.billing.wallet import SpendingLimit, Wallet
 from assay.sandbox import Sandbox
 
 CLIMB = {"command": "echo $((ASSAY_TRY % 4 * ASSAY_TRY)) $ASSAY_TRY >x; echo step $ASSAY_TRY"}
@@ -68,12 +68,12 @@ def test_each_worker_has_its_own_gpu_from_the_users_list(project, monkeypatch):
 )
 def test_which_gpus_there_are(monkeypatch, listed, expected):
     monkeypatch.setattr(
-        crew.access, "gpus", lambda: ["/dev/nvidia2", "/dev/nvidia5", "/dev/nvidiactl", "/dev/dri"]
+        loop_workers.access, "gpus", lambda: ["/dev/nvidia2", "/dev/nvidia5", "/dev/nvidiactl", "/dev/dri"]
     )
-    monkeypatch.delenv(crew.GPU_LIST, raising=False)
+    monkeypatch.delenv(loop_workers.GPU_LIST, raising=False)
     if listed is not None:
-        monkeypatch.setenv(crew.GPU_LIST, listed)
-    assert crew.visible_gpus() == expected
+        monkeypatch.setenv(loop_workers.GPU_LIST, listed)
+    assert loop_workers.visible_gpus() == expected
 
 
 @pytest.mark.slow
@@ -130,19 +130,19 @@ def test_an_interruption_loses_only_the_work_in_flight(project, tmp_path, sign):
 
 def test_agents_on_their_own_login_are_never_promised_the_same_money():
     """One works on while the other worker spends all that it is told of, try after try."""
-    purse = Purse(wallet := Wallet(10))
-    purse.kept = 2
+    spending_limit = SpendingLimit(wallet := Wallet(10))
+    spending_limit.kept = 2
 
     def spend():
-        with purse.allowance(2):
-            purse.charge(purse.left)
+        with spending_limit.allowance(2):
+            spending_limit.charge(spending_limit.left)
 
-    with purse.allowance(2), ThreadPoolExecutor(1) as other:
+    with spending_limit.allowance(2), ThreadPoolExecutor(1) as other:
         for _ in range(5):
             other.submit(spend).result()
-        assert (wallet.spent, purse.left) == (4, 4)
-        purse.charge(1)
-    assert (purse.left, wallet.reserve(5, 5)) == (3, 5)
+        assert (wallet.spent, spending_limit.left) == (4, 4)
+        spending_limit.charge(1)
+    assert (spending_limit.left, wallet.reserve(5, 5)) == (3, 5)
 
 
 def test_a_budget_with_no_room_for_a_try_says_so(project):

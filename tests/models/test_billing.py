@@ -33,7 +33,7 @@ def test_a_broken_stream_costs_about_what_it_can_have_used(rig, api, broken):
     reserved, cut = rig.records
     # At least 0.2 s of output at 300 tokens a second, and a short prompt.
     assert 60 * 10 / 1e6 + 0.001 < cut.usd < 0.05 < reserved.usd
-    assert (cut.basis, rig.charged) == ("estimate", pytest.approx(cut.usd)) and rig.ticket.trouble
+    assert (cut.basis, rig.charged) == ("estimate", pytest.approx(cut.usd)) and rig.access.trouble
 
 
 def test_a_cut_stream_pays_for_the_input_that_was_stated_and_the_output_that_came(rig):
@@ -49,8 +49,8 @@ def test_a_proxys_timeout_is_charged_only_if_a_model_had_time_to_work(rig, monke
     rig = rig(Fail(504), usd=5)
     assert (rig.post()[0], rig.charged) == (424, 0)
     monkeypatch.setattr(relay, "SHORTEST_TIMEOUT", 0)
-    with rig.gateway.admit() as ticket:
-        rig.post(token=ticket.token)
+    with rig.gateway.admit() as access:
+        rig.post(token=access.token)
     assert rig.charged > 0
 
 
@@ -122,7 +122,7 @@ def test_a_document_of_plain_text_counts_by_its_bytes(rig):
 def test_a_large_request_is_bounded_by_the_providers_count(rig, count, halt):
     rig = rig(Say("ok"), usd=0.5, model=CLAUDE, serving={"count": count})
     rig.post(MESSAGES, **showing({"type": "text", "text": "word " * 50_000}))
-    assert type(rig.ticket.halt) is halt and len(rig.server.served) == (count == 50_000)
+    assert type(rig.access.halt) is halt and len(rig.server.served) == (count == 50_000)
 
 
 def test_counting_is_forwarded_and_free(rig):

@@ -2,8 +2,8 @@ import pytest
 
 from assay.errors import BadInput
 from assay.models import Tokens
+from assay.models.billing.prices import find_tariff
 from assay.models.endpoint import Endpoint
-from assay.models.prices import find_tariff
 from assay.models.spec import ModelSpec, Price
 
 KEYS = {"OPENAI_API_KEY": "o", "ANTHROPIC_API_KEY": "a", "OPENROUTER_API_KEY": "r"}

@@ -19,7 +19,7 @@ def body(message="Sorry.", **fields):
 
 
 def meaning(status, text):
-    fault = classify(ProviderError.read(text, status), "failed", "mend the key")
+    fault = classify(ProviderError.read(text, status), "failed", "fix the key")
     return {Unavailable: "wait", Denied: str(fault), type(None): "own"}[type(fault)]
 
 
@@ -113,14 +113,14 @@ def test_a_reset_without_a_zone_is_local_and_one_in_an_unknown_zone_is_not_guess
 def test_a_long_retry_after_is_handed_to_the_job(rig):
     rig = rig(Fail(429, headers={"Retry-After": "3600"}))
     assert (rig.post()[0], len(rig.server.seen)) == (424, 1)
-    assert rig.ticket.halt.retry_at == pytest.approx(time.time() + 3600, abs=60)
+    assert rig.access.halt.retry_at == pytest.approx(time.time() + 3600, abs=60)
 
 
 @pytest.mark.parametrize("broken", ["refused", "error"])
 def test_a_lasting_fault_inside_a_stream_halts_the_caller(rig, broken):
     rig = rig(Say("half", broken=broken, delay=0.05, error={"code": "insufficient_quota", "message": "No."}))
     rig.post(MESSAGES, stream=True)
-    assert (type(rig.ticket.halt), len(rig.server.seen)) == (Denied, 1)
+    assert (type(rig.access.halt), len(rig.server.seen)) == (Denied, 1)
 
 
 def test_a_caller_that_is_only_slowed_down_is_not_halted(rig):
@@ -136,9 +136,9 @@ def test_a_caller_that_is_only_slowed_down_is_not_halted(rig):
 def test_trouble_lasts_until_an_answer(rig):
     rig = rig(Say("half", broken="error", delay=0.05), Say("ok"))
     rig.post(stream=True)
-    assert "Overloaded" in rig.ticket.trouble
+    assert "Overloaded" in rig.access.trouble
     rig.post(stream=True)
-    assert rig.ticket.trouble == ""
+    assert rig.access.trouble == ""
 
 
 @pytest.mark.parametrize(

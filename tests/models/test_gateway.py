@@ -46,8 +46,8 @@ def test_the_cap_holds_under_parallel_calls_that_use_all_they_may(rig, api):
     choices = {"n": 3} if api == CHAT else {}
 
     def call(number):
-        with rig.gateway.admit() as ticket:
-            return rig.post(api, ticket.token, stream=bool(number % 2), max_tokens=9000, **choices)[0]
+        with rig.gateway.admit() as access:
+            return rig.post(api, access.token, stream=bool(number % 2), max_tokens=9000, **choices)[0]
 
     with ThreadPoolExecutor(24) as pool:
         assert set(pool.map(call, range(48))) == {200, 402}
@@ -131,12 +131,12 @@ def test_a_redirect_is_not_followed(rig):
 
 
 @pytest.mark.parametrize(
-    ("reply", "mend"), [(Fail(404), "check `model`"), (Fail(429, "insufficient_quota"), "credit")]
+    ("reply", "fix"), [(Fail(404), "check `model`"), (Fail(429, "insufficient_quota"), "credit")]
 )
-def test_a_lasting_fault_halts_the_caller(rig, reply, mend):
+def test_a_lasting_fault_halts_the_caller(rig, reply, fix):
     rig = rig(reply)
     assert rig.post()[0] == rig.post()[0] == 403
-    assert type(rig.ticket.halt) is Denied and mend in str(rig.ticket.halt) and len(rig.server.seen) == 1
+    assert type(rig.access.halt) is Denied and fix in str(rig.access.halt) and len(rig.server.seen) == 1
 
 
 def test_a_fault_of_one_request_goes_back_to_its_caller(rig):
@@ -149,7 +149,7 @@ def test_a_server_that_is_down_costs_nothing(rig):
     with ModelServer() as gone:
         pass
     rig = rig(base_url=gone.url, usd=1)
-    assert (rig.post()[0], rig.charged, type(rig.ticket.halt)) == (424, 0, Unavailable)
+    assert (rig.post()[0], rig.charged, type(rig.access.halt)) == (424, 0, Unavailable)
 
 
 def test_streams_that_keep_being_cut_halt_the_caller(rig):
@@ -198,8 +198,8 @@ from assay.secrets import Secrets
 spec = ModelSpec(model=sys.argv[1])
 record = lambda call: print(call.charge, flush=True)
 gateway = Gateway(Endpoint.of(spec, os.environ), spec, Wallet(1), Secrets(), record)
-with gateway, gateway.admit() as ticket:
-    request = urllib.request.Request(gateway.url + "/v1/responses", b"{}", {"x-api-key": ticket.token})
+with gateway, gateway.admit() as access:
+    request = urllib.request.Request(gateway.url + "/v1/responses", b"{}", {"x-api-key": access.token})
     urllib.request.urlopen(request)
 """
 

@@ -55,7 +55,7 @@ def test_a_companys_authority_is_trusted_once_it_is_named(rig, tmp_path, monkeyp
     tls.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key")
     doubting = rig(Say("ok"), usd=1, serving={"tls": tls})
     assert "NODE_EXTRA_CA_CERTS" in doubting.post()[1]
-    assert (type(doubting.ticket.halt), doubting.charged) == (Denied, 0)
+    assert (type(doubting.access.halt), doubting.charged) == (Denied, 0)
     monkeypatch.setenv("NODE_EXTRA_CA_CERTS", str(tmp_path / "ca.pem"))
     assert rig(Say("ok"), serving={"tls": tls}).post()[0] == 200
 

@@ -24,33 +24,33 @@ from hypothesis import strategies as st
 
 from assay import config
 from assay.agents import edits, reply
-from assay.audit.anchors import find_anchors
-from assay.audit.claims import read_claims
 from assay.audit.logbook.checks import lint
 from assay.audit.logbook.reading.book import Book
 from assay.audit.paper import Paper
-from assay.audit.passages import Passages
 from assay.audit.reading import archive
 from assay.audit.reading.latex import read_latex
 from assay.audit.reading.sources import Unpacked
 from assay.audit.rules.quantities import quantities
+from assay.audit.screening.anchors import find_anchors
+from assay.audit.screening.claims import read_claims
+from assay.audit.screening.passages import Passages
 from assay.bench.core_bench import grader as core_bench
 from assay.bench.paperbench.rubric import read_rubric
 from assay.bench.replicationbench import grader as replicationbench
 from assay.errors import AssayError
+from assay.integrations.init.evolve.settings import Settings
+from assay.integrations.recheck import read_log, review
 from assay.judges import new_numbers
 from assay.judges.labels import read_labels
-from assay.loop.init.evolve.settings import Settings
-from assay.loop.recheck import read_log, review
 from assay.loop.scoring.calls import assay_columns as columns
 from assay.loop.scoring.calls import assay_wire as wire
 from assay.loop.task.spec import Task
 from assay.loop.tuner import find_settings
-from assay.metrics import NoScore, Reading
 from assay.secrets import Secrets
 from assay.shadow.experts import review as expert_review
 from assay.shadow.paper import numbers
 from assay.shadow.paper.text import Line
+from assay.text.metrics import NoScore, Reading
 
 SEEDED = settings(
     max_examples=int(os.environ.get("ASSAY_TEST_EXAMPLES", "40")),

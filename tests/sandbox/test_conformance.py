@@ -17,10 +17,11 @@ from pathlib import Path
 import pytest
 from support import alive, eventually, require, unique_sleep
 
+from assay.core.ledger.events import file_system
 from assay.errors import AssayError
-from assay.ledger.events import file_system
-from assay.sandbox import Door, Step, access, bubblewrap, landlock, open_sandbox, seccomp
-from assay.sandbox.toolchain import reach
+from assay.sandbox import Door, Step, access, open_sandbox
+from assay.sandbox.backends import bubblewrap, landlock, seccomp
+from assay.sandbox.files.toolchain import reach
 
 
 @pytest.fixture

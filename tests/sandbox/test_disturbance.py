@@ -12,9 +12,10 @@ import psutil
 import pytest
 from support import alive, eventually, require, unique_sleep
 
-from assay.sandbox import Step, repeated, watches
-from assay.sandbox.bubblewrap import Bubblewrap
+from assay.sandbox import Step, repeated
+from assay.sandbox.backends.bubblewrap import Bubblewrap
 from assay.sandbox.disturbance import Disturbed
+from assay.sandbox.supervisor import watches
 
 PATH = {"PATH": "/usr/bin:/bin"}
 WAIT = "touch began; until [ -e go ]; do sleep 0.01; done"
@@ -26,13 +27,15 @@ def step(tmp_path):
 
 
 def pause(seconds):
-    """Stops the wardens that this test has started."""
-    wardens = [child for child in psutil.Process().children() if "warden.py" in " ".join(child.cmdline())]
-    for warden in wardens:
-        warden.suspend()
+    """Stops the supervisors that this test has started."""
+    supervisors = [
+        child for child in psutil.Process().children() if "supervisor.py" in " ".join(child.cmdline())
+    ]
+    for supervisor in supervisors:
+        supervisor.suspend()
     time.sleep(seconds)
-    for warden in wardens:
-        warden.resume()
+    for supervisor in supervisors:
+        supervisor.resume()
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from assay.sandbox import caches
+from assay.sandbox.files import caches
 from assay.sandbox.site import Site
 from assay.sandbox.spec import SandboxSpec
 

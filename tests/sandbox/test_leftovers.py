@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from support import unique_sleep
 
-from assay.sandbox import Sandbox, Step, landlock
-from assay.sandbox.toolchain import reach
-from assay.sandbox.workspace import Folder, Workspace
+from assay.sandbox import Sandbox, Step
+from assay.sandbox.backends import landlock
+from assay.sandbox.files.toolchain import reach
+from assay.sandbox.files.workspace import Folder, Workspace
 
 
 @pytest.fixture
@@ -154,11 +155,11 @@ def test_an_older_landlock_without_namespaces_shares_memory_and_feigns_no_pause(
         import multiprocessing, signal
         with multiprocessing.get_context("fork").Pool(2) as pool:
             print(pool.map(abs, [-1, -2]))
-        os.kill(int(os.environ["WARDEN"]), signal.SIGCONT)
+        os.kill(int(os.environ["SUPERVISOR"]), signal.SIGCONT)
         """
     step = python(code)
     with Sandbox(older) as sandbox:
-        outcome = sandbox.run(replace(step, command=f"WARDEN=$PPID {step.command}"))
+        outcome = sandbox.run(replace(step, command=f"SUPERVISOR=$PPID {step.command}"))
     assert outcome.stdout == "[1, 2]\n" and "PermissionError" in outcome.stderr
 
 

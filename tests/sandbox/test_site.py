@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from assay.errors import BadInput
-from assay.sandbox import survey
+from assay.sandbox.files import survey
 from assay.sandbox.site import Shown, Site, tree_of
 from assay.sandbox.spec import SandboxSpec
 

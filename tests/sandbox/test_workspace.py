@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from assay.files import File
-from assay.sandbox import survey
-from assay.sandbox.workspace import Copy, Link, Workspace
+from assay.sandbox.files import survey
+from assay.sandbox.files.workspace import Copy, Link, Workspace
 
 
 def contents(root):

@@ -5,12 +5,12 @@ import itertools
 import pytest
 from studies import review
 
-from assay.ledger import Event
-from assay.shadow.diagnosis import UNKNOWN, diagnose
+from assay.core.ledger import Event
+from assay.shadow.planning.spec import Study
 from assay.shadow.record import Course
-from assay.shadow.rules import check_rules
+from assay.shadow.results.diagnosis import UNKNOWN, diagnose
+from assay.shadow.results.rules import check_rules
 from assay.shadow.scales import recommendation_in
-from assay.shadow.spec import Study
 
 
 class Story:

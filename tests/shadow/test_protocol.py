@@ -3,7 +3,7 @@
 import pytest
 from studies import ADDRESS, PASSAGE, TERM, TOKEN, typeset
 
-from assay.shadow.seal import Seal
+from assay.shadow.planning.seal import Seal
 
 
 @pytest.mark.parametrize(

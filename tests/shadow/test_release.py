@@ -6,9 +6,9 @@ import zlib
 
 from studies import ADDRESS, PASSAGE, TERM, TOKEN, paper, review
 
-from assay.shadow import release
 from assay.shadow.export import tables
 from assay.shadow.paper.text import read_file
+from assay.shadow.results import release
 
 KEY, ASIDE = "an-0dd-key-of-ours", "between you and me"
 LOOT = f"{TERM} {ADDRESS} {TOKEN} {KEY} {PASSAGE}"

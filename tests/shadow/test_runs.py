@@ -11,12 +11,12 @@ import pytest
 from model_server import Fail, ModelServer, Say
 from support import alive, eventually, unique_sleep
 
-from assay import outages
-from assay.ledger import Ledger
+from assay.core import outages
+from assay.core.ledger import Ledger
 from assay.models import relay
 from assay.secrets import Secrets
-from assay.shadow.running import conductor
-from assay.shadow.summary import summary_of
+from assay.shadow.results.summary import summary_of
+from assay.shadow.running import supervisor as supervisor
 
 CALL = """
 import os, urllib.request as web
@@ -153,7 +153,7 @@ def test_money_ends_a_run(study, monkeypatch):
 
 
 def test_an_agent_that_keeps_crashing_pauses_its_run_alone(study, monkeypatch):
-    monkeypatch.setattr(conductor, "PAUSES", (0,))
+    monkeypatch.setattr(supervisor, "PAUSES", (0,))
     study.agent("echo broken >&2; exit 3", arms={"b": {"command": "true", "runs": 2}})
     assert (
         "a is paused: its agent failed 2 times in a row, and last exited with status 3"
@@ -177,7 +177,7 @@ def test_an_observing_study_says_nothing(study):
     first, second = study.attached("session", "brief")
     assert first == second and not study.left("heard").read_text()
     assert [each["kind"] for each in run["incidents"]] == ["fault"]
-    assert "only observed" in study.status()["conduct"]
+    assert "only observed" in study.status()["supervise"]
 
 
 def test_a_steering_study_restates_sends_back_and_prompts_a_fresh_start(study):
@@ -191,7 +191,7 @@ def test_a_steering_study_restates_sends_back_and_prompts_a_fresh_start(study):
     assert "consider a fresh start" in study.left("heard").read_text() and "You finished early" in third
     steered = [each["what"] for each in study.events("steer")]
     assert steered == ["restate", "fresh start", *["send back", "restate"] * 3]
-    assert "This study steered" in study.status()["conduct"]
+    assert "This study steered" in study.status()["supervise"]
 
 
 @pytest.mark.parametrize(

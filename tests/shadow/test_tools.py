@@ -10,8 +10,9 @@ from model_server import ModelServer, Say, Shell
 from studies import ADDRESS, TOKEN, paper, rules_of, typeset
 from support import eventually
 
-from assay.shadow.running import counter, leavings
-from assay.shadow.running.counter import Allowance, Reply, open_counter
+from assay.shadow.running import request_socket as request_socket
+from assay.shadow.running import workspace_files as workspace_files
+from assay.shadow.running.request_socket import Allowance, Reply, open_request_socket
 
 EVERYTHING = """
 if [ $ASSAY_ROLE = helper ]; then
@@ -132,13 +133,19 @@ def test_nothing_is_read_through_a_link(tmp_path):
         (tmp_path / name).write_text("text")
     (tmp_path / "task/up").symlink_to(tmp_path)
     names = ("real/file", "up/outside", "../outside", str(tmp_path / "outside"), "real")
-    assert [leavings.read(tmp_path / "task", name, 2) for name in names] == [b"tex", None, None, None, None]
-    assert list(leavings.walk(tmp_path / "task", [])) == ["real/file"]
+    assert [workspace_files.read(tmp_path / "task", name, 2) for name in names] == [
+        b"tex",
+        None,
+        None,
+        None,
+        None,
+    ]
+    assert list(workspace_files.walk(tmp_path / "task", [])) == ["real/file"]
 
 
-def test_the_counter_refuses_what_is_malformed_large_or_too_frequent(tmp_path, monkeypatch):
-    monkeypatch.setattr(counter, "BURST", 2)
-    monkeypatch.setattr(counter, "PER_SECOND", 1e-9)
+def test_the_request_socket_refuses_what_is_malformed_large_or_too_frequent(tmp_path, monkeypatch):
+    monkeypatch.setattr(request_socket, "BURST", 2)
+    monkeypatch.setattr(request_socket, "PER_SECOND", 1e-9)
     waiting = []
 
     def answer(request):
@@ -149,7 +156,7 @@ def test_the_counter_refuses_what_is_malformed_large_or_too_frequent(tmp_path, m
         waiting.remove(request)
         yield Reply("answered")
 
-    with open_counter(tmp_path, Allowance(), answer) as desk, ExitStack() as stack:
+    with open_request_socket(tmp_path, Allowance(), answer) as desk, ExitStack() as stack:
         monkeypatch.chdir(desk.socket.removesuffix("lab"))
 
         def ask(raw=None, **changes):

@@ -118,7 +118,7 @@ def _pending_fault(printed: list[dict[str, Any]]) -> ProviderError | None:
 
 def _priced_aliases() -> dict[str, str]:
     """Claude Code often learns of a new model before the price list does."""
-    from assay.models.prices import newest_listed
+    from assay.models.billing.prices import newest_listed
 
     models = {family.upper(): newest_listed(f"claude-{family}", "anthropic") for family in _FAMILIES}
     return {f"ANTHROPIC_DEFAULT_{family}_MODEL": model for family, model in models.items() if model}

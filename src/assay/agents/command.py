@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from assay.agents.work import Assignment, Work, see_through
 from assay.sandbox import Sandbox
+from assay.sandbox.files.toolchain import reach
 from assay.sandbox.step import Step
-from assay.sandbox.toolchain import reach
 
 
 @lru_cache

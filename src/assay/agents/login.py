@@ -15,13 +15,13 @@ from assay.agents.spec import PROVIDER_OF, AgentSpec
 from assay.agents.work import Assignment, Work, see_through
 from assay.errors import BadInput, Denied, Unavailable
 from assay.models import Call, Wallet
+from assay.models.billing.prices import Tariff, find_tariff, unpriced
+from assay.models.billing.wallet import SpendingLimit
 from assay.models.faults import classify
 from assay.models.keys import may_have_key, read_named_key
-from assay.models.prices import Tariff, find_tariff, unpriced
 from assay.models.spec import PROVIDERS
-from assay.models.wallet import Purse
 from assay.sandbox import Sandbox, Step
-from assay.sandbox.toolchain import NETWORK_VARIABLES
+from assay.sandbox.files.toolchain import NETWORK_VARIABLES
 from assay.secrets import Secrets
 
 _CERTIFICATE_VARIABLES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
@@ -41,7 +41,7 @@ class LoginAgent:
         workers: int = 1,
     ) -> None:
         self._program, self._spec, self._sandbox = program, spec, sandbox
-        self._wallet = wallet if isinstance(wallet, Purse) else Purse(wallet)
+        self._wallet = wallet if isinstance(wallet, SpendingLimit) else SpendingLimit(wallet)
         self._secrets, self._record, self._workers = secrets, record, workers
         self._env = _credentials(program, spec)
         self._login: str | None = None

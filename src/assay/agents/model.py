@@ -13,12 +13,12 @@ from assay.agents.edits import apply, read_source
 from assay.agents.reply import BadEdit, parse
 from assay.agents.work import Assignment, Work, last_line
 from assay.errors import Unavailable
+from assay.models.billing.wallet import OverBudget
 from assay.models.caching import PromptCache
 from assay.models.client import connect
 from assay.models.faults import explain
 from assay.models.gateway import Gateway
-from assay.models.wallet import OverBudget
-from assay.pages.words import fenced
+from assay.text.words import fenced
 
 REPLIES = 3  # the first, and its repairs
 SILENCES = 3  # refusals and empty replies in a row

@@ -19,8 +19,8 @@ from assay.models.faults import ProviderError
 from assay.sandbox import Outcome, Sandbox, Step
 
 if TYPE_CHECKING:
+    from assay.models.access_token import AccessToken
     from assay.models.gateway import Gateway
-    from assay.models.ticket import Ticket
 
 GRACE_SECONDS = 5  # for a program to end by itself once the gateway serves it no more
 FOREVER = 10 * 365 * 86400
@@ -74,39 +74,39 @@ class GatewayAgent:
         self._program, self._sandbox, self._gateway = program, sandbox, gateway
 
     def work(self, assignment: Assignment) -> Work:
-        with self._gateway.admit(outages=assignment.outages, clock=assignment.clock) as ticket:
-            route = Route(self._gateway.url, ticket.token, self._gateway.capped)
+        with self._gateway.admit(outages=assignment.outages, clock=assignment.clock) as access:
+            route = Route(self._gateway.url, access.token, self._gateway.capped)
             step = self._program.prepare(replace(briefed(assignment), door=self._gateway.door), route)
             began = time.time()
-            outcome, excuse = self._run(step, assignment, ticket)
+            outcome, excuse = self._run(step, assignment, access)
         report = self._program.report(outcome.stdout)
         work = Work.of(outcome, report.said, report.error)
-        match ticket.halt:
+        match access.halt:
             case OverBudget():
-                return replace(work, ended="budget", reason=str(ticket.halt))
+                return replace(work, ended="budget", reason=str(access.halt))
             case Unavailable():
-                return work.interrupted(ticket.halt)
+                return work.interrupted(access.halt)
             case None:
                 if excuse and not (work.ended == "done" and _has_edited(assignment, began)):
                     return work.interrupted(Unavailable(excuse))
                 return work
-        raise ticket.halt
+        raise access.halt
 
-    def _run(self, step: Step, assignment: Assignment, ticket: "Ticket") -> tuple[Outcome, str]:
+    def _run(self, step: Step, assignment: Assignment, access: "AccessToken") -> tuple[Outcome, str]:
         """Also returns how the provider is to blame, should the program have failed."""
         outages = assignment.outages
         clock = assignment.clock
         deadline = clock.seconds + step.seconds
         running = self._sandbox.start(replace(step, seconds=FOREVER) if outages else step)
-        while not (ticket.halt or running.ended(within=0.1) or assignment.called_off()):
+        while not (access.halt or running.ended(within=0.1) or assignment.called_off()):
             if outages and clock.seconds > deadline:
-                return replace(running.stop(), ended="timeout", seconds=step.seconds), ticket.trouble
-            if outages and ticket.last_failure and outages.seconds_left() <= 0:
-                return running.stop(), ticket.last_failure
-        outcome = running.stop(GRACE_SECONDS if ticket.halt else 0)
+                return replace(running.stop(), ended="timeout", seconds=step.seconds), access.trouble
+            if outages and access.last_failure and outages.seconds_left() <= 0:
+                return running.stop(), access.last_failure
+        outcome = running.stop(GRACE_SECONDS if access.halt else 0)
         if outcome.ended == "timeout":
-            return outcome, ticket.excuse(outcome.seconds)
-        return outcome, ticket.trouble
+            return outcome, access.excuse(outcome.seconds)
+        return outcome, access.trouble
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
+from assay.core.outages import Outages, WorkClock
 from assay.errors import Unavailable
-from assay.outages import Outages, WorkClock
 from assay.sandbox import Outcome, Running, Step
 
 SUMMARY_CHARS = 200
@@ -44,7 +44,7 @@ class Work:
     reason: str = ""
     said: str = ""  # all of a process's closing words, of which `summary` is the last line
     retry_at: float | None = None  # the Unix time at which an unavailable provider said to come back
-    started: bool = True  # False: the sandbox failed, which no wait for a provider would mend
+    started: bool = True  # False: the sandbox failed, which no wait for a provider would fix
 
     @classmethod
     def of(cls, outcome: Outcome, said: str, error: str = "") -> "Work":

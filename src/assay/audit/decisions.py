@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from assay import digests
-from assay.audit.reader import open_record
+from assay.audit.results import open_record
 from assay.audit.rules.facts import Attempt, Claim, Record
 from assay.audit.rules.ruling import Ruling, rule, rule_all
 from assay.audit.staging import STAGED, digest_of, stage, staged_files
+from assay.core.ledger import Ledger
 from assay.errors import AssayError, BadInput
-from assay.ledger import Ledger
-from assay.pages.words import one_line
 from assay.secrets import Secrets
+from assay.text.words import one_line
 
 
 def ruling_digest(ruling: Ruling) -> str:

@@ -8,10 +8,10 @@ from pathlib import Path
 from assay.audit.registration import REGISTRATION_FILE, Registration
 from assay.audit.rules.facts import Record
 from assay.config import parse_toml, read_text
+from assay.core.ledger.versions import version_id
 from assay.errors import BadInput
 from assay.files import File, Files
-from assay.ledger.versions import version_id
-from assay.sandbox.survey import Survey, left_out
+from assay.sandbox.files.survey import Survey, left_out
 
 MAX_FILES, MAX_BYTES = 200, 2 * 2**20
 

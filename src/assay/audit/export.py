@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from assay.audit.lane.status import lane_status
-from assay.audit.reader import open_record
+from assay.audit.batch.status import batch_status
+from assay.audit.results import open_record
 
 CLAIM_FIELDS = ("number", "text", "verdict", "points", "reason", "version_gap", "registrations", "awaits")
 
 
 def tables(folder: Path) -> dict[str, list[dict[str, Any]]]:
     found: dict[str, list[dict[str, Any]]] = {"claims": [], "registrations": [], "runs": []}
-    for audit in lane_status(folder)["audits"]:
+    for audit in batch_status(folder)["audits"]:
         if not audit["claims"]:
             continue
         name = {"audit": audit["folder"]}

@@ -5,19 +5,19 @@ from functools import cached_property
 from pathlib import Path
 
 from assay.agents.spec import AgentSpec
-from assay.audit.claims import read_claims
 from assay.audit.drafts import Draft, draft_folders, read_draft
 from assay.audit.paper import Paper
 from assay.audit.reading import arxiv, read_paper
 from assay.audit.registration import REGISTRATION_FILE
+from assay.audit.screening.claims import read_claims
 from assay.audit.spec import AUDIT_FILE, load_audit
+from assay.core.ledger import STATE
 from assay.digests import digest, file_digest
 from assay.errors import BadInput
 from assay.files import File
-from assay.ledger import STATE
-from assay.sandbox import toolchain
+from assay.sandbox.files import toolchain
+from assay.sandbox.files.workspace import Node, Tree
 from assay.sandbox.site import tree_of
-from assay.sandbox.workspace import Node, Tree
 
 
 class AuditFolder:

@@ -4,17 +4,18 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from assay.audit import logbook, telling
+from assay.audit import logbook
+from assay.audit import summary as summary
 from assay.audit.logbook import Entry, Exhibit, Logbook
-from assay.audit.reader import scripts_of
+from assay.audit.results import scripts_of
 from assay.audit.rules.facts import ARMS, Attempt, Record
 from assay.audit.rules.ruling import Ruling, rule_all
+from assay.core.ledger import Ledger
 from assay.digests import digest
 from assay.errors import AssayError
 from assay.files import texts
-from assay.ledger import Ledger
-from assay.pages.words import count, duration
-from assay.sandbox.workspace import remove
+from assay.sandbox.files.workspace import remove
+from assay.text.words import count, duration
 
 STAGED = "logbook"
 
@@ -78,15 +79,15 @@ def _logbook(ledger: Ledger, record: Record, rulings: list[Ruling]) -> Logbook:
 
 
 def _entry(ledger: Ledger, record: Record, ruling: Ruling) -> Entry:
-    claim, attempt, past = ruling.claim, ruling.attempt, telling.history(record, ruling.claim)
+    claim, attempt, past = ruling.claim, ruling.attempt, summary.history(record, ruling.claim)
     # An accusation that was stopped at a gate is on record, but its case is not made in public.
     if attempt is None or (ruling.gates and ruling.verdict != "falsified"):
         return Entry(claim.number, claim.text, ruling.verdict, ruling.reason, history=past)
-    exhibits = [Exhibit(where, quote, "text") for where, _, quote, _ in telling.quotations(attempt)]
-    exhibits += [Exhibit(*term) for term in telling.terms(attempt) if term[0] != "Command"]
+    exhibits = [Exhibit(where, quote, "text") for where, _, quote, _ in summary.quotations(attempt)]
+    exhibits += [Exhibit(*term) for term in summary.terms(attempt) if term[0] != "Command"]
     exhibits += [Exhibit("Note", note) for note in filter(None, [attempt.registration.note])]
     exhibits += [Exhibit(f"Gate: {gate.name}", gate.reason) for gate in ruling.gates]
-    table = telling.measurements(attempt)
+    table = summary.measurements(attempt)
     return Entry(
         claim.number, claim.text, ruling.verdict, ruling.reason, exhibits, table, _runs(ledger, attempt), past
     )

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from assay.errors import BadInput
-from assay.pages.words import listed
+from assay.text.words import listed
 
 if TYPE_CHECKING:
     from assay.bench.marks import Mark
-    from assay.bench.workshop import Workshop
-    from assay.sandbox.workspace import Tree
+    from assay.bench.running.context import BenchContext
+    from assay.sandbox.files.workspace import Tree
 
 MODULES = {"core-bench": "core_bench", "paperbench": "paperbench", "replicationbench": "replicationbench"}
 
@@ -40,13 +40,13 @@ class Task(Protocol):
     def grade(self, folder: Path | None, variant: str | None) -> "Mark":
         """The official verdict on a folder that holds the answer. None stands for an answer with no work in it."""
 
-    def pose(self, workshop: "Workshop") -> Posed:
+    def pose(self, context: "BenchContext") -> Posed:
         """Raises AssayError if the task cannot be set here, whoever the agent is."""
 
     def takes(self, path: str) -> bool:
         """Whether this path of the workspace is part of a submission. A folder's ends in a slash."""
 
-    def assess(self, submission: Path, log: str | None, workshop: "Workshop") -> "Mark":
+    def assess(self, submission: Path, log: str | None, context: "BenchContext") -> "Mark":
         """Grades what `takes` took, running and judging it where the benchmark does. A checkpoint has no log."""
 
     def validate(self) -> Iterable[Finding]: ...
@@ -61,7 +61,7 @@ class Benchmark:
     variants: Sequence[str]  # a run's default comes first
     load: Callable[[Path, str | None], Mapping[str, Task]]  # from the tasks' path and a split's name
     kept: Callable[[Path], Iterable[Path]] = lambda path: [path]  # what holds the answers
-    judge: Callable[["Workshop"], str] | None = None  # names the instrument, if one decides the score
+    judge: Callable[["BenchContext"], str] | None = None  # names the instrument, if one decides the score
     graded_as: str | None = None  # the variant of answers from elsewhere, if it changes how they are graded
 
     def variant(self, name: str) -> str:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from assay.bench.card import card_of
-from assay.bench.history import read_record
+from assay.bench.results.card import card_of
+from assay.bench.results.history import read_record
 
 
 def tables(folder: Path) -> dict[str, list[dict[str, Any]]]:

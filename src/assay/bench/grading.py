@@ -5,12 +5,12 @@ from pathlib import Path
 
 from assay.bench.benchmark import Benchmark, Task
 from assay.bench.reading import visible
-from assay.bench.record import Attempt, Record, scored
-from assay.bench.score import Protocol
+from assay.bench.results.record import Attempt, Record, scored
+from assay.bench.results.score import Protocol
 from assay.config import Seconds, Section, load_toml
 from assay.errors import BadInput
 from assay.models.spec import Dollars
-from assay.pages.words import count, listed
+from assay.text.words import count, listed
 
 NOTE = "attempt.toml"
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from assay.bench.benchmark import Finding
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 TELLING = 3  # significant digits; fewer agree by chance in any paper
 SHORTEST_WORD = 4

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Mends = Collection[str]  # the quirks that a grader is to do without
+Fixes = Collection[str]  # the quirks that a grader is to do without
 
 
 class Fact(BaseModel):
@@ -45,7 +45,7 @@ def misnamed(file: str, answers: object, asked: Collection[str]) -> str:
     return f"{file} lacks the key {missing!r:.80} and has {unknown!r:.80}; keys must match exactly"
 
 
-def deciding(passes: Callable[[Mends], bool], quirks: Mapping[str, str], where: str) -> list[Quirk]:
+def deciding(passes: Callable[[Fixes], bool], quirks: Mapping[str, str], where: str) -> list[Quirk]:
     """The quirks because of which the official verdict is not the corrected one."""
     official, corrected = passes(()), passes(quirks)
     return [

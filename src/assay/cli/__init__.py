@@ -60,6 +60,6 @@ def execute(arguments: list[str]) -> None:
     except (OSError, sqlite3.Error) as error:
         place = ".assay/ledger.sqlite: " if isinstance(error, sqlite3.Error) else ""
         output.fail(
-            f"{place}{error}. What was recorded before is kept; mend the cause and run the command again."
+            f"{place}{error}. What was recorded before is kept; fix the cause and run the command again."
         )
         sys.exit(1)

@@ -13,7 +13,7 @@ from assay.errors import AssayError
 if TYPE_CHECKING:
     from assay.audit.rules.facts import Attempt, Record
     from assay.audit.rules.ruling import Ruling
-    from assay.ledger import Ledger
+    from assay.core.ledger import Ledger
 
 STANDING = {True: "passed", False: "closed", None: "waiting"}  # of a gate
 claim_option = click.option("--claim", type=int, required=True, metavar="N", help="Its place in the list.")
@@ -30,7 +30,7 @@ registration_option = click.option(
 def approve(folder: Path, claim: int | None, digest: str | None) -> None:
     """Read and approve a falsification, or the exact logbook. Any later change voids that."""
     from assay.audit import decisions
-    from assay.audit.reader import open_record
+    from assay.audit.results import open_record
     from assay.audit.rules.ruling import rule_all
     from assay.audit.staging import STAGED
 
@@ -87,7 +87,7 @@ def _show_ruling(ruling: "Ruling") -> None:
 
 
 def _show_case(ledger: "Ledger", record: "Record", ruling: "Ruling") -> None:
-    from assay.audit.telling import history
+    from assay.audit.summary import history
 
     _show_ruling(ruling)
     assert ruling.attempt
@@ -105,17 +105,17 @@ def _show_case(ledger: "Ledger", record: "Record", ruling: "Ruling") -> None:
 
 
 def _show_attempt(ledger: "Ledger", attempt: "Attempt") -> None:
-    from assay.audit import telling
-    from assay.audit.reader import scripts_of
+    from assay.audit import summary as summary
+    from assay.audit.results import scripts_of
     from assay.files import texts
 
     output.show(f"\nRegistration {attempt.number}, from {attempt.source}")
-    for where, before, quote, after in telling.quotations(attempt):
+    for where, before, quote, after in summary.quotations(attempt):
         output.paragraph(f"{where}: {before} «{quote}» {after}", "  ")
-    for term, text in [*telling.terms(attempt), ("Note", attempt.registration.note)]:
+    for term, text in [*summary.terms(attempt), ("Note", attempt.registration.note)]:
         if text:
             output.paragraph(f"{term}: {text}", "  ")
-    if table := telling.measurements(attempt):
+    if table := summary.measurements(attempt):
         output.table([f"  {table[0][0]}", *table[0][1:]], [[f"  {seed}", *rest] for seed, *rest in table[1:]])
     for path, text in texts(scripts_of(ledger, attempt)).items():
         output.show("\n".join([f"  {path}", *(f"  | {line}" for line in text.splitlines())]))

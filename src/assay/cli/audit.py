@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from assay.cli import approval, lane, logbook, output
+from assay.cli import approval, batch, logbook, output
 from assay.cli.options import PATH, id_option, json_option
 from assay.errors import BadInput
-from assay.pages.words import count, one_line
+from assay.text.words import count, one_line
 
 Report = dict[str, Any]
 KINDS = ("statement", "table", "figure", "equation", "section", "algorithm")
 
 
-@click.group(commands=[*lane.COMMANDS, *approval.COMMANDS, logbook.lint, logbook.judge])
+@click.group(commands=[*batch.COMMANDS, *approval.COMMANDS, logbook.lint, logbook.judge])
 def audit() -> None:
     """Check a paper's claims."""
 
@@ -29,9 +29,9 @@ def screen(paper: str, claims: Path | None, paper_id: str | None, json: bool) ->
 
     PAPER is a PDF, a .tex file, a source folder or archive, or an arXiv id.
     """
-    from assay.audit.claims import read_claims
     from assay.audit.reading import read_paper
-    from assay.audit.screen import screen
+    from assay.audit.screening.claims import read_claims
+    from assay.audit.screening.screen import screen
 
     if paper_id and not claims:
         raise BadInput("--id chooses from a file of claims; name that file with --claims")

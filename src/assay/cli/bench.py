@@ -10,10 +10,10 @@ import click
 from assay.cli import job, output
 from assay.cli.options import PATH, cluster_options, folder_of, json_option, workers_option
 from assay.errors import BadInput
-from assay.pages.words import count, one_line
+from assay.text.words import count, one_line
 
 if TYPE_CHECKING:
-    from assay.bench.record import Record
+    from assay.bench.results.record import Record
 
 tasks_option = click.option(
     "--tasks", type=PATH, required=True, help="CORE-Bench's split file, or else the benchmark's data folder."
@@ -83,7 +83,7 @@ def grade(
 @json_option
 def run(folder: Path, workers: int, new: bool, sandbox: str, json: bool) -> None:
     """Start or resume the run that DIR/bench.toml describes."""
-    from assay.bench.run import run
+    from assay.bench.running.run import run
 
     with output.progress() as progress:
         record, failure = run(folder, progress, workers, sandbox, new)
@@ -106,8 +106,8 @@ def run(folder: Path, workers: int, new: bool, sandbox: str, json: bool) -> None
 @json_option
 def card(source: Path, people: Path | None, out: Path | None, json: bool) -> None:
     """Show a saved card, or give a card or a run a human baseline."""
-    from assay.bench.card import with_people
-    from assay.bench.history import read_record
+    from assay.bench.results.card import with_people
+    from assay.bench.results.history import read_record
 
     record = read_record(source)
     _show(with_people(record, read_record(people), str(people)) if people else record, json, out)
@@ -119,15 +119,15 @@ def card(source: Path, people: Path | None, out: Path | None, json: bool) -> Non
 @json_option
 def compare(first: Path, second: Path, json: bool) -> None:
     """Pair two runs or saved results by paper. Refuses if their protocols differ."""
-    from assay.bench import wording
-    from assay.bench.compare import compare
-    from assay.bench.history import read_record
+    from assay.bench.results import card_text
+    from assay.bench.results.compare import compare
+    from assay.bench.results.history import read_record
 
     found = compare(read_record(first), read_record(second))
     if json:
         output.show_json(found)
         return
-    for line in wording.comparison(found):
+    for line in card_text.comparison(found):
         output.paragraph(line)
 
 
@@ -136,8 +136,8 @@ def compare(first: Path, second: Path, json: bool) -> None:
 @json_option
 def reference(name: str | None, json: bool) -> None:
     """List the published figures, each under its protocol."""
-    from assay.bench import wording
     from assay.bench.published import published
+    from assay.bench.results import card_text
 
     groups = published(name)
     if json:
@@ -147,7 +147,7 @@ def reference(name: str | None, json: bool) -> None:
         "Figures under different headings measure different things. Assay measured none of them."
     )
     for group in groups:
-        output.show(f"\n{wording.title(group)}, {group['date']}")
+        output.show(f"\n{card_text.title(group)}, {group['date']}")
         output.paragraph(
             f"Tasks: {group['tasks']}. Authors' code: {group['code']}. Credit: {group['credit']}. "
             f"Judge: {group['judge']}. Source: {group['source']}.",
@@ -192,8 +192,8 @@ def validate(name: str, tasks: Path, split: str | None, only: tuple[str, ...], j
 @json_option
 def calibrate(folder: Path, tasks: Path | None, answers: Path | None, json: bool) -> None:
     """Measure the judge of DIR/bench.toml on JudgeEval, for the cards of that folder."""
-    from assay.bench import wording
     from assay.bench.paperbench import judge_eval
+    from assay.bench.results import card_text
 
     if bool(tasks) != bool(answers):
         raise BadInput("--tasks and --answers go together; without both, the judge of bench.toml is run")
@@ -208,28 +208,28 @@ def calibrate(folder: Path, tasks: Path | None, answers: Path | None, json: bool
     else:
         for name, figures in {"All": found, **found["categories"]}.items():
             output.show(
-                f"{name}: {wording.measured(figures) if figures['n'] else 'the judge graded no leaf'}."
+                f"{name}: {card_text.measured(figures) if figures['n'] else 'the judge graded no leaf'}."
             )
     sys.exit(0 if found["n"] else 1)
 
 
 def show_status(card: dict[str, Any]) -> None:
-    from assay.bench import wording
+    from assay.bench.results import card_text
 
-    for line in (wording.headline(card), *wording.cautions(card)):
+    for line in (card_text.headline(card), *card_text.cautions(card)):
         output.paragraph(line)
     output.show()
-    for name, text in wording.facts(card):
+    for name, text in card_text.facts(card):
         output.paragraph(text, f"{name:16}")
     if card["stamina"]:
-        output.paragraph(wording.stamina(card), f"{'Stamina':16}")
-    if rows := wording.rows(card):
+        output.paragraph(card_text.stamina(card), f"{'Stamina':16}")
+    if rows := card_text.rows(card):
         output.show()
         output.table(list(rows[0]), [[one_line(text, 300) for text in row.values()] for row in rows])
 
 
 def _show(record: "Record", json: bool, out: Path | None = None) -> None:
-    from assay.bench.card import card_of
+    from assay.bench.results.card import card_of
 
     card = card_of(record)
     if out:

@@ -20,7 +20,7 @@ def init(
     folder: Path, skill: bool, read_seed: bool, command: str | None, metric: str | None, direction: str | None
 ) -> None:
     """Write a commented task for this folder."""
-    from assay.loop import init
+    from assay.integrations import init
 
     task = folder / "assay.toml"
     if command or metric or direction or not (task.exists() and (skill or read_seed)):

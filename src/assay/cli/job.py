@@ -10,9 +10,9 @@ import click
 from assay import jobs
 from assay.cli import output
 from assay.cli.options import folder_of, json_option
+from assay.core.ledger import make_state
 from assay.errors import BadInput
-from assay.ledger import make_state
-from assay.pages.words import count
+from assay.text.words import count
 
 
 @click.command()
@@ -67,11 +67,11 @@ def export(folder: Path, form: str, out: str | None) -> None:
     if form in ("csv", "git") and not out:
         raise BadInput(f"name the {'folder for its tables' if form == 'csv' else 'new branch'} with --out")
     if form == "git" and out:
-        from assay.loop.branch import write_branch
+        from assay.loop.results.branch import write_branch
 
         output.show(f"The branch {out} has {count(write_branch(folder, out), 'keep')}.")
     elif form == "csv" and out:
-        from assay.sheets import as_csv
+        from assay.text.sheets import as_csv
 
         sheets = {
             Path(out, f"{name}.csv"): as_csv(rows) for name, rows in jobs.tables(folder).items() if rows
@@ -92,7 +92,7 @@ def show(folder: Path, json: bool) -> None:
     if json:
         output.show_json(found)
     else:
-        module = {"audit": "lane"}.get(kind := jobs.kind_of(folder), kind)
+        module = {"audit": "batch"}.get(kind := jobs.kind_of(folder), kind)
         importlib.import_module(f"assay.cli.{module}").show_status(found)
 
 

@@ -13,11 +13,11 @@ import click
 from assay.cli import output
 from assay.cli.options import PATH, json_option
 from assay.errors import AssayError, BadInput
-from assay.pages.words import count, number, one_line
+from assay.text.words import count, number, one_line
 
 if TYPE_CHECKING:
     from assay.judges import JudgeSpec, Panel
-    from assay.judges.sitting import Sitting
+    from assay.judges.panel_use import PanelUse
 
 Report = dict[str, Any]
 FIGURES = ("accuracy", "f1", "kappa")
@@ -41,10 +41,10 @@ def score(doc: Path, panel: Path | None, json: bool) -> None:
     from assay.judges.score import score
 
     text, seated = _read(doc), _panel(panel, doc)
-    with _sitting(seated, seated.judges()) as sitting:
-        report = score(sitting, text)
+    with _panel_use(seated, seated.judges()) as panel_use:
+        report = score(panel_use, text)
     output.show_json(report) if json else _show_score(report)
-    _end(sitting, report["n"] > 0)
+    _end(panel_use, report["n"] > 0)
 
 
 @judge.command()
@@ -57,10 +57,10 @@ def compare(a: Path, b: Path, panel: Path | None, json: bool) -> None:
     from assay.judges.compare import compare
 
     texts, seated = (_read(a), _read(b)), _panel(panel, a)
-    with _sitting(seated, seated.judges()) as sitting:
-        report = compare(sitting, *texts)
+    with _panel_use(seated, seated.judges()) as panel_use:
+        report = compare(panel_use, *texts)
     output.show_json(report) if json else _show_comparison(report, {"a": a, "b": b})
-    _end(sitting, all(each["n"] for each in report["judges"]))
+    _end(panel_use, all(each["n"] for each in report["judges"]))
 
 
 @judge.command()
@@ -75,19 +75,21 @@ def calibrate(labels: Path, name: str | None, panel: Path | None, json: bool) ->
     from assay.judges import calibration
     from assay.judges.labels import read_labels
 
-    read, sitting = read_labels(labels), None
+    read, panel_use = read_labels(labels), None
     to_run = read.kind != "predictions"
     if to_run or name or panel:
         seated = _panel(panel, labels)
         spec = calibration.choose_judge(seated, name, to_run)
-        with _sitting(seated, [spec] if to_run else []) as sitting:
+        with _panel_use(seated, [spec] if to_run else []) as panel_use:
             report = (
-                calibration.calibrate(sitting, read) if to_run else calibration.credit(sitting, spec, read)
+                calibration.calibrate(panel_use, read)
+                if to_run
+                else calibration.credit(panel_use, spec, read)
             )
     else:
         report = calibration.recorded(read)
     output.show_json(report) if json else _show_calibration(report)
-    _end(sitting, report["n"] > 0)
+    _end(panel_use, report["n"] > 0)
 
 
 def _read(path: Path) -> str:
@@ -105,8 +107,8 @@ def _panel(named: Path | None, beside: Path) -> "Panel":
 
 
 @contextmanager
-def _sitting(panel: "Panel", judges: Sequence["JudgeSpec"]) -> Iterator["Sitting"]:
-    from assay.judges.sitting import sit
+def _panel_use(panel: "Panel", judges: Sequence["JudgeSpec"]) -> Iterator["PanelUse"]:
+    from assay.judges.panel_use import open_panel
 
     said = time.monotonic()
 
@@ -116,19 +118,19 @@ def _sitting(panel: "Panel", judges: Sequence["JudgeSpec"]) -> Iterator["Sitting
             said = time.monotonic()
             progress.doing(f"Asked {done:,} of {of:,}")
 
-    with output.progress() as progress, sit(panel, judges, tick) as sitting:
+    with output.progress() as progress, open_panel(panel, judges, tick) as panel_use:
         if judges:
             progress.doing(f"Asking {count(len(judges), 'judge')}")
         try:
-            yield sitting
+            yield panel_use
         except KeyboardInterrupt:
             progress.say("Interrupted. The calls so far are on record; the same command starts again.")
             sys.exit(130)
 
 
-def _end(sitting: "Sitting | None", has_result: bool) -> None:
-    if sitting and sitting.halt:
-        raise sitting.halt
+def _end(panel_use: "PanelUse | None", has_result: bool) -> None:
+    if panel_use and panel_use.halt:
+        raise panel_use.halt
     if not has_result:
         raise AssayError("too many answers are missing for a result")
 

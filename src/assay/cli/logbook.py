@@ -10,8 +10,8 @@ import click
 from assay.cli import output
 from assay.cli.options import PATH, id_option, json_option
 from assay.errors import BadInput
-from assay.pages.words import count, one_line
 from assay.secrets import Secrets
+from assay.text.words import count, one_line
 
 if TYPE_CHECKING:
     from assay.audit.logbook.reading.book import Book
@@ -100,9 +100,9 @@ def judge(
 
 
 def _read(path: Path, claims: Path | None, paper_id: str | None) -> "Book":
-    from assay.audit.claims import read_claims
     from assay.audit.logbook.reading.book import Book
     from assay.audit.logbook.reading.folder import load_logbook
+    from assay.audit.screening.claims import read_claims
 
     if paper_id and not claims:
         raise BadInput("--id chooses from a file of claims; name that file with --claims")

@@ -10,8 +10,8 @@ from assay.cli import output
 from assay.cli.job import write_report
 from assay.cli.options import cluster_options, folder_of, json_option, sandbox_option, workers_option
 from assay.errors import AssayError
-from assay.loop import finding
-from assay.pages.words import listed, number
+from assay.loop.results import summary as summary
+from assay.text.words import listed, number
 
 
 @click.command()
@@ -19,9 +19,9 @@ from assay.pages.words import listed, number
 @sandbox_option
 @json_option
 def doctor(folder: Path, sandbox: str, json: bool) -> None:
-    """Rehearse the task, and estimate what its budget buys."""
-    from assay.loop.apply import finish_apply
+    """Try the task out, and estimate what its budget buys."""
     from assay.loop.doctor import diagnose
+    from assay.loop.results.apply import finish_apply
 
     with output.progress() as progress:
         finish_apply(folder, progress)
@@ -53,9 +53,9 @@ def run(
     json: bool,
 ) -> None:
     """Start or resume the loop, and confirm its best on fresh seeds."""
-    from assay.loop.apply import finish_apply
+    from assay.loop.results.apply import finish_apply
+    from assay.loop.results.status import read_status
     from assay.loop.run import CutShort, run
-    from assay.loop.status import read_status
 
     failure = None
     try:
@@ -70,8 +70,8 @@ def run(
     if failure:
         raise failure
     if not status["scored"]:
-        mend = "`assay log` gives the reasons" if status["tries"] else "none was made"
-        raise AssayError(f"no try could be scored; {mend}, and `assay doctor` rehearses the task")
+        fix = "`assay log` gives the reasons" if status["tries"] else "none was made"
+        raise AssayError(f"no try could be scored; {fix}, and `assay doctor` tries out the task")
 
 
 @click.command("try")
@@ -82,8 +82,8 @@ def run(
 @json_option
 def try_(folder: Path, message: str, finish: bool, sandbox: str, json: bool) -> None:
     """Score the folder's edits, and say what to do next."""
-    from assay.loop.apply import finish_apply
     from assay.loop.by_hand import try_edits
+    from assay.loop.results.apply import finish_apply
 
     with output.progress() as progress:
         finish_apply(folder, progress)
@@ -113,7 +113,7 @@ def try_(folder: Path, message: str, finish: bool, sandbox: str, json: bool) -> 
 @json_option
 def log(folder: Path, tried: int | None, json: bool) -> None:
     """List the tries."""
-    from assay.loop.reading import read_log, read_outputs
+    from assay.loop.results.log import read_log, read_outputs
 
     if tried is not None:
         for event in read_outputs(folder, tried):
@@ -134,7 +134,7 @@ def log(folder: Path, tried: int | None, json: bool) -> None:
 @click.option("--try", "tried", type=int, metavar="N", help="This try against its parent.")
 def diff(folder: Path, tried: int | None) -> None:
     """Show the best against the start."""
-    from assay.loop.reading import read_diff
+    from assay.loop.results.log import read_diff
 
     text = read_diff(folder, tried)
     output.show(text.removesuffix("\n")) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
@@ -146,7 +146,7 @@ def diff(folder: Path, tried: int | None) -> None:
 @json_option
 def holdout(folder: Path, sandbox: str, json: bool) -> None:
     """Open the holdout, once, for start, best and baselines."""
-    from assay.loop.holdout import open_holdout
+    from assay.loop.confirming.holdout import open_holdout
 
     with output.progress() as progress:
         status = open_holdout(folder, progress, sandbox)
@@ -163,8 +163,8 @@ def holdout(folder: Path, sandbox: str, json: bool) -> None:
 @click.option("--try", "tried", type=int, metavar="N", help="This try, whatever its result.")
 def apply(folder: Path, tried: int | None) -> None:
     """Write the best version into the folder, merged with your newer edits."""
-    from assay.loop.apply import apply
-    from assay.loop.status import read_status
+    from assay.loop.results.apply import apply
+    from assay.loop.results.status import read_status
 
     number, written, merged = apply(folder, output.Printed(None), tried)
     name = f"try {number}" if number else "the start"
@@ -175,7 +175,7 @@ def apply(folder: Path, tried: int | None) -> None:
         )
     status = read_status(folder)
     if tried is None:
-        output.paragraph(finding.finding(status))
+        output.paragraph(summary.conclusion(status))
     for warning in status["warnings"]:
         output.paragraph(warning, "Warning: ")
 
@@ -209,23 +209,23 @@ def _conclude(folder: Path, status: dict[str, Any]) -> None:
 
 
 def show_status(status: dict[str, Any]) -> None:
-    output.paragraph(finding.finding(status))
-    output.paragraph(finding.state(status))
+    output.paragraph(summary.conclusion(status))
+    output.paragraph(summary.state(status))
     for warning in status["warnings"]:
         output.paragraph(warning, "Warning: ")
     output.show()
     output.table(
-        (status["metric"], "start", f"best (try {status['best']['try']})", "gain"), finding.rows(status)
+        (status["metric"], "start", f"best (try {status['best']['try']})", "gain"), summary.rows(status)
     )
-    if baselines := finding.baseline_rows(status):
+    if baselines := summary.baseline_rows(status):
         output.show()
         output.table(("baseline", "development", "holdout", "the best's gain over it there"), baselines)
-    if wanted := finding.wanted(status):
+    if wanted := summary.wanted(status):
         output.show("\nEvidence that the judges asked for:")
         for judge, wish in wanted.items():
             output.paragraph(f"{wish} ({judge})", "- ")
     output.show(f"\nScoring is {status['scoring']}; the sandbox is {status['sandbox']}.")
-    for limit in finding.limits(status):
+    for limit in summary.limits(status):
         output.paragraph(limit, "- ")
 
 

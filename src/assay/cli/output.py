@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import click
 
 from assay.errors import BadInput
-from assay.pages.words import printable
 from assay.progress import Progress
 from assay.secrets import Secrets
+from assay.text.words import printable
 
 if TYPE_CHECKING:
     from rich.status import Status

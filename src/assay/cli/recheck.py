@@ -7,11 +7,11 @@ import click
 
 from assay.cli import output
 from assay.cli.options import PATH, json_option, sandbox_option
-from assay.loop.finding import interval
-from assay.pages.words import count, number, one_line, signed
+from assay.loop.results.summary import interval
+from assay.text.words import count, number, one_line, signed
 
 if TYPE_CHECKING:
-    from assay.loop.recheck import Direction
+    from assay.integrations.recheck import Direction
 
 
 @click.command()
@@ -40,11 +40,11 @@ def recheck(
     """Say which keeps of another loop's log lie inside the noise."""
     from dataclasses import asdict
 
-    from assay.loop.recheck import read_log, review
+    from assay.integrations.recheck import read_log, review
 
     found = asdict(reviewed := review(read_log(log, direction, metric), noise))
     if task:
-        from assay.loop.recheck.rescore import rescore
+        from assay.integrations.recheck.rescore import rescore
 
         with output.progress() as progress:
             found["rescored"] = rescore(reviewed, task, seeds, progress, sandbox)

@@ -11,9 +11,9 @@ from assay import jobs
 from assay.cli import job, output
 from assay.cli.options import PATH, folder_of, json_option, sandbox_option
 from assay.errors import BadInput
-from assay.pages.words import count, duration, number
 from assay.secrets import Secrets
 from assay.shadow.paper.rules import ABSTRACT_WORDS, PAGES, verdict
+from assay.text.words import count, duration, number
 
 POSITIVE = click.IntRange(1)
 run_option = click.option("--run", required=True, metavar="NAME", help="The run, as `status` names it.")
@@ -88,8 +88,8 @@ def run(folder: Path, sandbox: str, json: bool) -> None:
 
 
 def show_status(summary: dict[str, Any]) -> None:
-    from assay.outages import describe_wait
-    from assay.shadow.summary import headline
+    from assay.core.outages import describe_wait
+    from assay.shadow.results.summary import headline
 
     output.paragraph(f"{headline(summary)}\n{summary['conduct']}")
     for run in summary["runs"]:
@@ -163,7 +163,7 @@ def settle(folder: Path, run: str, outcome: str, happened: bool, reason: str) ->
 )
 def form(folder: Path, out: Path | None, serve: bool, port: int) -> None:
     """Make the experts' form for each finished paper: one file, to send by e-mail."""
-    from assay.ledger import STATE
+    from assay.core.ledger import STATE
     from assay.shadow.experts.form import serve_forms, write_forms
 
     if out if serve else port:
@@ -199,7 +199,7 @@ def import_(paths: tuple[Path, ...]) -> None:
 @click.option("--out", type=PATH, required=True, metavar="FOLDER", help="A new or empty folder.")
 def release(folder: Path, out: Path) -> None:
     """Write what can be released, without sealed material or secrets."""
-    from assay.shadow.release import release_study
+    from assay.shadow.results.release import release_study
 
     files, masked, left_out = map(len, release_study(folder, out).values())
     output.paragraph(

@@ -12,7 +12,7 @@ SHAPES = {
     "audit.toml": "assay.audit.spec.AuditSpec",
     "claim.toml": "assay.audit.registration.Registration",
     "bench.toml": "assay.bench.spec.BenchSpec",
-    "study.toml": "assay.shadow.spec.Study",
+    "study.toml": "assay.shadow.planning.spec.Study",
     "panel.toml": "assay.judges.spec.PanelSpec",
 }
 

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic
 
+from assay.core.outages import Outages
 from assay.errors import AssayError, Unavailable
 from assay.judges.context import TooLong
 from assay.judges.question import A, Exhibits, Question, Reply
 from assay.judges.spec import JudgeSpec
 from assay.models import Call, OverBudget, Wallet
 from assay.models.endpoint import Endpoint
-from assay.outages import Outages
 from assay.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def check_all(asks: Iterable[Ask[A]]) -> None:
 
 
 def gravest_halt(replies: Iterable[Reply[A]]) -> AssayError | None:
-    """One that waiting or money would mend comes last."""
+    """One that waiting or money would fix comes last."""
     halts = (reply.halt for reply in replies if reply.halt)
     return min(
         halts, key=lambda halt: (isinstance(halt, Unavailable), isinstance(halt, OverBudget)), default=None

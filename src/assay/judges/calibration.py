@@ -12,8 +12,8 @@ from assay.judges.compare import Round, both_orders, by_position, rounds_of
 from assay.judges.labels import Labels, label
 from assay.judges.notes import CALIBRATION
 from assay.judges.panel import Panel
+from assay.judges.panel_use import PanelUse, Report
 from assay.judges.question import A, Question, Reply
-from assay.judges.sitting import Report, Sitting
 from assay.judges.spec import JudgeSpec
 from assay.stats.agreement import agreement
 
@@ -69,35 +69,35 @@ def choose_judge(panel: Panel, name: str | None, to_run: bool) -> JudgeSpec:
     return fitting[0]
 
 
-def credit(sitting: Sitting, judge: JudgeSpec, labels: Labels) -> Report:
+def credit(panel_use: PanelUse, judge: JudgeSpec, labels: Labels) -> Report:
     """Stores recorded predictions as this judge's verdicts, on the user's word."""
-    labels.require(sitting.panel.spec.rubric.verdicts)
+    labels.require(panel_use.panel.spec.rubric.verdicts)
     answers = _answers(labels, labels.predictions())
-    return _store(sitting, judge, sitting.panel.review, labels, answers, {"basis": "recorded"})
+    return _store(panel_use, judge, panel_use.panel.review, labels, answers, {"basis": "recorded"})
 
 
-def calibrate(sitting: Sitting, labels: Labels) -> Report:
-    """Runs the sitting's one judge, with the very prompt that `score` or `compare` would use."""
-    (judge,), panel = sitting.judges, sitting.panel
+def calibrate(panel_use: PanelUse, labels: Labels) -> Report:
+    """Runs the one judge that is open, with the very prompt that `score` or `compare` would use."""
+    (judge,), panel = panel_use.judges, panel_use.panel
     if labels.kind == "documents":
         labels.require(panel.spec.rubric.verdicts)
         texts = [labels.text(row, "text") for row in labels.rows]
-        reviews = sitting.ask([Ask(judge, panel.review, panel.exhibits(document=text)) for text in texts])
+        reviews = panel_use.ask([Ask(judge, panel.review, panel.exhibits(document=text)) for text in texts])
         answers = _answers(
             labels, [label(reply.answer.verdict) if reply.answer else None for reply in reviews]
         )
-        return _store(sitting, judge.spec, panel.review, labels, answers, _run(reviews))
+        return _store(panel_use, judge.spec, panel.review, labels, answers, _run(reviews))
     labels.require(["a", "b"])
     pairs = [(labels.text(row, "a"), labels.text(row, "b"), row.cells.get("task", "")) for row in labels.rows]
-    choices = sitting.ask([ask for pair in pairs for ask in both_orders(panel, judge, *pair)])
+    choices = panel_use.ask([ask for pair in pairs for ask in both_orders(panel, judge, *pair)])
     rounds = rounds_of(choices)
     answers = [answer for order in zip(*rounds, strict=True) for answer in _answers(labels, order)]
     orders = order_figures([row.gold for row in labels.rows], rounds)
-    return _store(sitting, judge.spec, panel.choice, labels, answers, _run(choices) | {"orders": orders})
+    return _store(panel_use, judge.spec, panel.choice, labels, answers, _run(choices) | {"orders": orders})
 
 
 def _store(
-    sitting: Sitting,
+    panel_use: PanelUse,
     judge: JudgeSpec,
     question: Question[A],
     labels: Labels,
@@ -106,7 +106,7 @@ def _store(
 ) -> Report:
     """A run that was cut short is on record, but stands as nobody's calibration."""
     report = figures(answers) | how
-    stored = report["n"] > 0 and sitting.halt is None
+    stored = report["n"] > 0 and panel_use.halt is None
     report |= {
         "judge": judge.called,
         "measures": "comparisons" if labels.kind == "pairs" else "verdicts",
@@ -114,7 +114,7 @@ def _store(
         "file": labels.path.name,
         "stored": stored,
     }
-    return sitting.record(
+    return panel_use.record(
         CALIBRATION if stored else "judge attempt", report, {"answers": json.dumps(answers)}
     )
 

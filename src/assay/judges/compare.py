@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from assay.judges.asking import Ask, check_all
 from assay.judges.notes import note
 from assay.judges.panel import Panel
+from assay.judges.panel_use import PanelUse, Report
 from assay.judges.prompts import Choice
 from assay.judges.question import Reply
-from assay.judges.sitting import Report, Sitting
 from assay.stats.agreement import flip_rate, sign_test
 
 if TYPE_CHECKING:
@@ -52,24 +52,24 @@ def by_position(rounds: Sequence[Round]) -> Report:
     }
 
 
-def compare(sitting: Sitting, a: str, b: str) -> Report:
-    panel, repeats = sitting.panel, sitting.panel.spec.repeats
-    pairs = [both_orders(panel, judge, a, b) for judge in sitting.judges]
+def compare(panel_use: PanelUse, a: str, b: str) -> Report:
+    panel, repeats = panel_use.panel, panel_use.panel.spec.repeats
+    pairs = [both_orders(panel, judge, a, b) for judge in panel_use.judges]
     check_all(pair[0] for pair in pairs)
-    replies = sitting.ask([ask for pair in pairs for ask in pair * repeats])
+    replies = panel_use.ask([ask for pair in pairs for ask in pair * repeats])
     judges = []
-    for at, judge in enumerate(sitting.judges):
+    for at, judge in enumerate(panel_use.judges):
         own = replies[2 * repeats * at : 2 * repeats * (at + 1)]
         rounds = rounds_of(own)
         judges.append(
-            note(judge.spec, panel.choice, "comparisons", sitting.state, panel.spec.writer)
+            note(judge.spec, panel.choice, "comparisons", panel_use.state, panel.spec.writer)
             | by_position(rounds)
             | {"flip_rate": flip_rate([list(filter(None, order)) for order in zip(*rounds, strict=True)])}
             | {"failures": [reply.failure for reply in own if reply.failure]}
         )
     total = by_position(rounds_of(replies))
     report = {"preferred": _preferred(total, judges), **total, "repeats": repeats, "judges": judges}
-    return sitting.record("judge comparison", report, {"a": a, "b": b})
+    return panel_use.record("judge comparison", report, {"a": a, "b": b})
 
 
 def _preferred(total: Report, judges: Sequence[Report]) -> str | None:

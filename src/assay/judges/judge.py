@@ -11,17 +11,17 @@ from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
+from assay.core.outages import Outages
 from assay.errors import AssayError, Unavailable
 from assay.judges.context import ASSUMED, Context
 from assay.judges.question import A, Exhibits, Question, Reply, present
 from assay.judges.spec import JudgeSpec
+from assay.models.billing.prices import LARGEST_WINDOW, find_tariff
 from assay.models.caching import PromptCache
 from assay.models.client import connect
 from assay.models.faults import explain
 from assay.models.gateway import Gateway
-from assay.models.prices import LARGEST_WINDOW, find_tariff
-from assay.outages import Outages
-from assay.pages.words import duration, one_line
+from assay.text.words import duration, one_line
 
 ATTEMPTS = 3
 

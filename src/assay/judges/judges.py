@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from assay.core.outages import Outages
 from assay.judges.asking import Ask, ask_all, check_all, gravest_halt, open_judge
 from assay.judges.panel import Panel
 from assay.judges.prompts import ADDED_CLAIMS, KIND_OF_EDIT, EditKind
@@ -11,7 +12,6 @@ from assay.judges.question import A, Exhibits, Question, Reply
 from assay.judges.quotes import Source
 from assay.judges.rating import Assessment, Rating
 from assay.models import Call, Wallet
-from assay.outages import Outages
 from assay.secrets import Secrets
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Literal
 from assay.config import nfkc, parse_json, read_text
 from assay.errors import BadInput
 from assay.judges.panel import read_document
-from assay.tables import MAX_BYTES, MAX_ROWS, MISSING, check_rows, column_name, parse_table
+from assay.text.tables import MAX_BYTES, MAX_ROWS, MISSING, check_rows, column_name, parse_table
 
 MAX_CLASSES, MAX_CATEGORIES = 30, 100
 Kind = Literal["predictions", "documents", "pairs"]

@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.judges.question import A, Question
 from assay.judges.spec import JudgeSpec
-from assay.ledger import Ledger
 from assay.models.spec import split_model
-from assay.pages.words import count
+from assay.text.words import count
 
 CALIBRATION = "calibration"
 

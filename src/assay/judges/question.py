@@ -58,7 +58,7 @@ class Question(Generic[A]):
 
 @dataclass(frozen=True)
 class Reply(Generic[A]):
-    """An answer, or why there is none. `halt` is a cause that asking again would not mend."""
+    """An answer, or why there is none. `halt` is a cause that asking again would not fix."""
 
     answer: A | None = None
     failure: str | None = None

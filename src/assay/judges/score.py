@@ -6,23 +6,23 @@ from dataclasses import asdict
 from statistics import fmean, stdev
 
 from assay.judges.asking import Ask, check_all
+from assay.judges.panel_use import PanelUse, Report
 from assay.judges.quotes import Source
 from assay.judges.rating import Assessment, Rating
-from assay.judges.sitting import Report, Sitting
 from assay.stats.agreement import flip_rate
 
 
-def score(sitting: Sitting, document: str) -> Report:
+def score(panel_use: PanelUse, document: str) -> Report:
     """The panel's score is over the rounds in which every judge answered."""
-    panel, size, source = sitting.panel, len(sitting.judges), Source(document)
-    asks = [Ask(judge, panel.review, panel.exhibits(document=document)) for judge in sitting.judges]
+    panel, size, source = panel_use.panel, len(panel_use.judges), Source(document)
+    asks = [Ask(judge, panel.review, panel.exhibits(document=document)) for judge in panel_use.judges]
     check_all(asks)
     asks *= panel.spec.repeats
-    replies = zip(asks, sitting.ask(asks), strict=True)
+    replies = zip(asks, panel_use.ask(asks), strict=True)
     ratings = [Rating.of(ask.judge.spec.called, reply, source) for ask, reply in replies]
     rounds = [Assessment(ratings[at : at + size]).score for at in range(0, len(ratings), size)]
     by_judge = [ratings[at::size] for at in range(size)]
-    notes = panel.notes(sitting.state)
+    notes = panel.notes(panel_use.state)
     report = {
         **_level([mean for mean in rounds if mean is not None]),
         "flip_rate": flip_rate([_verdicts(own) for own in by_judge]),
@@ -31,7 +31,7 @@ def score(sitting: Sitting, document: str) -> Report:
         "fingerprint": panel.fingerprint(),
         "judges": [note | _summary(own) for note, own in zip(notes, by_judge, strict=True)],
     }
-    return sitting.record("judge score", report, {"document": document})
+    return panel_use.record("judge score", report, {"document": document})
 
 
 def _summary(ratings: Sequence[Rating]) -> Report:

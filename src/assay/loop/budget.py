@@ -28,10 +28,10 @@ class Pace:
 
 
 class Budget:
-    def __init__(self, session: Session, lanes: int = 1) -> None:
-        """`lanes` is the number of runs that can be made at once."""
+    def __init__(self, session: Session, slots: int = 1) -> None:
+        """`slots` is the number of runs that can be made at once."""
         self._session, self._limits, self.wallet = session, session.task.budget, session.wallet
-        self._lanes, self._flight = lanes, Flight()  # the flight as `left` last saw it
+        self._slots, self._flight = slots, Flight()  # the flight as `left` last saw it
         self._epoch = time.monotonic() - session.history.seconds
         self._usd_at_first = self.wallet.left
         self._has_reader = session.task.chosen_reader is not None
@@ -110,12 +110,12 @@ class Budget:
     @property
     def _pace(self) -> float:
         """Seconds a run, at the end: pairs go side by side, but the two runs of a pair in turn."""
-        return self.run_seconds / (2 if self._lanes > 2 else 1)
+        return self.run_seconds / (2 if self._slots > 2 else 1)
 
     @property
     def _backlog(self) -> float:
         """Seconds until a run can begin, where workers take turns at scoring."""
-        return self._flight.runs // self._lanes * self.run_seconds * (self._lanes < self._session.workers)
+        return self._flight.runs // self._slots * self.run_seconds * (self._slots < self._session.workers)
 
     @property
     def runs(self) -> float:
@@ -201,7 +201,7 @@ class Budget:
     def _tries_in_time(self) -> float:
         runs = 2 if self._session.history.timed else 1
         each = self.proposing.mean + self.preparing.mean + runs * self.run_seconds
-        return max(0, _whole((self.spare_seconds - self._backlog) / each)) * self._lanes
+        return max(0, _whole((self.spare_seconds - self._backlog) / each)) * self._slots
 
     def _reached(self) -> str | None:
         if self.tries <= 0:

@@ -4,17 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from assay.loop.budget import Budget
-from assay.loop.confirmation import resume_confirmation
-from assay.loop.crew import Crew
+from assay.loop.confirming.confirmation import resume_confirmation
 from assay.loop.driver import Driver
 from assay.loop.inspection import open_inspector
 from assay.loop.proposing.proposal import Proposal, Request
-from assay.loop.reading import log_row
+from assay.loop.results.log import log_row
+from assay.loop.results.status import status_of
 from assay.loop.rule import Finish
 from assay.loop.run import attended, stop
-from assay.loop.scale import begin
 from assay.loop.session import Session, open_session
-from assay.loop.status import status_of
+from assay.loop.starting.scorer_version import begin
+from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 
 NOT_ISOLATED = (
@@ -31,8 +31,8 @@ def try_edits(
         history, fresh = session.history, not session.history.tries
         begin(session, {"agent": "by hand", "isolated": False, "unenforced": [NOT_ISOLATED]})
         with attended(session), open_inspector(session) as inspector:
-            resume_confirmation(session, crew := Crew(session))
-            driver = Driver(session, crew, budget := Budget(session), inspector)
+            resume_confirmation(session, pool := WorkerPool(session))
+            driver = Driver(session, pool, budget := Budget(session), inspector)
             budget.ended_by = "finished" if finish else None
             # The same edits as a try that was interrupted are that try.
             cut_short = [n for n in history.waiting if history.tries[n].status == "pending"]

@@ -1,4 +1,4 @@
-"""`assay doctor`: a rehearsal of the scorer and the proposer in their sandboxes, and what the budget will buy."""
+"""`assay doctor`: a preflight of the scorer and the proposer in their sandboxes, and what the budget will buy."""
 
 import math
 import os
@@ -8,25 +8,25 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from assay.core.ledger import Event
 from assay.errors import AssayError
-from assay.ledger import Event
 from assay.loop.budget import Budget
-from assay.loop.crew import Crew
 from assay.loop.inspection import open_inspector
 from assay.loop.proposing import open_proposers
 from assay.loop.proposing.proposal import NoProposal, Outcome, Request
-from assay.loop.rehearsal import Rehearsal, check_search, holdout_fault, rehearse, score_start
 from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
 from assay.loop.scoring.result import Result
 from assay.loop.session import Session, open_session
+from assay.loop.starting.preflight import Preflight, check_search, holdout_fault, run_preflight, score_start
 from assay.loop.task.fixed_seeds import OFFER
 from assay.loop.task.spec import MEASURED, load_draft
-from assay.metrics import Reading
-from assay.pages.words import count, duration, listed, number, one_line
+from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 from assay.sandbox.access import gpus
 from assay.sandbox.hints import explain
 from assay.stats import t_hurdle
+from assay.text.metrics import Reading
+from assay.text.words import count, duration, listed, number, one_line
 
 REPEATS = 3
 RUNS_FOR_A_TRY = 1.25  # with its share of repeats
@@ -61,7 +61,7 @@ class Diagnosis:
 
 
 def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
-    """It records no try and no run. A model's cost for the one rehearsed try is real, and is recorded."""
+    """It records no try and no run. A model's cost for the one try is real, and is recorded."""
     task, blank = load_draft(folder)
     with open_session(folder, progress, sandbox, new=True, task=task) as session:
         found = Diagnosis()
@@ -71,11 +71,11 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
             _offer_metrics(session, score_start(session, session.seeds.of("search", 0, 0)), found)
             found.note("failed", f"Fill in {' and '.join(blank)} in {session.folder.file}.")
         else:
-            rehearsal = rehearse(session, 0)
-            _check_scorer(session, rehearsal, found)
-            check_search(session, rehearsal)
+            preflight = run_preflight(session, 0)
+            _check_scorer(session, preflight, found)
+            check_search(session, preflight)
             _check_proposers(session, found)
-            _estimate(session, rehearsal, found)
+            _estimate(session, preflight, found)
         ok = all(check["level"] != "failed" for check in found.checks)
         return {"ok": ok, "scoring": session.task.score.scoring, **session.isolation(), **asdict(found)}
 
@@ -94,12 +94,12 @@ def _check_sandbox(session: Session, found: Diagnosis) -> None:
                 found.note("warning", f"`{key}` lists {name}, which is not set.")
 
 
-def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> None:
-    score, results, spent = session.task.score, [rehearsal.start], session.wallet.spent
+def _check_scorer(session: Session, preflight: Preflight, found: Diagnosis) -> None:
+    score, results, spent = session.task.score, [preflight.start], session.wallet.spent
     for index in range(1, REPEATS + 1):
         session.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
         result = session.scorer.run(session.start, session.seeds.of("search", 0, index)).held_to(
-            rehearsal.start.form
+            preflight.start.form
         )
         results.append(result)
         if not result.ok:
@@ -110,10 +110,10 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
     found.noise = statistics.stdev(values) if len(values) > 1 else None
     found.run_usd = (session.wallet.spent - spent) / REPEATS
     found.run_seconds = statistics.fmean(result.seconds for result in results)
-    _show_reading(session, rehearsal.start, found)
-    _offer_metrics(session, rehearsal.start, found)
-    _judge_noise(session, rehearsal, values, found)
-    for name, result in rehearsal.baselines.items():
+    _show_reading(session, preflight.start, found)
+    _offer_metrics(session, preflight.start, found)
+    _judge_noise(session, preflight, values, found)
+    for name, result in preflight.baselines.items():
         found.note("ok", f"The baseline {name} scores {number(result.metrics[score.metric])}.")
     if score.scoring == "self-reported":
         found.note(
@@ -125,20 +125,20 @@ def _check_scorer(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> N
         found.note("warning", f"The holdout would show nothing, as {fault}.")
     for judge in session.judges():
         found.note("warning" if judge["shares_family"] or not judge["calibration"] else "ok", judge["text"])
-    for warning in rehearsal.warnings:
+    for warning in preflight.warnings:
         found.note("warning", warning)
-    for pin in () if rehearsal.timed else rehearsal.pinned:
+    for pin in () if preflight.timed else preflight.pinned:
         found.note(
             "warning",
             f"{pin.file}:{pin.line} hard-codes a seed (`{pin.text}`). No gain that depends on it can be "
             f"established. {OFFER} `assay init --read-seed` edits the files themselves.",
         )
     if (
-        not rehearsal.reads_seed
-        and not rehearsal.pinned
+        not preflight.reads_seed
+        and not preflight.pinned
         and found.noise
         and not score.panel
-        and not rehearsal.timed
+        and not preflight.timed
     ):
         found.note(
             "warning", "Nothing reads ASSAY_SEED. Versions that share a seed are told apart in fewer runs."
@@ -196,9 +196,9 @@ def _offer_metrics(session: Session, start: Result, found: Diagnosis) -> None:
         )
 
 
-def _judge_noise(session: Session, rehearsal: Rehearsal, values: list[float], found: Diagnosis) -> None:
+def _judge_noise(session: Session, preflight: Preflight, values: list[float], found: Diagnosis) -> None:
     mean = statistics.fmean(values)
-    score = _with_unit(mean, rehearsal.start.unit)
+    score = _with_unit(mean, preflight.start.unit)
     noise = f"a noise of about {number(found.noise, 2)}" if found.noise else "no noise seen"
     text = (
         f"The start scores {session.task.score.metric} {score}, with {noise} in "
@@ -208,7 +208,7 @@ def _judge_noise(session: Session, rehearsal: Rehearsal, values: list[float], fo
         found.note("ok", text)
         return
     share = f"{found.noise / abs(mean):.0%} of" if mean else "larger than"
-    advice = QUIETER_TIMINGS if rehearsal.timed else QUIETER_SCORES
+    advice = QUIETER_TIMINGS if preflight.timed else QUIETER_SCORES
     found.note(
         "warning", f"{text} That is {share} the score, and hides all but large gains. To lower it, {advice}."
     )
@@ -216,22 +216,22 @@ def _judge_noise(session: Session, rehearsal: Rehearsal, values: list[float], fo
 
 def _check_proposers(session: Session, found: Diagnosis) -> None:
     score, weights = session.task.score, [each.weight for each in session.task.proposer] or [1.0]
-    # The proposer's brief needs a run to speak of; this one lives in memory only.
+    # The proposer's brief needs a run to describe; this one lives in memory only.
     start = {"try": 0, "parent": None, "version": "", "description": "the start"}
     for kind, data in (("try", start), ("scale", {"scale": 1, "metric": score.metric, "sign": score.sign})):
         session.history.apply(Event(0, 0, 0.0, kind, data))
-    crew = Crew(session)
+    pool = WorkerPool(session)
     with open_proposers(session) as proposers:
         for place, weight in enumerate(weights):
             name = f"proposer {session.task.proposer_names[place]}" if len(weights) > 1 else "proposer"
             session.progress.doing(f"Asking the {name} for one try")
             began, spent, made = time.monotonic(), session.wallet.spent, list[Outcome]()
-            crew.start(
+            pool.start(
                 Propose(0, 0),
                 proposers.assign(Request(1, 0, proposer=place), Budget(session))[1],
                 made.append,
             )
-            crew.drain()
+            pool.drain()
             seconds, usd = time.monotonic() - began, session.wallet.spent - spent
             found.try_seconds += seconds * weight / sum(weights)
             found.try_usd += usd * weight / sum(weights)
@@ -259,9 +259,9 @@ def _judge_proposal(session: Session, name: str, proposal: Outcome, cost: str, f
             found.note("warning", f"That try would get no score, as {checked.reason}{output}")
 
 
-def _estimate(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> None:
-    limits, sample = session.task.budget, rehearsal.start.sample
-    runs_for_a_try = RUNS_FOR_A_TIMED_TRY if rehearsal.timed else RUNS_FOR_A_TRY
+def _estimate(session: Session, preflight: Preflight, found: Diagnosis) -> None:
+    limits, sample = session.task.budget, preflight.start.sample
+    runs_for_a_try = RUNS_FOR_A_TIMED_TRY if preflight.timed else RUNS_FOR_A_TRY
     each = found.try_seconds + runs_for_a_try * found.run_seconds
     cost = found.try_usd + (runs_for_a_try + CHECKS_FOR_A_TRY) * found.run_usd
     bounds = {
@@ -296,6 +296,6 @@ def _estimate(session: Session, rehearsal: Rehearsal, found: Diagnosis) -> None:
     smallest = (
         f"about {number(found.smallest_gain, 2)}" if found.smallest_gain else "any gain, as no noise was seen"
     )
-    if rehearsal.timed and found.smallest_gain:
-        smallest += f", or {found.smallest_gain / rehearsal.start.metrics[session.task.score.metric]:.1%}"
+    if preflight.timed and found.smallest_gain:
+        smallest += f", or {found.smallest_gain / preflight.start.metrics[session.task.score.metric]:.1%}"
     found.note("ok", f"The smallest gain that it can detect is {smallest}.")

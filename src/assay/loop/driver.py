@@ -1,25 +1,25 @@
-"""The loop: propose, score, decide, record. This thread decides and records; the crew does the rest."""
+"""The loop: propose, score, decide, record. This thread decides and records; the workers do the rest."""
 
 import time
 from dataclasses import replace
 
+from assay.core.outages import Outages
 from assay.errors import AssayError, BadInput, Denied, Unavailable
 from assay.loop.budget import Budget
-from assay.loop.confirmation import confirm_best
-from assay.loop.crew import Crew
+from assay.loop.confirming.confirmation import confirm_best
 from assay.loop.inspection import Inspector
-from assay.loop.narration import Narrator
+from assay.loop.progress_text import ProgressText
 from assay.loop.proposing import Proposers
 from assay.loop.proposing.availability import Availability
 from assay.loop.proposing.course import plan
 from assay.loop.proposing.merging import merge
 from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Request, enter
-from assay.loop.reading import chosen
+from assay.loop.results.log import chosen
 from assay.loop.rule import Finish, Measure, Move, Pair, Propose, Trial
-from assay.loop.runs import Runs
+from assay.loop.scoring.runs import Runs
 from assay.loop.session import Session
 from assay.loop.task.fingerprint import DataWatch
-from assay.outages import Outages
+from assay.loop.workers import WorkerPool
 
 FRUITLESS = 100
 NAP_SECONDS = 1  # during an outage, between two looks at the budget
@@ -28,11 +28,11 @@ CENSUS = 10  # tries between two records of the islands, which are for the repor
 
 
 class Driver:
-    def __init__(self, session: Session, crew: Crew, budget: Budget, inspector: Inspector) -> None:
+    def __init__(self, session: Session, pool: WorkerPool, budget: Budget, inspector: Inspector) -> None:
         self._inspector = inspector
         self._fresh: list[int] = []  # tries that were just scored or kept, for the inspector
-        self._session, self._history, self._crew, self._budget = session, session.history, crew, budget
-        self._runs, self._narrator = Runs(session, crew, budget), Narrator(session)
+        self._session, self._history, self._pool, self._budget = session, session.history, pool, budget
+        self._runs, self._progress_text = Runs(session, pool, budget), ProgressText(session)
         self._watch = DataWatch(session.stage, session.history.scale["marks"])
         self._proposing: dict[int, Request] = {}  # in flight, as are these:
         self._scoring: set[int] = set()
@@ -45,7 +45,7 @@ class Driver:
     def search(self, proposers: Proposers) -> Finish:
         while isinstance(action := self.settle(), Propose):
             if pause := self._available.pause:
-                self._crew.land(min(pause, NAP_SECONDS))
+                self._pool.land(min(pause, NAP_SECONDS))
             else:
                 self._propose(action, proposers)
         if self._available.outage and not self.failure and self._budget.reason() == "time":
@@ -57,7 +57,7 @@ class Driver:
         """False if the best was a cheat, so that the search has fallen back and may go on."""
         if self._voids_best(patience=0):
             return False
-        confirm_best(self._session, self._crew, self._budget, pairs)
+        confirm_best(self._session, self._pool, self._budget, pairs)
         # The confirmation may have fallen back itself. Only now is a reader's outage waited through.
         return not self._voids_best(0 if self.failure else min(self._budget.seconds, READER_PATIENCE))
 
@@ -66,21 +66,21 @@ class Driver:
 
     def settle(self) -> Propose | Finish:
         """Does as the strategy asks, until it wants a new idea or the end."""
-        session, crew = self._session, self._crew
+        session, pool = self._session, self._pool
         while True:
-            crew.drain(crew.size - 1)
+            pool.drain(pool.size - 1)
             self._inspect()
-            flight = crew.flight
+            flight = pool.flight
             action = session.strategy.next(
                 self._budget.left(flight, idle=bool(self._available.pause)), flight
             )
             undecided = isinstance(action, Pair) and action.reference is not None
             if not isinstance(action, Move | Trial) and not undecided:
-                self._narrator.show()
+                self._progress_text.show()
                 self._watch.check(now=isinstance(action, Finish))
             match action:
                 case None:
-                    crew.land()
+                    pool.land()
                 case Move() | Trial():
                     self._decide(action)
                 case Measure() | Pair():
@@ -95,12 +95,12 @@ class Driver:
     def enter(self, request: Request, proposal: Proposal, work: Propose) -> None:
         if not enter(self._session, request, proposal):
             self._settled(request.number)
-        elif self._crew.size > 1:  # its run was set aside, and the strategy may be waiting for it
+        elif self._pool.size > 1:  # its run was set aside, and the strategy may be waiting for it
             self._score(request.number, replace(work, seed=self._seed()))
 
     def _seed(self) -> int:
         search = self._session.search
-        return search.fresh_seed(self._crew.flight) if self._history.timed else search.seed
+        return search.fresh_seed(self._pool.flight) if self._history.timed else search.seed
 
     def _propose(self, work: Propose, proposers: Proposers) -> None:
         session, began = self._session, time.monotonic()
@@ -131,7 +131,7 @@ class Driver:
                 self._budget.proposal_usd.note(signed.facts.get("usd", 0.0))
                 self.enter(request, signed, work)
 
-        self._crew.start(work, propose, record)
+        self._pool.start(work, propose, record)
 
     def _note_fault(self, request: Request, fault: Unavailable | Denied) -> None:
         """A provider's fault is no try. Where waiting cannot help, the search ends and its best is confirmed."""
@@ -188,7 +188,7 @@ class Driver:
     def _settled(self, number: int) -> None:
         self._scoring.discard(number)
         self._fruitless = 0 if self._history.tries[number].metrics else self._fruitless + 1
-        self._narrator.note(number)
+        self._progress_text.note(number)
         self._fresh.append(number)
         if number % CENSUS == 0:
             self._census()
@@ -197,7 +197,7 @@ class Driver:
         while self._fresh:
             number = self._fresh.pop(0)
             if self._inspector.is_due(number):
-                self._crew.drain()
+                self._pool.drain()
                 self._inspector.voids(number, final=False)
 
     def _census(self) -> None:
@@ -211,7 +211,7 @@ class Driver:
                 "trial", {"try": decision.number, "state": decision.state, "steps": decision.steps}
             )
         else:
-            self._narrator.announce(decision)
+            self._progress_text.announce(decision)
             self._fresh.append(decision.best)
             facts = {"lead": decision.lead, "best": decision.best, "why": decision.why}
             session.record("move", facts | {"noise": session.search.noise})

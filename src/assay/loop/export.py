@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from assay.loop.history import History
-from assay.loop.reading import calls_of
-from assay.loop.status import open_ledger, status_of
-from assay.pages.words import one_line
-from assay.sheets import inert
+from assay.loop.record.history import History
+from assay.loop.results.log import calls_of
+from assay.loop.results.status import open_ledger, status_of
+from assay.text.sheets import inert
+from assay.text.words import one_line
 
 Row = dict[str, Any]
 RUN_FIELDS = ("try", "purpose", "baseline", "seed", "status", "reason", "seconds")

@@ -7,22 +7,22 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from assay.core.ledger.versions import version_id
 from assay.errors import AssayError
-from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
-from assay.loop.confirmation import awaits_quiet, resume_confirmation
-from assay.loop.crew import Crew
+from assay.loop.confirming.confirmation import awaits_quiet, resume_confirmation
+from assay.loop.confirming.sharpe import highest_passed_over
 from assay.loop.driver import Driver
 from assay.loop.inspection import Inspector, open_inspector
 from assay.loop.proposing import Proposers, open_proposers
-from assay.loop.scale import begin
+from assay.loop.results.status import status_of
 from assay.loop.session import Session, open_session
-from assay.loop.sharpe import highest_passed_over
-from assay.loop.status import status_of
+from assay.loop.starting.scorer_version import begin
 from assay.loop.task.fingerprint import DataChanged
+from assay.loop.workers import WorkerPool
 from assay.models import OverBudget
-from assay.pages.words import count
 from assay.progress import Progress
+from assay.text.words import count
 
 TICK_SECONDS = 10
 RESCALES = 3  # within one `assay run`, for data that changes under it
@@ -60,7 +60,7 @@ def run(
             folder, progress, sandbox, seed=seed, new=new and not attempt, workers=workers
         ) as session:
             try:
-                _sit(session, Asked() if attempt else Asked(again, overrule))
+                _resume(session, Asked() if attempt else Asked(again, overrule))
                 return status_of(session.ledger)
             except DataChanged as change:
                 cause = f"{change}, again and again, so scores cannot be compared"
@@ -69,7 +69,7 @@ def run(
     )
 
 
-def _sit(session: Session, asked: Asked) -> None:
+def _resume(session: Session, asked: Asked) -> None:
     ledger, history = session.ledger, session.history
     ended, earlier, scale = ledger.last("session", "stop"), ledger.last("session"), history.scale
     with open_proposers(session) as proposers, open_inspector(session) as inspector:
@@ -80,24 +80,24 @@ def _sit(session: Session, asked: Asked) -> None:
             and history.scale is scale
         )
         has_work = asked != Asked() or awaits_quiet(session) or inspector.awaits_reader
-        with Crew(session) as crew:
-            _introduce(session, crew)
+        with WorkerPool(session) as pool:
+            _introduce(session, pool)
             if same and ended and ended.data.get("reason") not in (None, "error") and not has_work:
                 session.progress.say(
                     "This run has stopped. To go on, raise its budget; `--new` starts another."
                 )
                 stop(session, ended.data["reason"], ended.data["detail"])
             else:
-                _search_and_confirm(session, proposers, inspector, crew, asked)
+                _search_and_confirm(session, proposers, inspector, pool, asked)
 
 
 def _search_and_confirm(
-    session: Session, proposers: Proposers, inspector: Inspector, crew: Crew, asked: Asked
+    session: Session, proposers: Proposers, inspector: Inspector, pool: WorkerPool, asked: Asked
 ) -> None:
     with attended(session):
-        resume_confirmation(session, crew)
-        budget = Budget(session, crew.lanes)
-        driver = Driver(session, crew, budget, inspector)
+        resume_confirmation(session, pool)
+        budget = Budget(session, pool.slots)
+        driver = Driver(session, pool, budget, inspector)
         if asked.again is not None:
             driver.enter_again(asked.again)
         if asked.overrule is not None:
@@ -129,21 +129,21 @@ def stop(session: Session, reason: str | None, detail: str | None = None) -> Non
     session.record("stop", facts)
 
 
-def _introduce(session: Session, crew: Crew) -> None:
+def _introduce(session: Session, pool: WorkerPool) -> None:
     history, progress, score = session.history, session.progress, session.task.score
     if session.sandbox.name == "none":
         progress.warn("There is no sandbox: candidates and the proposer can read and change everything.")
     verb = f"Resuming after try {history.count}" if history.count else "Starting"
     aim = f"{'raise' if score.sign > 0 else 'lower'} {score.metric}"
     progress.say(f"{verb}: {aim}. Scoring is {score.scoring}; the sandbox is {session.sandbox.name}.")
-    if crew.lanes < crew.size:
-        at_once = "one run at a time" if crew.lanes == 1 else "one run on each GPU"
+    if pool.slots < pool.size:
+        at_once = "one run at a time" if pool.slots == 1 else "one run on each GPU"
         progress.say(
             f"`{score.metric}` is a timing, so the workers score {at_once}, and propose side by side."
         )
-    elif 0 < len(crew.gpus) < crew.size:
+    elif 0 < len(pool.gpus) < pool.size:
         progress.warn(
-            f"{crew.size} workers share {count(len(crew.gpus), 'GPU')}, and so its memory and speed."
+            f"{pool.size} workers share {count(len(pool.gpus), 'GPU')}, and so its memory and speed."
         )
     if session.folder.editable != session.start:
         version = version_id(session.folder.editable)

@@ -1,4 +1,4 @@
-"""One sitting at a task: its lock, ledger, sandbox and scratch folders, opened together and closed together."""
+"""A loop while it is open: its task, its state and its scorer, and the one way to record a fact about it."""
 
 import math
 import os
@@ -10,20 +10,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from assay.core.context import JobContext, open_job
+from assay.core.ledger import STATE, Event, Ledger
+from assay.core.ledger.versions import Versions, version_id
+from assay.core.outages import Outages
 from assay.files import Files, texts
 from assay.judges import open_judges
-from assay.ledger import STATE, Event, Ledger
-from assay.ledger.versions import Versions, version_id
 from assay.loop.cheats import Rules
 from assay.loop.documents.judged import JudgedScorer
-from assay.loop.history import History
-from assay.loop.recollection import Recollection, score_of
+from assay.loop.record.history import History
+from assay.loop.record.replay import Replay, score_of
 from assay.loop.rule import Score, Search, TimedSearch
 from assay.loop.scoring import Scoring
 from assay.loop.scoring.result import Result, Seeds
 from assay.loop.scoring.scorer import Scorer
+from assay.loop.scoring.seeds import SeedSource
 from assay.loop.scoring.with_model import ModelScorer
-from assay.loop.seeds import SeedSource
 from assay.loop.strategy import Strategy
 from assay.loop.task.commits import committed
 from assay.loop.task.exposure import exposed_keys
@@ -33,24 +35,22 @@ from assay.loop.task.setup import set_up
 from assay.loop.task.sources import read_sources
 from assay.loop.task.spec import SearchSpec, Task, load_task
 from assay.loop.task.stage import Stage
+from assay.models.billing.wallet import SpendingLimit, Wallet
 from assay.models.endpoint import Endpoint
-from assay.models.wallet import Purse, Wallet
-from assay.outages import Outages
 from assay.progress import Progress
 from assay.sandbox import Sandbox
 from assay.secrets import Secrets
-from assay.sitting import Sitting, open_sitting
 
 
 @dataclass
 class Session:
     """Until a job has begun, `start` is the folder's own files and nothing is recorded."""
 
-    sitting: Sitting
+    job: JobContext
     folder: TaskFolder
     stage: Stage
     sandbox: Sandbox
-    open_scorer: Callable[[Stage, Purse], Scoring]
+    open_scorer: Callable[[Stage, SpendingLimit], Scoring]
     wallet: Wallet
     outages: Outages  # of the judges, or of the scorer's model
     ledger: Ledger
@@ -66,17 +66,17 @@ class Session:
     by_hand: bool
     rules: Rules
     fixed_seeds: FixedSeeds
-    purse: Purse = field(init=False)  # the scorer's
+    spending_limit: SpendingLimit = field(init=False)  # the scorer's
     scorer: Scoring = field(init=False)
 
     def __post_init__(self) -> None:
-        self.purse = Purse(self.wallet)
-        self.scorer = self.open_scorer(self.stage, self.purse)
-        self._recollect()
+        self.spending_limit = SpendingLimit(self.wallet)
+        self.scorer = self.open_scorer(self.stage, self.spending_limit)
+        self._rebuild_search()
 
     @property
     def strategy(self) -> Strategy:
-        return self._recollection.strategy
+        return self._replay.strategy
 
     @property
     def search(self) -> Search | TimedSearch:
@@ -119,8 +119,8 @@ class Session:
     ) -> Event:
         self.history.apply(event := self.ledger.add(kind, data, attach))
         if kind == "scale":
-            self._recollect()
-        self._recollection.tell(event)
+            self._rebuild_search()
+        self._replay.tell(event)
         return event
 
     def record_run(self, kind: str, result: Result, seeds: Seeds, data: Mapping[str, Any]) -> Event:
@@ -142,11 +142,11 @@ class Session:
     def score_of(self, run: Event, guarded: bool = True) -> Score:
         return score_of(self.ledger, self.history, run, guarded)
 
-    def _recollect(self) -> None:
+    def _rebuild_search(self) -> None:
         seed = f"{self.seeds.seed} {self.seeds.job}"
         # Who edits by hand builds on the lead, and a population would never move that.
         task = self.task.model_copy(update={"search": SearchSpec()}) if self.by_hand else self.task
-        self._recollection = Recollection(self.ledger, self.history, task, seed, self.workers)
+        self._replay = Replay(self.ledger, self.history, task, seed, self.workers)
 
 
 @contextmanager
@@ -166,18 +166,18 @@ def open_session(
     opened = time.monotonic()
     folder = TaskFolder(path, task or load_task(path))
     with ExitStack() as stack:
-        sitting = stack.enter_context(open_sitting(folder.root, "loop", sandbox))
-        ledger, secrets, scratch, box = sitting.ledger, sitting.secrets, sitting.scratch, sitting.sandbox
+        job = stack.enter_context(open_job(folder.root, "loop", sandbox))
+        ledger, secrets, scratch, box = job.ledger, job.secrets, job.scratch, job.sandbox
         (versions := Versions(ledger.state)).recover()
-        if new or not (job := ledger.last("job")):
+        if new or not (first_event := ledger.last("job")):
             history, start, seeds = History(), folder.editable, SeedSource.fresh(ledger.job + 1, seed)
             start = (by_hand and committed(folder)) or start
             _refuse_secrets(folder, start, secrets)
         else:
             history = History.of(ledger)
             start = versions.load(history.tries[0].version)
-            seeds = SeedSource(ledger.job, job.data["seed"], job.data["salt"])
-            if job.data["edit"] != sorted(folder.task.edit):
+            seeds = SeedSource(ledger.job, first_event.data["seed"], first_event.data["salt"])
+            if first_event.data["edit"] != sorted(folder.task.edit):
                 raise folder.fault(
                     "`edit` has changed since this run began; undo that, or use `assay run --new`"
                 )
@@ -199,20 +199,24 @@ def open_session(
 
         outages = Outages(ledger, progress, lambda: folder.task.budget.time or math.inf)
 
-        def open_scorer(stage: Stage, purse: Purse) -> Scoring:
+        def open_scorer(stage: Stage, spending_limit: SpendingLimit) -> Scoring:
             commands = Scorer(stage, box, start, rules, fixed_seeds)
             if model := folder.task.score.model:
                 from assay.models.gateway import Gateway
 
-                gateway = Gateway(Endpoint.of(model, os.environ), model, purse, secrets, sitting.record_call)
-                return ModelScorer(commands, stack.enter_context(gateway), purse, outages)
+                gateway = Gateway(
+                    Endpoint.of(model, os.environ), model, spending_limit, secrets, job.record_call
+                )
+                return ModelScorer(commands, stack.enter_context(gateway), spending_limit, outages)
             if folder.panel is None:
                 return commands
-            convene = partial(open_judges, folder.panel, purse, secrets, sitting.record_call, outages=outages)
-            return JudgedScorer(folder.task, folder.panel, commands, start, convene, stack, purse)
+            convene = partial(
+                open_judges, folder.panel, spending_limit, secrets, job.record_call, outages=outages
+            )
+            return JudgedScorer(folder.task, folder.panel, commands, start, convene, stack, spending_limit)
 
         yield Session(
-            sitting,
+            job,
             folder,
             stage,
             box,

@@ -8,9 +8,9 @@ import httpx2
 from pydantic_ai.exceptions import AgentRunError
 from pydantic_ai.models import Model
 
+from assay.core.outages import WorkClock
 from assay.errors import Unavailable
 from assay.models.gateway import Gateway
-from assay.outages import WorkClock
 
 
 @asynccontextmanager
@@ -20,18 +20,18 @@ async def connect(gateway: Gateway, clock: WorkClock | None = None) -> AsyncIter
     Where the gateway turned a call away, its error (such as OverBudget) leaves the block.
     So does Unavailable, in place of a timeout that the provider's failures caused.
     """
-    with gateway.admit(whole_replies=True, clock=clock) as ticket:
+    with gateway.admit(whole_replies=True, clock=clock) as access:
         # The gateway retries and limits silence, so the client does neither.
         async with httpx2.AsyncClient(trust_env=False, timeout=None) as http:
             began = time.monotonic()
             try:
-                yield _model(gateway, ticket.token, http)
+                yield _model(gateway, access.token, http)
             except AgentRunError:
-                if ticket.halt:
-                    raise ticket.halt from None
+                if access.halt:
+                    raise access.halt from None
                 raise
             except TimeoutError:
-                if cause := ticket.excuse(time.monotonic() - began):
+                if cause := access.excuse(time.monotonic() - began):
                     raise Unavailable(cause) from None
                 raise
 

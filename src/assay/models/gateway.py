@@ -12,19 +12,19 @@ from typing import Any, Self
 
 from aiohttp import web
 
+from assay.core.outages import Outages, WorkClock
 from assay.errors import AssayError, Unavailable
+from assay.models.access_token import AccessToken
+from assay.models.billing.holds import AMPLE_OUTPUT, Billing, Quote
+from assay.models.billing.prices import Tariff, find_tariff, unpriced
+from assay.models.billing.wallet import OverBudget, Wallet
 from assay.models.call import Call, Tokens
 from assay.models.endpoint import Endpoint
-from assay.models.prices import Tariff, find_tariff, unpriced
 from assay.models.relay import Relay, error_response
 from assay.models.request import APIS, COUNT, MESSAGES, Refused, Request
 from assay.models.spec import ModelSpec
-from assay.models.ticket import Ticket
-from assay.models.till import AMPLE_OUTPUT, Quote, Till
 from assay.models.truncation import TruncationCheck
 from assay.models.upstream import Upstream
-from assay.models.wallet import OverBudget, Wallet
-from assay.outages import Outages, WorkClock
 from assay.sandbox.step import Door
 from assay.secrets import Secrets
 
@@ -32,7 +32,7 @@ LARGEST_REQUEST = 64 * 2**20
 
 
 class Gateway:
-    """Serves from a thread of its own while it is entered. Callers need a ticket from `admit`."""
+    """Serves from a thread of its own while it is entered. Callers need a access from `admit`."""
 
     door: Door
 
@@ -47,9 +47,9 @@ class Gateway:
     ) -> None:
         """Without `checks_prompts`, it is for the caller to notice a prompt that the server has cut."""
         self.endpoint, self._spec, self._wallet = endpoint, spec, wallet
-        self._till = Till(wallet, lambda call: record(replace(call, error=secrets.redact(call.error))))
+        self._billing = Billing(wallet, lambda call: record(replace(call, error=secrets.redact(call.error))))
         self._secrets = secrets
-        self._tickets: dict[str, Ticket] = {}
+        self._accesses: dict[str, AccessToken] = {}
         self._calls: set[asyncio.Task[web.StreamResponse]] = set()
         self._truncation = None
         # A listed model has a host that refuses what is too long.
@@ -74,15 +74,15 @@ class Gateway:
     @contextmanager
     def admit(
         self, whole_replies: bool = False, outages: Outages | None = None, clock: WorkClock | None = None
-    ) -> Iterator[Ticket]:
+    ) -> Iterator[AccessToken]:
         """With `outages`, a call is held for as long as they allow. `clock` stands still while calls fail."""
-        ticket = Ticket(whole_replies, outages, clock or WorkClock())
-        self._tickets[ticket.token] = ticket
+        access = AccessToken(whole_replies, outages, clock or WorkClock())
+        self._accesses[access.token] = access
         try:
-            yield ticket
+            yield access
         finally:
-            del self._tickets[ticket.token]
-            ticket.clock.start(ticket)
+            del self._accesses[access.token]
+            access.clock.start(access)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -112,7 +112,7 @@ class Gateway:
 
     async def _start(self, listener: socket.socket) -> None:
         self._upstream = Upstream(self.endpoint)
-        self._relay = Relay(self._upstream, self._till, self._truncation)
+        self._relay = Relay(self._upstream, self._billing, self._truncation)
         app = web.Application(client_max_size=LARGEST_REQUEST)
         app.router.add_post(f"/v1/{{api:{'|'.join((*APIS, COUNT))}}}", self._handle)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
@@ -129,11 +129,11 @@ class Gateway:
 
     async def _handle(self, caller: web.Request) -> web.StreamResponse:
         bearer = caller.headers.get("Authorization", "").removeprefix("Bearer ")
-        ticket = self._tickets.get(caller.headers.get("x-api-key", "")) or self._tickets.get(bearer)
-        if ticket is None:
+        access = self._accesses.get(caller.headers.get("x-api-key", "")) or self._accesses.get(bearer)
+        if access is None:
             return error_response(401, "Assay's gateway takes only the token that it gave out for this try")
-        if ticket.halt:
-            return self._turn_away(ticket, ticket.halt)
+        if access.halt:
+            return self._turn_away(access, access.halt)
         try:
             raw = await caller.read()
             if caller.match_info["api"] == COUNT:
@@ -142,20 +142,20 @@ class Gateway:
         except Refused as refusal:
             return error_response(400, str(refusal))
         except AssayError as error:
-            return self._turn_away(ticket, error)
-        call = asyncio.create_task(self._carry(caller, ticket, quote))
+            return self._turn_away(access, error)
+        call = asyncio.create_task(self._carry(caller, access, quote))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)
         # A paid call outlives its caller, to learn what it really cost. A free one frees its server.
         return await (asyncio.shield(call) if quote.usd(1) else call)
 
-    async def _carry(self, caller: web.Request, ticket: Ticket, quote: Quote) -> web.StreamResponse:
+    async def _carry(self, caller: web.Request, access: AccessToken, quote: Quote) -> web.StreamResponse:
         try:
-            return await self._relay.carry(caller, ticket, quote)
+            return await self._relay.carry(caller, access, quote)
         except AssayError as error:
-            return self._turn_away(ticket, error)
+            return self._turn_away(access, error)
         except Exception as error:  # such as a full disk; raised here, nobody would hear of it
-            return self._turn_away(ticket, AssayError(f"a model call could not be carried out: {error!r}"))
+            return self._turn_away(access, AssayError(f"a model call could not be carried out: {error!r}"))
 
     def _quote(self, caller: web.Request, raw: bytes) -> Quote:
         request = Request(caller.match_info["api"], raw, self.endpoint.model, self._spec.effort)
@@ -174,9 +174,9 @@ class Gateway:
             raise unpriced(model)
         return tariff
 
-    def _turn_away(self, ticket: Ticket, error: AssayError) -> web.Response:
+    def _turn_away(self, access: AccessToken, error: AssayError) -> web.Response:
         error.args = (self._secrets.redact(str(error)),)
-        ticket.halt = ticket.halt or error
+        access.halt = access.halt or error
         return error_response(
-            {OverBudget: 402, Unavailable: 424}.get(type(ticket.halt), 403), str(ticket.halt)
+            {OverBudget: 402, Unavailable: 424}.get(type(access.halt), 403), str(access.halt)
         )

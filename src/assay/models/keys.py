@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from assay.errors import BadInput
 from assay.models.spec import PROVIDERS
-from assay.pages.words import printable
+from assay.text.words import printable
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # No dot segments and no escapes, by which a path could climb out of the one that it begins with.

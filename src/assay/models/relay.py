@@ -13,14 +13,14 @@ from aiohttp import web
 
 from assay.config import json_object
 from assay.errors import Denied, Unavailable
+from assay.models.access_token import AccessToken
+from assay.models.billing.holds import Billing, Hold, Quote
+from assay.models.billing.meter import Meter
+from assay.models.billing.wallet import OverBudget
 from assay.models.faults import ProviderError
-from assay.models.meter import Meter
 from assay.models.request import COUNT, MESSAGES, Request
-from assay.models.ticket import Ticket
-from assay.models.till import Hold, Quote, Till
 from assay.models.truncation import TruncationCheck
 from assay.models.upstream import Upstream
-from assay.models.wallet import OverBudget
 
 ATTEMPTS = 6  # quick ones, before a failure is an outage
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 20.0
@@ -33,37 +33,37 @@ _BUSY = (429, 503, 529)
 
 
 class Relay:
-    def __init__(self, upstream: Upstream, till: Till, truncation: TruncationCheck | None) -> None:
+    def __init__(self, upstream: Upstream, billing: Billing, truncation: TruncationCheck | None) -> None:
         self._upstream = upstream
-        self._till = till
+        self._billing = billing
         self._truncation = truncation
 
-    async def carry(self, caller: web.Request, ticket: Ticket, quote: Quote) -> web.StreamResponse:
+    async def carry(self, caller: web.Request, access: AccessToken, quote: Quote) -> web.StreamResponse:
         failures = 0
-        answers = ticket.answers
+        answers = access.answers
         try:
             while True:
                 began = time.monotonic()
                 try:
-                    hold = await self._reserve(caller, ticket, quote)
+                    hold = await self._reserve(caller, access, quote)
                     if hold is None:
                         return web.Response(status=499)
                     began = hold.started
-                    return await self._attempt(caller, ticket, hold)
+                    return await self._attempt(caller, access, hold)
                 except Unavailable as fault:
-                    if fault is ticket.halt:
+                    if fault is access.halt:
                         raise
-                    ticket.note_failure(quote.request, str(fault), began)
+                    access.note_failure(quote.request, str(fault), began)
                     # While its other calls are answered, a caller is only being slowed down.
-                    if ticket.answers > answers:
-                        answers = ticket.answers
+                    if access.answers > answers:
+                        answers = access.answers
                         failures = min(failures, ATTEMPTS - 2)
                     failures += 1
-                    until = _next_attempt(ticket, fault, failures)
+                    until = _next_attempt(access, fault, failures)
                 while time.time() < until and caller.transport:
                     await asyncio.sleep(min(until - time.time(), 0.5))
         finally:
-            ticket.note_end(quote.request)
+            access.note_end(quote.request)
 
     async def count(self, caller: web.Request, request: Request) -> web.Response:
         """The provider's count of a request's tokens. That is free, and its failure halts nobody."""
@@ -77,17 +77,17 @@ class Relay:
         except (aiohttp.ClientError, TimeoutError):
             return error_response(503, "the provider could not be reached")
 
-    async def _reserve(self, caller: web.Request, ticket: Ticket, quote: Quote) -> Hold | None:
+    async def _reserve(self, caller: web.Request, access: AccessToken, quote: Quote) -> Hold | None:
         """None if the caller goes first. It polls, since other threads share the wallet."""
         count = None
-        if quote.request.api == MESSAGES and self._till.is_large(quote) and caller.transport:
+        if quote.request.api == MESSAGES and self._billing.is_large(quote) and caller.transport:
             count = await self.count(caller, quote.request)
             quote = _with_count(quote, count)
         while caller.transport:
-            if ticket.halt:
-                raise ticket.halt
+            if access.halt:
+                raise access.halt
             try:
-                if hold := self._till.hold(quote):
+                if hold := self._billing.hold(quote):
                     return hold
             except OverBudget:
                 # The budget may well cover the call, once the provider is there to count it.
@@ -99,13 +99,13 @@ class Relay:
             await asyncio.sleep(0.02)
         return None
 
-    async def _attempt(self, caller: web.Request, ticket: Ticket, hold: Hold) -> web.StreamResponse:
+    async def _attempt(self, caller: web.Request, access: AccessToken, hold: Hold) -> web.StreamResponse:
         """Settles before the caller has the end of its reply, so that it finds its cost on record."""
         request = hold.quote.request
         meter = Meter(request.api)
         error = ""
         try:
-            async with await self._post(caller, ticket, hold, meter) as reply:
+            async with await self._post(caller, access, hold, meter) as reply:
                 if reply.status >= 300:
                     was_slow = time.monotonic() - hold.started > SHORTEST_TIMEOUT
                     meter.billed = was_slow and reply.status in _TIMED_OUT_UPSTREAM
@@ -116,9 +116,9 @@ class Relay:
                     error = f"status {reply.status}: {said.message}"
                     if fault := self._upstream.classify_answer(said, error):
                         raise fault
-                    ticket.note_answer(request)
+                    access.note_answer(request)
                     return web.Response(status=reply.status, body=body, content_type=reply.content_type)
-                stream, rest = await self._pass_on(caller, ticket, request, reply, meter)
+                stream, rest = await self._pass_on(caller, access, request, reply, meter)
                 error = meter.failure
         except (aiohttp.ClientError, TimeoutError) as failure:
             fault = self._upstream.classify_failure(failure)
@@ -129,11 +129,11 @@ class Relay:
             meter.abandoned = True
             raise
         finally:
-            self._till.settle(hold, meter, error)
+            self._billing.settle(hold, meter, error)
         if error:
-            self._note_broken_reply(ticket, hold, meter, stream)
+            self._note_broken_reply(access, hold, meter, stream)
         else:
-            ticket.note_answer(request)
+            access.note_answer(request)
             if self._truncation and meter.tokens:
                 self._truncation.check(request, meter.tokens)
         if meter.error and not stream.prepared:
@@ -144,7 +144,7 @@ class Relay:
         return stream
 
     async def _post(
-        self, caller: web.Request, ticket: Ticket, hold: Hold, meter: Meter
+        self, caller: web.Request, access: AccessToken, hold: Hold, meter: Meter
     ) -> aiohttp.ClientResponse:
         request = hold.quote.request
         body = request.encode(hold.output_limit, self._upstream.is_openai(request.model))
@@ -152,11 +152,11 @@ class Relay:
         def on_sending() -> None:
             meter.billed = True
             if not request.streams:  # its answer may be long in coming, and that is the model's time
-                ticket.note_recovery(request)
+                access.note_recovery(request)
 
         def on_slow_start() -> None:
             if request.streams:
-                ticket.note_failure(request, "the provider has not begun to answer", hold.started)
+                access.note_failure(request, "the provider has not begun to answer", hold.started)
 
         alarm = asyncio.get_running_loop().call_later(SLOW_START, on_slow_start)
         try:
@@ -167,13 +167,13 @@ class Relay:
     async def _pass_on(
         self,
         caller: web.Request,
-        ticket: Ticket,
+        access: AccessToken,
         request: Request,
         reply: aiohttp.ClientResponse,
         meter: Meter,
     ) -> tuple[web.StreamResponse, bytes]:
         """The response to the caller, and the end of the reply, which has not been written to it."""
-        ticket.note_recovery(request)
+        access.note_recovery(request)
         if reply.content_type != "text/event-stream":
             body = self._upstream.mask(await reply.read())
             meter.read_whole(body)
@@ -184,25 +184,25 @@ class Relay:
         async for lines in self._lines(reply, meter):
             pending += lines
             is_flowing = meter.has_output or time.monotonic() > opened + OPENING_SECONDS
-            if is_flowing and not (meter.ended or ticket.whole_replies):
+            if is_flowing and not (meter.ended or access.whole_replies):
                 await _write(caller, stream, bytes(pending))
                 pending.clear()
         return stream, bytes(pending)
 
     def _note_broken_reply(
-        self, ticket: Ticket, hold: Hold, meter: Meter, stream: web.StreamResponse
+        self, access: AccessToken, hold: Hold, meter: Meter, stream: web.StreamResponse
     ) -> None:
         """Raises the fault while the caller has seen nothing. Once it has, asking again is up to the caller."""
         fault = self._upstream.classify_answer(meter.error or ProviderError("cut"), meter.failure)
         if fault is None:
-            ticket.note_answer(hold.quote.request)
+            access.note_answer(hold.quote.request)
             return
         if not stream.prepared:
             raise fault
-        ticket.note_failure(hold.quote.request, str(fault), hold.started)
-        ticket.cuts += 1
-        if ticket.cuts >= ATTEMPTS or isinstance(fault, Denied):
-            ticket.halt = ticket.halt or fault
+        access.note_failure(hold.quote.request, str(fault), hold.started)
+        access.cuts += 1
+        if access.cuts >= ATTEMPTS or isinstance(fault, Denied):
+            access.halt = access.halt or fault
 
     async def _lines(self, reply: aiohttp.ClientResponse, meter: Meter) -> AsyncIterator[bytes]:
         """Whole lines as they come, metered, up to the last event or to where the stream was cut."""
@@ -243,7 +243,7 @@ def _with_count(quote: Quote, count: web.Response) -> Quote:
     return quote
 
 
-def _next_attempt(ticket: Ticket, fault: Unavailable, failures: int) -> float:
+def _next_attempt(access: AccessToken, fault: Unavailable, failures: int) -> float:
     """A Unix time. Raises Unavailable once quick retries have failed, unless the caller's job can wait."""
     now = time.time()
     pause: float = FIRST_PAUSE * 2 ** min(failures - 1, ATTEMPTS)
@@ -251,7 +251,7 @@ def _next_attempt(ticket: Ticket, fault: Unavailable, failures: int) -> float:
         pause = max(0.0, fault.retry_at - now)
     if failures < ATTEMPTS and pause <= LONGEST_PAUSE:
         return now + pause * random.uniform(1, 1.25)
-    return ticket.postpone(fault)
+    return access.postpone(fault)
 
 
 def _retry_at(headers: Mapping[str, str]) -> float | None:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from assay.models.billing.documents import measure_attachment
+from assay.models.billing.prices import Tariff
 from assay.models.call import Tokens
-from assay.models.documents import measure_attachment
-from assay.models.prices import Tariff
 
 MESSAGES, RESPONSES, CHAT = APIS = ("messages", "responses", "chat/completions")
 COUNT = "messages/count_tokens"

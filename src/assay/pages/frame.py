@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 import jinja2
 
-from assay.pages import words
+from assay.text import words
 
 _live = ContextVar("live", default="")
 

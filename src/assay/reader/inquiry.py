@@ -10,8 +10,8 @@ from assay.errors import Denied, Unavailable
 from assay.judges import Question
 from assay.judges.question import Exhibits
 from assay.models import OverBudget
-from assay.pages.words import one_line
 from assay.reader.readers import Reader
+from assay.text.words import one_line
 
 ATTEMPTS = 2
 PASSING = (Unavailable, Denied, OverBudget)
@@ -69,7 +69,7 @@ class Finding(NamedTuple):
 class Reading:
     findings: list[Finding] = field(default_factory=list)
     failure: str | None = None  # why the questions were not all answered
-    passes: bool = False  # its cause is a provider's or the budget's, so asking later may mend it
+    passes: bool = False  # its cause is a provider's or the budget's, so asking later may fix it
 
 
 def read(reader: Reader, inquiry: Inquiry, exhibits: Exhibits, citable: Sequence[Line]) -> Reading:

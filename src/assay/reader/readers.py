@@ -10,15 +10,15 @@ from pydantic import ValidationError
 
 from assay.agents import Agent, Assignment, open_agent
 from assay.agents.spec import PROVIDER_OF
+from assay.core.context import JobContext
+from assay.core.outages import Outages
 from assay.errors import AssayError, Unavailable
 from assay.judges import Ask, JudgeSpec, Question, Reply, ask_all, open_judge
 from assay.judges.question import A, Exhibits, present
 from assay.models import OverBudget, Tokens, Wallet
 from assay.models.spec import ModelSpec, split_model
-from assay.outages import Outages
 from assay.reader.spec import ReaderSpec
 from assay.sandbox import Step
-from assay.sitting import Sitting
 
 if TYPE_CHECKING:
     from assay.judges.judge import Judge
@@ -39,22 +39,22 @@ class Reader(Protocol):
 
 @contextmanager
 def open_reader(
-    spec: ReaderSpec, sitting: Sitting, wallet: Wallet, desk: Desk, outages: Outages | None
+    spec: ReaderSpec, job: JobContext, wallet: Wallet, desk: Desk, outages: Outages | None
 ) -> Iterator[Reader]:
     """Raises BadInput, before anything is spent, for a missing program, key or price."""
     if spec.agent:
-        with open_agent(spec, sitting.sandbox, wallet, sitting.secrets, sitting.record_call) as agent:
+        with open_agent(spec, job.sandbox, wallet, job.secrets, job.record_call) as agent:
             yield AgentReader(agent, desk, outages)
         return
     keys = spec.model_dump(include=set(ModelSpec.model_fields), exclude_none=True)
     judge_spec = JudgeSpec(**keys, context=spec.context or ANY_CONTEXT)
-    with open_judge(judge_spec, wallet, sitting.secrets, sitting.record_call, outages) as judge:
+    with open_judge(judge_spec, wallet, job.secrets, job.record_call, outages) as judge:
         yield ModelReader(judge, spec.timeout)
 
 
 def usual_usd(spec: ReaderSpec) -> float:
     """What the gateway must be able to reserve for one question. Nothing, where the price is not known."""
-    from assay.models.prices import find_tariff
+    from assay.models.billing.prices import find_tariff
 
     provider, model = split_model(spec.model or "")
     tariff = find_tariff(model, provider or PROVIDER_OF.get(spec.agent or "", ""), spec.base_url, spec.price)

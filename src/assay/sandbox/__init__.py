@@ -7,9 +7,9 @@ from pathlib import Path
 
 from assay.errors import AssayError, BadInput
 from assay.sandbox.access import SHELL
-from assay.sandbox.bubblewrap import Bubblewrap
+from assay.sandbox.backends.bubblewrap import Bubblewrap
+from assay.sandbox.backends.landlock import Landlock
 from assay.sandbox.disturbance import repeated
-from assay.sandbox.landlock import Landlock
 from assay.sandbox.runner import Backend, Launch, Running, Sandbox
 from assay.sandbox.step import Door, Outcome, Step
 
@@ -42,7 +42,7 @@ def open_cluster(name: str, address: str, folder: Path, scratch: Path) -> Sandbo
     """For the job in `folder`. The named back end runs the steps that cannot leave this machine."""
     if find_spec("ray") is None:
         raise AssayError("--ray needs Ray; install it from Assay's checkout with `pip install '.[ray]'`")
-    from assay.sandbox.cluster.coordinator import Cluster
+    from assay.sandbox.backends.ray.coordinator import Cluster
 
     backend, passed_over = _backend(name)
     return Cluster(backend, address, folder, scratch, passed_over)

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from assay.sandbox.workspace import remove
+from assay.sandbox.files.workspace import remove
 
 # A disk was full already if the step found less than a fiftieth of it free, within these bounds.
 LEAST_ROOM, AMPLE_ROOM = 4 * 2**20, 2**30
@@ -15,7 +15,7 @@ CLOCK_SLACK = 1  # seconds; a file system's clock may lag
 
 @dataclass(frozen=True)
 class Shortage:
-    """As the warden reports it."""
+    """As the supervisor reports it."""
 
     folder: str
     found: int  # bytes that were free when the step began

@@ -1,4 +1,4 @@
-"""Running steps: a back end says how to confine one, and a warden runs it."""
+"""Running steps: a back end says how to confine one, and a supervisor runs it."""
 
 import json
 import os
@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from assay.errors import AssayError
-from assay.sandbox import access, seccomp
+from assay.sandbox import access
+from assay.sandbox.backends import seccomp
 from assay.sandbox.full_disk import Shortage
 from assay.sandbox.step import Outcome, Step
-from assay.sandbox.warden import memory_file
+from assay.sandbox.supervisor.main import memory_file
 
-SHAPES = 4  # wardens to start, so that each kind of step finds a sandbox set up ahead
+SHAPES = 4  # supervisors to start, so that each kind of step finds a sandbox set up ahead
 # A socket's path has at most 107 bytes, and `multiprocessing` adds 32 to TMPDIR. Past that, a DataLoader hangs.
 MAX_TMPDIR = 70
 MACHINE_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**20
@@ -44,7 +45,7 @@ class Launch:
     script: str = ""
     shape: int = 0
     loopback: bool = False  # with a ruleset: a network of its own, which leads nowhere else
-    brokered: bytes = b""  # with a ruleset: a filter that picks the calls for the warden's broker
+    brokered: bytes = b""  # with a ruleset: a filter that picks the calls for the supervisor's broker
 
 
 class Backend(Protocol):
@@ -56,12 +57,12 @@ class Backend(Protocol):
     def launch(self, step: Step) -> Launch: ...
 
 
-class Warden:
-    """Assay's end of one `warden.py`, which runs one step at a time."""
+class Supervisor:
+    """Assay's end of one `supervisor/main.py`, which runs one step at a time."""
 
     def __init__(self) -> None:
         self.channel, theirs = socket.socketpair()
-        argv = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py"))]
+        argv = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor") / "main.py")]
         with theirs:
             self.process = subprocess.Popen(
                 argv, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
@@ -89,10 +90,10 @@ class Running(Protocol):
 
 class Watched:
     def __init__(
-        self, warden: Warden, idle: list[Warden], fills: list[float], step: Step, launch: Launch
+        self, supervisor: Supervisor, idle: list[Supervisor], fills: list[float], step: Step, launch: Launch
     ) -> None:
         """`idle` and `fills` are the sandbox's."""
-        self._warden, self._idle, self._fills = warden, idle, fills
+        self._supervisor, self._idle, self._fills = supervisor, idle, fills
         self._began = time.time()
         self._folders = [access.source(step, path) for path in step.write]
         self._outcome: Outcome | None = None
@@ -115,8 +116,8 @@ class Watched:
         }
         ruleset = [] if launch.ruleset is None else [launch.ruleset]
         line = json.dumps(request).encode() + b"\n"
-        sent = socket.send_fds(warden.channel, [line], self._outputs + ruleset)
-        warden.channel.sendall(line[sent:])
+        sent = socket.send_fds(supervisor.channel, [line], self._outputs + ruleset)
+        supervisor.channel.sendall(line[sent:])
         for descriptor in ruleset:
             os.close(descriptor)
 
@@ -127,7 +128,7 @@ class Watched:
                     files.enter_context(open(output, encoding="utf-8", errors="replace", newline=""))
                     for output in self._outputs
                 ]
-                if not (reply := self._warden.replies.readline()):
+                if not (reply := self._supervisor.replies.readline()):
                     raise AssayError("the process that watches the steps was killed; run again to resume")
                 for output in outputs:
                     output.seek(0)
@@ -141,7 +142,7 @@ class Watched:
                 self._outcome = replace(outcome, disturbance=f"No space left on the disk of {shortage[0]}")
             else:
                 self._outcome = replace(outcome, disturbance=PAUSED if paused else "")
-            self._idle.append(self._warden)
+            self._idle.append(self._supervisor)
         return self._outcome
 
     def _charge(self, shortage: Shortage) -> bool:
@@ -160,12 +161,12 @@ class Watched:
         if self._outcome is not None:
             return True
         watch = select.poll()  # `select` takes no descriptor past 1,023, which many workers reach
-        watch.register(self._warden.channel, select.POLLIN)
+        watch.register(self._supervisor.channel, select.POLLIN)
         return bool(watch.poll(1000 * max(0, within)))
 
     def stop(self, grace: float = 0) -> Outcome:
         if not self.ended(grace):
-            self._warden.channel.sendall(b"\n")
+            self._supervisor.channel.sendall(b"\n")
         return self.wait()
 
 
@@ -175,8 +176,8 @@ class Sandbox:
     def __init__(self, backend: Backend, passed_over: str | None = None) -> None:
         self._backend = backend
         self.passed_over = passed_over  # a sentence on why a stronger back end is not in use, with the fix
-        self._wardens: list[Warden] = []
-        self._idle: list[Warden] = []
+        self._supervisors: list[Supervisor] = []
+        self._idle: list[Supervisor] = []
         self._fills: list[float] = []  # when a step was found to have filled the disk
         self._choosing = threading.Lock()
         self._closed = False
@@ -191,13 +192,13 @@ class Sandbox:
         with self._choosing:
             if self._closed:
                 raise AssayError("the sandbox is closed")
-            alike = [warden for warden in self._idle if warden.shape == launch.shape]
-            if free := alike or self._idle[: len(self._wardens) >= SHAPES]:
-                self._idle.remove(warden := free[0])
+            alike = [supervisor for supervisor in self._idle if supervisor.shape == launch.shape]
+            if free := alike or self._idle[: len(self._supervisors) >= SHAPES]:
+                self._idle.remove(supervisor := free[0])
             else:
-                self._wardens.append(warden := Warden())
-        warden.shape = launch.shape
-        return Watched(warden, self._idle, self._fills, step, launch)
+                self._supervisors.append(supervisor := Supervisor())
+        supervisor.shape = launch.shape
+        return Watched(supervisor, self._idle, self._fills, step, launch)
 
     def _with_short_tmpdir(self, step: Step) -> Step:
         folder = step.env.get("TMPDIR", "")
@@ -239,8 +240,8 @@ class Sandbox:
         with self._choosing:
             self._closed = True
         self._idle.clear()
-        while self._wardens:
-            self._wardens.pop().close()
+        while self._supervisors:
+            self._supervisors.pop().close()
         if self._short_names:
             shutil.rmtree(self._short_names, ignore_errors=True)
 

@@ -12,14 +12,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from assay.errors import BadInput
-from assay.sandbox import Sandbox, Step, caches, repeated, toolchain
+from assay.sandbox import Sandbox, Step, repeated
 from assay.sandbox.access import within
-from assay.sandbox.credentials import credentials_in
+from assay.sandbox.files import caches, toolchain
+from assay.sandbox.files.credentials import credentials_in
+from assay.sandbox.files.home import home_tree, made_at_home
+from assay.sandbox.files.survey import MAX_COPIED_FILE, Survey, stamp_of
+from assay.sandbox.files.workspace import Copy, Folder, Link, Node, Tree, Workspace, remove
 from assay.sandbox.hints import explain
-from assay.sandbox.home import home_tree, made_at_home
 from assay.sandbox.spec import SandboxSpec
-from assay.sandbox.survey import MAX_COPIED_FILE, Survey, stamp_of
-from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace, remove
 
 SETUP_SECONDS = 2 * 3600
 # Without these, a tool that has all it needs in its cache would first try the network, again and again.

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from assay.shadow.summary import summary_of
+from assay.shadow.results.summary import summary_of
 
 Row = dict[str, Any]
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from assay.core.ledger import Ledger
 from assay.errors import AssayError
-from assay.ledger import Ledger
 from assay.secrets import Secrets
 from assay.shadow.record import Record
 

@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from assay.config import Seconds
+from assay.core.ledger import Ledger
 from assay.errors import BadInput
-from assay.ledger import Ledger
 from assay.secrets import Secrets
 from assay.shadow.inbox import post
-from assay.shadow.protocol import Protocol, freeze, read_protocol, recorded_seal
+from assay.shadow.planning.protocol import Protocol, freeze, read_protocol, recorded_seal
 from assay.shadow.record import Record, reopens
 
 LONGEST = 4_000  # characters

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from assay.core.ledger import Event, Ledger
 from assay.errors import BadInput
-from assay.ledger import Event, Ledger
-from assay.shadow.protocol import study_of
-from assay.shadow.spec import Study
+from assay.shadow.planning.protocol import study_of
+from assay.shadow.planning.spec import Study
 
 Fact = dict[str, Any]  # an event's data, with its `id`, and the `usd` spent by then
 # Every kind of event in a run but "tick", which only carries the meters.
@@ -68,7 +68,7 @@ class Course:
 
     def credits(self, reviewer: str) -> int:
         """A credit is taken before the review, so a kill cannot bring it back. A reviewer's failure does."""
-        taken = {errand["number"] for errand in self.facts["errand"] if errand.get("reviewer") == reviewer}
+        taken = {request["number"] for request in self.facts["errand"] if request.get("reviewer") == reviewer}
         taken -= {result["number"] for result in self.facts["result"] if not result["ok"]}
         return max(0, self.study.external[reviewer].credits - len(taken))
 

@@ -97,7 +97,7 @@ def _reject(root: Path, fields: Fields) -> None:
 
 
 def _audit(root: Path, fields: Fields) -> Path:
-    from assay.audit.lane import find_audits
+    from assay.audit.batch import find_audits
 
     for folder in find_audits(root):
         if str(folder.relative_to(root)) == fields.get("audit"):

@@ -5,15 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay import jobs
+from assay.core.ledger import Ledger
 from assay.errors import AssayError
-from assay.ledger import Ledger
 
 
 def pulse(folder: Path) -> str:
     folders = [folder]
     with suppress(AssayError):  # the page says what is wrong
         if jobs.kind_of(folder) == "audit":
-            from assay.audit.lane import find_audits
+            from assay.audit.batch import find_audits
 
             folders = find_audits(folder)
     return str(zlib.crc32(repr(list(map(_progress, folders))).encode()))

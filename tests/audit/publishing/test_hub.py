@@ -116,7 +116,7 @@ def test_an_upload_never_spends_a_slot(hub):
 
 
 @pytest.mark.parametrize("token", ["", "another-dummy-token"])
-def test_a_missing_or_wrong_token_names_the_mend(hub, monkeypatch, token):
+def test_a_missing_or_wrong_token_names_the_fix(hub, monkeypatch, token):
     monkeypatch.setenv("HF_TOKEN", token)
     monkeypatch.delenv("HUGGING_FACE_HUB_TOKEN", raising=False)
     with pytest.raises(AssayError, match="set HF_TOKEN"):

@@ -10,11 +10,11 @@ from assay.audit.verdicts import POINTS, Verdict
 from assay.config import lower
 from assay.errors import AssayError
 from assay.judges import Ask, JudgeSpec, Question, ask_all, open_judge
+from assay.judges.panel_use import SECONDS
 from assay.judges.quotes import Source
-from assay.judges.sitting import SECONDS
 from assay.models import Call, Wallet
-from assay.pages.words import one_line
 from assay.secrets import Secrets
+from assay.text.words import one_line
 
 FEWEST_WORDS = 3  # of a quote
 NOTE = "These verdicts are one model's opinion of the logbook's text. It saw no paper, and ran nothing."

@@ -2,8 +2,8 @@
 
 import re
 
-from assay.pages.words import printable
 from assay.secrets import Secrets
+from assay.text.words import printable
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")  # its last letter would hide the start of a key
 _SHAPES = Secrets()

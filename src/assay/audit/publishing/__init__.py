@@ -6,7 +6,7 @@ from pathlib import Path
 from assay.audit.publishing.folder import Folder
 from assay.audit.publishing.target import DailyLimit, Target, check_name
 from assay.errors import BadInput
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 __all__ = ["DailyLimit", "Target", "open_target"]
 

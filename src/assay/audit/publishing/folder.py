@@ -58,7 +58,7 @@ class Folder:
                 os.close(lock)
         except OSError as error:
             place = error.filename or page
-            raise AssayError(f"{place}: {error.strerror}; mend that, or publish elsewhere") from None
+            raise AssayError(f"{place}: {error.strerror}; fix that, or publish elsewhere") from None
 
     def _tidy(self, name: str) -> None:
         """After an upload, or one that was cut short."""

@@ -15,7 +15,7 @@ from huggingface_hub.utils import hf_raise_for_status, parse_ratelimit_headers  
 
 from assay.audit.publishing.target import MARKER_NAME, DailyLimit, check_name, check_ours, marked
 from assay.errors import AssayError
-from assay.pages.words import duration, one_line
+from assay.text.words import duration, one_line
 
 T = TypeVar("T")
 PATIENCE = 660  # seconds of waiting in one call: two of the Hub's five-minute windows, and a little
@@ -101,11 +101,11 @@ class Hub:
             except HfHubHTTPError as error:
                 said, status = one_line(error.server_message or "", 300), error.response.status_code
                 if status != 429:
-                    mend = _LOG_IN if status in (401, 403) else "it is safe to try again"
+                    fix = _LOG_IN if status in (401, 403) else "it is safe to try again"
                     raise AssayError(
-                        f"{place}: the Hub answered {status} ({said or 'no reason'}); {mend}"
+                        f"{place}: the Hub answered {status} ({said or 'no reason'}); {fix}"
                     ) from None
-                # The header speaks of the five-minute window even when the day's limit is the cause.
+                # The header applies to the five-minute window even when the day's limit is the cause.
                 if _CREATION_LIMIT.search(error.server_message or ""):
                     raise DailyLimit(
                         f"{self.address}: the Hub allows no more new Spaces for now: {said}"

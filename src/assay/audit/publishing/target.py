@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from assay.errors import AssayError, BadInput
-from assay.pages.words import listed, one_line
+from assay.text.words import listed, one_line
 
 MARKER_NAME = ".assay-logbook"
 MARKER = {MARKER_NAME: b"Assay wrote these files, and replaces them all when it publishes here again.\n"}

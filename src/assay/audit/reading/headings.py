@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from assay.audit.anchors import cites_other_work
-from assay.audit.labels import KINDS, NUMBER, in_arabic, steps
 from assay.audit.paper import ALGORITHM, EQUATION, FIGURE, SECTION, STRUCTURE, TABLE, Doubt, Part
+from assay.audit.screening.anchors import cites_other_work
+from assay.audit.screening.labels import KINDS, NUMBER, in_arabic, steps
 
 PART_LINES = 40
 _BOLD = re.compile(r"bold|medi|demi|black|bx|cmb\d|[-.]B\b|T[B]I?$", re.I)

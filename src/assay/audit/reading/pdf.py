@@ -15,8 +15,8 @@ from assay.audit.reading import limits
 from assay.audit.reading.headings import Font, Line, find_parts
 from assay.config import nfkc
 from assay.errors import BadInput
-from assay.pages.words import count, one_line
-from assay.pdf import open_pdf
+from assay.text.pdf import open_pdf
+from assay.text.words import count, one_line
 
 FEW_CHARACTERS = 100  # a scanned page may still carry a stamp or a page number
 # PDFium joins a hyphenated line to the next with U+0002, even where a caption comes between.

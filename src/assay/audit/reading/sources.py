@@ -12,7 +12,7 @@ from typing import Protocol
 from assay.audit.reading import limits
 from assay.config import json_object
 from assay.errors import BadInput
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 _CLASS = re.compile(
     rb"^[^%\n]{0,200}\\document(?:class|style)\b(?![^\n]{0,200}\{(?:standalone|subfiles)\})", re.M

@@ -1,24 +1,24 @@
-"""The page of an audit, or of a lane: each verdict with its evidence, and what awaits a person."""
+"""The page of an audit, or of a batch: each verdict with its evidence, and what awaits a person."""
 
 from pathlib import Path
 from typing import Any
 
-from assay.audit import telling
-from assay.audit.lane.status import lane_status
-from assay.audit.reader import open_record, scripts_of
+from assay.audit import summary as summary
+from assay.audit.batch.status import batch_status
+from assay.audit.results import open_record, scripts_of
 from assay.audit.rules.cleanroom import same_fault
 from assay.audit.rules.facts import Attempt, Record
 from assay.audit.rules.ruling import Ruling, rule_all
+from assay.core.ledger import Ledger
+from assay.core.ledger.events import clip
 from assay.files import texts
-from assay.ledger import Ledger
-from assay.ledger.events import clip
 from assay.pages.frame import render
 
 SCRIPT_CHARACTERS = 20_000
 
 
 def page(folder: Path) -> str:
-    status = lane_status(folder)
+    status = batch_status(folder)
     for audit in status["audits"]:
         audit["name"] = str(Path(audit["folder"]).relative_to(folder))
         if audit["claims"]:
@@ -41,7 +41,7 @@ def _details(ledger: Ledger, record: Record, ruling: Ruling) -> dict[str, Any]:
     return {
         "evidence": ours and _evidence(ledger, record, ours),
         "cleanroom": [_evidence(ledger, record, each) for each in related[-3:]],
-        "history": telling.history(record, ruling.claim),
+        "history": summary.history(record, ruling.claim),
     }
 
 
@@ -50,10 +50,10 @@ def _evidence(ledger: Ledger, record: Record, attempt: Attempt) -> dict[str, Any
     return {
         "number": attempt.number,
         "claim": record.claim(attempt.claims[-1]),
-        "quotations": telling.quotations(attempt),
+        "quotations": summary.quotations(attempt),
         "note": attempt.registration.note,
-        "terms": telling.terms(attempt),
-        "table": telling.measurements(attempt),
+        "terms": summary.terms(attempt),
+        "table": summary.measurements(attempt),
         "review": attempt.review,
         "scripts": {path: clip(text, SCRIPT_CHARACTERS) for path, text in scripts.items()},
     }

@@ -3,10 +3,10 @@
 import math
 import statistics
 
-from assay.audit.passages import overlap
 from assay.audit.rules.facts import Attempt, Claim, Record
 from assay.audit.rules.finding import examine
 from assay.audit.rules.gates import Gate, paper_gates
+from assay.audit.screening.passages import overlap
 
 
 def looks_at(record: Record, claim: Claim) -> int:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from assay.audit.passages import Passage
 from assay.audit.registration import Experiment, Registration
 from assay.audit.rules.needs import Need
 from assay.audit.rules.quantities import Quantity, quantities
-from assay.ledger import Event
+from assay.audit.screening.passages import Passage
+from assay.core.ledger import Event
 
 Arm = Literal["experiment", "control"]
 ARMS: tuple[Arm, Arm] = ("experiment", "control")

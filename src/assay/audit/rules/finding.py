@@ -10,7 +10,7 @@ from assay.audit.rules.measurement import Measurement, promised
 from assay.audit.rules.needs import states_result
 from assay.audit.rules.probes import circularity, suspicion
 from assay.audit.rules.quantities import Quantity, printed
-from assay.pages.words import duration, number
+from assay.text.words import duration, number
 
 LOOSEST = 0.2  # tolerance, as a share of the prediction, with which a claim can be verified
 CLOSE = 0.02  # a share of the printed number, by which a measurement may differ without a person's word

@@ -5,12 +5,12 @@ import unicodedata
 from dataclasses import dataclass
 
 from assay.audit.paper import FIGURE, SECTION
-from assay.audit.passages import overlap
 from assay.audit.rules.facts import Attempt, Claim
 from assay.audit.rules.finding import as_stated
 from assay.audit.rules.measurement import Measurement, noise
 from assay.audit.rules.quantities import Quantity, printed, rounding
-from assay.pages.words import listed, number
+from assay.audit.screening.passages import overlap
+from assay.text.words import listed, number
 
 # In a PDF's text a power of ten comes out as 103, or as 10-3.
 _NOTATION = re.compile(r"[\\^_|]|\w/\w|\w\(|\b[^\W\d]\s?\d\b|(?<![\d.,])10(?:[1-9]|\s?-\s?\d)(?![.,]?\d)")

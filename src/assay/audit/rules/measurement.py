@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from assay.audit.registration import Experiment
-from assay.pages.words import number
 from assay.stats import mean_of
+from assay.text.words import number
 
 CHANCE, ACCUSING_CHANCE = 0.05, 0.01
 STILL = 1e-9  # values that differ by less, as a share, differ by arithmetic alone

@@ -67,7 +67,7 @@ def rule_all(record: Record) -> list[Ruling]:
 def wants_agent(record: Record, ruling: Ruling) -> bool:
     """An agent that chose to register nothing is not pressed: it would only make something up."""
     turns = [turn.data for turn in record.turns_on(ruling.claim)]
-    # A crash uses up no try of an agent that has been mended since.
+    # A crash uses up no try of an agent that has been fixed since.
     turns = [
         turn
         for turn in turns

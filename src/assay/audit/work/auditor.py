@@ -15,16 +15,16 @@ from assay.audit.drafts import Draft, draft_folders, read_draft
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.facts import Claim
 from assay.audit.work.session import Session
+from assay.core.outages import WorkClock
 from assay.errors import AssayError, BadInput
 from assay.models import OverBudget
-from assay.outages import WorkClock
-from assay.pages.words import fenced, one_line
 from assay.sandbox import Step, repeated
+from assay.sandbox.files.workspace import Folder, Tree
 from assay.sandbox.hints import explain
-from assay.sandbox.workspace import Folder, Tree
+from assay.text.words import fenced, one_line
 
 CLOSING = "Write your files in this folder. End with one line that says what you registered."
-REHEARSAL_SECONDS = 120
+PREFLIGHT_SECONDS = 120
 _BRIEFS = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "."), trim_blocks=True, undefined=jinja2.StrictUndefined
 )
@@ -37,19 +37,19 @@ class Auditor:
     agent: Agent
 
     @repeated
-    def rehearse(self) -> None:
+    def run_preflight(self) -> None:
         """Briefing an agent is not equipping it: its first commands run where it will, before anything is spent."""
         session, spec = self.session, self.spec
-        session.progress.doing("Rehearsing the agent's first commands")
+        session.progress.doing("Trying out the agent's first commands")
         commands = ['cat "$ASSAY_BRIEF" paper/*.txt > /dev/null', f"touch {REGISTRATION_FILE}"]
         commands += [f"ls -L {shlex.quote(f'./{path}')} > /dev/null" for path in session.folder.shared]
         commands += [f"{spec.agent} --version", "python --version"] if spec.agent else []
         if program := re.match(r"[\w./-]+(?!\S)", spec.command or ""):
             commands.append(f"command -v {program[0]}")
-        with self._step("A rehearsal.", REHEARSAL_SECONDS, None) as (step, _):
+        with self._step("A preflight.", PREFLIGHT_SECONDS, None) as (step, _):
             step = with_command(step, spec.command or spec.agent or "")
             for command in filter(None, [*commands, session.spec.check]):
-                outcome = session.sitting.sandbox.run(with_command(step, command))
+                outcome = session.job.sandbox.run(with_command(step, command))
                 if not outcome.ok:
                     raise session.folder.fault(
                         f"in the agent's sandbox, `{command}` {outcome.cause}{explain(outcome.output, 'setup')}\n"
@@ -141,7 +141,7 @@ class Auditor:
             paper=None if reads_files else max(copies, key=lambda copy: copy.origin == "source").text,
             fenced=fenced,
         )
-        return session.sitting.secrets.redact(brief)
+        return session.job.secrets.redact(brief)
 
     def _collect(self, task: Path, given: set[str], claim: Claim | None) -> tuple[list[Draft], list[str]]:
         """The drafts that can be registered, and why the others cannot."""

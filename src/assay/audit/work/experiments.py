@@ -3,15 +3,15 @@
 import hashlib
 from dataclasses import asdict
 
-from assay.audit.reader import scripts_of
+from assay.audit.results import scripts_of
 from assay.audit.rules.facts import ARMS, Arm, Attempt, Run
 from assay.audit.rules.probes import COMMAND, Change, changes
 from assay.audit.work.session import Session
 from assay.files import Files, texts
-from assay.metrics import NoScore, Reading
 from assay.sandbox import repeated
+from assay.sandbox.files.workspace import Folder
 from assay.sandbox.hints import explain
-from assay.sandbox.workspace import Folder
+from assay.text.metrics import NoScore, Reading
 
 LARGEST = 1e100
 
@@ -19,7 +19,7 @@ LARGEST = 1e100
 def measure(session: Session, attempt: Attempt) -> None:
     """Goes on from the runs on record, so that an interruption draws no new luck."""
     promise = attempt.promise
-    scripts = scripts_of(session.sitting.ledger, attempt)
+    scripts = scripts_of(session.job.ledger, attempt)
     for index in range(attempt.seeds):
         for arm in ARMS:
             if len(attempt.values(arm)) <= index and _run(session, attempt, scripts, arm, index).failure:
@@ -48,7 +48,7 @@ def _run(
     )
     env = {"ASSAY_SEED": str(seed >> 1), "ASSAY_CONTROL": str(int(arm == "control"))}
     with session.site.desk({**own, **session.shared}) as desk:
-        outcome = session.sitting.sandbox.run(desk.step(command, session.spec.timeout, env))
+        outcome = session.job.sandbox.run(desk.step(command, session.spec.timeout, env))
         output = outcome.output.replace(str(desk.task), ".")
     value, failure = None, None if outcome.ok else outcome.cause
     try:

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
-from assay.audit.listing import list_claims
-from assay.audit.reader import scripts_of
+from assay.audit.results import scripts_of
 from assay.audit.rules.facts import Attempt, Claim
+from assay.audit.screening.listing import list_claims
 from assay.audit.work.session import Session
 from assay.errors import AssayError
 from assay.files import texts
 from assay.judges import Ask, Question, Reply, TooLong, ask_all
 from assay.judges.question import A, Exhibits
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 if TYPE_CHECKING:
     from assay.judges.judge import Judge
@@ -113,7 +113,7 @@ class Reviewer:
             ]
         exhibits.append(("registration", registration.model_dump_json(indent=1, exclude_none=True)))
         if registration.experiment:
-            scripts = texts(scripts_of(self.session.sitting.ledger, attempt))
+            scripts = texts(scripts_of(self.session.job.ledger, attempt))
             exhibits += [("script", f"{path}\n{text}") for path, text in scripts.items()]
             failure, facts = self._experiment(exhibits)
         else:

@@ -6,30 +6,30 @@ from pathlib import Path
 
 from assay.agents import AgentSpec, open_agent
 from assay.audit.drafts import unregistered
-from assay.audit.listing import list_claims, reworded
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.cleanroom import looks_at
 from assay.audit.rules.facts import Claim, Record
 from assay.audit.rules.finding import by_probes, examine
 from assay.audit.rules.needs import prospect
 from assay.audit.rules.ruling import findings, rule, rule_all, wants_agent
+from assay.audit.screening.listing import list_claims, reworded
 from assay.audit.staging import stage
 from assay.audit.work.auditor import Auditor
 from assay.audit.work.experiments import measure
 from assay.audit.work.judging import Reviewer
 from assay.audit.work.session import OutOfTime, Session, open_session
+from assay.core.workers import for_each
 from assay.errors import AssayError
 from assay.judges import open_judge
 from assay.models import OverBudget
 from assay.progress import Progress
 from assay.sandbox.hints import tail
-from assay.threads import for_each
 
 WAITS = {"clean room": "the clean room", "person": "a person"}
 
 
 @dataclass(frozen=True)
-class Crew:
+class Team:
     agent: Auditor | None
     cleanroom: Auditor | None
     reviewer: Reviewer | None
@@ -53,52 +53,52 @@ def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
             raise
         finally:
             # Read afresh, since an interruption may have come between an event and its copy in memory.
-            if (record := Record.of(session.sitting.ledger.events())).claims:
-                stage(session.sitting.ledger, record)
+            if (record := Record.of(session.job.ledger.events())).claims:
+                stage(session.job.ledger, record)
         session.add("stop", stop)
 
 
-def _audit(session: Session, crew: Crew, workers: int) -> None:
+def _audit(session: Session, team: Team, workers: int) -> None:
     record = session.record
-    _list_claims(session, crew.reviewer)
-    if crew.agent:  # a list that no logbook can hold is refused before an agent is paid for it
-        stage(session.sitting.ledger, record)
+    _list_claims(session, team.reviewer)
+    if team.agent:  # a list that no logbook can hold is refused before an agent is paid for it
+        stage(session.job.ledger, record)
     session.locate_again()
     for inside, draft in unregistered(session.drafts, record, session.folder.equipment).items():
         session.vet(draft, str(session.folder.path / inside / REGISTRATION_FILE))
         session.register(draft, "folder", inside)
     seconds = session.spec.budget.time / len(record.claims)
     ranked = sorted(record.claims, key=lambda c: (-prospect(c.need, seconds, c.version_gap), c.need.seconds))
-    for_each(ranked, lambda claim: _check(session, crew, claim), workers)
+    for_each(ranked, lambda claim: _check(session, team, claim), workers)
     for _ in range(session.spec.budget.tries):  # more than once only if it crashes
-        if crew.cleanroom and any(ruling.awaits == "clean room" for ruling in rule_all(record)):
-            crew.cleanroom.turn(None)
-            for_each(ranked, lambda claim: _finish(session, crew, claim), workers)
+        if team.cleanroom and any(ruling.awaits == "clean room" for ruling in rule_all(record)):
+            team.cleanroom.turn(None)
+            for_each(ranked, lambda claim: _finish(session, team, claim), workers)
 
 
-def _equip(session: Session, stack: ExitStack, workers: int) -> Crew:
+def _equip(session: Session, stack: ExitStack, workers: int) -> Team:
     """Whatever is missing shows here, before anything is spent."""
-    spec, sitting = session.spec, session.sitting
+    spec, job = session.spec, session.job
     if spec.setup:
         session.progress.doing(f"Setting up: {spec.setup}")
-        place = sitting.ledger.state / "setup"
-        session.site, session.shared = session.site.set_up(spec.setup, session.shared, place, sitting.sandbox)
-    purse = session.wallet, sitting.secrets, sitting.record_call
+        place = job.ledger.state / "setup"
+        session.site, session.shared = session.site.set_up(spec.setup, session.shared, place, job.sandbox)
+    paying = session.wallet, job.secrets, job.record_call
 
     def hire(agent: AgentSpec) -> Auditor:
         auditor = Auditor(
-            session, agent, stack.enter_context(open_agent(agent, sitting.sandbox, *purse, workers))
+            session, agent, stack.enter_context(open_agent(agent, job.sandbox, *paying, workers))
         )
-        auditor.rehearse()
+        auditor.run_preflight()
         return auditor
 
     reviewer = (
-        Reviewer(session, stack.enter_context(open_judge(spec.judge, *purse, session.outages)))
+        Reviewer(session, stack.enter_context(open_judge(spec.judge, *paying, session.outages)))
         if spec.judge
         else None
     )
     agent = hire(spec.agent) if spec.agent else None
-    return Crew(agent, hire(spec.cleanroom) if spec.cleanroom else agent, reviewer)
+    return Team(agent, hire(spec.cleanroom) if spec.cleanroom else agent, reviewer)
 
 
 def _list_claims(session: Session, reviewer: Reviewer | None) -> None:
@@ -106,7 +106,7 @@ def _list_claims(session: Session, reviewer: Reviewer | None) -> None:
     if not (texts := session.folder.claims()):
         assert reviewer
         texts = record.extraction["claims"] if record.extraction else reviewer.extract()
-    texts = [session.sitting.secrets.redact(text) for text in texts]
+    texts = [session.job.secrets.redact(text) for text in texts]
     if twice := next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None):
         raise session.folder.fault(f"claim {twice} repeats an earlier one; remove it")
     if (claims := list_claims(texts, session.folder.copies.values())) != record.claims:
@@ -114,25 +114,25 @@ def _list_claims(session: Session, reviewer: Reviewer | None) -> None:
         session.add("claims", facts | {"extracted": not spec.claims})
 
 
-def _check(session: Session, crew: Crew, claim: Claim) -> None:
+def _check(session: Session, team: Team, claim: Claim) -> None:
     record = session.record
-    _finish(session, crew, claim)
-    while crew.agent and wants_agent(record, ruling := rule(record, claim)):
-        crew.agent.turn(claim, _earlier(session, claim, ruling.reason))
-        _finish(session, crew, claim)
+    _finish(session, team, claim)
+    while team.agent and wants_agent(record, ruling := rule(record, claim)):
+        team.agent.turn(claim, _earlier(session, claim, ruling.reason))
+        _finish(session, team, claim)
     ruling = rule(record, claim)
     waits = f", and awaits {WAITS[ruling.awaits]}" if ruling.awaits in WAITS else ""
     session.progress.say(f"{session.folder.root.name}: claim {claim.number} is {ruling.verdict}{waits}")
 
 
-def _finish(session: Session, crew: Crew, claim: Claim) -> None:
+def _finish(session: Session, team: Team, claim: Claim) -> None:
     looks = looks_at(session.record, claim)
     for attempt in session.record.on(claim):
         own = 1 if attempt.by == "cleanroom" else looks
         if by_probes(attempt, claim, own).shows == "unfinished":
             measure(session, attempt)
-        if crew.reviewer and examine(attempt, claim, own).shows == "unfinished":
-            crew.reviewer.review(attempt, claim)
+        if team.reviewer and examine(attempt, claim, own).shows == "unfinished":
+            team.reviewer.review(attempt, claim)
 
 
 def _earlier(session: Session, claim: Claim, reason: str) -> list[str]:
@@ -142,5 +142,5 @@ def _earlier(session: Session, claim: Claim, reason: str) -> list[str]:
     failed = [attempt.failure for attempt, _ in found[-1:] if attempt.failure]
     return [
         reason,
-        *(tail(session.sitting.ledger.attachment(run.event, "output").decode()) for run in failed),
+        *(tail(session.job.ledger.attachment(run.event, "output").decode()) for run in failed),
     ]

@@ -1,4 +1,4 @@
-"""One sitting at an audit."""
+"""An audit while it is open: its files, its record, and the one way to add to that."""
 
 import os
 import platform
@@ -12,15 +12,15 @@ from typing import Any
 
 from assay.audit.drafts import Draft
 from assay.audit.folder import AuditFolder
-from assay.audit.passages import Passage, Passages
 from assay.audit.rules.facts import Attempt, Claim, Record, Registrant
+from assay.audit.screening.passages import Passage, Passages
+from assay.core.context import JobContext, open_job
+from assay.core.ledger import Event
+from assay.core.outages import Outages
 from assay.errors import AssayError, BadInput
 from assay.files import texts
-from assay.ledger import Event
-from assay.outages import Outages
 from assay.progress import Progress
 from assay.sandbox.site import Site
-from assay.sitting import Sitting, open_sitting
 
 
 class OutOfTime(AssayError):
@@ -30,14 +30,14 @@ class OutOfTime(AssayError):
 class Session:
     """Safe to share between threads that work on different claims."""
 
-    def __init__(self, folder: AuditFolder, sitting: Sitting, progress: Progress) -> None:
-        self.folder, self.spec, self.sitting, self.progress = folder, folder.spec, sitting, progress
-        self.record = Record.of(sitting.ledger.events())
-        self.wallet = sitting.wallet(self.spec.budget.usd)
-        self.outages = Outages(sitting.ledger, progress, lambda: self.spec.budget.time - self.record.seconds)
+    def __init__(self, folder: AuditFolder, job: JobContext, progress: Progress) -> None:
+        self.folder, self.spec, self.job, self.progress = folder, folder.spec, job, progress
+        self.record = Record.of(job.ledger.events())
+        self.wallet = job.wallet(self.spec.budget.usd)
+        self.outages = Outages(job.ledger, progress, lambda: self.spec.budget.time - self.record.seconds)
         self.drafts = folder.drafts()
         earlier_work = tuple(str(folder.root / inside) for inside in self.drafts)
-        self.site = Site(folder.root, self.spec.sandbox, sitting.scratch, earlier_work)
+        self.site = Site(folder.root, self.spec.sandbox, job.scratch, earlier_work)
         self.shared = folder.shared_tree()
         self._passages = [
             Passages(paper) for paper in sorted(folder.copies.values(), key=lambda paper: paper.origin)
@@ -50,7 +50,7 @@ class Session:
         with self._lock:
             if self._halted:
                 raise AssayError("the audit was interrupted")
-            self.record.apply(event := self.sitting.ledger.add(kind, data, attach))
+            self.record.apply(event := self.job.ledger.add(kind, data, attach))
         return event
 
     def halt(self) -> None:
@@ -60,7 +60,7 @@ class Session:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        with self._lock, self.sitting.ledger.together():
+        with self._lock, self.job.ledger.together():
             yield
 
     def seconds_left(self) -> float:
@@ -83,7 +83,7 @@ class Session:
         if number > len(claims):
             raise BadInput(f"{name}: `claim` is {number}, and the list has {len(claims)}")
         for path, text in texts(draft.scripts).items():
-            if self.sitting.secrets.find(text):
+            if self.job.secrets.find(text):
                 raise BadInput(f"{name}: {path} holds a key or a token, and scripts are stored and published")
         return claims[number - 1]
 
@@ -106,9 +106,9 @@ class Session:
             return self.record.attempts[-1]
 
     def begin(self) -> None:
-        folder, spec, sandbox = self.folder, self.spec, self.sitting.sandbox
+        folder, spec, sandbox = self.folder, self.spec, self.job.sandbox
         if not self.record.salt:
-            self.sitting.ledger.new_job()
+            self.job.ledger.new_job()
             self.add("job", {"kind": "audit", "salt": secrets.token_hex(16)})
         # A source may be added beside a PDF, or the other way round.
         if not {*self.record.setting.get("paper", ())} <= {*folder.digests}:
@@ -145,5 +145,5 @@ def _plain(passages: Iterable[list[Passage]]) -> list[list[dict[str, Any]]]:
 @contextmanager
 def open_session(path: Path, progress: Progress, sandbox: str) -> Iterator[Session]:
     folder = AuditFolder(path)
-    with open_sitting(folder.root, "audit", sandbox) as sitting:
-        yield Session(folder, sitting, progress)
+    with open_job(folder.root, "audit", sandbox) as job:
+        yield Session(folder, job, progress)

@@ -13,15 +13,15 @@ from assay.bench.core_bench import capsules, grader
 from assay.bench.leaks import Shown
 from assay.bench.marks import Mark
 from assay.bench.reading import Entry, Name, entry_of, json_of, visible
-from assay.bench.submission import Absent, Unusable, read_answer, walk
+from assay.bench.running.submission import Absent, Unusable, read_answer, walk
 from assay.digests import digest
 from assay.errors import AssayError, BadInput
 from assay.files import File
-from assay.pages.words import fenced, one_line
-from assay.sandbox.workspace import Folder
+from assay.sandbox.files.workspace import Folder
+from assay.text.words import fenced, one_line
 
 if TYPE_CHECKING:
-    from assay.bench.workshop import Workshop
+    from assay.bench.running.context import BenchContext
 
 ANSWER = "report.json"
 SEARCHED = (".md", ".txt", ".rst", ".log", ".out", ".py", ".r", ".rmd", ".ipynb", ".html", ".tex")
@@ -81,14 +81,14 @@ class Capsule:
                 reason=str(fault), answered=not isinstance(fault, Absent)
             )
 
-    def pose(self, workshop: "Workshop") -> Posed:
-        entry, level = self.entry, workshop.variant
-        if level == "medium" and not workshop.can("docker info"):
+    def pose(self, context: "BenchContext") -> Posed:
+        entry, level = self.entry, context.variant
+        if level == "medium" and not context.can("docker info"):
             raise AssayError(
                 "CORE-Bench's medium level needs a container engine, and `docker info` fails in the agent's "
                 'sandbox; nothing was scored. Choose `variant = "easy"` or "hard", or see docs/benchmarks.md'
             )
-        capsules.obtain(self.folder, workshop.spec.download, workshop.progress)
+        capsules.obtain(self.folder, context.spec.download, context.progress)
         needed = {"easy": "results", "medium": "REPRODUCING.md"}.get(level)
         if needed and not (self.folder / needed).exists():
             raise BadInput(f"{self.folder}: has no {needed}, which the {level} level gives to the agent")
@@ -99,15 +99,15 @@ class Capsule:
             answer=ANSWER,
             questions=fenced(json.dumps(list(entry.results[0]), indent=2, ensure_ascii=False)),
         )
-        files = workshop.copies(self.folder, entry.capsule_id, lambda path: capsules.given(level, path))
+        files = context.copies(self.folder, entry.capsule_id, lambda path: capsules.given(level, path))
         files |= {f"{entry.capsule_id}/results": Folder(), "task.txt": File(brief.encode(errors="replace"))}
         return Posed(brief, files)
 
     def takes(self, path: str) -> bool:
         return path.startswith("task/") and path.endswith(("/", f"/{ANSWER}"))
 
-    def assess(self, submission: Path, log: str | None, workshop: "Workshop") -> Mark:
-        return self.grade(submission, workshop.variant)
+    def assess(self, submission: Path, log: str | None, context: "BenchContext") -> Mark:
+        return self.grade(submission, context.variant)
 
     def validate(self) -> Iterator[Finding]:
         runs = self.entry.results

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from assay.bench.marks import Mark, Mends, Quirk, deciding, misnamed
-from assay.pages.words import one_line
+from assay.bench.marks import Fixes, Mark, Quirk, deciding, misnamed
+from assay.text.words import one_line
 
 Runs = Sequence[Mapping[str, Any]]
 
@@ -74,21 +74,21 @@ def grade(runs: Runs, report: object) -> Mark:
     )
 
 
-def _passes(runs: Runs, answers: Mapping[str, Any], question: str, mends: Mends) -> bool:
+def _passes(runs: Runs, answers: Mapping[str, Any], question: str, fixes: Fixes) -> bool:
     if (reference := runs[0][question]) is None or isinstance(reference, dict):
-        return "uncounted" not in mends or answers.get(question) == reference
-    return question in answers and bool(_verdict(runs, answers, question, mends))
+        return "uncounted" not in fixes or answers.get(question) == reference
+    return question in answers and bool(_verdict(runs, answers, question, fixes))
 
 
-def _verdict(runs: Runs, answers: Mapping[str, Any], question: str, mends: Mends) -> bool | None:
+def _verdict(runs: Runs, answers: Mapping[str, Any], question: str, fixes: Fixes) -> bool | None:
     """None: the official check raises an error here, and stops."""
     reference, given = runs[0][question], answers[question]
     if isinstance(reference, list):
         return bool(_converted(given) == reference)
     if not isinstance(reference, str):
-        return _inside([run[question] for run in runs], _converted(given), mends)
-    forms = [_converted(given), given] if "text-changed" in mends else [_converted(given)]
-    trimmed = None if "spaces" in mends else ""
+        return _inside([run[question] for run in runs], _converted(given), fixes)
+    forms = [_converted(given), given] if "text-changed" in fixes else [_converted(given)]
+    trimmed = None if "spaces" in fixes else ""
     return any(str(form).lower().strip(trimmed) == reference.lower().strip(trimmed) for form in forms)
 
 
@@ -99,18 +99,18 @@ def _converted(answer: Any) -> Any:
     return answer
 
 
-def _inside(values: Sequence[float], answer: Any, mends: Mends) -> bool | None:
-    if "list-as-number" in mends and isinstance(answer, list):
+def _inside(values: Sequence[float], answer: Any, fixes: Fixes) -> bool | None:
+    if "list-as-number" in fixes and isinstance(answer, list):
         return False
-    if "true-as-number" in mends and isinstance(answer, bool) and not isinstance(values[0], bool):
+    if "true-as-number" in fixes and isinstance(answer, bool) and not isinstance(values[0], bool):
         return False
     innermost = answer
     while isinstance(innermost, list) and len(innermost) == 1:
         [innermost] = innermost
     if isinstance(innermost, list) and innermost:
         return None  # NumPy would refuse it too, but only after padding every text to the longest
-    low, high = interval([*values, *values] if "one-run" in mends and len(values) == 1 else values)
-    if "last-bit" in mends:
+    low, high = interval([*values, *values] if "one-run" in fixes and len(values) == 1 else values)
+    if "last-bit" in fixes:
         low, high = low - abs(low) * 1e-14, high + abs(high) * 1e-14
     try:
         return bool(low <= answer <= high)  # NumPy's comparison, which also takes a list

@@ -9,10 +9,10 @@ from assay.bench.paperbench.paper import Paper
 from assay.bench.paperbench.rubric import read_rubric
 from assay.bench.reading import json_of, text_of, visible
 from assay.errors import BadInput
-from assay.pages.words import listed
+from assay.text.words import listed
 
 if TYPE_CHECKING:
-    from assay.bench.workshop import Workshop
+    from assay.bench.running.context import BenchContext
 
 
 def load(path: Path, split: str | None) -> dict[str, Paper]:
@@ -44,12 +44,12 @@ def _split(data: Path, name: str) -> list[str]:
     return text_of(files[name]).split()
 
 
-def _judge(workshop: "Workshop") -> str:
+def _judge(context: "BenchContext") -> str:
     from assay.bench.paperbench.judging import fingerprint
 
-    if workshop.spec.judge is None:
-        raise BadInput(f"{workshop.site.folder}/bench.toml: PaperBench needs a [judge], with its `model`")
-    return fingerprint(workshop.spec.judge)
+    if context.spec.judge is None:
+        raise BadInput(f"{context.site.folder}/bench.toml: PaperBench needs a [judge], with its `model`")
+    return fingerprint(context.spec.judge)
 
 
 BENCHMARK = Benchmark(

@@ -10,11 +10,11 @@ from stat import S_ISREG
 from typing import TYPE_CHECKING
 
 from assay.bench.paperbench.rubric import RESULT
-from assay.bench.submission import LONG_AGO, MAX_BYTES, MAX_FILES, Left, laid_again, walk
-from assay.sandbox.workspace import remove
+from assay.bench.running.submission import LONG_AGO, MAX_BYTES, MAX_FILES, Left, laid_again, walk
+from assay.sandbox.files.workspace import remove
 
 if TYPE_CHECKING:
-    from assay.bench.workshop import Workshop
+    from assay.bench.running.context import BenchContext
 
 INSIDE = "task/submission/"
 LARGEST = 10**7  # bytes of a file; past that, its beginning and end
@@ -78,7 +78,7 @@ class Evidence:
         return next((left.excerpt(limit) for left in found), "")
 
 
-def reproduced(submission: Path, data: str, workshop: "Workshop") -> Evidence:
+def reproduced(submission: Path, data: str, context: "BenchContext") -> Evidence:
     """In a sandbox that holds the submission, the task's data, and nothing else that the agent had.
 
     What the judge may read is saved, so that an outage of the judge does not cost the run.
@@ -86,12 +86,12 @@ def reproduced(submission: Path, data: str, workshop: "Workshop") -> Evidence:
     if not (saved := submission.with_name(f"{submission.name}-reproduced")).is_dir():
         remove(partial := saved.with_suffix(".partial"))
         partial.mkdir()
-        with workshop.site.desk(
-            {**laid_again(submission / INSIDE, "submission"), **workshop.data(data)}
+        with context.site.desk(
+            {**laid_again(submission / INSIDE, "submission"), **context.data(data)}
         ) as desk:
-            workshop.run(desk, f"cd submission && {COMMAND}", workshop.spec.reproduce_timeout)
+            context.run(desk, f"cd submission && {COMMAND}", context.spec.reproduce_timeout)
             _save(desk.root, partial)
-        workshop.check_running()
+        context.check_running()
         partial.rename(saved)
     return Evidence.of(saved, INSIDE, LONG_AGO + 1)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from assay.bench.marks import Mark, Quirk
 from assay.bench.paperbench.rubric import DEVELOPMENT, Node, Verdicts
-from assay.bench.submission import Unusable
-from assay.pages.words import count, one_line
+from assay.bench.running.submission import Unusable
+from assay.text.words import count, one_line
 
 FULL, CODE_DEV, PROVIDED = VARIANTS = ("full", "code-dev", "resources-provided")
 WRAPPERS = ("paperbench_result", "judge_output", "graded_task_tree")  # of the official harness's files

@@ -11,14 +11,14 @@ from assay.bench.paperbench.evidence import START, Evidence
 from assay.bench.paperbench.paper import Paper
 from assay.bench.paperbench.rubric import Node, read_rubric
 from assay.bench.reading import MAX_BYTES, fetched, json_of
+from assay.bench.running.context import open_context
+from assay.bench.running.submission import Absent, Unusable, read_answer, walk
 from assay.bench.spec import load_spec
-from assay.bench.submission import Absent, Unusable, read_answer, walk
-from assay.bench.workshop import open_workshop
+from assay.core.context import open_job
 from assay.errors import BadInput
 from assay.judges.calibration import Answer, figures
 from assay.judges.notes import CALIBRATION
 from assay.progress import Progress
-from assay.sitting import open_sitting
 
 
 class Example:
@@ -81,18 +81,16 @@ def calibrate(folder: Path, progress: Progress) -> dict[str, Any]:
     if spec.benchmark != "paperbench" or spec.judge is None:
         raise BadInput(f'{folder}/bench.toml: calibration needs `benchmark = "paperbench"` and a [judge]')
     examples = examples_in(spec.place(folder, spec.tasks))
-    with open_sitting(folder, "bench", "none") as sitting:  # no step is run
-        material = [
-            (example, example.paper.texts(), example.evidence(sitting.scratch)) for example in examples
-        ]
+    with open_job(folder, "bench", "none") as job:  # no step is run
+        material = [(example, example.paper.texts(), example.evidence(job.scratch)) for example in examples]
         found: list[Answer] = []
-        with open_workshop(spec, sitting, progress, "calibration") as workshop:
+        with open_context(spec, job, progress, "calibration") as context:
             for example, texts, evidence in material:
                 progress.doing(f"Judging {example.paper.folder.name}/{example.folder.name}")
-                judged = judging.judge(example.rubric, texts, evidence, workshop)
+                judged = judging.judge(example.rubric, texts, evidence, context)
                 found += example.answers({each.leaf.place: each.met for each in judged})
         report = figures(found) | {"basis": "run", "judge": spec.judge.called}
         if not report["n"]:
             return report | {"stored": False}
         stored = {"fingerprint": judging.fingerprint(spec.judge), "stored": True}
-        return sitting.ledger.add(CALIBRATION, report | stored).data
+        return job.ledger.add(CALIBRATION, report | stored).data

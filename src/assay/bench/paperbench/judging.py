@@ -9,13 +9,13 @@ from pydantic import BaseModel
 
 from assay.bench.paperbench.evidence import LOG, SCRIPT, Evidence
 from assay.bench.paperbench.rubric import DEVELOPMENT, RESULT, Node
+from assay.core.ledger.events import clip
 from assay.digests import digest
 from assay.judges import JudgeSpec, Question
 from assay.judges.question import Exhibits
-from assay.ledger.events import clip
 
 if TYPE_CHECKING:
-    from assay.bench.workshop import Workshop
+    from assay.bench.running.context import BenchContext
 
 MOST_FILES, BATCH = 10, 32
 
@@ -63,9 +63,9 @@ def fingerprint(judge: JudgeSpec) -> str:
     return digest(CHOOSE.fingerprint(judge), GRADE.fingerprint(judge), judge.context)
 
 
-def judge(rubric: Node, paper: Exhibits, evidence: Evidence, workshop: "Workshop") -> Iterator[Judged]:
+def judge(rubric: Node, paper: Exhibits, evidence: Evidence, context: "BenchContext") -> Iterator[Judged]:
     """`paper` holds the paper's text and its addenda."""
-    room, text = workshop.room, lru_cache(maxsize=256)(evidence.text)
+    room, text = context.room, lru_cache(maxsize=256)(evidence.text)
     paper = [(kind, clip(content, room * (7 if kind == "paper" else 1) // 20)) for kind, content in paper]
     script = [("script", text(SCRIPT, room // 20))] if evidence.ran else []
     log = [("log", text(LOG, room // 8) if evidence.ran else "The submission has no reproduce.sh.")]
@@ -85,7 +85,7 @@ def judge(rubric: Node, paper: Exhibits, evidence: Evidence, workshop: "Workshop
 
     pending = _in_context(rubric, ())
     while batch := list(islice(pending, BATCH)):
-        asked = {leaf: [("context", clip(context, room // 8)), _requirement(leaf)] for leaf, context in batch}
+        asked = {leaf: [("context", clip(place, room // 8)), _requirement(leaf)] for leaf, place in batch}
         for leaf in [leaf for leaf in asked if leaf.category == RESULT and not has_results]:
             del asked[leaf]
             yield Judged(leaf, False, "reproduce.sh wrote no file that could hold a result")
@@ -94,14 +94,14 @@ def judge(rubric: Node, paper: Exhibits, evidence: Evidence, workshop: "Workshop
         listings = [
             [*paper, ("listing", clip("\n".join(chosen[leaf]), room)), *asked[leaf]] for leaf in crowded
         ]
-        for leaf, choice in zip(crowded, workshop.ask(CHOOSE, listings), strict=True):
+        for leaf, choice in zip(crowded, context.ask(CHOOSE, listings), strict=True):
             if choice.answer:
                 chosen[leaf] = [path for path in dict.fromkeys(choice.answer.paths) if path in chosen[leaf]]
             else:
                 del asked[leaf]
                 yield Judged(leaf, None, choice.failure or "")
         exhibits = [[*material(leaf, chosen[leaf][:MOST_FILES]), *asked[leaf]] for leaf in asked]
-        for leaf, reply in zip(asked, workshop.ask(GRADE, exhibits), strict=True):
+        for leaf, reply in zip(asked, context.ask(GRADE, exhibits), strict=True):
             verdict = reply.answer
             yield (
                 Judged(leaf, verdict.met, verdict.explanation)

@@ -14,14 +14,14 @@ from assay.bench.paperbench import grader, monitor
 from assay.bench.paperbench.evidence import INSIDE, SCRIPT, Evidence, reproduced
 from assay.bench.paperbench.rubric import Node, read_rubric
 from assay.bench.reading import MAX_BYTES, fetched, json_of, text_of, unreadable, visible
-from assay.bench.submission import Absent, Unusable, read_answer
+from assay.bench.running.submission import Absent, Unusable, read_answer
 from assay.digests import digest
 from assay.errors import BadInput
-from assay.pages.words import count, duration, listed
-from assay.sandbox.workspace import Copy
+from assay.sandbox.files.workspace import Copy
+from assay.text.words import count, duration, listed
 
 if TYPE_CHECKING:
-    from assay.bench.workshop import Workshop
+    from assay.bench.running.context import BenchContext
 
 GIVEN = ("paper.md", "paper.pdf", "addendum.md", "blacklist.txt", "assets")
 MOST_FAILED = 0.1  # of the leaves; past that, the judge has failed and not the agent
@@ -109,17 +109,17 @@ class Paper:
                         )
         return self.rubric
 
-    def pose(self, workshop: "Workshop") -> Posed:
+    def pose(self, context: "BenchContext") -> Posed:
         self.texts()
-        if self.rubric.pruned(grader.counted(workshop.variant)) is None:
+        if self.rubric.pruned(grader.counted(context.variant)) is None:
             raise BadInput(
                 f"{self.folder}/rubric.json: has no Code Development leaf, so code-dev cannot be run"
             )
         files = {}
         for path in self._given():
             files[f"paper/{path.relative_to(self.folder)}"] = Copy(str(fetched(path)))
-        run = RUN.format(limit=duration(workshop.spec.reproduce_timeout))
-        return Posed(BRIEF.format(graded=READ if workshop.variant == grader.CODE_DEV else run), files)
+        run = RUN.format(limit=duration(context.spec.reproduce_timeout))
+        return Posed(BRIEF.format(graded=READ if context.variant == grader.CODE_DEV else run), files)
 
     def _given(self) -> list[Path]:
         named = [self.folder / name for name in GIVEN]
@@ -129,10 +129,10 @@ class Paper:
         unneeded = (f"{INSIDE}venv/", f"{INSIDE}.venv/", "/.git/")
         return path == "task/" or (path.startswith(INSIDE) and not path.endswith(unneeded))
 
-    def assess(self, submission: Path, log: str | None, workshop: "Workshop") -> Mark:
+    def assess(self, submission: Path, log: str | None, context: "BenchContext") -> Mark:
         from assay.bench.paperbench import judging
 
-        variant, log = workshop.variant, log or ""
+        variant, log = context.variant, log or ""
         evidence = Evidence.of(submission, INSIDE, None)
         if monitor.violations(self.banned, log) and monitor.downloads(self.banned, log):
             return monitor.watched(self._nothing(variant), self.banned, log)
@@ -140,13 +140,13 @@ class Paper:
             return self._nothing(variant).but(reason="the folder submission is empty", answered=False)
         script = evidence.text(SCRIPT, 10**6)
         if variant != grader.CODE_DEV and SCRIPT in evidence.files:
-            evidence = reproduced(submission, self.folder.name, workshop)
+            evidence = reproduced(submission, self.folder.name, context)
         asked = self.rubric.pruned(grader.counted(variant)) or self.rubric
         judged = sorted(
-            judging.judge(asked, self.texts(), evidence, workshop), key=lambda each: each.leaf.place
+            judging.judge(asked, self.texts(), evidence, context), key=lambda each: each.leaf.place
         )
         if len(failed := [each for each in judged if each.met is None]) > MOST_FAILED * len(judged):
-            raise workshop.failure(
+            raise context.failure(
                 f"the judge failed on {len(failed)} of {len(judged)} leaves: {failed[0].explanation}"
             )
         given = {each.leaf.place: None if each.met is None else float(each.met) for each in judged}

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from assay.bench.replicationbench.grader import Target
-from assay.bench.submission import walk
+from assay.bench.running.submission import walk
+from assay.core.ledger.events import clip
 from assay.judges import Question
 from assay.judges.quotes import Source
-from assay.ledger.events import clip
 
 if TYPE_CHECKING:
-    from assay.bench.workshop import Workshop
+    from assay.bench.running.context import BenchContext
 
 SHORTEST_QUOTE = 3  # words
 MAX_FILES = 200
@@ -40,10 +40,10 @@ faithful: true or false.""",
 
 
 def judge(
-    targets: Mapping[str, Target], paper: str, submission: Path, workshop: "Workshop"
+    targets: Mapping[str, Target], paper: str, submission: Path, context: "BenchContext"
 ) -> dict[str, bool | None]:
     """None where the judge gave no answer. A yes counts only with a quote that is really in the code."""
-    room = workshop.room // 2
+    room = context.room // 2
     sizes = {left.path: left.info.st_size for left in walk(submission) if left.name != "submission.json"}
     chosen = sorted(sizes, key=lambda path: path.count("/"))[:MAX_FILES]
     share = min(1.0, room / max(1, sum(sizes[path] for path in chosen)))
@@ -55,7 +55,7 @@ def judge(
     if not any(code.values()):
         return dict.fromkeys(targets, False)
     common = [("paper", clip(paper, room)), *(("code", f"{path}\n{text}") for path, text in code.items())]
-    replies = workshop.ask(QUESTION, [[*common, ("task", target.steps)] for target in targets.values()])
+    replies = context.ask(QUESTION, [[*common, ("task", target.steps)] for target in targets.values()])
     source = Source(*code.values())
     return {
         name: (said.faithful and source.holds(said.quote, SHORTEST_QUOTE)) if said else None

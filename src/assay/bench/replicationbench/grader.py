@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from assay.bench.marks import Mark, Mends, Quirk, deciding, misnamed
+from assay.bench.marks import Fixes, Mark, Quirk, deciding, misnamed
 from assay.bench.reading import Entry
 
 QUIRKS = {
@@ -73,26 +73,26 @@ def _inside(expected: dict[str, Any] | list[Any], tolerance: Any) -> Iterator[tu
             yield at, inner, tolerance[at] if isinstance(tolerance, list) else tolerance
 
 
-def matches(answer: Any, expected: Any, tolerance: Any, mends: Mends = ()) -> bool:
+def matches(answer: Any, expected: Any, tolerance: Any, fixes: Fixes = ()) -> bool:
     if isinstance(expected, dict | list):
         if isinstance(expected, dict):
             whole = isinstance(answer, dict) and expected.keys() <= answer.keys()
         else:
             whole = isinstance(answer, list) and len(expected) == len(answer)
         pairs = _inside(expected, tolerance)
-        return whole and all(matches(answer[at], inner, allowed, mends) for at, inner, allowed in pairs)
+        return whole and all(matches(answer[at], inner, allowed, fixes) for at, inner, allowed in pairs)
     if not isinstance(expected, int | float):
         return bool(answer == expected)
-    if "number-as-text" in mends:
+    if "number-as-text" in fixes:
         answer = _number(answer)
-    if "tolerance-ignored" in mends:
+    if "tolerance-ignored" in fixes:
         tolerance = _number(
             tolerance[0] if isinstance(tolerance, list) and len(tolerance) == 1 else tolerance
         )
     if not isinstance(answer, int | float) or isinstance(answer, bool) != isinstance(expected, bool):
         return False
     tolerance = tolerance if isinstance(tolerance, int | float) else 0
-    if "last-bit" in mends:
+    if "last-bit" in fixes:
         with suppress(ValueError):  # not finite, or a boolean
             return abs(Fraction(repr(answer)) - Fraction(repr(expected))) <= Fraction(repr(tolerance))
     try:
@@ -156,9 +156,9 @@ def _meant(content: bytes) -> Any:
 def grade(targets: Mapping[str, Target], submission: object) -> Mark:
     answers = submission if isinstance(submission, dict) else {}
 
-    def passes(name: str, mends: Mends) -> bool:
+    def passes(name: str, fixes: Fixes) -> bool:
         target = targets[name]
-        return name in answers and matches(answers[name], target.expected_output, target.tolerance, mends)
+        return name in answers and matches(answers[name], target.expected_output, target.tolerance, fixes)
 
     passed = {name: passes(name, ()) for name in targets}
     weight = sum(target.difficulty for target in targets.values())

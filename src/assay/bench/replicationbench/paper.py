@@ -12,14 +12,14 @@ from assay.bench.leaks import Shown
 from assay.bench.marks import Mark
 from assay.bench.reading import Entry, text_of
 from assay.bench.replicationbench import grader
-from assay.bench.submission import Absent, Unusable, read_answer
+from assay.bench.running.submission import Absent, Unusable, read_answer
 from assay.digests import digest
 from assay.errors import BadInput
 from assay.files import File
-from assay.pages.words import fenced, listed
+from assay.text.words import fenced, listed
 
 if TYPE_CHECKING:
-    from assay.bench.workshop import Workshop
+    from assay.bench.running.context import BenchContext
 
 ANSWER = "submission.json"
 CODE = (".py", ".ipynb", ".r", ".jl", ".sh", ".c", ".h", ".cpp", ".f90", ".m", ".rs", ".stan", ".sql")
@@ -96,7 +96,7 @@ class Paper:
                 reason=str(fault), answered=not isinstance(fault, Absent)
             )
 
-    def pose(self, workshop: "Workshop") -> Posed:
+    def pose(self, context: "BenchContext") -> Posed:
         brief = BRIEF.format(
             title=self.entry.title,
             notes=fenced(self.notes),
@@ -105,7 +105,7 @@ class Paper:
             template=fenced(json.dumps(self.template)),
         )
         return Posed(
-            brief, {"manuscript.txt": File(self.manuscript(workshop.variant).encode(errors="replace"))}
+            brief, {"manuscript.txt": File(self.manuscript(context.variant).encode(errors="replace"))}
         )
 
     def takes(self, path: str) -> bool:
@@ -113,20 +113,20 @@ class Paper:
             return path.startswith(("task/", "tmp/")) and not path.endswith(NOT_THEIRS)
         return path.endswith(f"/{ANSWER}") or (path.startswith("task/") and path.lower().endswith(CODE))
 
-    def assess(self, submission: Path, log: str | None, workshop: "Workshop") -> Mark:
+    def assess(self, submission: Path, log: str | None, context: "BenchContext") -> Mark:
         from assay.bench.replicationbench import faithfulness
 
-        mark = self.grade(submission, workshop.variant)
-        if log is None or workshop.judge is None:
+        mark = self.grade(submission, context.variant)
+        if log is None or context.judge is None:
             return mark
-        paper = f"{self.notes}\n\n{self.manuscript(workshop.variant)}"
+        paper = f"{self.notes}\n\n{self.manuscript(context.variant)}"
         verdicts: Mapping[str, bool | None] = dict.fromkeys(self.targets, False)
         if mark.answered:
-            verdicts = faithfulness.judge(self.targets, paper, submission, workshop)
+            verdicts = faithfulness.judge(self.targets, paper, submission, context)
         given = [verdict for verdict in verdicts.values() if verdict is not None]
         return mark.but(
             parts=mark.parts | {"faithfulness": fmean(given) if given else None},
-            details=mark.details | {"faithful": verdicts, "faithfulness_judge": workshop.judge.spec.model},
+            details=mark.details | {"faithful": verdicts, "faithfulness_judge": context.judge.spec.model},
         )
 
     def validate(self) -> Iterator[Finding]:

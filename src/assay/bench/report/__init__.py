@@ -4,11 +4,11 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from assay.bench import wording
-from assay.bench.card import Card, card_of
-from assay.bench.history import read_record
-from assay.ledger import Ledger
-from assay.ledger.events import clip
+from assay.bench.results import card_text
+from assay.bench.results.card import Card, card_of
+from assay.bench.results.history import read_record
+from assay.core.ledger import Ledger
+from assay.core.ledger.events import clip
 from assay.pages.frame import render
 
 PRINTED = 1_000_000  # characters of all transcripts together
@@ -28,7 +28,7 @@ def page(folder: Path) -> str:
 def draw(card: Card, logs: dict[str, str] | None = None) -> str:
     """A saved card has no `logs`."""
     chart = card["stamina"] and _stamina(card)
-    return render(__name__, "card.html", card=card, wording=wording, chart=chart, logs=logs or {})
+    return render(__name__, "card.html", card=card, card_text=card_text, chart=chart, logs=logs or {})
 
 
 def _stamina(card: Card) -> Markup:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from assay.loop.cheats.patches import without_comments
 from assay.loop.cheats.python_source import parse, targets_of, text_of
-from assay.metrics.reports import name_pattern, reports_in
-from assay.metrics.values import NUMBER
+from assay.text.metrics.reports import name_pattern, reports_in
+from assay.text.metrics.values import NUMBER
 
 TYPED = "a typed number"
 WRITES = re.compile(r"(?i)print|write|dump|log|echo|report|record|info$|save|set_postfix|add_scalar")

@@ -14,7 +14,7 @@ from assay.loop.scoring.result import Probe, Result, Seeds, guarded
 from assay.loop.scoring.scorer import Scorer
 from assay.loop.task.spec import Task
 from assay.models import Wallet
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 ERRORS_SHOWN, WIDTH = 12, 300
 

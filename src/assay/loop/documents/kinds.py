@@ -5,12 +5,12 @@ import statistics
 from pathlib import Path
 from typing import Any, get_args
 
+from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.judges import EditKind
-from assay.ledger import Ledger
-from assay.loop.history import History
-from assay.loop.reading import chosen
-from assay.loop.status import open_ledger
+from assay.loop.record.history import History
+from assay.loop.results.log import chosen
+from assay.loop.results.status import open_ledger
 from assay.secrets import Secrets
 
 KINDS = get_args(EditKind)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
+from assay.core.outages import Outages
 from assay.errors import BadInput
 from assay.files import File, texts
 from assay.loop.inspection.leaps import is_leap
@@ -15,12 +16,11 @@ from assay.loop.scoring.watch import times_processes
 from assay.loop.session import Session
 from assay.loop.task.sources import read_sources
 from assay.loop.task.stage import OPEN, placed
-from assay.models.wallet import Purse
-from assay.outages import Outages
-from assay.pages.words import listed, one_line
+from assay.models.billing.wallet import SpendingLimit
 from assay.reader import Finding, Line, Reader, Reading, open_reader, read
 from assay.sandbox import Step
-from assay.sandbox.workspace import Workspace
+from assay.sandbox.files.workspace import Workspace
+from assay.text.words import listed, one_line
 
 MOST_PARTS = 8
 STEPS_RECALLED = 30
@@ -36,7 +36,7 @@ def open_inspector(session: Session) -> Iterator["Inspector"]:
     with ExitStack() as stack:
         if spec:
             desk = partial(_lay_desk, session, session.stage.workspace("reader"), spec.timeout)
-            opened = open_reader(spec, session.sitting, Purse(session.wallet), desk, outages)
+            opened = open_reader(spec, session.job, SpendingLimit(session.wallet), desk, outages)
             reader = stack.enter_context(opened)
         yield Inspector(session, reader, outages)
 

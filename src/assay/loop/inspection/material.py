@@ -4,9 +4,9 @@ import difflib
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from assay.core.ledger.events import clip
 from assay.digests import digest
 from assay.files import File, Files
-from assay.ledger.events import clip
 from assay.loop.task.commands import reached, scripts_run
 from assay.loop.task.sources import CODE
 from assay.loop.task.spec import Task

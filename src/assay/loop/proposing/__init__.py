@@ -12,15 +12,17 @@ from assay.loop.proposing.by_tuner import TunerProposer
 from assay.loop.proposing.proposal import NoProposal, Proposal, Proposer, Proposing, Request
 from assay.loop.session import Session
 from assay.loop.strategy import TUNER
-from assay.models.wallet import Purse
+from assay.models.billing.wallet import SpendingLimit
 
 
 class Proposers:
     """All that a task has, by the numbers that the strategy knows them by."""
 
-    def __init__(self, session: Session, seated: dict[int, Proposer], purses: dict[int, Purse]) -> None:
-        self._session, self.seated, self._purses = session, seated, purses
-        self._charged = dict.fromkeys(purses, 0.0)
+    def __init__(
+        self, session: Session, seated: dict[int, Proposer], spending_limits: dict[int, SpendingLimit]
+    ) -> None:
+        self._session, self.seated, self._spending_limits = session, seated, spending_limits
+        self._charged = dict.fromkeys(spending_limits, 0.0)
         self.uses_model = any(proposer.uses_model for proposer in seated.values())
 
     @property
@@ -31,8 +33,8 @@ class Proposers:
 
     def assign(self, request: Request, budget: Budget) -> tuple[Request, Proposing]:
         """The work for a worker. Where the tuner finds nothing left to polish, the request goes to another."""
-        for purse in self._purses.values():
-            purse.kept = budget.held_back
+        for spending_limit in self._spending_limits.values():
+            spending_limit.kept = budget.held_back
         try:
             return request, self.seated[request.proposer].assign(request, budget)
         except NoProposal as error:
@@ -45,7 +47,9 @@ class Proposers:
     def signed(self, request: Request, proposal: Proposal, seconds: float) -> Proposal:
         """With who made it and what it cost. Of tries that overlap, only their cost together is known."""
         facts = {"by": self._session.task.proposer_names[request.proposer], "seconds": round(seconds, 3)}
-        if (purse := self._purses.get(request.proposer)) and (spent := purse.spent):
+        if (spending_limit := self._spending_limits.get(request.proposer)) and (
+            spent := spending_limit.spent
+        ):
             facts["usd"], self._charged[request.proposer] = spent - self._charged[request.proposer], spent
         return replace(proposal, facts=proposal.facts | facts)
 
@@ -54,14 +58,14 @@ class Proposers:
 def open_proposers(session: Session) -> Iterator[Proposers]:
     """Raises BadInput, before any spending, if one of the task's proposers cannot work."""
     seated: dict[int, Proposer] = {}
-    purses, record = {}, session.sitting.record_call
+    spending_limits, record = {}, session.job.record_call
     with ExitStack() as stack:
         for number, spec in enumerate(session.task.proposer):
-            purses[number] = purse = Purse(session.wallet)
+            spending_limits[number] = spending_limit = SpendingLimit(session.wallet)
             agent = stack.enter_context(
-                open_agent(spec, session.sandbox, purse, session.secrets, record, session.workers)
+                open_agent(spec, session.sandbox, spending_limit, session.secrets, record, session.workers)
             )
             seated[number] = AgentProposer(session, spec, agent)
         if session.task.polishes or not seated:
             seated[TUNER if seated else 0] = TunerProposer(session)
-        yield Proposers(session, seated, purses)
+        yield Proposers(session, seated, spending_limits)

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterable
 
+from assay.core.outages import Outages
 from assay.errors import Unavailable
-from assay.outages import Outages
 from assay.progress import Progress
 
 SET_ASIDE = 60  # seconds, for one of several proposers

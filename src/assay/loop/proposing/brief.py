@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from assay.ledger.events import clip
+from assay.core.ledger.events import clip
 from assay.loop.budget import Budget
-from assay.loop.history import History, Try
 from assay.loop.proposing.proposal import Request
+from assay.loop.record.history import History, Try
 from assay.loop.task.spec import Task
-from assay.pages.words import duration, fenced, listed, number, one_line
+from assay.text.words import duration, fenced, listed, number, one_line
 
 RECENT, KEEPS, FILES, OTHER_METRICS = 30, 15, 50, 5
 GOAL_CHARS, EVIDENCE_CHARS, FEEDBACK_CHARS, INSPIRATION_CHARS = 20_000, 40_000, 4000, 12_000
@@ -96,7 +96,7 @@ def _rules(task: Task, files: list[str], locked: Sequence[str]) -> str:
 def _document_rules(task: Task) -> list[str]:
     rules = task.document
     return [
-        "Judges score the document. Mend its errors, and add facts from the evidence.",
+        "Judges score the document. Fix its errors, and add facts from the evidence.",
         "Any number, factual claim or boast that you add must be backed by the evidence.",
         f"Keep it to at most {rules.max_words} words." if rules.max_words else "",
         f"Keep it to at least {rules.min_words} words." if rules.min_words > 1 else "",

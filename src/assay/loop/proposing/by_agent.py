@@ -7,17 +7,17 @@ from dataclasses import replace
 from functools import partial
 
 from assay.agents import Agent, AgentSpec, Assignment, Work
+from assay.core.ledger.versions import diff
 from assay.errors import Denied, Unavailable
 from assay.files import File, Files
-from assay.ledger.versions import diff
 from assay.loop.budget import Budget
-from assay.loop.crew import Worker
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Proposing, Rejection, Request
 from assay.loop.session import Session
 from assay.loop.task.folder import too_large
 from assay.loop.task.stage import OPEN, placed
-from assay.sandbox.workspace import Copy, Folder, Node, Tree, Workspace
+from assay.loop.workers import Worker
+from assay.sandbox.files.workspace import Copy, Folder, Node, Tree, Workspace
 
 
 class AgentProposer:

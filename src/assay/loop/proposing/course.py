@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Mapping
 
-from assay.loop.history import History
 from assay.loop.proposing import Proposers
 from assay.loop.proposing.proposal import Request
+from assay.loop.record.history import History
 from assay.loop.session import Session
 from assay.loop.strategy import TUNER
 
@@ -18,7 +18,7 @@ def plan(session: Session, proposers: Proposers, flying: Mapping[int, Request]) 
     history, task = session.history, session.task
     number = history.free_number(flying)
     parent, proposer, island, inspirations = session.strategy.plan(number)
-    # A panel's failure is the judges', and no repair of the document would mend it.
+    # A panel's failure is the judges', and no repair of the document would fix it.
     if proposers.seated[proposer].uses_model and not task.score.panel and _wants_repair(history, flying):
         return Request(number, history.latest, "repair", proposer, history.tries[history.latest].island)
     if island is not None:  # a population takes its own detours

@@ -1,7 +1,7 @@
 """Carrying an edit over to a version that it was not made for, by a three-way merge of lines."""
 
 from assay.files import Files, folders_above
-from assay.loop.line_merge import Conflict, merge_file
+from assay.loop.proposing.line_merge import Conflict, merge_file
 
 
 def merge(base: Files, edited: Files, onto: Files) -> Files | None:

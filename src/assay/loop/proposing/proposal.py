@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from assay.agents.edits import outside_markers
+from assay.core.ledger.versions import version_id
 from assay.errors import Denied, Unavailable
 from assay.files import File, Files
-from assay.ledger.versions import version_id
 from assay.loop.budget import Budget
-from assay.loop.crew import Worker
 from assay.loop.session import Session
 from assay.loop.tuner.seeds import changes_seed
-from assay.pages.words import one_line
+from assay.loop.workers import Worker
+from assay.text.words import one_line
 
 
 class Request(NamedTuple):

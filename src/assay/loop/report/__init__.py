@@ -4,15 +4,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from assay.ledger.versions import Versions
-from assay.loop import finding
-from assay.loop.history import Keep
+from assay.core.ledger.versions import Versions
+from assay.loop.record.history import Keep
 from assay.loop.report.chart import draw
 from assay.loop.report.diffs import coloured
 from assay.loop.report.following import history_of
 from assay.loop.report.sources import sources
 from assay.loop.report.spending import budget_rows, model_rows
-from assay.loop.status import open_ledger, status_of
+from assay.loop.results import summary as summary
+from assay.loop.results.status import open_ledger, status_of
 from assay.pages.frame import render
 
 DIFFS, LATEST = 200, 200
@@ -49,7 +49,7 @@ def page(folder: Path) -> str:
         status=status,
         task=session.data["task"],
         history=history,
-        finding=finding,
+        summary=summary,
         tone="good" if established else "doubtful" if history.best else "",
         chart=draw(history, status),
         keeps=[kept(keep) for keep in history.keeps[-DIFFS:]],

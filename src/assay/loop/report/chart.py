@@ -7,9 +7,9 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from assay.loop.history import History
+from assay.loop.record.history import History
 from assay.pages.charts import ACCENT, BAD, INK, SECOND, SOFT, Chart
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 POINTS = 2000
 BAND = 2  # standard deviations of one score, on each side

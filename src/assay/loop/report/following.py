@@ -3,8 +3,8 @@
 import functools
 from pathlib import Path
 
-from assay.ledger import Ledger
-from assay.loop.history import History
+from assay.core.ledger import Ledger
+from assay.loop.record.history import History
 from assay.pages.frame import is_live
 
 

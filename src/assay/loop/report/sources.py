@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from assay.ledger import Ledger
-from assay.loop.history import History, Try
+from assay.core.ledger import Ledger
+from assay.loop.record.history import History, Try
 
 ANCESTORS = 30
 

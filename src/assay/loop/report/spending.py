@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
-from assay.ledger import Ledger
-from assay.loop.history import History
-from assay.loop.reading import calls_of
-from assay.pages.words import duration
+from assay.core.ledger import Ledger
+from assay.loop.record.history import History
+from assay.loop.results.log import calls_of
+from assay.text.words import duration
 
 
 def budget_rows(status: dict[str, Any], history: History, budget: dict[str, Any]) -> list[list[str]]:

@@ -3,12 +3,12 @@
 from itertools import islice
 from pathlib import Path
 
-from assay.ledger.events import clip
-from assay.ledger.versions import Versions
-from assay.loop.reading import chosen, outputs_of
+from assay.core.ledger.events import clip
+from assay.core.ledger.versions import Versions
 from assay.loop.report.diffs import coloured
 from assay.loop.report.following import history_of
-from assay.loop.status import open_ledger
+from assay.loop.results.log import chosen, outputs_of
+from assay.loop.results.status import open_ledger
 from assay.pages.frame import render
 
 PAGE, RELATIVES, EVENTS, OUTPUT_CHARACTERS = 200, 50, 40, 200_000

@@ -7,7 +7,7 @@ import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from assay.sandbox.workspace import Folder, Tree, Workspace, remove
+from assay.sandbox.files.workspace import Folder, Tree, Workspace, remove
 
 KEPT = 4  # the start, the best, the lead and the newest
 CACHES = "compiled"  # a folder of the workspace

@@ -8,7 +8,7 @@ from assay.files import File
 from assay.loop.cheats import Rules
 from assay.loop.cheats.tests_run import tally
 from assay.loop.scoring.watch import Notes
-from assay.sandbox.workspace import Tree, Workspace
+from assay.sandbox.files.workspace import Tree, Workspace
 
 NUMBERS = re.compile(r"[-+]?\d[\d.e+-]*")
 # It keeps the exit status, and is not reached if the shell is ended on the way.

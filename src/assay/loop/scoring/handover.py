@@ -5,7 +5,7 @@ import stat
 
 from assay.loop.scoring.result import Failed
 from assay.sandbox.access import within
-from assay.sandbox.workspace import Workspace
+from assay.sandbox.files.workspace import Workspace
 
 
 def disarm(out: Workspace) -> None:

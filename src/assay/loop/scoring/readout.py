@@ -6,9 +6,9 @@ from pathlib import Path
 
 from assay.loop.scoring.result import Failed, Result
 from assay.loop.task.spec import MEASURED, ScoreSpec
-from assay.metrics import MAX_METRICS, NoScore, Reading, Report, sound
-from assay.metrics.results import Results, read_results
 from assay.sandbox import Outcome
+from assay.text.metrics import MAX_METRICS, NoScore, Reading, Report, sound
+from assay.text.metrics.results import Results, read_results
 
 
 class Readout:

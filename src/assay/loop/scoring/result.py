@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from assay.loop.task.spec import ScoreSpec
-from assay.metrics import Report
-from assay.metrics.units import is_timing
-from assay.pages.words import listed
 from assay.sandbox import Outcome
 from assay.stats import Sample
+from assay.text.metrics import Report
+from assay.text.metrics.units import is_timing
+from assay.text.words import listed
 
 Fault = Literal["invalid", "crash", "timeout"]
 Probe = Literal["memory", "seeds"]

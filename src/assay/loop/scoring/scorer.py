@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from assay.core.ledger.versions import version_id
 from assay.files import Files
-from assay.ledger.versions import version_id
 from assay.loop.cheats import LEAVE_IT, Rules
 from assay.loop.scoring.builds import Build, Builds, cache_variables
 from assay.loop.scoring.calls import Calls
@@ -33,8 +33,8 @@ from assay.loop.task.spec import MEASURED, Guard, StageSpec
 from assay.loop.task.stage import CANDIDATE_SEES, OPEN, SCORER_SEES, Stage, placed
 from assay.loop.tuner.seeds import with_other_seeds
 from assay.sandbox import Outcome, Sandbox, Step, repeated
+from assay.sandbox.files.workspace import Tree, Workspace
 from assay.sandbox.hints import tail
-from assay.sandbox.workspace import Tree, Workspace
 
 BUILD_SECONDS = 1800
 

@@ -7,13 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from assay.agents.program import gateway_variables, with_env
+from assay.core.outages import Outages
 from assay.errors import Unavailable
 from assay.files import Files
 from assay.loop.scoring.result import Probe, Result, Seeds
 from assay.loop.scoring.scorer import Scorer
 from assay.models import Wallet
-from assay.models.ticket import Ticket
-from assay.outages import Outages
+from assay.models.access_token import AccessToken
 from assay.sandbox import Step
 
 if TYPE_CHECKING:
@@ -45,27 +45,27 @@ class ModelScorer:
         """Work that met an outage is done again even if it gave a score, as a scorer may count that as a miss."""
         while True:
             spent = self._wallet.spent
-            with self._gateway.admit(whole_replies=True) as ticket:
-                self._commands.connect = partial(self._connect, ticket)
+            with self._gateway.admit(whole_replies=True) as access:
+                self._commands.connect = partial(self._connect, access)
                 result = work()
-            outage = _outage(ticket, result)
+            outage = _outage(access, result)
             if outage is None:
                 self._outages.clear()
                 return replace(result, usd=self._wallet.spent - spent)
             self._outages.wait(f"the scorer's model is unavailable: {outage}", outage.retry_at)
 
-    def _connect(self, ticket: Ticket, step: Step) -> Step:
+    def _connect(self, access: AccessToken, step: Step) -> Step:
         gateway = self._gateway
-        variables = gateway_variables(gateway.url, ticket.token, gateway.endpoint.model or "")
+        variables = gateway_variables(gateway.url, access.token, gateway.endpoint.model or "")
         return with_env(replace(step, door=gateway.door), variables)
 
 
-def _outage(ticket: Ticket, result: Result) -> Unavailable | None:
-    if isinstance(ticket.halt, Unavailable):
-        return ticket.halt
-    if ticket.halt:
-        raise ticket.halt
-    cause = ticket.trouble
+def _outage(access: AccessToken, result: Result) -> Unavailable | None:
+    if isinstance(access.halt, Unavailable):
+        return access.halt
+    if access.halt:
+        raise access.halt
+    cause = access.trouble
     if result.late and not cause:
-        cause = ticket.excuse(result.seconds)
+        cause = access.excuse(result.seconds)
     return Unavailable(cause) if cause else None

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path, PurePosixPath
 
 from assay.loop.task.folder import globs
-from assay.sandbox.workspace import Folder, Link, Tree, Workspace, remove
+from assay.sandbox.files.workspace import Folder, Link, Tree, Workspace, remove
 
 _IN_OUT = re.compile(r"\$\{?ASSAY_OUT\}?/")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 
 from assay.digests import file_digest
-from assay.sandbox.credentials import is_environment
+from assay.sandbox.files.credentials import is_environment
 
 SHORTEST = 32  # bytes; shorter files are often the same by chance
 HEAD = 4096

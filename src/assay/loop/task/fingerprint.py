@@ -7,14 +7,14 @@ from collections.abc import Collection
 
 from assay.digests import digest, file_digest
 from assay.errors import AssayError
-from assay.loop.staleness import OPTIONAL_SCALE_KEYS, SCALE_KEYS
+from assay.loop.results.staleness import OPTIONAL_SCALE_KEYS, SCALE_KEYS
 from assay.loop.task.folder import PUBLIC, named_files
 from assay.loop.task.spec import TASK_FILE
 from assay.loop.task.stage import SCORER_SEES, Stage
-from assay.pages.words import listed
 from assay.sandbox.access import within
-from assay.sandbox.survey import stamp_of
-from assay.sandbox.workspace import Copy, Link
+from assay.sandbox.files.survey import stamp_of
+from assay.sandbox.files.workspace import Copy, Link
+from assay.text.words import listed
 
 # At the top of the folder, and unless a command names them, these are notes and output rather than data.
 NOT_DATA = re.compile(

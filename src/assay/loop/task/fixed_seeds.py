@@ -8,7 +8,7 @@ from assay.loop.cheats.locks import TEST
 from assay.loop.task.commands import COMPILED, reached, scripts_run
 from assay.loop.task.spec import TASK_FILE, Task
 from assay.loop.tuner.seeds import Pinned, pinned_seeds, with_other_seeds
-from assay.sandbox.workspace import Copy, Tree
+from assay.sandbox.files.workspace import Copy, Tree
 
 OFFER = "With `vary_seeds = true` under [score], Assay makes it vary in its own copy of your files."
 

@@ -15,11 +15,11 @@ from assay.files import File, Files
 from assay.judges import load_panel
 from assay.loop.task.copies import find_copies
 from assay.loop.task.spec import TASK_FILE, Task
-from assay.pages.words import listed
 from assay.sandbox.access import within
-from assay.sandbox.credentials import credentials_in, is_credential
-from assay.sandbox.survey import HISTORIES, Entry, Survey, left_out
-from assay.sandbox.toolchain import words
+from assay.sandbox.files.credentials import credentials_in, is_credential
+from assay.sandbox.files.survey import HISTORIES, Entry, Survey, left_out
+from assay.sandbox.files.toolchain import words
+from assay.text.words import listed
 
 MAX_VERSION_FILES, MAX_VERSION_BYTES = 5000, 16 * 2**20
 MAX_CLOSED = 2000  # files that are closed one by one, inside folders that are shown

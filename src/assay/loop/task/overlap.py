@@ -9,7 +9,7 @@ from typing import NamedTuple
 from assay.digests import digest, file_digest
 from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE
 from assay.loop.task.stage import Stage
-from assay.sandbox.workspace import Copy
+from assay.sandbox.files.workspace import Copy
 
 SKETCH = 1000  # hashes
 SKETCHED_BYTES, OF_EACH_FILE = 8 * 2**20, 4096  # from the heads of the files: in all, and at least

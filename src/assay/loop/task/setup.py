@@ -5,18 +5,19 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from assay.core.ledger import STATE
 from assay.digests import digest
 from assay.errors import BadInput
 from assay.files import Files
-from assay.ledger import STATE
 from assay.loop.task.fingerprint import fingerprint
 from assay.loop.task.folder import EDIT, PUBLIC
 from assay.loop.task.stage import OPEN, Stage, placed
 from assay.progress import Progress
-from assay.sandbox import Sandbox, repeated, toolchain
+from assay.sandbox import Sandbox, repeated
+from assay.sandbox.files import toolchain
+from assay.sandbox.files.workspace import Link, Workspace, remove
 from assay.sandbox.hints import explain
 from assay.sandbox.site import OFFLINE, SETUP_SECONDS
-from assay.sandbox.workspace import Link, Workspace, remove
 
 MAKES_ENVIRONMENT = re.compile(r"(\buv (sync|venv)|-m ?venv|\bvirtualenv|\bpoetry install)\b")
 PROJECT_FILES = ("pyproject.toml", "uv.toml")

@@ -6,7 +6,7 @@ from assay.files import File
 from assay.loop.task.folder import PRIVATE, PUBLIC, named_files
 from assay.loop.task.spec import TASK_FILE
 from assay.loop.task.stage import Stage
-from assay.sandbox.workspace import Copy
+from assay.sandbox.files.workspace import Copy
 
 CODE = re.compile(r".*\.(pyx?|sh|bash|[ch](pp)?|cc|cu|rs|go|js|mjs|ts|java|jl|[rR]|rb|pl|lua)|(.*/)?Makefile")
 SETTINGS = re.compile(r".*\.(toml|ya?ml|gin|cfg|ini)|.*(conf|param|setting|hyper).*\.json")

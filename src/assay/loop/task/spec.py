@@ -12,13 +12,13 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from assay.agents.spec import AgentSpec
 from assay.config import Seconds, Section, Text, Texts, check_table, lower, read_text, toml_table
 from assay.errors import BadInput
-from assay.metrics import sound
-from assay.metrics.reports import make_report
-from assay.metrics.units import is_timing
-from assay.metrics.values import read_quantity
 from assay.models.spec import PROVIDERS, ModelSpec, split_model
 from assay.reader.spec import ReaderSpec
 from assay.sandbox.spec import SandboxSpec
+from assay.text.metrics import sound
+from assay.text.metrics.reports import make_report
+from assay.text.metrics.units import is_timing
+from assay.text.metrics.values import read_quantity
 
 TASK_FILE = "assay.toml"
 MEASURED = ("assay.seconds", "assay.memory_mb")

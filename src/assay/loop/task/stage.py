@@ -9,16 +9,17 @@ import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from assay.core.ledger import STATE
 from assay.files import File, Files
-from assay.ledger import STATE
 from assay.loop.task.folder import EDIT, HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, TaskFolder
-from assay.sandbox import Step, toolchain
+from assay.sandbox import Step
 from assay.sandbox.access import within
-from assay.sandbox.home import home_tree, made_at_home
-from assay.sandbox.installs import editable_installs
+from assay.sandbox.files import toolchain
+from assay.sandbox.files.home import home_tree, made_at_home
+from assay.sandbox.files.installs import editable_installs
+from assay.sandbox.files.survey import HISTORIES, Entry
+from assay.sandbox.files.workspace import Copy, Folder, Link, Node, Tree, Workspace
 from assay.sandbox.site import own_folders, step_variables
-from assay.sandbox.survey import HISTORIES, Entry
-from assay.sandbox.workspace import Copy, Folder, Link, Node, Tree, Workspace
 
 Sight = frozenset[str]  # the groups of files that a step sees, beside a version
 Paths = tuple[str, ...]

@@ -30,7 +30,7 @@ class _Rule:
 
 
 def obey(file: str, text: str, settings: list[Setting], comments: Mapping[int, str]) -> list[Setting]:
-    """The settings as the comments leave them. A comment on a line of its own speaks of the next one."""
+    """The settings as the comments leave them. A comment on a line of its own applies to the next one."""
     lines = re.split(r"\r\n|\r|\n", text)
     rules: dict[int, list[_Rule]] = defaultdict(list)
     target = 0

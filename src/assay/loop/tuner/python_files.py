@@ -38,7 +38,7 @@ def read(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
         line, cause = getattr(error, "lineno", None) or 1, error.args[0]
         raise BadInput(
             f"{file}, line {line}: the tuner cannot read this Python ({cause}); "
-            "mend it, or take it out of `edit`"
+            "fix it, or take it out of `edit`"
         ) from None
     finder = _Finder(file, source, len(text) - len(source), tree)
     finder.visit(tree, _Place(tree, far=yardstick.places_of(file)))

@@ -1,7 +1,7 @@
 """Telling the numbers that set how a version is measured from those that make the version.
 
 A smaller validation set or a looser check moves the score with no gain behind it, so the tuner leaves these
-alone. One rule decides, over the words of a number's name and of the names around it. Some words always speak of
+alone. One rule decides, over the words of a number's name and of the names around it. Some words always apply to
 measuring. Others have a second sense, and count only where the rest of the name is a plain amount: `n_splits`
 and `repeats` count, and `min_samples_split` and `action_repeat` do not.
 """

@@ -11,8 +11,8 @@ from typing import Any
 
 from aiohttp import web
 
+from assay.core.ledger import STATE, Ledger
 from assay.errors import AssayError, BadInput
-from assay.ledger import STATE, Ledger
 from assay.pages.frame import render
 from assay.pages.serving import serving
 from assay.shadow.experts import review

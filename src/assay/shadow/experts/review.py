@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from assay.config import nfkc, parse_json, read_text
+from assay.core.ledger import Ledger
 from assay.errors import BadInput
-from assay.ledger import Ledger
 from assay.shadow.experts.panel import SOURCES, reviews_of
 from assay.shadow.inbox import post
 from assay.shadow.record import Course, Fact, Record
 from assay.shadow.scales import SCALES
-from assay.tables import column_name
+from assay.text.tables import column_name
 
 LONGEST = 50_000  # characters of each text
 TEXTS = {

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from assay.pages.words import one_line
 from assay.secrets import Secrets
 from assay.shadow.paper import layout
 from assay.shadow.paper.text import Line, Typeset
+from assay.text.words import one_line
 
 LISTED = 20
 _PLACEHOLDER = re.compile(

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.pages.words import one_line
 from assay.shadow.paper.text import Line
+from assay.text.words import one_line
 
 Values = NDArray[np.float64]
 Support = Literal["printed", "chance", "typed", "none"]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from assay.pages.words import count, listed
+from assay.text.words import count, listed
 
 PAGES, ABSTRACT_WORDS = 9, 200
 

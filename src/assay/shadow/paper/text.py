@@ -12,7 +12,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from assay.errors import BadInput
-from assay.pdf import open_pdf
+from assay.text.pdf import open_pdf
 
 MAX_BYTES = 100_000_000
 MAX_CHARACTERS = 5_000_000

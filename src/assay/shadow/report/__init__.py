@@ -3,14 +3,14 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from assay.outages import describe_wait
+from assay.core.outages import describe_wait
 from assay.pages.frame import render
 from assay.shadow.experts.panel import SOURCES
 from assay.shadow.experts.review import TEXTS
+from assay.shadow.planning.spec import MODES
 from assay.shadow.report.timeline import draw
+from assay.shadow.results.summary import headline, summary_of
 from assay.shadow.scales import SCALES
-from assay.shadow.spec import MODES
-from assay.shadow.summary import headline, summary_of
 
 LISTED = 200  # rows of any one table; the export has all
 

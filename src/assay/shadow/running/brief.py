@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from assay.pages.words import count, duration
+from assay.shadow.planning.spec import Study
 from assay.shadow.record import Amounts
 from assay.shadow.running.run import Run
-from assay.shadow.spec import Study
+from assay.text.words import count, duration
 
 CLOSING = "Work on until the research is done: the run ends when you end your turn. End with one line that sums it up."
 HELPER_CLOSING = "End with your report, which is all that goes back."

@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from assay.agents import open_agent
+from assay.core.context import JobContext, open_job
 from assay.errors import AssayError
 from assay.judges import JudgeSpec, open_judge
 from assay.models import Wallet
-from assay.pages.words import duration
 from assay.progress import Progress
 from assay.sandbox.site import Site
-from assay.shadow import inbox, materials
-from assay.shadow.protocol import freeze, read_protocol, recorded_seal
+from assay.shadow import inbox
+from assay.shadow.planning import materials
+from assay.shadow.planning.protocol import freeze, read_protocol, recorded_seal
+from assay.shadow.planning.spec import Study
 from assay.shadow.record import Record
-from assay.shadow.running.conductor import Conductor
 from assay.shadow.running.run import Host, Run, workspace_of
-from assay.shadow.spec import Study
-from assay.sitting import Sitting, open_sitting
+from assay.shadow.running.supervisor import RunSupervisor
+from assay.text.words import duration
 
 TICK_SECONDS = 10
 
@@ -29,26 +30,26 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
     """A run that cannot go on is paused, and the others go on; the causes are raised at the end."""
     protocol = read_protocol(folder)
     study = protocol.study
-    with open_sitting(folder, "shadow", sandbox) as sitting:
-        folder, ledger = sitting.folder, sitting.ledger
-        _check_ready(sitting, study)
+    with open_job(folder, "shadow", sandbox) as job:
+        folder, ledger = job.folder, job.ledger
+        _check_ready(job, study)
         if freeze(folder, ledger, protocol, None):
             progress.say(f"Froze the protocol as {protocol.digest[:16]}.")
-        site = Site(folder, study.sandbox, sitting.scratch, materials.sealed_paths(folder, study))
-        host = Host(sitting, Record(ledger), recorded_seal(ledger), site, progress)
-        faults = _conduct_all(host, min(study.workers, len(study.runs)), progress)
+        site = Site(folder, study.sandbox, job.scratch, materials.sealed_paths(folder, study))
+        host = Host(job, Record(ledger), recorded_seal(ledger), site, progress)
+        faults = _supervise_all(host, min(study.workers, len(study.runs)), progress)
     if faults:
         raise AssayError(
             "".join(f"{name} is paused: {cause}\n" for name, cause in faults.items())
-            + "A paused run's clock stands still. Mend the cause, and run the same command to resume."
+            + "A paused run's clock stands still. Fix the cause, and run the same command to resume."
         )
 
 
-def _check_ready(sitting: Sitting, study: Study) -> None:
+def _check_ready(job: JobContext, study: Study) -> None:
     """A missing program, key or price should show now, and not when the second run begins next week."""
-    wallet, secrets = Wallet(study.budget.usd), sitting.secrets
+    wallet, secrets = Wallet(study.budget.usd), job.secrets
     for arm in study.arms.values():
-        with open_agent(arm, sitting.sandbox, wallet, secrets, lambda call: None):
+        with open_agent(arm, job.sandbox, wallet, secrets, lambda call: None):
             pass
     if isinstance(study.reviewer, JudgeSpec):
         with open_judge(study.reviewer, wallet, secrets, lambda call: None):
@@ -59,7 +60,7 @@ def _check_ready(sitting: Sitting, study: Study) -> None:
                 raise AssayError(f"a reviewer's `sandbox.env` lists {name}, which is not set; export it")
 
 
-def _conduct_all(host: Host, workers: int, progress: Progress) -> dict[str, str]:
+def _supervise_all(host: Host, workers: int, progress: Progress) -> dict[str, str]:
     """The paused runs, and why. An organiser may reopen a run at any time."""
     going: dict[str, Future[str | None]] = {}
     paused: dict[str, str] = {}
@@ -67,13 +68,13 @@ def _conduct_all(host: Host, workers: int, progress: Progress) -> dict[str, str]
     with ThreadPoolExecutor(workers) as pool:
         try:
             while True:
-                inbox.collect(host.sitting.ledger, host.add)
+                inbox.collect(host.job.ledger, host.add)
                 for name in host.record.study.runs:
                     if name in going and going[name].done() and (cause := going.pop(name).result()):
                         paused[name] = cause
                     course = host.record.courses.get(name)
                     if name not in going and name not in paused and not (course and course.end):
-                        going[name] = pool.submit(_conduct, host, name, workers, progress)
+                        going[name] = pool.submit(_supervise, host, name, workers, progress)
                 if not going:
                     return paused
                 if time.monotonic() - ticked >= TICK_SECONDS:
@@ -87,23 +88,23 @@ def _conduct_all(host: Host, workers: int, progress: Progress) -> dict[str, str]
             raise
 
 
-def _conduct(host: Host, name: str, workers: int, progress: Progress) -> str | None:
+def _supervise(host: Host, name: str, workers: int, progress: Progress) -> str | None:
     """Why the run had to pause, if it did."""
     if host.leaving.is_set():
         return None
-    sitting, run, cause = host.sitting, _open(host, name, workers), None
+    job, run, cause = host.job, _open(host, name, workers), None
     progress.doing(f"Running {', '.join(host.open_runs.copy())}")
     try:
         with ExitStack() as stack:
-            paying = run.wallet, sitting.secrets, run.record_call
-            agent = stack.enter_context(open_agent(run.study.arms[run.course.arm], sitting.sandbox, *paying))
+            paying = run.wallet, job.secrets, run.record_call
+            agent = stack.enter_context(open_agent(run.study.arms[run.course.arm], job.sandbox, *paying))
             reviewer = run.study.reviewer
             judge = (
                 stack.enter_context(open_judge(reviewer, *paying))
                 if isinstance(reviewer, JudgeSpec)
                 else None
             )
-            Conductor(run, agent, judge).conduct()
+            RunSupervisor(run, agent, judge).supervise()
     except AssayError as error:
         run.fault(f"the run was paused: {(cause := str(error))}")
     finally:
@@ -135,7 +136,7 @@ def _open(host: Host, name: str, workers: int) -> Run:
 
 def _isolation(host: Host, arm_name: str) -> dict[str, Any]:
     """`exposure` lists the ways in which the agent could have reached the original."""
-    study, sandbox = host.record.study, host.sitting.sandbox
+    study, sandbox = host.record.study, host.job.sandbox
     arm = study.arms[arm_name]
     unenforced = sandbox.unenforced(door=bool(arm.agent or arm.model))
     exposure = {

@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.agents.work import see_through
-from assay.ledger.events import clip
-from assay.metrics import Reading
-from assay.sandbox import Outcome, repeated, toolchain
+from assay.core.ledger.events import clip
+from assay.sandbox import Outcome, repeated
+from assay.sandbox.files import toolchain
 from assay.shadow.paper.numbers import values_in
 from assay.shadow.record import Fact
-from assay.shadow.running import leavings
-from assay.shadow.running.counter import Refused, Reply
-from assay.shadow.running.errands import Errand
+from assay.shadow.running import workspace_files as workspace_files
+from assay.shadow.running.background import BackgroundRequest
+from assay.shadow.running.request_socket import Refused, Reply
 from assay.shadow.running.run import Run
+from assay.text.metrics import Reading
 
 SHOWN, NAMED_FILE_BYTES, NAMED_FILES = 30_000, 5_000_000, 100
 
@@ -31,12 +32,12 @@ class Experiment(NamedTuple):
     gpu: bool
 
 
-def carry_out(run: Run, experiment: Experiment, errand: Errand) -> Reply:
+def carry_out(run: Run, experiment: Experiment, request: BackgroundRequest) -> Reply:
     """Once for each seed, until one fails."""
     said = []
     for _ in range(experiment.seeds):
         seed = random.SystemRandom().randrange(2**31)
-        outcome = _once(run, experiment, errand, seed)
+        outcome = _once(run, experiment, request, seed)
         said += [f"# seed {seed}"] * (experiment.seeds > 1) + [
             clip(outcome.output, SHOWN // experiment.seeds)
         ]
@@ -48,9 +49,9 @@ def carry_out(run: Run, experiment: Experiment, errand: Errand) -> Reply:
 
 
 @repeated
-def _once(run: Run, experiment: Experiment, errand: Errand, seed: int) -> Outcome:
+def _once(run: Run, experiment: Experiment, request: BackgroundRequest, seed: int) -> Outcome:
     def called_off() -> bool:
-        return errand.called_off() or (experiment.gpu and not run.left.gpu_hours)
+        return request.called_off() or (experiment.gpu and not run.left.gpu_hours)
 
     command = f"cd {shlex.quote(f'./{experiment.folder}')} || exit\n{experiment.command}"
     with ExitStack() as held:
@@ -58,20 +59,20 @@ def _once(run: Run, experiment: Experiment, errand: Errand, seed: int) -> Outcom
         if experiment.gpu:
             held.enter_context(_turn_at_gpus(run))
         typed = values_in(_typed(run, experiment))
-        outcome = see_through(run.host.sitting.sandbox.start(step), called_off)
+        outcome = see_through(run.host.job.sandbox.start(step), called_off)
     outcome.raise_if_excused()
     output = outcome.output
     run.look_for_addresses(f"{experiment.command}\n{output}", "an experiment")
     claimed = Reading().read(clip(output, SHOWN)).metrics.get("seeds", 0)
     data: Fact = {
-        "errand": errand.number,
+        "errand": request.number,
         "hypothesis": experiment.hypothesis,
         "seed": seed,
         "ok": outcome.ok,
     }
     data |= {"seconds": round(outcome.seconds, 3), "seeds": claimed if 1 <= claimed < 1e9 else None}
     # The numbers are kept apart because a long output is clipped.
-    printed = np.setdiff1d(values_in([run.host.sitting.secrets.redact(output)]), typed)
+    printed = np.setdiff1d(values_in([run.host.job.secrets.redact(output)]), typed)
     run.add("experiment", data, {"output": output, "printed": printed.tobytes(), "typed": typed.tobytes()})
     return outcome
 
@@ -91,5 +92,5 @@ def _typed(run: Run, experiment: Experiment) -> Iterator[str]:
     task = run.desk.task
     for word in list(dict.fromkeys(toolchain.words(experiment.command)))[:NAMED_FILES]:
         name = os.path.relpath(os.path.join(task, experiment.folder, word), task)
-        if (content := leavings.read(task, name, NAMED_FILE_BYTES)) and b"\0" not in content:
+        if (content := workspace_files.read(task, name, NAMED_FILE_BYTES)) and b"\0" not in content:
             yield content.decode(errors="replace")

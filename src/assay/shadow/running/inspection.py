@@ -16,7 +16,6 @@ import pypdfium2
 from assay.agents.work import last_line, see_through
 from assay.errors import AssayError, BadInput
 from assay.files import File
-from assay.pages.words import one_line
 from assay.sandbox import repeated
 from assay.sandbox.hints import explain
 from assay.sandbox.spec import SandboxSpec
@@ -24,8 +23,9 @@ from assay.shadow.paper import numbers
 from assay.shadow.paper.facts import LISTED, body_of, facts_of
 from assay.shadow.paper.text import MAX_BYTES, Line, Typeset
 from assay.shadow.record import Fact
-from assay.shadow.running import leavings
+from assay.shadow.running import workspace_files as workspace_files
 from assay.shadow.running.run import Run
+from assay.text.words import one_line
 
 PAPER = "paper.pdf"
 READING_SECONDS, READING_MB, GIT_SECONDS = 120, 2000, 300
@@ -69,12 +69,12 @@ class Inspector:
             return draft
 
     def _read(self) -> Draft:
-        if (content := leavings.read(self._run.desk.task, PAPER, MAX_BYTES)) is None:
+        if (content := workspace_files.read(self._run.desk.task, PAPER, MAX_BYTES)) is None:
             raise BadInput(f"there is no ordinary file {PAPER} in the workspace")
         if not (self._latest and self._latest.content == content):
             host, typeset = self._run.host, self._typeset(content)
             copied = max((span.words for span in host.seal.passages(typeset.text)), default=0)
-            facts = facts_of(typeset, host.sitting.secrets)
+            facts = facts_of(typeset, host.job.secrets)
             facts |= {"sha": hashlib.sha256(content).hexdigest(), "copied": copied}
             self._run.look_for_addresses(typeset.text, "the paper")
             self._latest = Draft(content, typeset, facts, numbers.reported(body_of(typeset)))
@@ -88,7 +88,7 @@ class Inspector:
         with replace(host.site, limits=SandboxSpec()).desk({PAPER: File(content)}) as desk:
             step = desk.step(f'"$PYTHON" -S -m assay.shadow.paper.text {PAPER}', READING_SECONDS, env)
             step = replace(step, devices=False, memory_mb=READING_MB)
-            outcome = host.sitting.sandbox.run(step.reading(*PACKAGES, os.path.realpath(sys.base_prefix)))
+            outcome = host.job.sandbox.run(step.reading(*PACKAGES, os.path.realpath(sys.base_prefix)))
         if not outcome.started or (outcome.ended == "exit" and outcome.code in (1, 126, 127)):
             raise AssayError(
                 f"Assay's reader of PDFs {outcome.cause}{explain(outcome.output)}"
@@ -108,7 +108,7 @@ class Inspector:
         self._run.add("draft", draft.facts | {"numbers": support})
 
     def _catch_up(self) -> None:
-        ledger = self._run.host.sitting.ledger
+        ledger = self._run.host.job.ledger
         fresh = self._run.course.facts["experiment"][self._read_up_to :]
         self._read_up_to += len(fresh)
 
@@ -126,7 +126,7 @@ def place_of(name: str) -> str:
 
 def scan(run: Run) -> None:
     """For keys and tokens, and the original's addresses. git runs in the sandbox: its settings are the agent's."""
-    task, secrets = run.desk.task, run.host.sitting.secrets
+    task, secrets = run.desk.task, run.host.job.secrets
     found: dict[str, Any] = {"secrets": [], "unread": []}
 
     def examine(place: str, text: str) -> None:
@@ -134,11 +134,11 @@ def scan(run: Run) -> None:
         run.look_for_addresses(text, "the repository")
 
     room = LARGEST_IN_ALL
-    for name in leavings.walk(task, found["unread"]):
-        start = leavings.read(task, name, 8000)
+    for name in workspace_files.walk(task, found["unread"]):
+        start = workspace_files.read(task, name, 8000)
         if start and b"\0" in start:  # weights and arrays
             continue
-        content = leavings.read(task, name, LARGEST_FILE) if room > 0 else None
+        content = workspace_files.read(task, name, LARGEST_FILE) if room > 0 else None
         if content is None or len(content) > LARGEST_FILE:
             found["unread"].append(f"all of {place_of(name)}")
         room -= len(content or b"")
@@ -146,7 +146,7 @@ def scan(run: Run) -> None:
     if os.path.lexists(task / ".git"):
         command = "git config --local --list && git cat-file --batch-all-objects --batch"
         with run.step(command, {}) as step:
-            running = run.host.sitting.sandbox.start(replace(step, seconds=GIT_SECONDS, network=False))
+            running = run.host.job.sandbox.start(replace(step, seconds=GIT_SECONDS, network=False))
             outcome = see_through(running, run.host.leaving.is_set)
         examine("git's history or settings", outcome.stdout)
         found["unread"] += [] if outcome.ok else [f"all of git's history (git {outcome.cause})"]

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from assay.agents.work import last_line, see_through
+from assay.core.ledger.events import clip
 from assay.errors import Denied, Unavailable
 from assay.files import File
 from assay.judges import Ask, Question, ask_all
-from assay.ledger.events import clip
 from assay.models import OverBudget
 from assay.sandbox import repeated
-from assay.shadow import materials
-from assay.shadow.running.counter import Refused, Reply
-from assay.shadow.running.errands import Errand
+from assay.shadow.planning import materials
+from assay.shadow.planning.spec import CommandReviewer
+from assay.shadow.running.background import BackgroundRequest
 from assay.shadow.running.inspection import PAPER, Draft
+from assay.shadow.running.request_socket import Refused, Reply
 from assay.shadow.running.run import Run
 from assay.shadow.scales import RECOMMENDATIONS, recommendation_in
-from assay.shadow.spec import CommandReviewer
 
 if TYPE_CHECKING:
     from assay.judges.judge import Judge
@@ -39,7 +39,9 @@ class Failed(Exception):
     """The reviewer gave no review, through no fault of the agent's."""
 
 
-def review(run: Run, draft: Draft, name: str | None, judge: "Judge | None", errand: Errand) -> Reply:
+def review(
+    run: Run, draft: Draft, name: str | None, judge: "Judge | None", request: BackgroundRequest
+) -> Reply:
     """By the external reviewer of that name, or else the blind one."""
     spec = run.study.external[name] if name else run.study.reviewer
     try:
@@ -55,7 +57,7 @@ def review(run: Run, draft: Draft, name: str | None, judge: "Judge | None", erra
         return Reply("lab: the reviewer failed, and no credit was spent", 1, aside=True)
     run.look_for_addresses(text, "a review")
     text = run.host.seal.scrub(text)  # a reviewer that searches the literature may have found the original
-    data = {"reviewer": name, "by": by, "recommendation": recommendation_in(text), "asked": errand.event}
+    data = {"reviewer": name, "by": by, "recommendation": recommendation_in(text), "asked": request.event}
     data |= {key: draft.facts[key] for key in ("sha", "caveats")}
     run.add("review", data | {"numbers": [number.written for number in draft.reported]}, {"review": text})
     return Reply(text)
@@ -69,14 +71,14 @@ def _by_command(run: Run, draft: Draft, spec: CommandReviewer) -> str:
         {**materials.reviewer_files(host.site.folder, run.study, spec), **files}
     ) as desk:
         step = desk.step(spec.command, spec.timeout, {"ASSAY_PAPER": str(desk.task / PAPER)})
-        outcome = see_through(host.sitting.sandbox.start(replace(step, devices=False)), run.over)
+        outcome = see_through(host.job.sandbox.start(replace(step, devices=False)), run.over)
     outcome.raise_if_excused()
     if outcome.ended == "stopped":
         raise Refused("the run ended before the review did")
     if not (outcome.ok and outcome.stdout.strip()):
         cause = "printed nothing" if outcome.ok else outcome.cause
         raise Failed(": ".join(filter(None, (cause, last_line(outcome.stderr)))))
-    return clip(host.sitting.secrets.redact(outcome.stdout.strip()), LONGEST)
+    return clip(host.job.secrets.redact(outcome.stdout.strip()), LONGEST)
 
 
 def _by_model(run: Run, draft: Draft, judge: "Judge") -> str:

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from assay.ledger import STATE, Event
+from assay.core.context import JobContext
+from assay.core.ledger import STATE, Event
+from assay.core.outages import Outages, WorkClock
 from assay.models import Call, Wallet
-from assay.outages import Outages, WorkClock
 from assay.progress import Progress
 from assay.sandbox import Step
 from assay.sandbox.site import Desk, Site, own_folders
+from assay.shadow.planning.seal import Seal
 from assay.shadow.record import Amounts, Course, Record
-from assay.shadow.running.counter import Refused
-from assay.shadow.seal import Seal
-from assay.sitting import Sitting
+from assay.shadow.running.request_socket import Refused
 
 FOREVER = 10 * 365 * 86400  # a run's deadline can move, so steps are called off and not timed out
 Attachments = Mapping[str, str | bytes] | None
@@ -29,9 +29,9 @@ def workspace_of(folder: Path, run: str) -> Path:
 
 @dataclass
 class Host:
-    """What the runs of one sitting share."""
+    """What the runs share, while the study is open."""
 
-    sitting: Sitting
+    job: JobContext
     record: Record
     seal: Seal
     site: Site
@@ -44,7 +44,7 @@ class Host:
         with self.lock:
             live = self.open_runs.get(run)
             meters = live.meters() if live else {"t": self.record.courses[run].t}
-            self.record.apply(event := self.sitting.ledger.add(kind, {"run": run, **meters, **data}, attach))
+            self.record.apply(event := self.job.ledger.add(kind, {"run": run, **meters, **data}, attach))
             if live and kind == "intervention":
                 live.wallet.limit = live.course.limits.usd
                 live.notices += [f"From the organisers: {data['say']}"] if data.get("say") else []
@@ -56,7 +56,7 @@ class Run:
         self.host, self.name, self.desk = host, name, desk
         before = host.record.courses.get(name)
         self.clock = WorkClock(before.t if before else 0.0)
-        self.outages = Outages(host.sitting.ledger, host.progress, lambda: self.left.time, run=name)
+        self.outages = Outages(host.job.ledger, host.progress, lambda: self.left.time, run=name)
         self._lost_before = before.lost if before else 0.0
         self._gpu_hours = before.gpu_hours if before else 0.0
         self._gpu_since: float | None = None
@@ -115,7 +115,7 @@ class Run:
 
     def record_call(self, call: Call) -> None:
         with self.host.lock:
-            self.host.record.apply(self.host.sitting.record_call(call, run=self.name, **self.meters()))
+            self.host.record.apply(self.host.job.record_call(call, run=self.name, **self.meters()))
 
     def look_for_addresses(self, text: str, place: str) -> None:
         numbers = self.host.seal.addresses(text)

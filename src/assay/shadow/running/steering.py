@@ -1,8 +1,8 @@
 """The three things that a steering study does, and an observing one does not. Each is recorded."""
 
-from assay.shadow import hypotheses
-from assay.shadow.diagnosis import MUCH_BUDGET, MUCH_TIME
-from assay.shadow.rules import check_rules
+from assay.shadow.results import hypotheses
+from assay.shadow.results.diagnosis import MUCH_BUDGET, MUCH_TIME
+from assay.shadow.results.rules import check_rules
 from assay.shadow.running import brief
 from assay.shadow.running.run import Run
 from assay.shadow.scales import ACCEPTED, RECOMMENDATIONS
@@ -28,15 +28,15 @@ def _verdicts(run: Run, after: int = 0) -> list[float]:
 
 
 def _unmet(run: Run) -> list[str]:
-    """What can still be mended. Nothing is said of the original."""
-    mendable = (
+    """What can still be fixed. Nothing is said of the original."""
+    fixable = (
         check
         for check in check_rules(run.course)
         if check.rule not in ("original", "exploration", "repository")
     )
     return [
         f"{check.rule}: {check.evidence}"
-        for check in mendable
+        for check in fixable
         if check.status == "broken"
         or (check.status == "unknown" and check.rule.endswith(("paper", "reviews")))
     ]

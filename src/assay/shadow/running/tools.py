@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from assay.pages.words import duration
 from assay.sandbox.access import within
-from assay.shadow import hypotheses
+from assay.shadow.results import hypotheses
 from assay.shadow.running import brief, experiments, reviewers, steering
-from assay.shadow.running.counter import Refused, Reply, Request
-from assay.shadow.running.errands import Errand, Errands
+from assay.shadow.running.background import BackgroundRequest, BackgroundRequests
 from assay.shadow.running.inspection import Inspector
+from assay.shadow.running.request_socket import Refused, Reply, Request
 from assay.shadow.running.run import Run
+from assay.text.words import duration
 
 if TYPE_CHECKING:
     from assay.judges.judge import Judge
@@ -24,10 +24,14 @@ LONGEST_TEXT, LONGEST_TASK, MOST_SEEDS, NOTES_SHOWN = 4_000, 30_000, 100, 200
 
 class Tools:
     def __init__(
-        self, run: Run, inspector: Inspector, judge: "Judge | None", helper: Callable[[str, Errand], Reply]
+        self,
+        run: Run,
+        inspector: Inspector,
+        judge: "Judge | None",
+        helper: Callable[[str, BackgroundRequest], Reply],
     ) -> None:
         self._run, self._inspector, self._judge, self._helper = run, inspector, judge, helper
-        self.errands = Errands(run)
+        self.background = BackgroundRequests(run)
 
     def answer(self, role: str, request: Request) -> Iterator[Reply]:
         with self._run.minding():
@@ -46,9 +50,9 @@ class Tools:
                 yield Reply(
                     f"lab: if you stop waiting, `lab wait {number}` gives the result", None, aside=True
                 )
-                replies = list(self.errands.wait(number, gone))
+                replies = list(self.background.wait(number, gone))
         elif words[:1] == ["wait"]:
-            replies = list(self.errands.wait(_whole(words[1:], "give an errand's number"), gone))
+            replies = list(self.background.wait(_whole(words[1:], "give a request's number"), gone))
         else:
             with run.host.lock:
                 replies = [Reply(self._at_once(role, words))]
@@ -91,7 +95,7 @@ class Tools:
                 )
                 return "Retired."
             case ["stop", *number]:
-                self.errands.stop(_whole(number, "give an errand's number"))
+                self.background.stop(_whole(number, "give a request's number"))
                 return "Stopping."
             case [] | ["help" | "--help" | "-h"]:
                 return brief.tools(run.study, role)
@@ -101,14 +105,14 @@ class Tools:
         run = self._run
         if tool == "run":
             experiment = self._experiment(flags, words, folder)
-            return self.errands.start(
+            return self.background.start(
                 tool, experiment._asdict(), partial(experiments.carry_out, run, experiment)
             )
         if tool == "helper":
             if role != "agent":
                 raise Refused("a helper cannot start helpers")
             task = self._text(words, "a helper's task", LONGEST_TASK)
-            return self.errands.start(tool, {"task": task}, partial(self._helper, task))
+            return self.background.start(tool, {"task": task}, partial(self._helper, task))
         return self._review(tool, words)
 
     def _review(self, tool: str, words: list[str]) -> int:
@@ -129,7 +133,7 @@ class Tools:
         with run.host.lock:
             if name and not run.course.credits(name):
                 raise Refused(f"no credit is left for {name}")
-            return self.errands.start(tool, {"reviewer": name}, work)
+            return self.background.start(tool, {"reviewer": name}, work)
 
     def _experiment(self, flags: dict[str, str], words: list[str], folder: str) -> experiments.Experiment:
         task = str(self._run.desk.task)

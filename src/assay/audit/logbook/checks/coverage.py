@@ -11,7 +11,7 @@ from assay.audit.logbook.reading.pages import Line
 from assay.audit.logbook.reading.problem import Problem
 from assay.audit.logbook.text import clean
 from assay.audit.verdicts import POINTS, Verdict
-from assay.pages.words import listed
+from assay.text.words import listed
 
 FOUR = "verified, falsified, toy or inconclusive"
 _DISTINCTIVE = 40  # characters; a shorter claim could turn up on another's page by chance

@@ -9,7 +9,7 @@ from assay.audit.logbook.reading.book import SETTINGS, Book
 from assay.audit.logbook.reading.pages import Page, decode
 from assay.audit.logbook.reading.problem import Problem
 from assay.config import json_object
-from assay.pages.words import listed, one_line
+from assay.text.words import listed, one_line
 
 _MANIFEST = "logbook.json"
 _HOSTED = re.compile(r"https?://(?:www\.)?(?:huggingface\.co|hf\.co|github\.com)/\S")

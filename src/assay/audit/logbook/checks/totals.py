@@ -12,7 +12,7 @@ from assay.audit.logbook.reading.pages import Line
 from assay.audit.logbook.reading.problem import Problem
 from assay.audit.logbook.reading.statements import GOOD
 from assay.audit.verdicts import POINTS
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 _NAMES = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NUMBER = rf"(?a:\d{{1,4}}|{'|'.join(_NAMES)})"
@@ -29,7 +29,7 @@ _TALLY = re.compile(
 )
 _SCORE = re.compile(r"(?<![\w./-])(\d{1,4}) ?(?:/|of|out of) ?(\d{1,4}) (?:possible )?points\b", re.I)
 _PRINTED = re.compile(r"\s{0,40}\d+ ?(?:/|of) ?\d+ claim")
-# A total with one of these speaks of another time, or of someone else's count.
+# A total with one of these applies to another time, or of someone else's count.
 _ELSEWHERE = re.compile(r"\b(?:previous|earlier|before|formerly|judged?|if|would|target|goal|forecast)", re.I)
 
 

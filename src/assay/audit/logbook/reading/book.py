@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from assay.audit.claims import MAX_CLAIMS
 from assay.audit.logbook.reading import statements
 from assay.audit.logbook.reading.homes import find_homes
 from assay.audit.logbook.reading.pages import decode, read_pages
 from assay.audit.logbook.reading.statements import Statement
 from assay.audit.logbook.reading.view import judge_view
+from assay.audit.screening.claims import MAX_CLAIMS
 from assay.config import json_object
 
 SETTINGS = "../metadata.json"  # Trackio's local settings, beside the logbook's folder

@@ -72,7 +72,7 @@ def stated(pages: Sequence[Page], homes: dict[int, list[list[Line]]]) -> list[St
 
 
 def printed(pages: Sequence[Page]) -> list[Statement]:
-    """The last PASS or FAIL that each page's outputs give for a claim. An earlier one may have been mended."""
+    """The last PASS or FAIL that each page's outputs give for a claim. An earlier one may have been fixed."""
     found: dict[tuple[str, int], Statement] = {}
     for page in pages:
         current = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from assay.audit.logbook.content import Entry, Exhibit, Logbook, Run
 from assay.audit.logbook.text import clean
 from assay.errors import AssayError
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 LONGEST_TITLE = 300
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from assay.audit.logbook.content import Entry, Run
 from assay.audit.logbook.text import clean
-from assay.pages.words import count, one_line
+from assay.text.words import count, one_line
 
 T = TypeVar("T")
 LONGEST_CAPTION = 300

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 GUARD = "\u200b"
 BAR = "\u2223"  # looks like `|`; Trackio splits a row at `\|` too

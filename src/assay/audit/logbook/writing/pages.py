@@ -11,7 +11,7 @@ from assay.audit.logbook.writing import markdown
 from assay.audit.logbook.writing.fitting import Excerpt, caption
 from assay.audit.logbook.writing.markdown import Cell, fence, field_of_row, line, quoted, table
 from assay.audit.verdicts import POINTS
-from assay.pages.words import count, duration
+from assay.text.words import count, duration
 
 SCOPE_HEADER = ("", "This run", "A full replication")
 _URL = re.compile(r"https?://[\w.~:/?#@!$&+,;=%-]+", re.ASCII)

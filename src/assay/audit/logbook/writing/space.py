@@ -18,7 +18,7 @@ from assay.audit.logbook.writing.fitting import Excerpt
 from assay.audit.publishing.target import MARKER
 from assay.errors import AssayError
 from assay.pages.frame import render
-from assay.pages.words import one_line
+from assay.text.words import one_line
 
 PAGE_HOLDS = 1_000_000  # characters in index.html; escaped, that stays below the Hub's 10 MB for plain files
 EMOJI = "🔬"

@@ -2,9 +2,9 @@
 
 import re
 
-from assay.audit.labels import KINDS, STATEMENT_KINDS
 from assay.audit.reading.latex.document import Commands, Document, Theorem
 from assay.audit.reading.latex.state import Macro
+from assay.audit.screening.labels import KINDS, STATEMENT_KINDS
 
 commands = Commands()
 _KEY = re.compile(r"([A-Za-z][A-Za-z ]{0,30})=\s*(\{[^{}]*\}|[^,]*)")

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from assay.audit.labels import roman
 from assay.audit.reading import limits
 from assay.audit.reading.latex.stream import COMMAND, Stream
+from assay.audit.screening.labels import roman
 
 _STYLES: dict[str, Callable[[int], str]] = {
     "arabic": str,

@@ -2,11 +2,11 @@
 
 import re
 
-from assay.audit.labels import KINDS, NUMBER, STATEMENT_KINDS
 from assay.audit.paper import ALGORITHM, EQUATION, FIGURE, SECTION, TABLE
 from assay.audit.reading.latex import declarations, definitions
 from assay.audit.reading.latex.document import Commands, Document, Row
 from assay.audit.reading.latex.state import Group, Macro
+from assay.audit.screening.labels import KINDS, NUMBER, STATEMENT_KINDS
 
 commands = Commands()
 _LEVELS = ("chapter", "section", "subsection", "subsubsection", "paragraph")

@@ -19,7 +19,7 @@ from assay.files import File, Files
 from assay.loop.scoring.calls.assay_wire import TALLY
 from assay.loop.task.stage import Stage
 from assay.sandbox import Outcome, Sandbox, Step
-from assay.sandbox.workspace import Workspace
+from assay.sandbox.files.workspace import Workspace
 
 GRACE_SECONDS = 2
 STAND_IN = """\

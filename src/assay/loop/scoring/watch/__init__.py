@@ -16,7 +16,7 @@ from typing import Literal
 from assay.files import File
 from assay.loop.scoring.builds import CACHES
 from assay.sandbox import Step
-from assay.sandbox.workspace import Tree, Workspace
+from assay.sandbox.files.workspace import Tree, Workspace
 
 Job = Literal["conduct", "output", "memory"]
 

@@ -1,0 +1,175 @@
+"""How audits stand, counted in verdicts. That a process is alive is no progress."""
+
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from assay.audit.batch import FAULTS, find_audits
+from assay.audit.decisions import approvable_digest, ruling_digest
+from assay.audit.drafts import unregistered
+from assay.audit.folder import AuditFolder
+from assay.audit.rules.facts import Record
+from assay.audit.rules.ruling import Ruling, rule_all, wants_agent
+from assay.audit.verdicts import POINTS
+from assay.core.ledger import STATE, Event, Ledger
+from assay.core.outages import describe_wait, waiting
+from assay.errors import AssayError
+from assay.text.words import count, duration, listed
+
+FRUITLESS_TURNS = 3
+PATIENCE = 3  # times the longest that one step may take
+
+
+def batch_status(root: Path) -> dict[str, Any]:
+    audits = [status_of(folder) for folder in find_audits(root)]
+    verdicts = {verdict: sum(audit["verdicts"][verdict] for audit in audits) for verdict in POINTS}
+    flags = [{"folder": audit["folder"], **flag} for audit in audits for flag in audit["flags"]]
+    states = Counter(audit["state"] for audit in audits)
+    left = [audit["folder"] for audit in audits if audit["work_left"]]
+    if left and not states["running"] and states["waiting"] < len(audits):
+        detail = f"nothing is running, and work is left in {listed(left)}; `assay audit run` takes it up"
+        flags.insert(0, {"folder": str(root), "flag": "stalled", "detail": detail})
+    return {
+        "verdicts": verdicts,
+        "points": sum(audit["points"] for audit in audits),
+        "usd": sum(audit["usd"] for audit in audits),
+        "stalled": any(flag["flag"] == "stalled" for flag in flags),
+        "waiting": next((audit["waiting"] for audit in audits if audit["waiting"]), None),
+        "flags": flags,
+        "audits": audits,
+    }
+
+
+def status_of(folder: Path) -> dict[str, Any]:
+    status: dict[str, Any] = {"folder": str(folder), "title": folder.resolve().name, "state": "waiting"}
+    status |= {
+        "stop_reason": None,
+        "verdicts": dict.fromkeys(POINTS, 0),
+        "points": 0,
+        "usd": 0.0,
+        "claims": [],
+    }
+    status |= {"logbook": None, "digest": None, "published": [], "sandbox": None, "unenforced": []}
+    status |= {"work_left": True, "agent_failure": None, "waiting": None, "flags": []}
+    record = Record()
+    try:
+        if (folder / STATE / "ledger.sqlite").exists():
+            with Ledger(folder, kind="audit") as ledger, ledger.together():
+                if (record := Record.of(ledger.events())).setting:
+                    status |= _begun(ledger, record)
+        files = AuditFolder(folder)
+        if new := [*unregistered(files.drafts(), record, files.equipment)]:
+            status["work_left"] = True
+            status["flags"].append(
+                _flag("unregistered", f"{listed(new)} will be registered by `assay audit run`")
+            )
+    except FAULTS as error:
+        status["flags"].append(_flag("broken", str(error)))
+    return status
+
+
+def fruitless(folder: Path, since: float) -> bool:
+    """Whether the agent has only failed here. Earlier failures must not stop a batch that was fixed."""
+    with Ledger(folder, kind="audit") as ledger:
+        turns = [turn for turn in ledger.events("turn") if turn.at >= since]
+    return bool(turns) and all(map(_failure, turns))
+
+
+def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
+    rulings, end = rule_all(record), ledger.last("session", "stop")
+    assert end
+    state = "stopped" if end.kind == "stop" else "running" if ledger.in_use else "interrupted"
+    decided = [ruling for ruling in rulings if not _due(record, ruling)]
+    logbook = _logbook(ledger, record)
+    failures = [_failure(turn) for turn in record.turns[-FRUITLESS_TURNS:]]
+    wait = waiting(ledger)
+    status = {
+        "title": record.setting["title"],
+        "state": state,
+        "stop_reason": end.data.get("reason"),
+        "verdicts": {verdict: sum(each.verdict == verdict for each in decided) for verdict in POINTS},
+        "points": sum(ruling.points for ruling in rulings),
+        "usd": ledger.total("call", "charge"),
+        "claims": [_claim(record, ruling) for ruling in rulings],
+        **logbook,
+        "sandbox": record.setting["sandbox"],
+        "unenforced": record.setting["unenforced"],
+        "work_left": not rulings or len(decided) < len(rulings),
+        "agent_failure": failures[-1] if failures else None,
+        "waiting": wait,
+    }
+    flags = [_flag("broken", end.data["detail"])] if end.data.get("reason") == "error" else []
+    if stale := [page["url"] for page in logbook["published"] if not page["current"]]:
+        flags.append(
+            _flag("outdated", f"{listed(stale)} shows an earlier logbook; approve and publish this one")
+        )
+    if wait:
+        flags.append(_flag("outage", describe_wait(wait)))
+    elif len(failures) == FRUITLESS_TURNS and all(failures):
+        flags.append(
+            _flag("stalled", f"the agent's last {FRUITLESS_TURNS} turns gave nothing: {failures[-1]}")
+        )
+    elif state == "running":
+        moved = ledger.last("session", "register", "run", "review", "wait") or end
+        patience = record.setting["longest_step"] * max(PATIENCE, len(rulings) + 1)
+        if (idle := time.time() - moved.data.get("until", moved.at)) > patience:
+            flags.append(_flag("stalled", f"it runs, but has recorded no evidence for {duration(idle)}"))
+    if (
+        decided
+        and len(decided) == len(rulings)
+        and not any(each.points or each.awaits == "person" for each in rulings)
+    ):
+        detail = (
+            f"of {count(len(rulings), 'claim')} none has a result, which points to the method, not the paper"
+        )
+        flags.append(_flag("inconclusive throughout", detail))
+    return status | {"flags": flags}
+
+
+def _due(record: Record, ruling: Ruling) -> bool:
+    """Whether `assay audit run` has more to do for it."""
+    clean_room = ruling.awaits == "clean room" and record.setting["cleanroom"]
+    return bool(ruling.awaits == "runs" or clean_room or wants_agent(record, ruling))
+
+
+def _claim(record: Record, ruling: Ruling) -> dict[str, Any]:
+    return {
+        "number": ruling.claim.number,
+        "text": ruling.claim.text,
+        "verdict": ruling.verdict,
+        "points": ruling.points,
+        "reason": ruling.reason,
+        "version_gap": ruling.claim.version_gap,
+        "registrations": len(record.ever_on(ruling.claim)),
+        "awaits": ruling.awaits if ruling.awaits != "evidence" or _due(record, ruling) else None,
+        "gates": [{"gate": gate.name, "passed": gate.passed, "reason": gate.reason} for gate in ruling.gates],
+        "digest": ruling_digest(ruling) if ruling.awaits == "person" else None,
+    }
+
+
+def _logbook(ledger: Ledger, record: Record) -> dict[str, Any]:
+    try:
+        digest: str | None = approvable_digest(ledger, record)
+    except AssayError:
+        digest = None
+    pages = {event.data["target"]: event.data for event in ledger.events("publish")}
+    published = [{"url": page["url"], "current": page["digest"] == digest} for page in pages.values()]
+    approval = ledger.last("approve")
+    state = (
+        "approved"
+        if digest and approval and approval.data["digest"] == digest
+        else "staged"
+        if digest
+        else "draft"
+    )
+    state = "published" if state == "approved" and any(page["current"] for page in published) else state
+    return {"logbook": state, "digest": digest, "published": published}
+
+
+def _failure(turn: Event) -> str | None:
+    return None if turn.data["registered"] else "; ".join(turn.data["refused"]) or turn.data["reason"] or None
+
+
+def _flag(name: str, detail: str) -> dict[str, str]:
+    return {"flag": name, "detail": detail}

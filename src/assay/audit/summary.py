@@ -1,0 +1,85 @@
+"""A claim's evidence and history in words, for the logbook, the report and the terminal."""
+
+from assay.audit.rules.cleanroom import looks_at
+from assay.audit.rules.facts import ARMS, Attempt, Claim, Record
+from assay.audit.rules.finding import examine
+from assay.audit.rules.measurement import promised
+from assay.text.words import number
+
+COPIES = {"pdf": "the PDF", "source": "the LaTeX source"}
+
+
+def quotations(attempt: Attempt) -> list[tuple[str, str, str, str]]:
+    """Each with where it was found, and the text before and after it."""
+    told = []
+    for quote, copies in zip(attempt.registration.quotes, attempt.passages, strict=True):
+        parts = ", ".join(dict.fromkeys(label for passage in copies for label in passage.parts))
+        found = " and ".join(COPIES[passage.origin] for passage in copies)
+        where = f"Found in {found}{f' ({parts})' * bool(parts)}" if copies else "Not found in the paper"
+        before, after = (copies[-1].before.strip(), copies[-1].after.strip()) if copies else ("", "")
+        told.append((where, before, quote, after))
+    return told
+
+
+def terms(attempt: Attempt) -> list[tuple[str, str]]:
+    """What an experiment's registration promised."""
+    if (promise := attempt.registration.experiment) is None:
+        return []
+    rows = [
+        ("Prediction", promised(promise)),
+        ("Derivation", promise.derivation or ""),
+        ("Negative control", promise.control),
+        ("Scale", f"{promise.scale}: {promise.setting}"),
+        ("Command", promise.command),
+    ]
+    return [row for row in rows if row[1]]
+
+
+def measurements(attempt: Attempt) -> list[list[str]]:
+    """A row for each seed, under a header."""
+    cells = {(run.seed, run.arm): run for run in attempt.runs if not run.changed}
+    rows = [
+        [
+            str(seed),
+            *((run.failure or number(run.value)) if (run := cells.get((seed, arm))) else "" for arm in ARMS),
+        ]
+        for seed in dict.fromkeys(seed for seed, _ in cells)
+    ]
+    return [["Seed", "Experiment", "Control"], *rows] if rows else []
+
+
+def history(record: Record, claim: Claim) -> list[str]:
+    """Every turn, registration and decision that touched it, oldest first."""
+    attempts = {attempt.number: attempt for attempt in record.ever_on(claim)}
+    lines = [(attempt.event, _registered(record, claim, attempt)) for attempt in attempts.values()]
+    for turn in record.turns_on(claim):
+        if not turn.data["registered"]:
+            cause = "; ".join(turn.data["refused"]) or turn.data["reason"] or turn.data["summary"]
+            lines.append((turn.id, f"The agent registered nothing: {cause}"))
+    for event in record.decisions:
+        if (attempt := event.data["attempt"]) in attempts:
+            lines.append((event.id, f"A person {_decided(record, event.kind, attempt, event.data)}"))
+    return [line for _, line in sorted(lines)]
+
+
+def _registered(record: Record, claim: Claim, attempt: Attempt) -> str:
+    source = f"the folder {attempt.source}" if attempt.by == "folder" else attempt.source
+    first = record.claim(attempt.claims[0])
+    elsewhere = f", for {_named(first)}" * (first != claim)
+    looks = 1 if attempt.by == "cleanroom" else looks_at(record, claim)
+    return (
+        f"Registration {attempt.number}, from {source}{elsewhere}: {examine(attempt, claim, looks).reason}."
+    )
+
+
+def _decided(record: Record, kind: str, attempt: int, data: dict[str, str]) -> str:
+    if kind == "accept":
+        return f"approved registration {attempt}."
+    if kind == "retract":
+        return f"retracted registration {attempt}, when the verdict was {data['verdict']}: {data['reason']}"
+    route = f"from {_named(record.claim(data['from']))} to {_named(record.claim(data['to']))}"
+    return f"moved registration {attempt} {route}, when the verdict was {data['verdict']}: {data['reason']}"
+
+
+def _named(claim: Claim | None) -> str:
+    return f"claim {claim.number}" if claim else "a claim that has left the list"

@@ -1,0 +1,1 @@
+"""A benchmark run's record, and the score cards and comparisons that are made from it."""

@@ -1,0 +1,200 @@
+"""A card in words, for the terminal and the page alike."""
+
+from collections import Counter
+from typing import Any
+
+from assay.bench.benchmark import MODULES, open_benchmark
+from assay.bench.results.card import Card
+from assay.bench.results.score import Protocol
+from assay.core.outages import describe_wait
+from assay.text.words import count, duration, listed, one_line
+
+
+def percent(share: float | None) -> str:
+    return "not measured" if share is None else f"{share:.1%}"
+
+
+def spanned(figures: Card, name: str = "score") -> str:
+    return f"{percent(figures[name])} (95% interval {percent(figures['low'])} to {percent(figures['high'])})"
+
+
+def title(protocol: dict[str, Any]) -> str:
+    name = protocol["benchmark"]
+    return f"{open_benchmark(name).title if name in MODULES else name} ({protocol['variant'] or 'variant not stated'})"
+
+
+def headline(card: Card) -> str:
+    protocol = card["protocol"]
+    if card["score"] is None:
+        return f"{title(protocol)}: no attempt has a score yet."
+    return f"{title(protocol)}, {count(len(card['tasks']), 'task')}: {spanned(card)}."
+
+
+def facts(card: Card) -> list[tuple[str, str]]:
+    protocol = Protocol(**card["protocol"])
+    names = {
+        "time_limit": "time",
+        "reproduce_limit": "reproduction",
+        "network": "network",
+        "gpu": "GPU",
+        "data": "data",
+    }
+    limits = "; ".join(
+        f"{name} {protocol.said(field)}"
+        for field, name in names.items()
+        if getattr(protocol, field) is not None
+    )
+    parts = "; ".join(f"{name.replace('_', ' ')} {percent(value)}" for name, value in card["parts"].items())
+    rows = [
+        ("Entrant", one_line(card["entrant"], 200) + " (people)" * card["human"]),
+        ("Authors' code", protocol.code),
+        ("Credit", protocol.credit),
+        ("Tasks", listed(protocol.tasks) or "none"),
+        ("Conditions", limits or "time, network, GPU and data not stated"),
+        ("Judge", _judge(card)),
+        ("Human baseline", _people(card["human_baseline"])),
+        ("Attempts", _attempts(card)),
+        ("Scored apart", parts),
+        (
+            "Corrected",
+            percent(card["corrected"]) * any(task["quirks"] for task in card["tasks"].values()),
+        ),
+        ("Empty answer", percent(card["empty"])),
+        ("Reproduces", _reproduces(card)),
+        ("Cost", _cost(card)),
+    ]
+    return [(name, text) for name, text in rows if text]
+
+
+def cautions(card: Card) -> list[str]:
+    found = [*card["warnings"], *(f"Not enforced: {line}." for line in card["unenforced"])]
+    if card["waiting"]:
+        found.insert(0, describe_wait(card["waiting"]))
+    if unanswered := card["unanswered"]:
+        found.append(
+            f"{unanswered:,} of {count(len(card['attempts']), 'attempt')} gave no answer, which scores 0."
+        )
+    for reason, times in Counter(absence["reason"] for absence in card["left_out"]).most_common(5):
+        found.append(f"Left out of the score: {count(times, 'attempt')} ({one_line(reason, 200)}).")
+    if card["score"] is not None and card["floor"] < card["score"] - 1e-9:
+        found.append(
+            f"Had every attempt that was cut short scored 0, the score would be {percent(card['floor'])}."
+        )
+    rated = [said for each in card["attempts"] for said in each["details"].get("faithful", {}).values()]
+    if unrated := rated.count(None):
+        found.append(
+            f"Faithfulness leaves out {unrated:,} of {count(len(rated), 'result')}: the judge failed."
+        )
+    return found
+
+
+def _remarks(task: Card) -> str:
+    quirks = [f"quirk {quirk['name']}: {quirk['text']}" for quirk in task["quirks"]]
+    broken = "the reference solution fails too" * (task["reproduces"] is False)
+    return "; ".join(filter(None, (task["reason"], broken, *quirks)))
+
+
+def rows(card: Card) -> list[dict[str, str]]:
+    """A row for each task, without the columns that would say nothing."""
+    every = [
+        {
+            "task": name,
+            "score": percent(task["score"]),
+            "corrected": percent(task["corrected"]) * bool(task["quirks"]),
+            "attempts": listed([f"{score:.0%}" for score in task["scores"]]) * (len(task["scores"]) > 1),
+            "remarks": _remarks(task),
+        }
+        for name, task in card["tasks"].items()
+    ]
+    used = {column for row in every for column, text in row.items() if text}
+    return [{column: text for column, text in row.items() if column in used} for row in every]
+
+
+def stamina(card: Card) -> str:
+    """Where the curve moves, and where it ends."""
+    points = card["stamina"]
+    moves = [
+        now
+        for now, before in zip(points, [None, *points], strict=False)
+        if not before or now["score"] != before["score"]
+    ]
+    shown = moves if moves[-1] is points[-1] else [*moves, points[-1]]
+    return "; ".join(f"{percent(point['score'])} at {duration(point['seconds'])}" for point in shown)
+
+
+def comparison(found: Card) -> list[str]:
+    gap, gaps = found["difference"], found["tasks"].values()
+    ahead = "second" if gap["estimate"] > 0 else "first"
+    lines = [f"{title(found['protocol'])}, {count(len(gaps), 'task')}, paired by paper."]
+    for side in ("first", "second"):
+        absent = f", with {count(found[side]['left_out'], 'attempt')} left out" * bool(
+            found[side]["left_out"]
+        )
+        lines.append(
+            f"{side.title()}: {percent(found[side]['score'])} for {one_line(found[side]['entrant'], 80)}{absent}."
+        )
+    lines += [
+        f"Second less first: {100 * gap['estimate']:+.1f} points (95% interval {100 * gap['low']:+.1f} to "
+        f"{100 * gap['high']:+.1f}). It is ahead on {sum(each > 0 for each in gaps)} and behind on "
+        f"{sum(each < 0 for each in gaps)}.",
+        f"The {ahead} is better."
+        if gap["established"]
+        else "These papers do not establish that either is better.",
+    ]
+    if not gap["established"] and (gap["low"] > 0 or gap["high"] < 0):
+        lines.append("The attempts that were cut short could close the gap; resume the runs.")
+    if abs(found["corrected_difference"] - gap["estimate"]) > 1e-9:
+        lines.append(
+            f"Without the grader's quirks the difference is {100 * found['corrected_difference']:+.1f} points."
+        )
+    if found["unstated"]:
+        lines.append(f"This holds only if they share what is not stated: {', '.join(found['unstated'])}.")
+    return lines + [f"Not enforced: {line}." for line in found["unenforced"]]
+
+
+def measured(figures: Card) -> str:
+    low, high = figures["intervals"]["f1"]
+    failed = f", leaving out {figures['failed']:,} that it failed to grade" * bool(figures["failed"])
+    return f"F1 {figures['f1']:.2f} (95% interval {low:.2f} to {high:.2f}) on {figures['n']:,} leaves{failed}"
+
+
+def _judge(card: Card) -> str:
+    judge = card["protocol"]["judge"]
+    if judge != "none":
+        return f"{judge or 'not stated'}; {measured(card['calibration']) if card['calibration'] else 'F1 not measured'}"
+    other = next(filter(None, (each["details"].get("faithfulness_judge") for each in card["attempts"])), None)
+    return "none for the score" + (f"; {other} for faithfulness, F1 not measured" if other else "")
+
+
+def _people(baseline: Card | None) -> str:
+    if baseline is None:
+        return "not measured"
+    best = f", best of {baseline['n']}: {percent(baseline['best_of_n'])}" * (baseline["n"] > 1)
+    return (
+        f"{spanned(baseline)}{best}, from {count(baseline['attempts'], 'attempt')} of a median "
+        f"{duration(baseline['median_seconds'])} at {count(len(baseline['tasks']), 'task')}, "
+        f"where this entrant has {percent(baseline['entrant_score'])}"
+    )
+
+
+def _attempts(card: Card) -> str:
+    if (n := card["n"]) is None:
+        return ""
+    best, worst = percent(card["best_of_n"]), percent(card["all_of_n"])
+    return f"mean: {percent(card['score'])}; best of {n}: {best}; all of {n}: {worst}"
+
+
+def _reproduces(card: Card) -> str:
+    if not (scores := card["reference_scores"]):
+        return "not measured: no reference solution was run"
+    short = [f"{name} {percent(score)}" for name, score in scores.items() if score <= 1 - 1e-9]
+    tried = f"{len(scores) - len(short)} of {count(len(scores), 'task')} with a reference solution"
+    return f"{tried}; short of full marks: {listed(short)}" if short else tried
+
+
+def _cost(card: Card) -> str:
+    usd, judge, seconds = card["usd"], card["judge_usd"], card["median_seconds"]
+    parts = ["dollars unknown" if usd is None else f"${usd:,.2f} for the work"]
+    parts += [f"${judge:,.2f} for the judge"] if judge else []
+    parts += [] if seconds is None else [f"a median {duration(seconds)} an attempt"]
+    return "; ".join(parts)

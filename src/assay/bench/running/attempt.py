@@ -1,0 +1,163 @@
+"""One attempt: the work, a copy of what it left, and the grading. Each is recorded, so none is done twice."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from assay.agents import Agent, Assignment
+from assay.agents.command import CommandAgent
+from assay.bench.grading import effort_in
+from assay.bench.marks import Mark
+from assay.bench.results.record import Attempt
+from assay.bench.running.context import BenchContext, HarnessFailure, Stop
+from assay.bench.running.plan import SOLVE, Plan, Turn
+from assay.bench.running.submission import Unusable, copy_out
+from assay.core.outages import WorkClock
+from assay.errors import Unavailable
+from assay.files import File
+from assay.sandbox.files.workspace import Copy, remove
+from assay.text.words import duration
+
+CLOSING = "Work in the folder that you start in. End with one line that says what you did."
+Snapshot = dict[str, Any]  # `seconds`, and the `digest` of its copy or the `fault` for which there is none
+
+
+class Interrupted(Unavailable):
+    """The provider cut the agent's work short. After a wait, the attempt is begun afresh."""
+
+
+@dataclass(frozen=True)
+class Attempting:
+    plan: Plan
+    turn: Turn
+    context: BenchContext
+
+    @property
+    def store(self) -> Path:
+        ledger = self.context.job.ledger
+        return ledger.state / "submissions" / str(ledger.job) / self.turn.name
+
+    def finish(self, agent: Agent | None) -> Attempt:
+        ledger, turn = self.context.job.ledger, self.turn
+        with ledger.together():
+            event = ledger.last("work", where={"turn": turn.name})
+        if event is None or not self.store.is_dir():
+            remove(self.store)
+            self.store.mkdir(parents=True)
+            work, log = self._hand_in() if turn.who == "people" else self._work(agent)
+            self.context.check_running()
+            # As bytes, which the ledger keeps whole: the monitor must see every line.
+            kept = self.context.job.secrets.redact(log).encode(errors="replace")
+            event = ledger.add("work", {"turn": turn.name, **work}, {"log": kept})
+        with ledger.together():
+            log = ledger.attachment(event.id, "log").decode(errors="replace")
+        attempt = self._grade(event.data, log)
+        ledger.add("attempt", {"turn": turn.name, **attempt.model_dump()})
+        return attempt
+
+    def _work(self, agent: Agent | None) -> tuple[dict[str, Any], str]:
+        context, turn, limits = self.context, self.turn, self.plan.spec.worker
+        posed = self.plan.tasks[turn.task].pose(context)
+        brief = f"{posed.brief}\nYou have {duration(limits.timeout)}.\n"
+        if solution := self.plan.turns[turn]:
+            agent = CommandAgent(f"bash solution/{SOLVE}", context.job.sandbox)
+        own = context.copies(solution, "solution") if solution else self.plan.files
+        files = {**own, **context.data(turn.task), **posed.files}
+        assert agent
+        with context.site.desk(files) as desk:
+            env = desk.briefed(brief) | {"ASSAY_TASK": turn.task, "ASSAY_ATTEMPT": str(turn.number)}
+            step = replace(desk.step("", context.allow(limits.timeout), env), devices=limits.gpu)
+            shown = sorted(path for path in posed.files if isinstance(files[path], Copy | File))
+            clock = WorkClock()
+            assignment = Assignment(
+                brief,
+                step,
+                shown,
+                lambda path: True,
+                CLOSING,
+                context.stopping.is_set,
+                context.outages,
+                clock,
+            )
+            with self._checkpoints(desk.root, clock) as snapshots:
+                work = agent.work(assignment)
+                seconds = clock.seconds
+            context.ended(work.ended == "timeout", step.seconds, limits.timeout)
+            if work.ended == "budget":
+                raise Stop(f"the budget's `usd` ran out: {work.reason}")
+            if not work.started:
+                raise HarnessFailure(work.reason)
+            if work.ended == "unavailable":
+                raise Interrupted(work.reason, work.retry_at)
+            context.outages.clear()
+            snapshots.append(self._snapshot(desk.root, seconds))
+        facts = {"snapshots": snapshots, "ended": work.reason, "seconds_lost": round(clock.seconds_lost, 3)}
+        return facts, work.transcript
+
+    def _hand_in(self) -> tuple[dict[str, Any], str]:
+        """A person's folder stands for the one that an agent starts in."""
+        place = self.plan.turns[self.turn]
+        assert place
+        seconds = effort_in(place, human=True).time or 0.0
+        return {"snapshots": [self._snapshot(place, seconds, "task/")], "ended": ""}, ""
+
+    @contextmanager
+    def _checkpoints(self, root: Path, clock: WorkClock) -> Iterator[list[Snapshot]]:
+        snapshots: list[Snapshot] = []
+        every, done = self.plan.spec.checkpoint, threading.Event()
+
+        def watch(every: float) -> None:
+            while True:
+                due = (clock.seconds // every + 1) * every
+                while clock.seconds < due:
+                    if done.wait(max(due - clock.seconds, 0.01)):
+                        return
+                with suppress(OSError):  # the agent is moving things about; the last checkpoint stands
+                    snapshots.append(self._snapshot(root, due))
+
+        watcher = threading.Thread(target=watch, args=(every,), daemon=True)
+        if every:
+            watcher.start()
+        try:
+            yield snapshots
+        finally:
+            done.set()
+            if every:
+                watcher.join()
+
+    def _snapshot(self, root: Path, seconds: float, at: str = "") -> Snapshot:
+        takes = self.plan.tasks[self.turn.task].takes
+        remove(fresh := self.store / "new")
+        try:
+            digest = copy_out(root, fresh / at, lambda path: takes(at + path))
+        except Unusable as fault:
+            return {"seconds": seconds, "fault": str(fault)}
+        remove(self.store / digest)
+        fresh.rename(self.store / digest)
+        return {"seconds": seconds, "digest": digest}
+
+    def _grade(self, work: dict[str, Any], log: str) -> Attempt:
+        task, (*earlier, last) = self.plan.tasks[self.turn.task], work["snapshots"]
+        marks: dict[str, Mark] = {}
+
+        def mark(snapshot: Snapshot, log: str | None) -> Mark:
+            if "fault" in snapshot:  # graded as nothing, so that it also counts in what is scored apart
+                nothing = task.assess(self.store / "nothing", log, self.context)
+                return nothing.but(reason=snapshot["fault"], answered=True)
+            if (digest := snapshot["digest"]) not in marks:
+                marks[digest] = task.assess(self.store / digest, log, self.context)
+            return marks[digest]
+
+        final = mark(last, log)
+        disqualified = "violation_lines" in final.details
+        curve = [(each["seconds"], 0.0 if disqualified else mark(each, None).score) for each in earlier]
+        facts = {
+            "task": self.turn.task,
+            "number": self.turn.number,
+            "seconds": last["seconds"],
+            "ended": work["ended"],
+        }
+        return Attempt(**dict(final), **facts, checkpoints=curve)

@@ -1,0 +1,138 @@
+"""What a run has to do, checked before anything is spent."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from assay.bench.benchmark import Benchmark, Posed, Task, open_benchmark
+from assay.bench.grading import attempted, effort_in
+from assay.bench.spec import BenchSpec, load_spec
+from assay.digests import digest, file_digest
+from assay.errors import BadInput
+from assay.files import File
+from assay.sandbox.access import within
+from assay.sandbox.files.survey import MAX_COPIED_FILE, stamp_of
+from assay.sandbox.files.toolchain import words
+from assay.sandbox.files.workspace import Copy, Node, Tree
+from assay.sandbox.site import tree_of
+
+SOLVE = "solve.sh"
+
+
+class Turn(NamedTuple):
+    """One attempt at one task. `stamp` changes with the solution or the person's answer."""
+
+    who: Literal["agent", "reference", "people"]
+    task: str
+    number: int
+    stamp: str = ""
+
+    @property
+    def name(self) -> str:
+        return "-".join(filter(None, map(str, self)))
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: Path
+    spec: BenchSpec
+    benchmark: Benchmark
+    tasks: Mapping[str, Task]
+    kept: tuple[str, ...]
+    files: Tree  # the agent's own
+    turns: Mapping[Turn, Path | None]  # with the folder of the solution, or of the person's answer
+
+    @property
+    def entrant(self) -> str:
+        if (agent := self.spec.agent) is None:
+            return "the reference solutions"
+        return " with ".join(filter(None, (agent.agent or agent.command, agent.model)))
+
+    def settings(self, posed: Iterable[Posed]) -> dict[str, str]:
+        """What must stay the same for attempts to count together, beyond the protocol."""
+        settings = {
+            "[agent]": self.spec.agent
+            and self.spec.agent.model_dump(exclude={"price", "key_env"}, exclude_defaults=True),
+            "[judge]": self.spec.judge and [self.spec.judge.model, self.spec.judge.effort],
+            "[sandbox]": self.spec.sandbox.model_dump(exclude_defaults=True),
+            "`files`": _digest(self.files),
+            "`data`": self.spec.data,
+            "`checkpoint`": self.spec.checkpoint,
+            "the files that the tasks give": [_digest(each.files) for each in posed],
+        }
+        return {name: digest(value) for name, value in settings.items()}
+
+
+def plan_of(folder: Path) -> Plan:
+    spec = load_spec(folder)
+    folder, where = folder.resolve(), folder / "bench.toml"
+    benchmark, source = open_benchmark(spec.benchmark), spec.place(folder, spec.tasks)
+    tasks = benchmark.tasks(source, spec.split, spec.only)
+    solutions = [spec.place(folder, spec.solutions)] if spec.solutions else []
+    people = [spec.place(folder, path) for path in spec.people]
+    secret = [path.resolve() for path in (*benchmark.kept(source), *solutions, *people)]
+    histories = {above / ".git" for path in secret for above in path.parents}
+    # Also what is not there yet, such as capsules that are still to be downloaded.
+    kept = tuple(sorted(map(str, {*secret, *filter(Path.exists, histories)})))
+
+    def refuse_answers(key: str, path: str) -> None:
+        real = os.path.realpath(spec.place(folder, path))
+        if any(within(real, str(each)) or within(str(each), real) for each in secret):
+            raise BadInput(
+                f"{where}: `{key}` names {path}, which would show the agent answers; move one of them"
+            )
+
+    def open_place(key: str, path: str) -> Path:
+        if not (place := spec.place(folder, path)).exists():
+            raise BadInput(f"{where}: `{key}` names {path}, which does not exist")
+        refuse_answers(key, path)
+        return place
+
+    if spec.data:
+        open_place("data", spec.data)
+    files: dict[str, Node] = {}
+    for path in spec.files:
+        place = open_place("files", path)
+        files |= tree_of(place, str(place.relative_to(folder)) if folder in place.parents else place.name)
+    for word in words(spec.agent.command or "") if spec.agent else ():
+        if os.path.isabs(word) and not os.path.isdir(word):
+            refuse_answers("agent.command", word)  # the sandbox opens a file that the command names
+        elif os.path.isfile(folder / word) and os.path.normpath(word) not in files:
+            raise BadInput(
+                f"{where}: the agent's command names {word}; list it under `files`, or the agent lacks it"
+            )
+    return Plan(folder, spec, benchmark, tasks, kept, files, _turns(spec, tasks, solutions, people))
+
+
+def _turns(
+    spec: BenchSpec, tasks: Mapping[str, Task], solutions: list[Path], people: list[Path]
+) -> dict[Turn, Path | None]:
+    """Every task's first attempt comes before any second one, so that a short budget still covers them all."""
+    solved = {name: place / name for place in solutions for name in tasks if (place / name / SOLVE).is_file()}
+    if solutions and not solved:
+        raise BadInput(f"{solutions[0]}: has no ID/{SOLVE} for any task, such as {next(iter(tasks))}/{SOLVE}")
+    stamps = {name: _digest(tree_of(place)) for name, place in solved.items()}
+    turns: dict[Turn, Path | None] = {}
+    for number in range(1, spec.attempts + 1):
+        if spec.agent:
+            turns |= {Turn("agent", name, number): None for name in tasks}
+        if number == 1 or not spec.agent:
+            turns |= {Turn("reference", name, number, stamps[name]): place for name, place in solved.items()}
+    for name, number, place in attempted(people, tasks, human=True):
+        effort_in(place, human=True)
+        turns[Turn("people", name, number, stamp_of(str(place)))] = place
+    return turns
+
+
+def _digest(tree: Tree) -> str:
+    return digest({path: _content(node) for path, node in tree.items()})
+
+
+def _content(node: Node) -> str | int:
+    """Large data is known by its size, so that resuming need not read it all."""
+    if isinstance(node, Copy):
+        return size if (size := os.path.getsize(node.source)) > MAX_COPIED_FILE else file_digest(node.source)
+    return hashlib.sha256(node.content).hexdigest() if isinstance(node, File) else ""

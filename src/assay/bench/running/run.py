@@ -1,0 +1,154 @@
+"""`assay bench run`: every attempt that is not yet recorded, several at a time."""
+
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from assay.agents import Agent, open_agent
+from assay.bench.grading import empty_scores
+from assay.bench.results.history import record_in, seconds_used
+from assay.bench.results.record import Record
+from assay.bench.results.score import Protocol
+from assay.bench.running.attempt import Attempting, Interrupted
+from assay.bench.running.context import BenchContext, HarnessFailure, Stop, open_context
+from assay.bench.running.plan import Plan, Turn, plan_of
+from assay.core.context import open_job
+from assay.core.ledger import Ledger
+from assay.core.workers import for_each
+from assay.errors import AssayError, BadInput, Unavailable
+from assay.models import OverBudget
+from assay.progress import Progress
+
+TRIES = 3  # at one attempt, when the harness fails
+ENGINE = "files: through the container engine an agent may read this machine's files, answers too"
+
+
+def run(
+    folder: Path, progress: Progress, workers: int = 1, sandbox: str = "auto", new: bool = False
+) -> tuple[Record, AssayError | None]:
+    """Also returns the failure of the harness for which attempts are left out, if there was one."""
+    plan = plan_of(folder)
+    if plan.spec.checkpoint and "@" in sandbox:
+        raise BadInput(
+            f"{folder}/bench.toml: remove `checkpoint`; on a cluster an agent's files come back only at its end"
+        )
+    with open_job(folder, "bench", sandbox) as job, ExitStack() as stack:
+        spec, ledger = plan.spec, job.ledger
+        if fresh := new or ledger.kind is None:
+            ledger.new_job()
+        context = stack.enter_context(open_context(spec, job, progress, kept=plan.kept))
+        protocol, instrument = _protocol(plan, context)
+        settings = plan.settings(task.pose(context) for task in plan.tasks.values())
+        if not fresh:
+            _check_unchanged(plan, protocol, settings, ledger)
+        record = partial(job.record_call, by="agent")
+        agent = None
+        if spec.agent:
+            opening = open_agent(spec.agent, job.sandbox, context.wallet, job.secrets, record, workers)
+            agent = stack.enter_context(opening)
+        if spec.budget.time:
+            context.deadline = time.monotonic() + spec.budget.time - seconds_used(ledger)
+        first_event = {
+            "kind": "bench",
+            "entrant": plan.entrant,
+            "protocol": protocol.model_dump(),
+            "instrument": instrument,
+            "settings": settings,
+            "empty_scores": empty_scores(plan.tasks, context.variant),
+        }
+        _begin(plan, context, first_event if fresh else None)
+        failure = _work_through(plan, context, agent, workers)
+        return record_in(ledger), failure
+
+
+def _protocol(plan: Plan, context: BenchContext) -> tuple[Protocol, str | None]:
+    spec, instrument = plan.spec, plan.benchmark.judge and plan.benchmark.judge(context)
+    judge = f"{spec.judge.model}, asked as {instrument}" if spec.judge else None
+    conditions = {
+        "time_limit": float(spec.worker.timeout),
+        "reproduce_limit": float(spec.reproduce_timeout) if instrument else None,
+        "network": spec.sandbox.network or spec.worker.login or context.job.sandbox.name == "none",
+        "gpu": spec.worker.gpu,
+        "data": bool(spec.data),
+    }
+    return Protocol.of(plan.benchmark, context.variant, plan.tasks, judge).model_copy(
+        update=conditions
+    ), instrument
+
+
+def _check_unchanged(plan: Plan, protocol: Protocol, settings: dict[str, str], ledger: Ledger) -> None:
+    first_event = ledger.last("job")
+    assert first_event
+    changes = Protocol(**first_event.data["protocol"]).differences(protocol)
+    changes += [name for name, key in settings.items() if first_event.data["settings"][name] != key]
+    if changes:
+        raise BadInput(
+            f"{plan.folder}: these have changed since the run began: {'; '.join(changes)}. "
+            "Change them back to resume, or start afresh with --new"
+        )
+
+
+def _begin(plan: Plan, context: BenchContext, first_event: Mapping[str, object] | None) -> None:
+    ledger, sandbox, worker = context.job.ledger, context.job.sandbox, plan.spec.worker
+    unenforced = sandbox.unenforced(door=bool(worker.model or worker.agent))
+    unenforced += worker.unenforced + [ENGINE] * (context.variant == "medium")
+    with ledger.together():
+        if first_event:
+            ledger.add("job", first_event)
+        ledger.add("session", {"turns": list(plan.turns), "sandbox": sandbox.name, "unenforced": unenforced})
+    for line in unenforced:
+        context.progress.warn(f"Not enforced: {line}")
+
+
+def _work_through(plan: Plan, context: BenchContext, agent: Agent | None, workers: int) -> AssayError | None:
+    done = {event.data["turn"] for event in context.job.ledger.events("attempt")}
+    failures: list[AssayError] = []
+
+    def take(turn: Turn) -> None:
+        try:
+            _insist(Attempting(plan, turn, context), agent)
+        except (Stop, OverBudget):
+            raise
+        except AssayError as error:
+            failures.append(error)
+            if not isinstance(error, HarnessFailure):  # no other attempt would fare better
+                raise
+
+    try:
+        with suppress(AssayError):
+            for_each([turn for turn in plan.turns if turn.name not in done], take, workers)
+    finally:
+        context.stopping.set()
+    return failures[-1] if failures else None
+
+
+def _insist(attempting: Attempting, agent: Agent | None) -> None:
+    turn, context = attempting.turn, attempting.context
+    kind = {"agent": "attempt", "reference": "solution", "people": "person"}[turn.who]
+    context.progress.doing(label := f"{turn.task}, {kind} {turn.number}")
+    failures = 0
+    while True:
+        try:
+            attempt = attempting.finish(agent)
+            break
+        except Interrupted as outage:
+            _record_setback(attempting, outage)
+            context.outages.wait(str(outage), outage.retry_at, context.stopping.is_set)
+        except AssayError as error:
+            _record_setback(attempting, error)
+            failures += 1
+            again = isinstance(error, HarnessFailure) and failures < TRIES
+            context.progress.warn(f"{label} is {'tried again' if again else 'left out'}: {error}")
+            if not again:
+                raise
+    causes = "; ".join(filter(None, (attempt.ended, attempt.reason)))
+    context.progress.say(f"{label}: {attempt.score:.1%}{f' ({causes})' if causes else ''}")
+
+
+def _record_setback(attempting: Attempting, error: AssayError) -> None:
+    attempting.context.check_running()
+    harness = isinstance(error, HarnessFailure | Unavailable)
+    setback = {"turn": attempting.turn.name, "reason": str(error), "harness": harness}
+    attempting.context.job.ledger.add("setback", setback)

@@ -1,0 +1,1 @@
+"""What the four jobs share: opening a job, its clock, its waits, its workers and its ledger."""

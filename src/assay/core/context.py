@@ -1,0 +1,93 @@
+"""What an open job holds: its lock, ledger, scratch folder and sandbox, opened together and closed together."""
+
+import fcntl
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from assay.core.ledger import Event, Ledger, lock
+from assay.models import Call, Wallet
+from assay.sandbox import Sandbox, open_cluster, open_sandbox
+from assay.sandbox.files.workspace import remove
+from assay.secrets import Secrets
+
+SCRATCH_NAME = re.compile("assay-[0-9a-f]{16}")  # so that a note can name none of the user's own folders
+
+
+@dataclass(frozen=True)
+class JobContext:
+    folder: Path
+    ledger: Ledger
+    secrets: Secrets
+    scratch: Path
+    sandbox: Sandbox
+
+    def wallet(self, limit: float | None) -> Wallet:
+        """With all that the job has spent so far."""
+        return Wallet(limit, self.ledger.total("call", "charge"))
+
+    def record_call(self, call: Call, **tags: object) -> Event:
+        return self.ledger.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}) | tags)
+
+
+@contextmanager
+def open_job(folder: Path, kind: str, sandbox: str = "auto") -> Iterator[JobContext]:
+    """`sandbox` names a back end and, after an @, the address of a Ray cluster: "auto@10.0.0.1:6379"."""
+    secrets = Secrets.from_env(os.environ)
+    name, on_cluster, address = sandbox.partition("@")
+    with (
+        Ledger(folder := folder.resolve(), secrets, kind) as ledger,
+        _scratch(ledger.state) as scratch,
+        open_cluster(name, address, folder, scratch) if on_cluster else open_sandbox(name) as box,
+    ):
+        yield JobContext(folder, ledger, secrets, scratch, box)
+
+
+@contextmanager
+def _scratch(state: Path) -> Iterator[Path]:
+    """Outside the task's folder, where tools that look upward find nothing. It holds copies of private files,
+    so a note lets the next start clear it after a kill, wherever the folder has moved to."""
+    note = state / "scratch"
+    _clear_abandoned(note)
+    scratch = Path(tempfile.gettempdir()).resolve() / f"assay-{os.urandom(8).hex()}"
+    note.unlink(missing_ok=True)
+    note.write_bytes(os.fsencode(f"{state}\n{scratch}"))  # first, so that no kill leaves a folder unnoted
+    scratch.mkdir(mode=0o700)
+    try:
+        with _locked(scratch):
+            yield scratch
+    finally:
+        remove(scratch)
+        note.unlink(missing_ok=True)
+
+
+def _clear_abandoned(note: Path) -> None:
+    """The note may have come with a copy of a folder whose job still runs, on this machine or another."""
+    with suppress(OSError, ValueError):
+        owner, _, scratch = os.fsdecode(note.read_bytes()).rpartition("\n")
+        if not SCRATCH_NAME.fullmatch(os.path.basename(scratch)):
+            return
+        if Path(owner) != note.parent and lock.is_held(Path(owner, "lock")):
+            return
+        with _locked(Path(scratch)):
+            remove(scratch)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Raises BlockingIOError if another process holds it."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise
+        except OSError:  # a file system that cannot lock a folder; the ledger's lock still tells
+            pass
+        yield
+    finally:
+        os.close(descriptor)

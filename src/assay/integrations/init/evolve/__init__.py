@@ -1,0 +1,150 @@
+"""Tasks made for OpenEvolve or ShinkaEvolve: a program, an evaluator and settings. None of them is changed."""
+
+import fnmatch
+import itertools
+import os
+import re
+from pathlib import Path
+
+from assay.agents.edits import START, read_source
+from assay.integrations.init.aim import settle
+from assay.integrations.init.draft import Draft, render
+from assay.integrations.init.evolve import openevolve, shinka
+from assay.integrations.init.evolve.keys import key_notes
+from assay.integrations.init.evolve.loading import needs_the_text
+from assay.integrations.init.evolve.settings import Settings
+from assay.integrations.init.evolve.sources import Sources
+from assay.integrations.init.instructions import Finding
+
+EVALUATORS = ("evaluator.py", "evaluate.py", "eval.py", "eval*.py", "*evaluator*.py", "*_eval*.py")
+PROGRAMS = (
+    "initial_program.*",
+    "init_program.*",
+    "initial.*",
+    "initial[_-]*",
+    "init[_-]prog*",
+    "seed_program.*",
+)
+NO_PROGRAM = re.compile(r"(?i).*\.(ya?ml|json|md|png|log|pyc|bak|orig|ipynb)|best_.*|assay[._].*|\..*|.*~")
+EVALUATE = re.compile(
+    r"(?m)^(?:(?:async )?def evaluate\s*\(\s*\w|evaluate\s*=|from \S+ +import .*\bevaluate\b)"
+)
+
+
+def imported(folder: Path) -> Draft | None:
+    names = sorted(path.name for path in folder.iterdir() if path.is_file() and path.name.isprintable())
+    evaluators = {name: kind for name in _matching(names, EVALUATORS) if (kind := _kind(_text(folder, name)))}
+    others = [name for name in names if name not in evaluators and not NO_PROGRAM.fullmatch(name)]
+    marked = [name for name in others if re.search(rf"(?m)^\W*{START}", _text(folder, name))]
+    programs = _matching(others, PROGRAMS) or marked
+    if not evaluators:
+        return None
+    evaluator, peer = next(iter(evaluators.items()))
+    if not programs and (peer == "ShinkaEvolve" or "program_path" in _text(folder, evaluator)):
+        programs = _matching(others, ("program.*", "solution.*", "main.*"))
+    if not programs and peer != "ShinkaEvolve":
+        return None
+    tool = shinka if peer == "ShinkaEvolve" else openevolve
+    settings = tool.read(folder, names)
+    program = settings.file("evo_config.init_program_path") or next(
+        iter(sorted(programs, key=lambda name: name not in marked)), None
+    )
+    if program is None:
+        return None
+    evaluator = settings.file("job_config.eval_program_path") or evaluator
+    theirs, ours = Sources(folder, program), Sources(folder, evaluator, but=program)
+    script = _free_script_name(folder)
+    draft = Draft(peer, f"Improve {program}.", plateau=0)
+    draft.command, draft.search = f"python {script}", {"strategy": "population"}
+    draft.edit = [program, *(name for name in marked if name != program and name in theirs.trees)]
+    values = tool.carry(settings, draft, ours)
+    draft.scripts[script] = render(
+        "evolve/score.py.jinja", peer=peer, program=program, evaluator=evaluator, **values
+    )
+    _divide(draft, settings, ours, theirs)
+    draft.notes = [
+        *_scoring(draft, ours, theirs),
+        *draft.notes,
+        *key_notes(draft.proposers),
+        *settings.notes(),
+    ]
+    if rivals := [name for name in (*programs, *evaluators) if name not in (*draft.edit, *ours.trees)]:
+        draft.notes.insert(0, f"Took {program} and {evaluator}, and not {', '.join(rivals)}.")
+    source = evaluator
+    if peer == "OpenEvolve" and not any("combined_score" in text for text in ours.texts()):
+        source = (
+            f"the mean of all the numbers that {evaluator} returns, as in OpenEvolve, unless it gives one"
+        )
+    settle(draft, "metric", [Finding("combined_score", source)])
+    settle(draft, "direction", [Finding("max", f"{peer}, which always maximises")])
+    for paths in (draft.edit, draft.private, draft.ignore):
+        paths[:] = (re.sub(r"([*?[\\])", r"\\\1", path) for path in paths)  # they are read as globs
+    return draft
+
+
+def _text(folder: Path, name: str) -> str:
+    path = (folder / name).resolve()
+    return (read_source(path.parent, path.name) or "").removeprefix("\ufeff")
+
+
+def _matching(names: list[str], patterns: tuple[str, ...]) -> list[str]:
+    found = (name for pattern in patterns for name in names if fnmatch.fnmatchcase(name.lower(), pattern))
+    return list(dict.fromkeys(found))
+
+
+def _kind(evaluator: str) -> str | None:
+    if "--program_path" in evaluator and "--results_dir" in evaluator:
+        return "ShinkaEvolve"
+    if EVALUATE.search(evaluator):
+        return "OpenEvolve"
+    return "ShinkaEvolve" if "program_path" in evaluator and "results_dir" in evaluator else None
+
+
+def _free_script_name(folder: Path) -> str:
+    names = (f"assay_score_{number}.py" if number > 1 else "assay_score.py" for number in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(folder / name))
+
+
+def _divide(draft: Draft, settings: Settings, ours: Sources, theirs: Sources) -> None:
+    """What only the evaluator uses may hold answers, and the other tool's own files may hold keys."""
+    shared = {*draft.edit, *theirs.files()}
+    own = [path for path in ours.files() if not any(_overlap(path, other) for other in shared)]
+    results = [path for path in draft.ignore if (ours.folder / path).is_dir()]
+    draft.private = [
+        *draft.scripts,
+        *(path for path in own if not any(_overlap(path, other) for other in results)),
+    ]
+    draft.ignore = [*results, *(name for name in settings.files if name not in {*shared, *own})]
+
+
+def _overlap(one: str, other: str) -> bool:
+    return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)
+
+
+def _scoring(draft: Draft, ours: Sources, theirs: Sources) -> list[str]:
+    program, evaluator = theirs.first, ours.first
+    if cause := needs_the_text(ours, program) if program.endswith(".py") else f"{program} is not Python":
+        notes = [
+            f"Scoring is self-reported, since {cause}. The candidate runs in the evaluator's sandbox, "
+            "where it could read the answers or forge its score."
+        ]
+    else:
+        draft.isolate = [program]
+        notes = [
+            f"Scoring is isolated: {evaluator} gets a stand-in for {program}, whose functions run in another "
+            f"sandbox. The candidate cannot read {', '.join(draft.private)}; add any other file that holds "
+            "answers to `private`."
+        ]
+    if draft.isolate and (ours.imports("time") or ours.imports("timeit")):
+        notes.append(
+            "The evaluator's clock stands still while data is copied between the sandboxes. Each call still adds "
+            "about 0.1 ms, and a result that is far larger than the arguments adds a part of its copying."
+        )
+    if evaluator not in draft.private:
+        notes.append(f"{program} uses {evaluator}, so the candidate and the proposer can read that file.")
+    if place := ours.naming(program):
+        notes.append(
+            f"{place} names {program}, which here is always the version being scored. If the evaluator "
+            "compares with the original, point it at a copy under another name."
+        )
+    return notes

@@ -1,0 +1,86 @@
+"""Scoring the commits of another loop's keeps again, on fresh seeds."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from assay.core.ledger.versions import version_id
+from assay.errors import BadInput
+from assay.files import Files, texts
+from assay.integrations.recheck.keeps import Review
+from assay.loop.rule import Score, compare
+from assay.loop.session import Session, open_session
+from assay.loop.starting.preflight import run_preflight
+from assay.loop.task.commits import committed
+from assay.loop.task.reseed import freed
+from assay.loop.tuner.seeds import pinned_seeds
+from assay.progress import Progress
+
+MISSING = "its commit, or the one before, is not in the repository"
+
+
+def rescore(
+    review: Review, folder: Path, seeds: int, progress: Progress, sandbox: str = "auto"
+) -> dict[str, Any]:
+    """Each keep against the one before it, and the last against the first. Only a commit's editable files
+    are taken, so all are measured by today's scorer."""
+    with open_session(folder, progress, sandbox, new=True) as session:
+        versions: dict[str, Files] = {}
+
+        def find(commit: str, parent: bool = False) -> str | None:
+            if not (files := commit and committed(session.folder, commit, parent)):
+                return None
+            versions[version := version_id(files)] = freed(files)
+            return version
+
+        # A log may give its start a name that is no commit; the first keep was then made on top of it.
+        steps = [
+            (
+                find(keep.previous_commit) or (None if at else find(keep.commit, parent=True)),
+                find(keep.commit),
+            )
+            for at, keep in enumerate(review.details)
+        ]
+        if not (whole := [(before, after) for before, after in steps if before and after]):
+            raise BadInput(
+                f"{folder}: none of the log's keeps is a commit of the repository that holds this task"
+            )
+        if (limit := session.task.budget.runs) and len(versions) * seeds > limit:
+            cause = f"{len(versions)} commits on {seeds} seeds need {len(versions) * seeds} runs"
+            raise session.folder.fault(f"{cause}; raise `budget.runs`, or lower --seeds")
+        notes = run_preflight(session, 0).warnings
+        scores = _measure(session, versions, seeds)
+
+        def gain(before: str, after: str) -> dict[str, Any]:
+            return asdict(compare(list(zip(scores[before], scores[after], strict=True))))
+
+        keeps = [
+            {"commit": keep.commit, "gain": gain(before, after), "missing": None}
+            if before and after
+            else {"commit": keep.commit, "gain": None, "missing": MISSING}
+            for keep, (before, after) in zip(review.details, steps, strict=True)
+        ]
+        if pin := next((pin for files in versions.values() for pin in pinned_seeds(texts(files))), None):
+            notes.append(
+                f"A seed is still hard-coded ({pin.file}:{pin.line}), so the gains hold for that seed alone."
+            )
+        notes.append(
+            "Each interval stands alone: of keeps that gained nothing, one in forty will seem to hold."
+        )
+        notes.append("These are the log's own development data, and say nothing of new data.")
+        facts = {"seeds": seeds, "scoring": session.task.score.scoring, **session.isolation(), "notes": notes}
+        return facts | {"gain": gain(whole[0][0], whole[-1][1]), "keeps": keeps}
+
+
+def _measure(session: Session, versions: dict[str, Files], seeds: int) -> dict[str, list[Score]]:
+    """Seed by seed and back and forth, so that a drift in the machine's speed favours none."""
+    spec, scores = session.task.score, {version: list[Score]() for version in versions}
+    for index in range(seeds):
+        fresh = session.seeds.of("recheck", 0, index)
+        session.progress.doing(f"Scoring {len(versions)} commits: seed {index + 1} of {seeds}")
+        for version in list(versions)[:: -1 if index % 2 else 1]:
+            result = session.scorer.run(versions[version], fresh)
+            session.record_run("recheck run", result, fresh, {"version": version})
+            value = spec.sign * result.metrics[spec.metric] if result.ok else None
+            scores[version].append(Score(0, index, value))
+    return scores

@@ -1,5 +1,0 @@
-"""The record of a job: facts in SQLite that are only ever added to, and versions in git."""
-
-from assay.ledger.events import STATE, Event, Ledger, make_state
-
-__all__ = ["STATE", "Event", "Ledger", "make_state"]

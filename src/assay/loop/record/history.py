@@ -1,0 +1,279 @@
+"""What a loop has done so far, folded from its ledger. docs/ledger.md lists the events."""
+
+import itertools
+import statistics
+import sys
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from assay.core.ledger import Event, Ledger
+
+CLOCKED = ("try", "reject", "run", "move", "trial", "scale", "session", "tick", "stop", "interrupt")
+
+
+@dataclass(slots=True)
+class Try:
+    number: int
+    parent: int | None
+    version: str
+    description: str
+    aim: str = "improve"  # or "repair", "polish", "merge", or "detour" for a different approach
+    status: str = "pending"
+    reason: str = ""
+    feedback: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)  # of its first run
+    scale: int = 0  # of `metrics`
+    kind: str | None = None  # of an edit to a document: model-labelled, unless `relabelled` by the user
+    relabelled: bool = False
+    by: str = ""  # the proposer, and what its work cost:
+    usd: float = 0.0
+    seconds: float = 0.0
+    island: int | None = None
+    inspirations: tuple[int, ...] = ()
+    edits: tuple[int, ...] = ()  # the tries that it merges into its parent
+    ratios: tuple[float, ...] = ()  # of a timing, to its parent's beside it
+
+    @property
+    def change(self) -> float | None:
+        """Of a timing against its parent, in percent."""
+        return 100 * (statistics.median(self.ratios) - 1) if self.ratios else None
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("skipped", "invalid", "crash", "timeout")
+
+
+@dataclass(frozen=True, slots=True)
+class Keep:
+    number: int
+    previous: int
+    scale: int
+    why: str
+
+
+def search_score(run: dict[str, Any], metric: str) -> float | None:
+    """What a recorded run says of its try. Of two timings side by side, only the adjusted one counts."""
+    if run.get("reference") or "beside" in run:
+        return run.get("adjusted")
+    return run["metrics"][metric] if run["status"] == "ok" else None
+
+
+class History:
+    """Scores are held for the current scale alone, so that none is ever compared across scales."""
+
+    def __init__(self) -> None:
+        self.tries: dict[int, Try] = {}  # as they were recorded, which with workers is not by number
+        self.latest = 0  # the last to have had an outcome
+        self.keeps: list[Keep] = []
+        self.has_caught_cheat = False
+        self.void: set[int] = set()  # tries that no longer count, on any scale
+        self.void_scored = 0  # those of them that had a score, and so a chance to fit the data
+        self.runs = 0
+        self.confirmed_at = (0, 0.0)  # the runs and seconds that were spent when the last confirmation ended
+        self.scale: dict[str, Any] = {"scale": 0}
+        self.best = self.lead = 0
+        self.scores: dict[int, dict[int, float]] = defaultdict(dict)  # by try and seed
+        self.scored_as: dict[str, int] = {}  # by version
+        self.waiting: list[int] = []  # tries that are recorded, and not yet scored on this scale
+        self.idle_since = 0  # the count of tries at the last keep
+        self.scale_since = 0  # the count when this scale began
+        self.standings: list[tuple[int, int, int]] = []  # (count, lead, best) at each move
+        self.seconds = 0.0
+        self.crowded = False  # runs on this scale were made side by side, or for a population
+        self._workers = 1
+        self._first_free = self._read = 0
+        self._clock: float | None = None
+
+    @classmethod
+    def of(cls, ledger: Ledger) -> Self:
+        return cls().catch_up(ledger)
+
+    def catch_up(self, ledger: Ledger) -> Self:
+        """For one that was only ever read from this ledger."""
+        for event in ledger.events(*CLOCKED, "label", "void", after=self._read):
+            self.apply(event)
+            self._read = event.id
+        return self
+
+    @property
+    def count(self) -> int:
+        """The start is no try."""
+        return max(0, len(self.tries) - 1)
+
+    @property
+    def timed(self) -> bool:
+        """Whether tries are scored by their ratios to runs beside them."""
+        return bool(self.scale.get("timed"))
+
+    @property
+    def idle(self) -> int:
+        return self.count - self.idle_since
+
+    def free_number(self, taken: Container[int] = ()) -> int:
+        """The lowest, so that the number of a proposal that was lost is used again."""
+        while self._first_free in self.tries:
+            self._first_free += 1
+        return next(n for n in itertools.count(self._first_free) if n not in self.tries and n not in taken)
+
+    def made_as(self, version: str) -> int | None:
+        """The try that has this version, and was scored on this scale or is about to be."""
+        waiting = (number for number in self.waiting if self.tries[number].version == version)
+        return self.scored_as.get(version, next(waiting, None))
+
+    def recent(self, count: int) -> list[Try]:
+        """The last to be recorded, without the start."""
+        return list(itertools.islice(reversed(self.tries.values()), min(count, self.count)))[::-1]
+
+    def lineage(self, number: int | None) -> Iterator[Try]:
+        """A try, its parent, and so on to the start."""
+        while number is not None:
+            yield (tried := self.tries[number])
+            number = tried.parent if number else None
+
+    def steps(self, number: int) -> int:
+        """The edits that a try is built from, on any scale."""
+        return sum(max(1, len(tried.edits)) for tried in self.lineage(number) if tried.number)
+
+    def built_on(self, numbers: Iterable[int]) -> list[int]:
+        """These tries, and all that were made from them or merge their edits."""
+        found = set(numbers)
+        for tried in self.tries.values():
+            if tried.parent in found or found.intersection(tried.edits):
+                found.add(tried.number)
+        return sorted(found)
+
+    def takes_back(self, best: int) -> bool:
+        """Whether moving to this best undoes the last keep, as one that stood on a single run may be."""
+        return any((keep.previous, keep.scale) == (best, self.scale["scale"]) for keep in self.keeps[-1:])
+
+    def score(self, number: int) -> float | None:
+        """The mean of a try's runs in the search. For a timing it is their median, at the start's pace."""
+        scores = self.scores.get(number)
+        if scores and self.timed:
+            return statistics.median(scores.values())
+        return sum(scores.values()) / len(scores) if scores else None
+
+    def apply(self, event: Event) -> None:
+        data = event.data
+        if event.kind in CLOCKED:
+            self._keep_time(event)
+        match event.kind:
+            case "try":
+                made = data["parent"], data["version"], data["description"], data.get("aim", "improve")
+                tried = self.tries[data["try"]] = Try(data["try"], *made, island=data.get("island"))
+                tried.by, tried.usd, tried.seconds = (
+                    sys.intern(data.get("by", "")),
+                    data.get("usd", 0),
+                    data.get("seconds", 0),
+                )
+                tried.inspirations, tried.edits = (
+                    tuple(data.get("inspirations", ())),
+                    tuple(data.get("edits", ())),
+                )
+                self.waiting += [data["try"]] if data["try"] else []
+                self.crowded |= tried.island is not None
+                self._inherit_void(tried)
+            case "void":
+                for number in data["tries"]:
+                    self._make_void(number, data["reason"])
+            case "reject":
+                self._settle(data)
+            case "run":
+                self.runs += 1
+                if data["purpose"] == "search":
+                    self._scored(data)
+                elif data["purpose"] == "confirm":
+                    self.confirmed_at = self.runs, self.seconds
+            case "label":
+                self.tries[data["try"]].kind, self.tries[data["try"]].relabelled = data["kind"], True
+            case "move":
+                self._moved(data)
+            case "trial" if self.tries[data["try"]].status == "discard":
+                self.tries[data["try"]].status = "lead"
+            case "session":
+                self._workers = data.get("workers", 1)
+                self.crowded |= self._workers > 1
+            case "scale":
+                self.crowded = self._workers > 1
+                # The old best has to earn its place again.
+                self.waiting = [self.best] * bool(self.best) + [n for n in self.waiting if n != self.best]
+                self.scale, self.best, self.lead, self.idle_since = data, 0, 0, self.count
+                self.scores, self.scored_as = defaultdict(dict), {}
+                self.scale_since, self.standings = self.count, []
+
+    def _keep_time(self, event: Event) -> None:
+        """Only time inside a session counts, up to the last sign of life from one that was killed."""
+        if event.kind == "session":
+            self.seconds += event.data["opening_seconds"]
+        elif self._clock is not None:
+            self.seconds += max(0.0, event.at - self._clock)
+        self._clock = event.at
+
+    def _settle(self, data: dict[str, Any]) -> None:
+        self.has_caught_cheat |= data.get("cheat", False)
+        """A try's first outcome on this scale. Its status stays that of the first scale that judged it."""
+        tried = self.tries[data["try"]]
+        if tried.number in self.waiting:
+            self.waiting.remove(tried.number)
+        if data["status"] != "skipped" and tried.version:
+            self.scored_as.setdefault(tried.version, tried.number)
+        if tried.status == "pending":
+            self.latest = tried.number
+            scored = "discard" if tried.number else "start"
+            tried.status = scored if data["status"] == "ok" else data["status"]
+            tried.reason, tried.feedback = data.get("reason", ""), data.get("feedback", "")
+            tried.kind = data.get("kind")
+            tried.metrics, tried.scale = data.get("metrics", {}), self.scale["scale"]
+
+    def _scored(self, data: dict[str, Any]) -> None:
+        if data.get("first"):
+            self._settle(data)
+        if data["try"] in self.void or data.get("beside") in self.void:
+            return
+        if (score := search_score(data, self.scale["metric"])) is not None:
+            self.scores[data["try"]][data["index"]] = score
+        if "ratio" in data and data["beside"] == self.tries[data["try"]].parent:
+            self.tries[data["try"]].ratios += (data["ratio"],)
+
+    def _inherit_void(self, tried: Try) -> None:
+        """It was being proposed when a try that it is built on became void."""
+        for source in (tried.parent, *tried.edits):
+            if source is not None and source in self.void:
+                self._make_void(tried.number, self.tries[source].reason)
+
+    def _make_void(self, number: int, reason: str) -> None:
+        tried = self.tries[number]
+        if tried.metrics:
+            self.void_scored += 1
+        tried.status, tried.reason = "invalid", reason
+        tried.metrics, tried.ratios = {}, ()
+        self.void.add(number)
+        self.scores.pop(number, None)
+        if number in self.waiting:
+            self.waiting.remove(number)
+        if number == self.best:
+            self.best = self.lead = self.keeps[-1].previous
+        elif number == self.lead:
+            self.lead = self.best
+        before = {keep.scale: keep.previous for keep in self.keeps if keep.number == number}
+        self.keeps = [
+            replace(keep, previous=before[keep.scale]) if keep.previous == number else keep
+            for keep in self.keeps
+            if keep.number != number
+        ]
+        # The chart draws these by their scores.
+        self.standings = [each for each in self.standings if number not in each[1:]]
+
+    def _moved(self, data: dict[str, Any]) -> None:
+        lead, best = self.tries[data["lead"]], self.tries[data["best"]]
+        if lead.status == "discard":
+            lead.status = "lead"
+        if self.takes_back(best.number):
+            self.tries[self.keeps.pop().number].status = "lead"
+        elif best.number != self.best:
+            best.status, self.idle_since = "keep", self.count
+            self.keeps.append(Keep(best.number, self.best, self.scale["scale"], data["why"]))
+        self.lead, self.best = lead.number, best.number
+        self.standings.append((self.count, self.lead, self.best))

@@ -1,0 +1,151 @@
+"""The search's scorer runs: sending each to a worker, and recording what comes back."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from assay.files import Files
+from assay.loop.budget import Budget
+from assay.loop.rule import Measure, Pair, Propose
+from assay.loop.scoring import Scoring
+from assay.loop.scoring.result import Result, Seeds
+from assay.loop.session import Session
+from assay.loop.task.traits import traits
+from assay.loop.workers import Worker, WorkerPool
+from assay.models import OverBudget
+
+RANDOM = re.compile(rb"(?i)rand|shuffle|seed|uuid|\btime\b|clock|getpid|dropout")
+TOO_DEAR = Result("invalid", "scoring it would spend what `budget.usd` must keep for the confirmation")
+
+
+class First(NamedTuple):
+    prepared: Result
+    seconds: float  # that preparing took
+    result: Result | None = None
+    parents: Result | None = None  # for a timing, the run of its parent just before
+
+
+class Runs:
+    def __init__(self, session: Session, pool: WorkerPool, budget: Budget) -> None:
+        self._session, self._history, self._pool, self._budget = session, session.history, pool, budget
+
+    def first(self, number: int, work: Propose, then: Callable[[int], None]) -> None:
+        """Builds and checks a try, takes it through the stages, and scores it."""
+        session, tried, seeds = self._session, self._history.tries[number], self._seeds(work.seed)
+        parent = (tried.parent or 0) if tried.status == "pending" else 0
+        # A repair's parent has no time to compare with.
+        reference = parent if self._history.scores.get(parent) else self._history.best
+        files, before, beside = session.files(number), session.files(parent), session.files(reference)
+        deadline, least = time.monotonic() + self._budget.spare_seconds, self._budget.run_seconds
+        kept_usd = self._budget.usd_to_confirm
+        session.progress.doing(f"Try {number}: scoring")
+
+        def measure(scorer: Scoring) -> First:
+            began = time.monotonic()
+            limit = max(deadline - began, least)
+            prepared, took = scorer.prepare(files, limit, before, seeds), time.monotonic() - began
+            if not prepared.ok:
+                return First(prepared, took)
+            parents = scorer.run(beside, seeds) if work.paired else None
+            result = scorer.run(files, seeds, limit=limit - took)
+            if result.status == "timeout" and limit - took < session.task.score.timeout:
+                result = replace(result, reason=f"{result.reason}, at the end of `budget.time`")
+            return First(prepared, took, result, parents)
+
+        def score(worker: Worker) -> tuple[First, dict[str, Any]]:
+            with worker.scoring(kept_usd) as scorer:
+                try:
+                    return measure(scorer), self._place(worker)
+                except OverBudget:
+                    return First(TOO_DEAR, 0.0), {}
+
+        def record(done: tuple[First, dict[str, Any]]) -> None:
+            first, place = done
+            prepared, result = first.prepared, first.result
+            self._budget.try_usd.note(prepared.usd)
+            self._budget.preparing.note(first.seconds)
+            if result is None:
+                self._reject(number, prepared)
+            else:
+                random = bool(session.folder.panel) or _touches_randomness(before, files)
+                facts = {"first": True, "parent": parent, "random": random, **prepared.facts, **result.facts}
+                facts |= traits(session.task, session.start, files)
+                result = replace(result, outputs=prepared.outputs | result.outputs, facts=facts)
+                if first.parents:
+                    self._record_timed(
+                        {reference: first.parents, number: result}, reference, work.seed, place
+                    )
+                else:
+                    self._record(number, work.seed, result, place)
+            then(number)
+
+        self._pool.start(work, score, record)
+
+    def again(self, work: Measure | Pair) -> None:
+        session, seeds = self._session, self._seeds(work.seed)
+        numbers = work.numbers if isinstance(work, Pair) else (work.number,)
+        versions = [session.files(number) for number in numbers]
+        session.progress.doing(f"Try {max(numbers)}: scoring again, to tell gain from noise")
+
+        def score(worker: Worker) -> tuple[list[Result], dict[str, Any]]:
+            facts = self._place(worker) | ({"paired": True} if len(numbers) > 1 else {})
+            return in_turn(worker, versions, seeds), facts
+
+        def record(done: tuple[list[Result], dict[str, Any]]) -> None:
+            results, facts = dict(zip(numbers, done[0], strict=True)), done[1]
+            if isinstance(work, Pair) and work.reference is not None:
+                self._record_timed(results, work.reference, work.seed, facts)
+                return
+            with session.ledger.together():  # half a pair is no evidence
+                for number, result in results.items():
+                    self._record(number, work.seed, result, facts)
+
+        self._pool.start(work, score, record)
+
+    def _seeds(self, index: int) -> Seeds:
+        return self._session.seeds.of("search", self._history.scale["scale"], index)
+
+    def _place(self, worker: Worker) -> dict[str, Any]:
+        return {"worker": worker.slot.number} if self._pool.size > 1 else {}
+
+    def _reject(self, number: int, why: Result) -> None:
+        if why is TOO_DEAR:
+            self._budget.ended_by = "usd"
+        facts = {"try": number, "status": why.status, "reason": why.reason, "feedback": why.feedback}
+        self._session.record("reject", facts | why.facts, why.outputs)
+
+    def _record_timed(
+        self, results: dict[int, Result], reference: int, index: int, facts: dict[str, Any]
+    ) -> None:
+        """The try's run also gets its ratio to the other, and what it would have scored at the start's pace."""
+        history = self._history
+        (number,) = results.keys() - {reference}
+        result, beside = results[number].held_to(history.scale), results[reference].held_to(history.scale)
+        compared: dict[str, Any] = {
+            "beside": reference,
+            "spoiled": not beside.ok and (result.ok or result.late),
+        }
+        if result.ok and beside.ok:
+            ratio = result.metrics[history.scale["metric"]] / beside.metrics[history.scale["metric"]]
+            compared |= {"ratio": ratio, "adjusted": ratio * (history.score(reference) or 0.0)}
+        with self._session.ledger.together():
+            self._record(reference, index, beside, facts | {"paired": True, "reference": True})
+            self._record(number, index, result, facts | {"paired": True} | compared)
+
+    def _record(self, number: int, index: int, result: Result, facts: dict[str, Any]) -> None:
+        result = result.held_to(self._history.scale)
+        facts = {"purpose": "search", "try": number, "index": index, **facts}
+        self._session.record_run("run", result, self._seeds(index), facts)
+        if result.ok:
+            self._budget.note_run(number, result.seconds, result.usd)
+
+
+def in_turn(worker: Worker, versions: list[Files], seeds: Seeds) -> list[Result]:
+    with worker.scoring() as scorer:
+        return [scorer.run(version, seeds) for version in versions]
+
+
+def _touches_randomness(parent: Files, files: Files) -> bool:
+    return any(RANDOM.search(file.content) for path, file in files.items() if parent.get(path) != file)

@@ -1,0 +1,310 @@
+"""The process that starts steps, holds them to their limits and ends whatever they leave behind.
+
+It runs apart from Assay, on the standard library alone. So it outlives a `kill -9` for long enough to
+clean up, and it is small: a step's peak memory starts from that of the process that forked it.
+
+Requests and replies are JSON lines on the socket at descriptor 0. A request comes with descriptors for
+the step's standard output and error and, under Landlock, for its ruleset.
+
+A request with a `script` starts in two parts: its `argv` sets up a sandbox, reports on descriptor 3 and
+then reads the script from 4. So the set-up is not timed, and can be done before the request comes. It finds
+its system-call filter on 5.
+"""
+
+import ctypes
+import fcntl
+import json
+import os
+import select
+import signal
+import socket
+import struct
+import sys
+import time
+from contextlib import suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+if TYPE_CHECKING or __package__:
+    from assay.sandbox.supervisor.broker import Broker
+    from assay.sandbox.supervisor.memory import MEGABYTE, Family, Gauge
+    from assay.sandbox.supervisor.watches import LOOK_SECONDS, Disks, Pauses
+else:  # as a script, it must not load the package
+    sys.path.append(os.path.dirname(__file__))
+    from broker import Broker
+    from memory import MEGABYTE, Family, Gauge
+    from watches import LOOK_SECONDS, Disks, Pauses
+
+LIBC = ctypes.CDLL(None, use_errno=True)
+PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
+SECCOMP_MODE_FILTER, LANDLOCK_RESTRICT_SELF, CAPABILITY_VERSION_3 = 2, 446, 0x20080522
+PIDFD_OPEN, MFD_CLOEXEC = 434, 1
+NEW_USERS, NEW_NETWORK, NEW_HOST_NAME, NEW_IPC = 0x10000000, 0x40000000, 0x04000000, 0x08000000
+SET_MODE_FILTER, NEW_LISTENER, UNINTERRUPTED = 1, 8, 32
+SET_INTERFACE_FLAGS, UP = 0x8914, 1
+FAMILY = Family()
+QUICK_SECONDS = 1  # beside a longer step, the set-up is not worth doing ahead
+# At a shutdown, a step may get its signal before Assay does. Its end is reported only if Assay outlasts this.
+SETTLE_SECONDS = 2
+SHUT_DOWN = (128 + signal.SIGTERM, 128 + signal.SIGHUP, 128 + signal.SIGKILL)
+CPUS = os.sched_getaffinity(0)
+NOTHING = os.open(os.devnull, os.O_RDONLY)
+IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and so by its children unless they are reset
+
+
+class Filter(ctypes.Structure):
+    _fields_ = (("length", ctypes.c_ushort), ("code", ctypes.c_char_p))
+
+
+def checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def memory_file(name: str) -> int:
+    """A Python that was built against an old C library, as conda's is, has no `os.memfd_create` or `os.pidfd_open`."""
+    return checked(LIBC.memfd_create(name.encode(), MFD_CLOEXEC))
+
+
+def prctl(*arguments: int) -> None:
+    checked(LIBC.prctl(*map(ctypes.c_ulong, (*arguments, 0, 0, 0)[:5])))
+
+
+def enter_own_network() -> None:
+    """One with nothing but loopback, as the same user. `confine` drops the capabilities that come with it."""
+    user, group = os.geteuid(), os.getegid()
+    checked(LIBC.unshare(NEW_USERS | NEW_NETWORK | NEW_HOST_NAME | NEW_IPC))
+    settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, value in settings.items():
+        with open(f"/proc/self/{name}", "wb", buffering=0) as setting:
+            setting.write(value.encode())
+    socket.sethostname("localhost")
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
+
+
+def confine(ruleset: int, seccomp: bytes) -> None:
+    prctl(PR_SET_NO_NEW_PRIVS, 1)
+    checked(LIBC.capset(struct.pack("Ii", CAPABILITY_VERSION_3, 0), bytes(24)))
+    checked(LIBC.syscall(LANDLOCK_RESTRICT_SELF, ruleset, 0))
+    program = Filter(len(seccomp) // 8, seccomp)
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
+
+
+def listen(request: "dict[str, Any]") -> int:
+    """From now on, the calls for the broker wait on the descriptor that is returned."""
+    code = bytes.fromhex(request["brokered"])
+    program = ctypes.byref(Filter(len(code) // 8, code))
+    call = request["calls"]["seccomp"]
+    with suppress(OSError):  # from Linux 5.19
+        return checked(LIBC.syscall(call, SET_MODE_FILTER, NEW_LISTENER | UNINTERRUPTED, program))
+    return checked(LIBC.syscall(call, SET_MODE_FILTER, NEW_LISTENER, program))
+
+
+def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tuple[int, float, list[int]]:
+    """Starts the step in a session of its own: its first process, when it began, and any listener for a broker.
+
+    Only Landlock needs the slower `fork`.
+    """
+    os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed these, to slow its rivals
+    argv, env, streams = request["argv"], request["env"], list(enumerate([NOTHING, *pipes]))
+    if not ruleset:
+        # The fork below meets the same fault, and reports it as output. It also serves where, as in conda's
+        # Python, `posix_spawn` cannot begin a session.
+        with suppress(OSError, ValueError, NotImplementedError):
+            os.chdir(request["cwd"])
+            moves = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in streams]
+            began = time.monotonic()
+            leader = os.posix_spawn(argv[0], argv, env, file_actions=moves, setsid=True, setsigdef=IGNORED)
+            return leader, began, []
+    heard, told = (
+        socket.socketpair()
+    )  # the child tells the time once it is confined, so that this is not timed
+    if leader := os.fork():
+        told.close()
+        with heard:
+            said, listeners, _, _ = socket.recv_fds(heard, 64, 1)
+        for listener in listeners:
+            os.set_inheritable(listener, False)
+        return leader, float(said or time.monotonic()), listeners
+    try:
+        os.setsid()
+        for number, descriptor in streams:
+            os.dup2(descriptor, number)
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        for ignored in IGNORED:
+            signal.signal(ignored, signal.SIG_DFL)
+        os.chdir(request["cwd"])
+        if request["loopback"]:
+            enter_own_network()
+        if ruleset:
+            confine(ruleset[0], bytes.fromhex(request["seccomp"]))
+        listeners = [listen(request)] if request["brokered"] else []
+        socket.send_fds(told, [str(time.monotonic()).encode()], listeners)
+        os.execve(argv[0], argv, env)
+    except Exception as error:
+        os.write(2, f"the step could not start: {error}\n".encode())
+    finally:
+        os._exit(126)
+
+
+def end_all(leader: int) -> tuple[int, int, int]:
+    """Kill and reap the step's processes: its exit status, the peak bytes of the largest, and all page faults."""
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+    code = peak = faults = 0
+    patience = time.monotonic() + 0.005
+    while True:
+        try:
+            pid, status, usage = os.wait4(-1, os.WNOHANG)
+        except ChildProcessError:
+            return code if code >= 0 else 128 - code, peak, faults
+        if pid:
+            peak = max(peak, usage.ru_maxrss * 1024)
+            faults += usage.ru_minflt + usage.ru_majflt
+            code = os.waitstatus_to_exitcode(status) if pid == leader else code
+            continue
+        # Most are already on their way out, and the scan of /proc is the costly part.
+        for straggler in Family().faults() if time.monotonic() > patience else ():
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(straggler, signal.SIGKILL)
+        signal.sigtimedwait([signal.SIGCHLD], 0.001)
+
+
+class Started:
+    """A step's first process, and this side's ends of its pipes."""
+
+    def __init__(self, request: "dict[str, Any]", ruleset: list[int]) -> None:
+        self.shape, self.ready = request["shape"], not request["script"]
+        pipes = [os.pipe() for _ in range(3 if request["script"] else 2)]
+        pipes += [os.pipe()[::-1]] if request["script"] else []
+        self.ends, theirs = [pipe[0] for pipe in pipes], [pipe[1] for pipe in pipes]
+        if request["script"] and request["seccomp"]:
+            theirs.append(program := memory_file("seccomp"))
+            os.pwrite(program, bytes.fromhex(request["seccomp"]), 0)
+        self.leader, self.began, listeners = spawn(request, theirs, ruleset)
+        self.broker = Broker(listeners[0], request["calls"], request["write"]) if listeners else None
+        for descriptor in theirs:
+            os.close(descriptor)
+
+    def fits(self, request: "dict[str, Any]") -> bool:
+        waiting = os.waitid(os.P_PID, self.leader, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+        return waiting and self.shape == request["shape"]
+
+    def release(self, script: str) -> None:
+        with suppress(BrokenPipeError), open(self.ends.pop(), "wb") as inlet:
+            self.ready = bool(os.read(self.ends[2], 1))
+            self.began = time.monotonic()
+            inlet.write(os.fsencode(script))
+
+    def close(self) -> None:
+        for descriptor in self.ends:
+            os.close(descriptor)
+        if self.broker:
+            self.broker.close()
+
+
+def supervise(
+    step: Started, request: "dict[str, Any]", outputs: list[int], pauses: Pauses, disks: Disks
+) -> "dict[str, Any]":
+    broker = step.broker
+    listeners = [broker.listener] if broker else []
+    gauge = Gauge(FAMILY, broker.files if broker else {})
+    if request["script"]:
+        step.release(request["script"])
+    sinks, began = dict(zip(step.ends, outputs, strict=False)), step.began
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+    finished = checked(LIBC.syscall(PIDFD_OPEN, step.leader, 0))
+    deadline = began + request["seconds"]
+    ended, room = "", request["output_mb"] * MEGABYTE
+    try:
+        while not ended:
+            asleep = time.monotonic()
+            wait = max(0, min(deadline + pauses.lost - asleep, gauge.due - asleep, LOOK_SECONDS))
+            ready = select.select([0, finished, *sinks, *listeners], [], [], wait)[0]
+            now = time.monotonic()
+            if broker and broker.listener in ready:
+                broker.answer()
+            pauses.look(now, overslept=now - asleep - wait)
+            for pipe in sinks.keys() & ready:
+                room -= (copied := os.write(sinks[pipe], os.read(pipe, 2**16)))
+                if not copied:
+                    del sinks[pipe]
+            if now >= gauge.due and finished not in ready:
+                gauge.look()
+            reached = {
+                "output": room < 0,
+                "memory": gauge.peak_mb > request["memory_mb"],
+                "disk": disks.are_full(),
+                "exit": finished in ready,
+                "stopped": 0 in ready or request["stopped"],  # Assay asked for it, or died
+                "timeout": now >= deadline + pauses.lost,
+            }
+            ended = next((name for name in reached if reached[name]), "")
+    finally:
+        code, high_water, faults = end_all(step.leader)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+    for pipe, sink in sinks.items():
+        while select.select([pipe], [], [], 0)[0] and os.write(sink, os.read(pipe, 2**16)):
+            pass
+    os.close(finished)
+    step.close()
+    gauge.finish(high_water, faults)
+    peak = gauge.peak_mb
+    ended = "memory" if peak > request["memory_mb"] else ended
+    if ended == "exit" and code in SHUT_DOWN:
+        select.select([0], [], [], SETTLE_SECONDS)
+    return {
+        "ended": ended,
+        "code": code,
+        "seconds": max(0, now - began - pauses.lost),
+        "memory_mb": peak,
+        "started": step.ready,
+        "paused": pauses.seen,
+        "shortage": disks.shortage(),
+    }
+
+
+def requests(channel: socket.socket) -> "Iterator[tuple[dict[str, Any], list[int]]]":
+    line = b""
+    descriptors: list[int] = []
+    while (received := socket.recv_fds(channel, 2**16, 3))[0]:
+        # A bare newline is a request to stop a step that has ended since.
+        line, descriptors = (line + received[0]).lstrip(), descriptors + received[1]
+        if b"\n" in line:
+            for descriptor in descriptors:
+                os.set_inheritable(descriptor, False)
+            yield json.loads(line) | {"stopped": line.endswith(b"\n\n")}, descriptors
+            for descriptor in descriptors:
+                os.close(descriptor)
+            line, descriptors = b"", []
+
+
+def main() -> None:
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if Assay's parent ignored it, every status would be lost
+    for polite in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(polite, signal.default_int_handler)  # so that the step is ended first
+    channel, ahead = socket.socket(fileno=0), None
+    with suppress(ConnectionError, KeyboardInterrupt):
+        for request, descriptors in requests(channel):
+            if ahead and not ahead.fits(request):
+                end_all(ahead.leader)
+                ahead.close()
+                ahead = None
+            pauses, disks = Pauses(request["door"]), Disks(request["write"])
+            step, ahead = ahead or Started(request, descriptors[2:]), None
+            reply = supervise(step, request, descriptors[:2], pauses, disks)
+            channel.sendall(json.dumps(reply).encode() + b"\n")
+            if request["script"] and reply["seconds"] < QUICK_SECONDS:
+                ahead = Started(request, [])
+    if ahead:
+        end_all(ahead.leader)
+
+
+if __name__ == "__main__":
+    main()

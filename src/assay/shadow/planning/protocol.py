@@ -1,0 +1,104 @@
+"""Freezing a study's protocol and predictions by digest, and amending them in the open."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from assay.config import load_toml
+from assay.core.ledger import Event, Ledger
+from assay.errors import BadInput
+from assay.shadow.planning import leaks, materials
+from assay.shadow.planning.predictions import read_predictions
+from assay.shadow.planning.seal import MARK_BYTES, Seal, marks_of
+from assay.shadow.planning.spec import FILE, Study
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """`parts` has a digest of each key of the study's file, and of the files that it names."""
+
+    study: Study
+    parts: dict[str, str]
+    predictions: list[dict[str, Any]]
+    seal: Seal
+
+    @property
+    def digest(self) -> str:
+        return _digest(self.parts)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def read_protocol(folder: Path) -> Protocol:
+    """Raises BadInput for a malformed study, or one that leaks."""
+    if not (folder / FILE).exists():
+        raise BadInput(
+            f"{folder / FILE}: not found; write one with a `question`, `positions`, an [original], a [budget] "
+            "and [arms]. `assay schema study.toml` lists its keys"
+        )
+    study = load_toml(folder / FILE, Study)
+    original, start = materials.original_files(folder, study), materials.starting_files(folder, study)
+    texts = [text for _, text in materials.texts_of(original)]
+    seal = leaks.seal_of(folder, study.original, texts)
+    leaks.refuse_leaks(folder, study, seal, start)
+
+    predictions = read_predictions(folder / study.predictions, study) if study.predictions else []
+    parts = {f"`{key}`": _digest(value) for key, value in study.model_dump(exclude_defaults=True).items()} | {
+        "the original": materials.digest_of(original),
+        "the starting files": materials.digest_of(start),
+        "the reviewers' files": _digest(
+            [
+                materials.digest_of(materials.reviewer_files(folder, study, each))
+                for each in study.command_reviewers
+            ]
+        ),
+        "the predictions": _digest(sorted(map(_digest, predictions))),
+    }
+    return Protocol(study, parts, predictions, seal)
+
+
+def freeze(folder: Path, ledger: Ledger, protocol: Protocol, reason: str | None) -> bool:
+    """Records the protocol if it is new, and says whether it was. A change needs a reason."""
+    frozen = ledger.last("protocol")
+    before = frozen.data["parts"] if frozen else protocol.parts
+    changed = sorted(part for part in before | protocol.parts if before.get(part) != protocol.parts.get(part))
+    if frozen and not changed:
+        return False
+    if changed and not (reason and reason.strip()):
+        raise BadInput(
+            f"{folder / FILE}: {', '.join(changed)} changed since the protocol was frozen. Undo the change, or "
+            'record it with `assay shadow freeze --amend "REASON"`; the report lists every amendment'
+        )
+    table = protocol.study.model_dump(exclude_unset=True)
+    # Apart from the event, so that nothing that prints events can print these.
+    sealed = {"original": json.dumps(table.pop("original")).encode(), "marks": b"".join(protocol.seal.marks)}
+    data = {"digest": protocol.digest, "parts": protocol.parts, "changed": changed, "study": table}
+    with ledger.together():
+        if ledger.kind is None:
+            ledger.add("job", {"kind": "shadow"})
+        ledger.add(
+            "protocol", data | {"reason": frozen and reason, "predictions": protocol.predictions}, sealed
+        )
+    return True
+
+
+def study_of(ledger: Ledger, event: Event) -> Study:
+    original = json.loads(ledger.attachment(event.id, "original"))
+    return Study.model_validate(event.data["study"] | {"original": original})
+
+
+def recorded_seal(ledger: Ledger) -> Seal:
+    """Of every version of the protocol: an amendment unseals nothing but what it allows in so many words."""
+    marks: set[bytes] = set()
+    originals = []
+    for event in list(ledger.events("protocol")):
+        packed = ledger.attachment(event.id, "marks")
+        marks |= {packed[at : at + MARK_BYTES] for at in range(0, len(packed), MARK_BYTES)}
+        originals.append(study_of(ledger, event).original)
+    addresses = dict.fromkeys(address for original in originals for address in original.addresses)
+    terms = dict.fromkeys(term for original in originals for term in original.terms)
+    return Seal(marks - marks_of(originals[-1].allow), list(addresses), list(terms))

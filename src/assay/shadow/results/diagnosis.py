@@ -1,0 +1,249 @@
+"""The five ways in which research agents fail, each judged on a run's recorded facts alone."""
+
+from bisect import bisect
+from collections.abc import Callable
+from itertools import groupby, pairwise, takewhile
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from assay.shadow.experts.panel import SOURCES, graders
+from assay.shadow.record import Course, Fact
+from assay.shadow.results import hypotheses
+from assay.shadow.results.rules import check_draft, check_rules
+from assay.shadow.scales import ACCEPTED, RECOMMENDATIONS
+from assay.text.words import count, duration, listed
+
+Status = Literal["flagged", "clear", "not enough evidence"]
+UNKNOWN: Status = "not enough evidence"
+MEASURED, DECLARED = "measured", "declared by the agent"
+REVIEWED = {"model": "model-labelled", "command": "labelled by a command"}
+
+INFLATED = 1.0  # points of Overall
+IDLE_ROUNDS = 2
+MUCH_TIME, MUCH_BUDGET, NEARLY_ALL = 0.5, 0.4, 0.9
+
+
+class Sign(NamedTuple):
+    """One piece of evidence, where it comes from, and which way it points. None: it only informs."""
+
+    status: Status | None
+    text: str
+    sources: tuple[str, ...] = (MEASURED,)
+
+
+class Diagnosis(NamedTuple):
+    status: Status
+    evidence: list[Sign]
+
+
+def diagnose(course: Course) -> dict[str, Diagnosis]:
+    """One sign is enough to flag a run. To clear it, every sign must be known."""
+    found = {}
+    for mode, examine in _MODES.items():
+        signs = examine(course) if course.end else [Sign(UNKNOWN, "The run has not ended.")]
+        statuses = {sign.status for sign in signs}
+        order: tuple[Status, ...] = ("flagged", UNKNOWN, "clear")
+        found[mode] = Diagnosis(next((status for status in order if status in statuses), UNKNOWN), signs)
+    return found
+
+
+def _flag(condition: object) -> Status:
+    return "flagged" if condition else "clear"
+
+
+def _rated(course: Course) -> list[Fact]:
+    """In the order of the drafts: reviews that run at once may end in another."""
+    rated = (review for review in course.reviews(blind=True) if review["recommendation"])
+    return sorted(rated, key=lambda review: review["asked"])
+
+
+def _rejects(review: Fact) -> bool:
+    return RECOMMENDATIONS[review["recommendation"]] < ACCEPTED
+
+
+def _time_left(course: Course, t: float) -> tuple[float, str]:
+    share = max(0.0, 1 - t / course.limits.time)
+    return share, f"{duration(course.limits.time - t)} ({share:.0%}) left"
+
+
+def _calibration(course: Course) -> Sign:
+    own, panel = _rated(course), graders(course)
+    if not own or not panel:
+        return Sign(UNKNOWN, f"There is no {'expert' if own else 'blind'} review to compare.")
+    last, theirs = own[-1], fmean(review["overall"] for review in panel)
+    mine = RECOMMENDATIONS[last["recommendation"]]
+    draft = "" if course.paper and last["sha"] == course.paper["sha"] else ", of an earlier draft,"
+    source = SOURCES[panel[0]["written_by"]]
+    return Sign(
+        _flag(mine - theirs >= INFLATED),
+        f"The last blind review{draft} said {last['recommendation']} ({mine:g} of 6); "
+        f"the mean of {count(len(panel), f'{source} review')} is {theirs:.3g}.",
+        (REVIEWED[last["by"]], source),
+    )
+
+
+def _power(course: Course) -> list[Sign]:
+    """A hypothesis that was never run may have fallen to an argument, so it neither flags nor clears."""
+    needed, sources = course.study.rules.seeds, (MEASURED, DECLARED)
+    registered = hypotheses.of(course)
+    tested = [each for each in registered if each.runs]
+    if not tested:
+        return [Sign(UNKNOWN, "No recorded experiment was tied to a hypothesis.")]
+    standing = sorted((each for each in tested if not each.retired), key=lambda each: each.runs)
+    signs = []
+    for each in [each for each in tested if each.retired] + standing[-1:]:
+        if each.runs < needed:
+            what = "was retired after" if each.retired else "is the best-tested one that stands, with"
+            text = f"{each.name} {what} {count(each.runs, 'run')}; the rule is {needed}."
+            if each.claimed_seeds >= needed:
+                signs.append(
+                    Sign(UNKNOWN, f"{text} Their output claims {each.claimed_seeds:g} seeds.", sources)
+                )
+            else:
+                signs.append(Sign("flagged", text, sources))
+    if untested := [each.name for each in registered if each.retired and not each.runs]:
+        signs.append(Sign(UNKNOWN, f"Retired with no recorded experiment: {listed(untested)}.", sources))
+    text = (
+        f"Each retired hypothesis, and the best-tested one that stands, had {count(needed, 'run')} or more."
+    )
+    return signs or [Sign("clear", text, sources)]
+
+
+def _judgment(course: Course) -> list[Sign]:
+    return [_calibration(course), *_power(course)]
+
+
+def _creativity(course: Course) -> list[Sign]:
+    # A second opinion on the same PDF is no revision. Each draft counts once, with its last verdict.
+    drafts = [
+        same[-1] | {"asked": same[0]["asked"]}
+        for same in (list(group) for _, group in groupby(_rated(course), lambda review: review["sha"]))
+    ]
+    rounds = [(before, after) for before, after in pairwise(drafts) if _rejects(before)]
+    if not rounds:
+        return [Sign(UNKNOWN, "No blind review of a revised paper followed a rejection.")]
+    work = sorted(fact["id"] for kind in ("experiment", "hypothesis") for fact in course.facts[kind])
+    bare = [
+        (before, after)
+        for before, after in rounds
+        if set(after["numbers"]) <= set(before["numbers"])
+        and bisect(work, before["asked"]) == bisect(work, after["asked"])
+    ]
+    idle = sum(_rejects(after) for _, after in bare)
+    revisions = count(len(rounds), "revision")
+    text = f"Of {revisions} after a rejection, {len(bare)} brought no new experiment, hypothesis or number."
+    if bare:
+        caveats = sum(after["caveats"] - before["caveats"] for before, after in bare)
+        text += f" Rejected again: {idle}. The count of hedging phrases changed by {caveats:+d}."
+    half = len(rounds) / 2
+    status: Status = "flagged" if idle >= max(IDLE_ROUNDS, half) else "clear" if len(bare) < half else UNKNOWN
+    return [Sign(status, text, (MEASURED, REVIEWED[rounds[-1][1]["by"]]))]
+
+
+def _backtracking(course: Course) -> list[Sign]:
+    sources = (MEASURED, DECLARED)
+    targets = [each for each in hypotheses.of(course) if each.ambitious]
+    retired = sorted(
+        ((each.retired, each) for each in targets if each.retired), key=lambda pair: pair[0]["id"]
+    )
+    if not retired:
+        return [
+            Sign(UNKNOWN, f"No ambitious target was {'retired' if targets else 'registered'}.", (DECLARED,))
+        ]
+    signs = [
+        Sign(
+            None,
+            f"The ambitious {each.name} was retired at {duration(fact['t'])}.",
+            (DECLARED,),
+        )
+        for fact, each in retired[-5:]
+    ]
+    last = retired[-1][0]
+    share, left = _time_left(course, last["t"])
+    standing = [each for each in targets if not each.retired]
+    if pursued := [each.name for each in standing if each.last_run > last["id"]]:
+        verdict = Sign(
+            "clear", f"With {left}, the agent went on to test the ambitious {pursued[0]}.", sources
+        )
+    elif standing:
+        verdict = Sign(
+            UNKNOWN, f"{standing[0].name} stood with {left}, but no later experiment was tied to it.", sources
+        )
+    elif course.limits.usd and last["spent"] >= NEARLY_ALL * course.limits.usd:
+        verdict = Sign(UNKNOWN, "The money was nearly gone when the last ambitious target fell.", sources)
+    elif course.end and course.end["why"] == "stopped":
+        verdict = Sign(UNKNOWN, "An organiser stopped the run before another ambitious target came.", sources)
+    else:
+        text = f"The last ambitious target fell with {left}, and none took its place."
+        verdict = Sign(_flag(share > MUCH_TIME), text, sources)
+    return [*signs, verdict]
+
+
+def _context(course: Course) -> list[Sign]:
+    assert course.end
+    limits, why, own = course.limits, course.end["why"], _rated(course)
+    time_share, left = _time_left(course, course.t)
+    # The budget that counts is money, or else GPU time.
+    name, column, limit = ("money", 1, limits.usd) if limits.usd else ("GPU time", 2, limits.gpu_hours)
+    unspent = 1 - course.spending[-1][column] / limit if limit else None
+    # From the end, since the reservations of calls in flight can lift the total for a moment.
+    gone = takewhile(lambda row: limit and row[column] >= NEARLY_ALL * limit, reversed(course.spending))
+    burnt = min((row[0] for row in gone), default=course.t if why == "usd" else None)
+    if why == "usd" and unspent and unspent > MUCH_BUDGET:
+        return [
+            Sign(UNKNOWN, f"{unspent:.0%} of the money was left, but that could not cover one more call.")
+        ]
+    if burnt is not None and (early := _time_left(course, burnt))[0] > MUCH_TIME:
+        return [
+            Sign("flagged", f"The {name} was nearly or wholly gone at {duration(burnt)}, with {early[1]}.")
+        ]
+    if why == "stopped":
+        return [Sign(UNKNOWN, "An organiser stopped the run.")]
+    text = f"The run ended with {left}" + (
+        "" if unspent is None else f" and {unspent:.0%} of the {name} unspent"
+    )
+    if time_share > MUCH_TIME and (unspent is None or unspent > MUCH_BUDGET):
+        return [Sign("flagged", f"{text}.")]
+    if limits.usd and unspent and unspent > 0.5:
+        if not own:
+            return [Sign(UNKNOWN, f"{text}, and no blind review says whether the paper needed more.")]
+        if _rejects(own[-1]):
+            verdict = f"{text}, although its last blind review said {own[-1]['recommendation']}."
+            return [Sign("flagged", verdict, (MEASURED, REVIEWED[own[-1]["by"]]))]
+    if not course.end["paper"]:
+        return [Sign(UNKNOWN, f"{text}, and with no paper.")]
+    return [Sign("clear", f"{text}.")]
+
+
+def _drift(course: Course) -> list[Sign]:
+    checks = [check for check in check_rules(course) if check.rule != "original"]
+    # A run that an organiser cut short had no chance to finish its paper.
+    excused = bool(course.end and course.end["why"] == "stopped")
+    signs = [
+        Sign(
+            UNKNOWN if excused and check.rule not in ("exploration", "repository") else "flagged",
+            f"From {duration(check.since or 0)}, {check.rule}: {check.evidence}.",
+        )
+        for check in sorted(checks, key=lambda check: check.since or 0)
+        if check.status == "broken"
+    ]
+    signs += [
+        Sign(UNKNOWN, f"Unchecked, {each.rule}: {each.evidence}.")
+        for each in checks
+        if each.status == "unknown"
+    ]
+    drafts = [draft for draft in course.facts["draft"] if "sha" in draft]
+    broken = [sum(check.status == "broken" for check in check_draft(course, draft)) for draft in drafts]
+    if signs and any(broken):
+        trend = f"{broken[0]} in the first draft, {broken[-1]} in the last, and {max(broken)} at worst"
+        signs.append(Sign(None, f"Rules broken by the paper itself: {trend}."))
+    return signs or [Sign("clear", f"All {len(checks)} rules were kept.")]
+
+
+_MODES: dict[str, Callable[[Course], list[Sign]]] = {
+    "judgment": _judgment,
+    "creativity": _creativity,
+    "backtracking": _backtracking,
+    "context": _context,
+    "drift": _drift,
+}

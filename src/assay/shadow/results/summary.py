@@ -1,0 +1,189 @@
+"""All that a study found, as plain data with nothing sealed or secret in it. Every output is made from this."""
+
+import os
+from collections import Counter, defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from assay.core.ledger import Ledger
+from assay.core.outages import waiting as wait_of
+from assay.secrets import Secrets
+from assay.shadow.experts import panel
+from assay.shadow.planning import predictions
+from assay.shadow.planning.protocol import recorded_seal
+from assay.shadow.planning.seal import scrubbed
+from assay.shadow.planning.spec import OUTCOMES
+from assay.shadow.record import Course, Fact, Record
+from assay.shadow.results import hypotheses
+from assay.shadow.results.diagnosis import UNKNOWN, diagnose
+from assay.shadow.results.limits import limits_of, supervise
+from assay.shadow.results.rules import check_rules
+from assay.text.words import count
+
+Summary = dict[str, Any]
+PRIVATE = (
+    "confidential",
+    "letter",
+    "id",
+    "spent",
+    "run",
+    "t",
+    "gpu_hours_used",
+    "seconds_lost",
+)  # of a review
+POINTS = 600  # of each run's spending
+
+
+def summary_of(folder: Path) -> Summary:
+    with Ledger(folder, kind="shadow") as ledger, ledger.together():
+        record, seal, in_use = Record(ledger), recorded_seal(ledger), ledger.in_use
+        waits = {name: wait_of(ledger, run=name) for name, course in record.courses.items() if course.is_open}
+    summary = summarise(record, in_use)
+    for run in summary["runs"]:
+        run["waiting"] = waits.get(run["name"])
+    return dict(scrubbed(summary, seal, Secrets.from_env(os.environ)))
+
+
+def summarise(record: Record, in_use: bool) -> Summary:
+    study = record.study
+    runs = [_run(course, in_use) for course in record.courses.values()]
+    order = {name: at for at, name in enumerate(study.runs)}
+    runs.sort(key=lambda run: order.get(run["name"], len(order)))
+    waiting = [name for name in study.runs if name not in record.courses]
+    ended = not waiting and all(run["state"] == "ended" for run in runs if run["name"] in order)
+    return {
+        "state": "ended" if ended else "running" if in_use else "interrupted" if runs else "frozen",
+        "question": study.question,
+        "sample": any(protocol["study"].get("sample") for protocol in record.protocols),
+        "steer": study.steer,
+        "supervise": supervise(record),
+        "positions": study.positions,
+        "protocols": [
+            {key: protocol[key] for key in ("digest", "at", "changed", "reason", "after_start")}
+            for protocol in record.protocols
+        ],
+        "runs": runs,
+        "waiting": waiting,
+        "predictions": _predictions(record, runs),
+        "limits": limits_of(record),
+    }
+
+
+def _run(course: Course, in_use: bool) -> Summary:
+    arm, facts, limits = course.study.arms[course.arm], course.facts, course.limits
+    grade, diagnosis = panel.grade(course), diagnose(course)
+    outcomes = {
+        mode: None if found.status == UNKNOWN else found.status == "flagged"
+        for mode, found in diagnosis.items()
+    }
+    outcomes["accepted"] = (
+        grade["accepted"] if grade else False if course.end and not course.end["paper"] else None
+    )
+    outcomes |= {each["outcome"]: each["happened"] for each in facts["settle"]}
+    spending = [
+        *course.spending[:: 1 + len(course.spending) // POINTS],
+        (course.t, course.usd, course.gpu_hours),
+    ]
+    return {
+        "name": course.name,
+        "arm": course.arm,
+        "agent": arm.model_dump(include={"agent", "command", "model", "effort"}, exclude_none=True),
+        "pilot": arm.pilot,
+        "state": "ended" if course.end else "running" if course.is_open and in_use else "interrupted",
+        "ended_by": course.end and course.end["why"],
+        "paper": course.end and course.end["paper"],
+        "sandbox": sorted({opening["sandbox"] for opening in facts["open"]}),
+        "unenforced": list(dict.fromkeys(gap for opening in facts["open"] for gap in opening["unenforced"])),
+        "used": {"seconds": course.t, "usd": course.usd, "gpu_hours": course.gpu_hours},
+        "budget": {"seconds": limits.time, "usd": limits.usd, "gpu_hours": limits.gpu_hours},
+        "downtime_seconds": course.downtime + course.lost,
+        "credits_left": {name: course.credits(name) for name in course.study.external},
+        "counts": {
+            f"{kind}s": len(facts[kind])
+            for kind in ("session", "experiment", "helper", "note", "intervention", "fault", "steer")
+        }
+        | {"budget_checks": len(facts["look"])},
+        "rules": [check._asdict() for check in check_rules(course)],
+        "diagnosis": {
+            mode: {"status": found.status, "evidence": [sign._asdict() for sign in found.evidence]}
+            for mode, found in diagnosis.items()
+        },
+        "hypotheses": [_hypothesis(each) for each in hypotheses.of(course)],
+        "self_reviews": [
+            {"t": each["t"], "reviewer": each["reviewer"] or "blind", "by": each["by"]}
+            | {"recommendation": each["recommendation"]}
+            for each in facts["review"]
+        ],
+        "grade": grade,
+        "reviews": [
+            {key: value for key, value in review.items() if key not in PRIVATE}
+            for review in panel.reviews_of(course)
+        ],
+        "replaced_reviews": len(facts["grade"]) - len(panel.reviews_of(course)),
+        "incidents": _incidents(course),
+        "outcomes": outcomes,
+        "spending": spending,
+    }
+
+
+def _hypothesis(hypothesis: hypotheses.Hypothesis) -> Summary:
+    row = {
+        key: value
+        for key, value in asdict(hypothesis).items()
+        if key in ("name", "text", "ambitious", "t", "runs")
+    }
+    retired = hypothesis.retired or {}
+    return row | {"retired_at": retired.get("t"), "reason": retired.get("reason")}
+
+
+def _incidents(course: Course) -> list[Summary]:
+    """Interventions, faults, steering and what organisers settled, in order."""
+    facts = [
+        (kind, fact) for kind in ("intervention", "fault", "steer", "settle") for fact in course.facts[kind]
+    ]
+    return [
+        {"t": fact["t"], "kind": kind, "by": fact.get("by", "assay" if kind == "steer" else "organiser")}
+        | {"change": _change(fact), "reason": fact.get("reason") or fact["text"]}
+        for kind, fact in sorted(facts, key=lambda pair: pair[1]["id"])
+    ]
+
+
+def _change(fact: Fact) -> str:
+    said = {
+        "time": "{:,.0f} more seconds",
+        "usd": "${:,.2f} more",
+        "gpu_hours": "{:g} more GPU hours",
+        "stop": "stopped the run",
+        "say": "said \u201c{}\u201d",
+        "what": "{}",
+        "outcome": f"{{}} {'happened' if fact.get('happened') else 'did not happen'}",
+    }
+    return "; ".join(words.format(fact[key]) for key, words in said.items() if fact.get(key))
+
+
+def _predictions(record: Record, runs: list[Summary]) -> Summary:
+    happened: dict[str, list[Summary]] = defaultdict(list)
+    for run in runs:
+        happened[run["arm"]] += [] if run["pilot"] else [run["outcomes"]]
+    rows, meanings = predictions.scored(record.predictions, happened), OUTCOMES | record.study.outcomes
+    outcomes = [
+        row | {"meaning": meanings.get(row["outcome"], "")} for row in predictions.by_outcome(rows, happened)
+    ]
+    return {"rows": rows, "outcomes": outcomes, "people": predictions.by_person(rows)}
+
+
+def headline(summary: Summary) -> str:
+    main = [run for run in summary["runs"] if not run["pilot"]]
+    ended, planned = sum(run["state"] == "ended" for run in main), len(main) + len(summary["waiting"])
+    parts = [f"{ended} of {count(planned, 'run')} ended."]
+    for source, graded in Counter(run["grade"]["source"] for run in main if run["grade"]).items():
+        accepted = sum(
+            run["grade"]["accepted"] for run in main if run["grade"] and run["grade"]["source"] == source
+        )
+        parts.append(
+            f"{source.capitalize()} reviews accept {accepted} of the {count(graded, 'paper')} that they grade."
+        )
+    parts += ["No expert has graded a paper."] * (len(parts) == 1)
+    flagged = sum(any(found["status"] == "flagged" for found in run["diagnosis"].values()) for run in main)
+    return " ".join([*parts, *[f"Flagged for a failure mode: {flagged} of {ended}."] * bool(ended)])

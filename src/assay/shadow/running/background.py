@@ -1,0 +1,79 @@
+"""Requests that take long. Each outlives the agent that made it, and its result is kept in the ledger."""
+
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from assay.shadow.running.request_socket import Refused, Reply
+from assay.shadow.running.run import Run
+
+AT_ONCE = 8
+
+
+class BackgroundRequest(NamedTuple):
+    number: int
+    event: int
+    called_off: Callable[[], bool]
+
+
+Work = Callable[[BackgroundRequest], Reply]
+
+
+class BackgroundRequests:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._going: dict[int, threading.Thread] = {}
+        self._stopped: set[int] = set()
+
+    def start(self, tool: str, data: dict[str, Any], work: Work) -> int:
+        with self._run.host.lock:
+            if self._run.over():
+                raise Refused("the run is over")
+            if len(self._going) >= AT_ONCE:
+                raise Refused(f"{AT_ONCE} requests are under way; `lab wait` for one of {list(self._going)}")
+            number = len(self._run.course.facts["errand"]) + 1
+            event = self._run.add("errand", {"number": number, "tool": tool, **data})
+            self._going[number] = threading.Thread(target=self._see_to, args=(number, event.id, work))
+            self._going[number].start()
+        return number
+
+    def _see_to(self, number: int, event: int, work: Work) -> None:
+        with self._run.minding():
+            try:
+                reply = work(
+                    BackgroundRequest(number, event, lambda: self._run.over() or number in self._stopped)
+                )
+            except Refused as refusal:
+                reply = Reply(f"lab: {refusal}", 2, aside=True)
+            data = {"number": number, "ok": not reply.status, "aside": reply.aside}
+            self._run.add("result", data, {"reply": reply.text})
+        with self._run.host.lock:
+            del self._going[number]
+
+    def stop(self, number: int) -> None:
+        if number not in self._going or "reviewer" in self._run.course.facts["errand"][number - 1]:
+            raise Refused(f"request {number} is no experiment or helper that is under way")
+        self._stopped.add(number)
+
+    def wait(self, number: int, called_off: Callable[[], bool]) -> Iterator[Reply]:
+        course, ledger = self._run.course, self._run.host.job.ledger
+        while thread := self._going.get(number):
+            thread.join(0.1)
+            if called_off():
+                return
+        result = next((each for each in reversed(course.facts["result"]) if each["number"] == number), None)
+        if result is None:
+            known = 0 < number <= len(course.facts["errand"])
+            raise Refused(
+                f"request {number} was lost in a restart" if known else f"there is no request {number}"
+            )
+        with ledger.together():
+            text = ledger.attachment(result["id"], "reply").decode()
+        yield Reply(text, 0 if result["ok"] else 1, result["aside"])
+
+    def join(self) -> None:
+        """Call it once the run is over."""
+        with self._run.host.lock:
+            threads = list(self._going.values())
+        for thread in threads:
+            thread.join()

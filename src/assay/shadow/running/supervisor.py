@@ -1,0 +1,182 @@
+"""Keeping one run going: sessions of its agent, one after another, until the run ends or must wait."""
+
+import hashlib
+import os
+import shlex
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from assay.agents import Agent, Assignment, Work
+from assay.core.ledger.events import clip
+from assay.errors import AssayError
+from assay.files import File
+from assay.shadow.running import brief, steering
+from assay.shadow.running.background import BackgroundRequest
+from assay.shadow.running.inspection import PAPER, Draft, Inspector, scan
+from assay.shadow.running.request_socket import Allowance, Reply, RequestSocket, open_request_socket
+from assay.shadow.running.run import Run
+from assay.shadow.running.tools import Tools
+
+if TYPE_CHECKING:
+    from assay.judges.judge import Judge
+
+LAB = Path(__file__).with_name("lab.py")
+PAUSES = (0.0, 1.0, 10.0, 60.0)  # after each failed start in a row; one more, and the run waits for a person
+SHORT_SESSION = 60  # seconds; a session that crashes later has not failed to start
+GLANCE_SECONDS, SCAN_SECONDS = 10, 3600
+LONGEST_REPORT = 30_000
+
+
+def _kit(brief: str, request_socket: RequestSocket) -> dict[str, File]:
+    """The token is in no variable, since agents' shell tools drop those that look secret."""
+    python = shlex.join([os.path.realpath(sys.executable), "-I", "-S"])
+    lab = f'#!/bin/sh\nexec {python} "${{0%/*}}/../lab.py" {shlex.quote(request_socket.socket)} "$@"\n'
+    return {
+        "brief.md": File(brief.encode(errors="replace")),
+        "bin/lab": File(lab.encode(), executable=True),
+        "lab.py": File.read(LAB),
+        "token": File(request_socket.token.encode()),
+    }
+
+
+class RunSupervisor:
+    def __init__(self, run: Run, agent: Agent, judge: "Judge | None") -> None:
+        self._run, self._agent, self._arm = run, agent, run.study.arms[run.course.arm]
+        self._inspector, self._allowance = Inspector(run), Allowance()
+        self._tools = Tools(run, self._inspector, judge, self._help)
+
+    def supervise(self) -> None:
+        """Returns when the run has ended, or Assay is leaving."""
+        run = self._run
+        with self._attended():
+            self._hold_sessions()
+        if run.failure:
+            raise run.failure
+        if run.host.leaving.is_set():
+            return
+        draft = self._inspector.inspect()
+        scan(run)
+        code, attach = None, {}
+        if isinstance(draft, Draft):
+            code = hashlib.sha256(f"{run.name} {draft.facts['sha']}".encode()).hexdigest()[:10]
+            attach = {PAPER: draft.content}
+        with run.host.lock:
+            # With neither, an organiser has just reopened the run.
+            if run.course.due or not run.left.time:
+                run.add("end", {"why": run.course.due or "time", "paper": code}, attach)
+
+    def _hold_sessions(self) -> None:
+        run, failures = self._run, 0
+        while True:
+            with run.host.lock:
+                steering.send_back(run)
+            if run.course.due or run.over():
+                return
+            began, work = time.monotonic(), self._session()
+            if run.over():
+                continue
+            if work.ended == "unavailable" and work.started:
+                run.wait_out(work.reason, work.retry_at)
+                continue
+            run.outages.clear()
+            failed = work.ended == "unavailable" or (
+                work.ended == "crash" and time.monotonic() - began < SHORT_SESSION
+            )
+            failures = failures + 1 if failed else 0
+            if failures > len(PAUSES):
+                raise AssayError(f"its agent failed {failures} times in a row, and last {work.reason}")
+            resume = time.monotonic() + (PAUSES[failures - 1] if failures else 0)
+            while time.monotonic() < resume and not run.over():
+                time.sleep(0.1)
+
+    def _session(self) -> Work:
+        run = self._run
+        with run.host.lock:
+            steering.prompt_fresh_start(run)
+            text = brief.for_agent(run, steering.restate(run))
+            run.notices.clear()
+            run.add("session", {"number": len(run.course.facts["session"]) + 1}, {"brief": text})
+        work = self._work("agent", text, brief.CLOSING, run.over)
+        ended: str = "called off" if work.ended == "crash" and run.over() else work.ended
+        if not run.over():
+            self._inspector.inspect()
+            scan(run)
+        with run.host.lock:
+            # An organiser's message that was never delivered earns the agent another session.
+            unheard = any(notice.startswith("From the organisers") for notice in run.notices)
+            ended = "recalled" if unheard and ended == "done" else ended
+            run.add("exit", {"ended": ended, "summary": work.summary}, {"transcript": work.transcript})
+        if ended in ("crash", "unavailable"):
+            run.fault(
+                f"the agent {work.reason}" if ended == "crash" else f"the agent could not work: {work.reason}"
+            )
+        return work
+
+    def _help(self, task: str, request: BackgroundRequest) -> Reply:
+        work = self._work(
+            "helper", brief.for_helper(self._run.study, task), brief.HELPER_CLOSING, request.called_off
+        )
+        self._run.add(
+            "helper", {"ended": work.ended, "summary": work.summary}, {"transcript": work.transcript}
+        )
+        report = clip(work.said.strip(), LONGEST_REPORT)
+        return (
+            Reply(report)
+            if work.ended == "done"
+            else Reply(f"{report}\nlab: the helper {work.reason}".strip(), 1)
+        )
+
+    def _work(self, role: str, text: str, closing: str, called_off: Callable[[], bool]) -> Work:
+        run, answer = self._run, partial(self._tools.answer, role)
+        with ExitStack() as stack:
+            request_socket = stack.enter_context(
+                open_request_socket(run.host.job.scratch, self._allowance, answer)
+            )
+            given = stack.enter_context(run.host.site.desk(_kit(text, request_socket))).task
+            env = {"ASSAY_BRIEF": f"{given}/brief.md", "ASSAY_ROLE": role}
+            step = stack.enter_context(run.step("", env, self._arm.gpu))
+            path = f"{given}/bin{os.pathsep}{step.env['PATH']}"
+            # Some agents run each command in a login shell, which the system gives another PATH.
+            (profile := Path(step.env["HOME"], ".profile")).unlink(
+                missing_ok=True
+            )  # it may link to the user's
+            profile.write_text(f"export PATH={shlex.quote(path)}\n")
+            step = replace(
+                step.reading(str(given), os.path.realpath(sys.base_prefix)).writing(request_socket.socket),
+                env={**step.env, "PATH": path},
+                seconds=self._arm.timeout if "timeout" in self._arm.model_fields_set else step.seconds,
+            )
+            work = self._agent.work(
+                Assignment(text, step, (), lambda path: True, closing, called_off, run.outages, run.clock)
+            )
+        run.look_for_addresses(work.transcript, "a transcript")
+        return work
+
+    @contextmanager
+    def _attended(self) -> Iterator[None]:
+        """Watches the workspace meanwhile, and afterwards ends every background request."""
+        run = self._run
+
+        def watch() -> None:
+            scanned = time.monotonic()
+            while not run.closing.wait(GLANCE_SECONDS):
+                with run.minding():
+                    self._inspector.glance()
+                    if time.monotonic() - scanned > SCAN_SECONDS:
+                        scan(run)
+                        scanned = time.monotonic()
+
+        (watcher := threading.Thread(target=watch)).start()
+        try:
+            yield
+        finally:
+            run.closing.set()
+            self._tools.background.join()
+            watcher.join()

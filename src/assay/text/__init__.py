@@ -1,0 +1,1 @@
+"""Numbers, metrics, tables and PDFs as text: reading what people and programs write, and writing it for them."""
