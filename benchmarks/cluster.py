@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from assay.sandbox import Step, open_cluster, open_sandbox
+from assay.sandbox import Step, open_sandbox
 from assay.sandbox.backends.ray.listing import SETTLED_NS
 from assay.sandbox.site import Site
 from assay.sandbox.spec import SandboxSpec
@@ -98,7 +98,7 @@ def measure(repeats):
             *series(here, steps["One small file"], repeats)[:2],
             "",
         )
-    with open_cluster("auto", loopback_cluster.ADDRESS, root / "job", root / "scratch") as cluster:
+    with open_sandbox(f"auto@{loopback_cluster.ADDRESS}", root / "job", root / "scratch") as cluster:
         for name, step in steps.items():
             sent = []
             for _ in range(2):

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from assay.core.ledger import Ledger
-from assay.sandbox import BACKENDS
+from assay.sandbox import AUTOMATIC
 from assay.secrets import Secrets
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -70,7 +70,7 @@ def cost(folder, steps, first, last):
 
 def tries_table(scratch, tries):
     print(f"| Loop, over {tries:,} tries | Isolation | ms a try |\n|---|---|---|")
-    for name in (name for name, backend in BACKENDS.items() if backend().fault() is None):
+    for name in AUTOMATIC:
         for steps in STEPS:
             write_task(folder := Path(tempfile.mkdtemp(dir=scratch)), steps, tries)
             assay("run", folder, "--sandbox", name, "--json")

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from support import Project, require
 
-from assay.sandbox import BACKENDS, open_sandbox
+from assay import plugins
+from assay.sandbox import AUTOMATIC, open_sandbox
 
 pytest_plugins = ["real_programs"]
 
@@ -21,10 +22,11 @@ def shared():
     return folder
 
 
-@pytest.fixture(params=list(BACKENDS))
+@pytest.fixture(params=AUTOMATIC)
 def backend(request):
     """The name of each isolating back end in turn."""
-    fault = BACKENDS[request.param]().fault()
+    with plugins.load("sandbox", request.param)() as sandbox:
+        fault = sandbox.fault()
     require(fault is None, f"{request.param}: {fault}")
     return request.param
 

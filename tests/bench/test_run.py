@@ -21,7 +21,7 @@ from assay.bench.results import card_text
 from assay.bench.running import submission
 from assay.core import outages
 from assay.core.ledger import Ledger
-from assay.sandbox.runner import Watched
+from assay.sandbox.backends.local import Watched
 
 FORMATS = ("core-bench", "paperbench", "replicationbench")
 DELTA = """echo '{"delta": 4.6692}' > submission.json"""

@@ -389,11 +389,10 @@ def test_isolation_is_never_dropped_unasked(monkeypatch):
 @pytest.mark.parametrize("backend", ["landlock"], indirect=True)
 @pytest.mark.parametrize("abi", [1, 3, 5])
 def test_an_older_landlock_confines_what_it_can_and_names_the_rest(backend, abi, step, data):
-    from assay.sandbox import Sandbox
 
     older = landlock.Landlock()
     older.abi = min(abi, older.abi)
-    with Sandbox(older) as sandbox:
+    with older as sandbox:
         assert not sandbox.run(step(f"cat {data}/key.txt")).ok
         assert "Address family" in sandbox.run(step(python("import socket; socket.socket()"))).stderr
         topics = {gap.partition(":")[0] for gap in sandbox.unenforced()}

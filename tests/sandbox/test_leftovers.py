@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import unique_sleep
 
-from assay.sandbox import Sandbox, Step
+from assay.sandbox import Step
 from assay.sandbox.backends import landlock
 from assay.sandbox.files.toolchain import reach
 from assay.sandbox.files.workspace import Folder, Workspace
@@ -158,7 +158,7 @@ def test_an_older_landlock_without_namespaces_shares_memory_and_feigns_no_pause(
         os.kill(int(os.environ["SUPERVISOR"]), signal.SIGCONT)
         """
     step = python(code)
-    with Sandbox(older) as sandbox:
+    with older as sandbox:
         outcome = sandbox.run(replace(step, command=f"SUPERVISOR=$PPID {step.command}"))
     assert outcome.stdout == "[1, 2]\n" and "PermissionError" in outcome.stderr
 
@@ -171,6 +171,6 @@ def test_the_oldest_landlock_empties_only_the_steps_own_files(backend, python, t
     oldest.abi = 1
     (file := tmp_path / "data").write_text("whole")
     own = "open('own', 'w').close(); os.truncate('own', 2**32); print(os.path.getsize('own'))"
-    with Sandbox(oldest) as sandbox:
+    with oldest as sandbox:
         outcome = sandbox.run(python(f"{own}; {empty.replace('FILE', repr(str(file)))}", read=[str(file)]))
     assert (outcome.stdout, outcome.ok, file.read_text()) == (f"{2**32}\n", False, "whole")

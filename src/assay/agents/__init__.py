@@ -5,20 +5,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from assay.agents.claude import Claude
-from assay.agents.codex import Codex
+from assay import plugins
 from assay.agents.command import CommandAgent
-from assay.agents.program import CodingAgent, GatewayAgent, ShellLine
-from assay.agents.spec import PROVIDER_OF, AgentSpec
+from assay.agents.program import (
+    AgentWithLogin,
+    CodingAgent,
+    GatewayAgent,
+    Report,
+    Route,
+    ShellLine,
+    reading_brief,
+)
+from assay.agents.spec import AgentSpec
 from assay.agents.work import Agent, Assignment, Work
+from assay.errors import BadInput
 from assay.models import Call, Wallet
 from assay.models.endpoint import Endpoint
 from assay.sandbox import Sandbox
 from assay.secrets import Secrets
 
-__all__ = ["Agent", "AgentSpec", "Assignment", "Work", "open_agent"]
-
-PROGRAMS: dict[str, Callable[[AgentSpec], CodingAgent]] = {"claude": Claude, "codex": Codex}
+__all__ = ["Agent", "AgentSpec", "Assignment", "Report", "Route", "Work", "open_agent", "reading_brief"]
 
 
 @contextmanager
@@ -37,16 +43,18 @@ def open_agent(
     if spec.command and not spec.model:
         yield CommandAgent(spec.command, sandbox)
         return
-    program = PROGRAMS[spec.agent](spec) if spec.agent else None
+    program: CodingAgent | None = plugins.load("agent", spec.agent)(spec) if spec.agent else None
     if program and spec.login:
         from assay.agents.login import LoginAgent
 
+        if not isinstance(program, AgentWithLogin):
+            raise BadInput(f"the agent {spec.agent} cannot work on a login of its own; remove `login`")
         yield LoginAgent(program, spec, sandbox, wallet, secrets, record, workers)
         return
 
     from assay.models.gateway import Gateway
 
-    endpoint = Endpoint.of(spec, os.environ, PROVIDER_OF.get(spec.agent or "", "openai"))
+    endpoint = Endpoint.of(spec, os.environ, spec.api)
     if program:
         endpoint = replace(endpoint, model=program.model)
     with Gateway(endpoint, spec, wallet, secrets, record) as gateway:

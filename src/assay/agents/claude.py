@@ -20,6 +20,8 @@ _TOOLS = "Bash,Edit,Read,Write"
 
 
 class Claude:
+    provider = "anthropic"
+    prices_its_default = True
     login_file = ".claude/.credentials.json"
     login_variable = "CLAUDE_CODE_OAUTH_TOKEN"
     login_help = "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`"

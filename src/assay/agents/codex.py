@@ -24,6 +24,8 @@ _QUIET: dict[str, object] = {
 
 
 class Codex:
+    provider = "openai"
+    prices_its_default = False  # it does not even name that model
     login_file = ".codex/auth.json"
     login_variable = ""
     login_help = 'run `codex login`, with `cli_auth_credentials_store = "file"` in its config.toml'

@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.agents.edits import read_source
-from assay.agents.program import CodingAgent, Used, briefed
-from assay.agents.spec import PROVIDER_OF, AgentSpec
+from assay.agents.program import AgentWithLogin, Used, briefed
+from assay.agents.spec import AgentSpec
 from assay.agents.work import Assignment, Work, see_through
 from assay.errors import BadInput, Denied, Unavailable
 from assay.models import Call, Wallet
@@ -32,7 +32,7 @@ _OTHER_LOGINS = re.compile("mcp|plugin", re.I)
 class LoginAgent:
     def __init__(
         self,
-        program: CodingAgent,
+        program: AgentWithLogin,
         spec: AgentSpec,
         sandbox: Sandbox,
         wallet: Wallet,
@@ -50,8 +50,9 @@ class LoginAgent:
             secrets.add(token)
         if not self._env and not self._follow_user():
             raise BadInput(f"{program.own_login()}: no login there; {program.login_help}")
-        # Claude Code prices its own default model; Codex does not even name it.
-        model = program.model or ("default" if spec.agent == "codex" else None)
+        model = program.model
+        if model is None and not program.prices_its_default:
+            model = "default"
         if wallet.limit is not None and model and not self._tariff(model):
             raise unpriced(model)
 
@@ -121,7 +122,7 @@ class LoginAgent:
         return None
 
     def _tariff(self, model: str) -> Tariff | None:
-        return find_tariff(model, PROVIDER_OF[str(self._spec.agent)], price=self._spec.price)
+        return find_tariff(model, self._spec.api, price=self._spec.price)
 
     def _charge(self, used: Used, seconds: float) -> None:
         usd = used.usd
@@ -137,9 +138,9 @@ class LoginAgent:
             raise unpriced(used.model)
 
 
-def _credentials(program: CodingAgent, spec: AgentSpec) -> dict[str, str]:
+def _credentials(program: AgentWithLogin, spec: AgentSpec) -> dict[str, str]:
     """The variable that stands in for the login file, if any. A login goes only where its provider's key may."""
-    provider = PROVIDER_OF[str(spec.agent)]
+    provider = spec.api
     if spec.base_url and spec.key_env:
         return {program.key_variable: read_named_key(spec.key_env, spec.base_url, os.environ)}
     if spec.base_url and not may_have_key(spec.base_url, provider, os.environ):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from assay.agents.command import with_command
 from assay.agents.work import Assignment, Work
@@ -50,15 +50,25 @@ class Report:
 
 
 class Program(Protocol):
-    def prepare(self, step: Step, route: Route) -> Step: ...
+    def prepare(self, step: Step, route: Route) -> Step:
+        """The step with the program's command line, and with what points it at the gateway."""
 
-    def report(self, stdout: str) -> Report: ...
+    def report(self, stdout: str) -> Report:
+        """What it printed, read."""
 
 
 class CodingAgent(Program, Protocol):
-    """A program that Assay knows by name, and that can also work on its own login."""
+    """A program that a task names as its `agent`. Its entry point is a class that is made from an `AgentSpec`."""
 
+    provider: str  # whose API it speaks
     model: str | None  # None: the program chooses
+
+
+@runtime_checkable
+class AgentWithLogin(CodingAgent, Protocol):
+    """One that can also work on the user's subscription."""
+
+    prices_its_default: bool  # whether it reports the cost of a model that it chose itself
     login_file: str  # under a fresh home
     login_variable: str  # one that can stand in for the file, or ""
     login_help: str

@@ -1,22 +1,28 @@
 """Who does the work: the table that a task calls [proposer]."""
 
-from typing import Annotated, Literal, Self
+from functools import partial
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, model_validator
 
-from assay.config import Seconds, Text, lower
+from assay import plugins
+from assay.config import Seconds, Text
 from assay.models.spec import PROVIDERS, ModelSpec, split_model
 
-PROVIDER_OF = {"claude": "anthropic", "codex": "openai"}
 LOGIN = "login: the agent holds its own login and has network, and its spending is only what it reports"
 
 
 class AgentSpec(ModelSpec):
     command: Text | None = None
-    agent: Annotated[Literal["claude", "codex"], BeforeValidator(lower)] | None = None
+    agent: Annotated[Text, AfterValidator(partial(plugins.check_name, "agent"))] | None = None
     login: bool = False
     timeout: Seconds = 600
     gpu: bool = False
+
+    @property
+    def api(self) -> str:
+        """The provider whose API it speaks, where `model` names none."""
+        return str(plugins.load("agent", self.agent).provider) if self.agent else "openai"
 
     @property
     def unenforced(self) -> list[str]:
@@ -30,7 +36,7 @@ class AgentSpec(ModelSpec):
         if not (self.command or self.agent or self.model):
             raise ValueError("say who works, with `command`, `agent` or `model`")
         if self.login and not self.agent:
-            raise ValueError('`login` needs `agent = "claude"` or `agent = "codex"`')
+            raise ValueError('`login` needs an `agent`, such as "claude" or "codex"')
         if self.login and self.max_tokens:
             raise ValueError("`max_tokens` cannot be enforced with `login`; remove one")
         if self.login and self.key_env and not self.base_url:
@@ -50,9 +56,9 @@ class AgentSpec(ModelSpec):
                 f"write `model` as PROVIDER:NAME, not {self.model!r}; the providers are "
                 f"{', '.join(PROVIDERS)}, and openai with `base_url` reaches any compatible server"
             )
-        if self.agent and provider not in (None, own := PROVIDER_OF[self.agent]):
+        if self.agent and provider not in (None, self.api):
             raise ValueError(
-                f'{self.agent} speaks the API of {own}: write `model = "{own}:NAME"`, '
+                f'{self.agent} speaks the API of {self.api}: write `model = "{self.api}:NAME"`, '
                 "with `base_url` for another server of that API"
             )
         return self

@@ -1,11 +1,11 @@
-"""What a benchmark is. A new one is a module with a `BENCHMARK`, and a line in `MODULES`."""
+"""What a benchmark is. Each is a plug-in whose entry point names a `Benchmark`."""
 
-import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from assay import plugins
 from assay.errors import BadInput
 from assay.text.words import listed
 
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from assay.bench.marks import Mark
     from assay.bench.running.context import BenchContext
     from assay.sandbox.files.workspace import Tree
-
-MODULES = {"core-bench": "core_bench", "paperbench": "paperbench", "replicationbench": "replicationbench"}
 
 
 class Posed(NamedTuple):
@@ -84,7 +82,5 @@ class Benchmark:
 
 
 def open_benchmark(name: str) -> Benchmark:
-    if (module := MODULES.get(name.strip().lower())) is None:
-        raise BadInput(f"there is no benchmark {name!r}; choose {', '.join(MODULES)}")
-    found: Benchmark = importlib.import_module(f"assay.bench.{module}").BENCHMARK
+    found: Benchmark = plugins.load("benchmark", name)
     return found

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from assay import jobs
+from assay import jobs, plugins
 from assay.errors import BadInput
 
 PATH = click.Path(path_type=Path)
@@ -37,8 +37,10 @@ sandbox_option = click.option(
     "--sandbox",
     metavar="NAME",
     default="auto",
-    help="auto, bubblewrap, landlock, or none for no isolation.",
-    shell_complete=click.Choice(["auto", "bubblewrap", "landlock", "none"]).shell_complete,
+    help="auto, bubblewrap, landlock, a plug-in's name, or none for no isolation.",
+    shell_complete=lambda _, __, typed: [
+        name for name in ("auto", *plugins.names("sandbox")) if name.startswith(typed)
+    ],
 )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from assay.core.ledger import Event, Ledger, lock
 from assay.models import Call, Wallet
-from assay.sandbox import Sandbox, open_cluster, open_sandbox
+from assay.sandbox import Sandbox, open_sandbox
 from assay.sandbox.files.workspace import remove
 from assay.secrets import Secrets
 
@@ -36,13 +36,12 @@ class JobContext:
 
 @contextmanager
 def open_job(folder: Path, kind: str, sandbox: str = "auto") -> Iterator[JobContext]:
-    """`sandbox` names a back end and, after an @, the address of a Ray cluster: "auto@10.0.0.1:6379"."""
+    """`sandbox` is as `open_sandbox` takes it."""
     secrets = Secrets.from_env(os.environ)
-    name, on_cluster, address = sandbox.partition("@")
     with (
         Ledger(folder := folder.resolve(), secrets, kind) as ledger,
         _scratch(ledger.state) as scratch,
-        open_cluster(name, address, folder, scratch) if on_cluster else open_sandbox(name) as box,
+        open_sandbox(sandbox, folder, scratch) as box,
     ):
         yield JobContext(folder, ledger, secrets, scratch, box)
 

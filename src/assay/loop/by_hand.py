@@ -49,8 +49,8 @@ def try_edits(
                 )
                 action = driver.settle()
             reason = budget.reason() if isinstance(action, Finish) else None
-            while isinstance(action, Finish) and not driver.confirms_best(action.pairs):
-                action = driver.settle()
+            if reason:
+                driver.finish()
             stop(session, reason)
         row = {"try": None} if tried is None else log_row(history.tries[tried], session.sandbox.name)
         feedback = "" if tried is None else history.tries[tried].feedback

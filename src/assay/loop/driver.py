@@ -53,6 +53,11 @@ class Driver:
         self._census()
         return action
 
+    def finish(self) -> None:
+        """For a search whose budget allows no more tries."""
+        while isinstance(action := self.settle(), Finish) and not self.confirms_best(action.pairs):
+            pass
+
     def confirms_best(self, pairs: int) -> bool:
         """False if the best was a cheat, so that the search has fallen back and may go on."""
         if self._voids_best(patience=0):

@@ -62,7 +62,6 @@ class Session:
     start: Files
     opened: float
     workers: int
-    on_cluster: bool
     by_hand: bool
     rules: Rules
     fixed_seeds: FixedSeeds
@@ -89,7 +88,7 @@ class Session:
     @property
     def machine(self) -> str:
         """What a timing depends on."""
-        return self.sandbox.name + " on a cluster" * self.on_cluster
+        return f"{self.sandbox.name} on a cluster" if self.sandbox.is_remote else self.sandbox.name
 
     def files(self, number: int) -> Files:
         return self.versions.load(self.history.tries[number].version)
@@ -232,7 +231,6 @@ def open_session(
             start,
             opened,
             workers,
-            on_cluster="@" in sandbox,
             by_hand=by_hand,
             rules=rules,
             fixed_seeds=fixed_seeds,

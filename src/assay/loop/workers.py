@@ -65,9 +65,12 @@ class WorkerPool:
 
     def __init__(self, session: Session) -> None:
         self._session, self.size = session, session.workers
-        self.gpus = visible_gpus() if self.size > 1 and not session.on_cluster else []
+        self.gpus = visible_gpus() if self.size > 1 and not session.sandbox.is_remote else []
         # Runs that are timed on one machine would slow each other down, so they take turns.
-        timed = session.task.score.is_timing(session.history.scale.get("unit", "")) and not session.on_cluster
+        timed = (
+            session.task.score.is_timing(session.history.scale.get("unit", ""))
+            and not session.sandbox.is_remote
+        )
         self.slots = min(self.size, max(1, len(self.gpus))) if timed else self.size
         self._slots: list[ScoringSlot] = []
         self._idle: list[Worker] = []

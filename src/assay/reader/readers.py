@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Protocol
 from pydantic import ValidationError
 
 from assay.agents import Agent, Assignment, open_agent
-from assay.agents.spec import PROVIDER_OF
 from assay.core.context import JobContext
 from assay.core.outages import Outages
 from assay.errors import AssayError, Unavailable
@@ -57,7 +56,7 @@ def usual_usd(spec: ReaderSpec) -> float:
     from assay.models.billing.prices import find_tariff
 
     provider, model = split_model(spec.model or "")
-    tariff = find_tariff(model, provider or PROVIDER_OF.get(spec.agent or "", ""), spec.base_url, spec.price)
+    tariff = find_tariff(model, provider or spec.api, spec.base_url, spec.price)
     return tariff.usd(USUAL_TOKENS) if tariff else 0.0
 
 

@@ -20,7 +20,7 @@ from assay.errors import AssayError
 from assay.files import File
 from assay.loop.run import run
 from assay.progress import Progress
-from assay.sandbox import Door, Step, open_cluster
+from assay.sandbox import Door, Step, open_sandbox
 from assay.sandbox.backends.ray import fitness, store
 from assay.sandbox.files.workspace import Workspace
 
@@ -44,7 +44,9 @@ def tools():
 @pytest.fixture(scope="module")
 def cluster(nodes, tools, tmp_path_factory):
     """Later jobs share its connection, and so find Ray's processes started."""
-    with open_cluster("auto", loopback.ADDRESS, ROOT / "jobs/job", tmp_path_factory.mktemp("scratch")) as box:
+    with open_sandbox(
+        f"auto@{loopback.ADDRESS}", ROOT / "jobs/job", tmp_path_factory.mktemp("scratch")
+    ) as box:
         yield box
 
 
@@ -209,21 +211,21 @@ def test_a_node_without_bubblewrap_is_named_before_anything_runs(cluster, nodes,
 def test_a_node_with_another_assay_is_named(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(fitness, "build", lambda: "9.9")
     with pytest.raises(AssayError, match=r"the node .*\(127\.0\.0\.[34]\) has Assay .*this machine 9\.9"):
-        open_cluster("auto", loopback.ADDRESS, tmp_path, tmp_path)
+        open_sandbox(f"auto@{loopback.ADDRESS}", tmp_path, tmp_path)
 
 
 def test_a_toolchain_that_a_node_lacks_is_named(cluster, step, tmp_path, monkeypatch):
     (programs := tmp_path / "programs").mkdir()
     (programs / "solver").touch(0o755)
     monkeypatch.setenv("PATH", path := f"{programs}:{os.environ['PATH']}")
-    with open_cluster("auto", loopback.ADDRESS, ROOT / "jobs/job", tmp_path) as box:
+    with open_sandbox(f"auto@{loopback.ADDRESS}", ROOT / "jobs/job", tmp_path) as box:
         assert "a node lacks solver" in box.unenforced()[0]
         with pytest.raises(AssayError, match=rf"the node .* lacks {programs}/solver"):
             box.run(replace(step("solver", [programs]), env={"PATH": path}))
     (programs / "python3").write_text("#!/bin/sh\necho torch-2.9\n")
     (programs / "python3").chmod(0o755)
     with pytest.raises(AssayError, match=r"the node .* lacks torch-2\.9"):
-        open_cluster("auto", loopback.ADDRESS, ROOT / "jobs/job", tmp_path)
+        open_sandbox(f"auto@{loopback.ADDRESS}", ROOT / "jobs/job", tmp_path)
 
 
 def test_a_set_up_environment_and_isolated_calls_work_with_several_workers(cluster, project):

@@ -19,7 +19,7 @@ from support import ROOT, require
 from assay.cli.options import cluster_options
 from assay.core.context import open_job
 from assay.errors import AssayError, BadInput
-from assay.sandbox import Step, open_cluster
+from assay.sandbox import Step, open_sandbox
 from assay.sandbox.backends.bubblewrap import Bubblewrap
 from assay.sandbox.backends.ray import listing, node, store
 from assay.sandbox.backends.ray.listing import Item
@@ -65,20 +65,20 @@ def test_a_server_that_is_not_ray_is_named(tmp_path):
     with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as dashboard:
         threading.Thread(target=dashboard.handle_request, daemon=True).start()
         with pytest.raises(AssayError, match="cannot be reached"):
-            open_cluster("auto", f"127.0.0.1:{dashboard.server_port}", tmp_path, tmp_path)
+            open_sandbox(f"auto@127.0.0.1:{dashboard.server_port}", tmp_path, tmp_path)
 
 
 @pytest.mark.parametrize("address", ["", "local", "127.0.0.1", "127.0.0.1:99999", "ray://127.0.0.1:10001"])
 def test_what_is_no_address_starts_no_cluster(tmp_path, address):
     require(find_spec("ray"), "Ray is not installed")
     with pytest.raises(BadInput, match="HOST:PORT"):
-        open_cluster("auto", address, tmp_path, tmp_path)
+        open_sandbox(f"auto@{address}", tmp_path, tmp_path)
 
 
 def test_without_ray_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(AssayError, match=r"install .*\[ray\]"):
-        open_cluster("auto", "auto", tmp_path, tmp_path)
+        open_sandbox("auto@auto", tmp_path, tmp_path)
 
 
 def test_the_two_options_become_one_argument():

@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from assay.bench.benchmark import MODULES, open_benchmark
+from assay import plugins
+from assay.bench.benchmark import open_benchmark
 from assay.bench.results.card import Card
 from assay.bench.results.score import Protocol
 from assay.core.outages import describe_wait
@@ -20,7 +21,9 @@ def spanned(figures: Card, name: str = "score") -> str:
 
 def title(protocol: dict[str, Any]) -> str:
     name = protocol["benchmark"]
-    return f"{open_benchmark(name).title if name in MODULES else name} ({protocol['variant'] or 'variant not stated'})"
+    if name in plugins.names("benchmark"):
+        name = open_benchmark(name).title
+    return f"{name} ({protocol['variant'] or 'variant not stated'})"
 
 
 def headline(card: Card) -> str:

@@ -145,7 +145,7 @@ def _run_pairs(session: Session, pool: WorkerPool, plan: Event) -> None:
 
     # Noise that no seed governs may be the machine's, and then pairs side by side would distort the gain.
     unexplained = session.search.noise and not session.history.scale["reads_seed"]
-    alone = unexplained and not (pool.gpus or session.on_cluster or session.folder.panel)
+    alone = unexplained and not (pool.gpus or session.sandbox.is_remote or session.folder.panel)
     for index in range(count):
         if index in done:
             continue

@@ -38,6 +38,7 @@ class Replay:
                 search.size,
                 task.polishes,
                 history.timed,
+                search.strategy,
             )
         )
         if scale := history.tries and ledger.last("scale"):

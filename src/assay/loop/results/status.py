@@ -14,7 +14,7 @@ from assay.loop.results.staleness import edited_since
 from assay.loop.results.writing import is_unfinished
 from assay.text.words import listed
 
-SANDBOXES = ("none", "landlock", "bubblewrap")  # weakest first
+STRENGTH = {"none": 0, "bubblewrap": 2}  # any other back end lies between
 UNNOTICED = re.compile(r"THE (SCORE DOES|JUDGES DO) NOT NOTICE")
 OUT_OF_DATE = (
     "Edited since this was measured: {}. The result applies to the task as it was; "
@@ -69,7 +69,7 @@ def status_of(ledger: Ledger) -> dict[str, Any]:
             "runs": ledger.count("run"),
             "keeps": _keeps(ledger),
             "usd": round(ledger.total("call", "charge"), 8) + 0.0 if _priced(ledger) else None,
-            "sandbox": min((data["sandbox"] for data in steps_ran), key=SANDBOXES.index),
+            "sandbox": min((data["sandbox"] for data in steps_ran), key=lambda name: STRENGTH.get(name, 1)),
             "unenforced": list(dict.fromkeys(gap for data in steps_ran for gap in data["unenforced"])),
             "scoring": scale.data["scoring"],
             "proposer": sessions[-1]["proposer"],

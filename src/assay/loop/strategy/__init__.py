@@ -4,9 +4,11 @@ All of it is a pure function of the recorded facts, the work in flight and the s
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from assay import plugins
+from assay.errors import AssayError
 from assay.loop.rule import (
     Fact,
     Finish,
@@ -47,11 +49,15 @@ class Settings:
     size: int = 0
     polish: bool = False
     timed: bool = False  # each run of a try is paired with one of its parent, or of the best
+    strategy: str | None = None  # None: a population if there are islands, and else the lead
 
 
 class Strategy:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        name = settings.strategy or ("population" if settings.islands else "lead")
+        self._plan: Callable[[Strategy, int, random.Random], Plan] = plugins.load("strategy", name)
+        self.may_polish = settings.polish
         self.population = (
             Population(settings.islands, settings.size, self._noise) if settings.islands else None
         )
@@ -145,25 +151,38 @@ class Strategy:
 
     def plan(self, number: int, polish: bool = True) -> Plan:
         """For the try that is to have this number."""
+        self.may_polish = self._settings.polish and polish
+        plan = self._plan(self, number, random.Random(f"plan {self._settings.seed} {number}"))
+        if plan.parent != self.lead and plan.parent not in self.scores:
+            raise AssayError(f"the strategy chose try {plan.parent} as a parent, and that has no score")
+        return plan
+
+    @property
+    def lead(self) -> int:
+        return self.rule.lead
+
+    @property
+    def best(self) -> int:
+        return self.rule.best
+
+    @property
+    def scores(self) -> Mapping[int, float]:
+        """Each try's latest, so that higher is better."""
+        return self._latest
+
+    def choose_proposer(self, rng: random.Random, or_tuner: bool = False) -> int:
+        """By how their tries have paid off."""
         proposers = list(range(len(self._settings.weights)))
-        if not self.population and len(proposers) == 1:
-            return Plan(self.rule.lead)
-        rng = random.Random(f"plan {self._settings.seed} {number}")
-        if not self.population:
-            return Plan(self.rule.lead, self._bandit.choose(proposers, rng))
-        island, greedy = self.population.turn(number, rng)
-        idea = self.population.unpolished(island) if self._settings.polish and polish else None
-        proposer = self._bandit.choose(proposers + [TUNER] * bool(idea), rng)
-        if idea and proposer == TUNER:
-            return Plan(idea.number, TUNER, island)
-        parent, inspirations = self.population.draw(island, greedy, rng)
-        return Plan(parent, proposer, island, inspirations)
+        if or_tuner:
+            proposers.append(TUNER)
+        return self._bandit.choose(proposers, rng) if self.population or proposers[1:] else 0
 
     def _make_void(self, number: int) -> None:
         lead = self.rule.lead
         self._void.add(number)
         self.rule.record(Void(number))
         self._bests.pop(number, None)
+        self._latest.pop(number, None)
         self._loose.dismiss((number,))
         if self.rule.lead != lead:
             self._loose.restart(self.rule.lead)
@@ -172,7 +191,7 @@ class Strategy:
 
     def _score(self, score: Score) -> None:
         self.rule.record(score)
-        if score.value is not None:
+        if score.value is not None and score.number not in self._void:
             self._latest[score.number] = score.value
 
     def _noise(self) -> float | None:

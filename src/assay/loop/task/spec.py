@@ -4,11 +4,13 @@ import math
 import operator
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
+from assay import plugins
 from assay.agents.spec import AgentSpec
 from assay.config import Seconds, Section, Text, Texts, check_table, lower, read_text, toml_table
 from assay.errors import BadInput
@@ -225,7 +227,7 @@ class ProposerSpec(AgentSpec):
 
 
 class SearchSpec(Section):
-    strategy: Annotated[Literal["lead", "population"], BeforeValidator(lower)] = "lead"
+    strategy: Annotated[Text, AfterValidator(partial(plugins.check_name, "strategy"))] = "lead"
     islands: Annotated[int, Field(gt=0, le=100)] = 4
     size: Annotated[int, Field(gt=0, le=10_000)] = 64  # the most versions held, over all islands
     features: Annotated[Texts, Field(max_length=6)] = Field(default_factory=lambda: [SIZE, DISTANCE])
@@ -233,7 +235,7 @@ class SearchSpec(Section):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if self.strategy == "lead" and (keys := self.model_fields_set - {"strategy"}):
+        if self.strategy != "population" and (keys := self.model_fields_set - {"strategy"}):
             raise ValueError(f'`{min(keys)}` needs `strategy = "population"`')
         if self.size < self.islands:
             raise ValueError(f"a `size` of {self.size} leaves some of the {self.islands} `islands` empty")

@@ -11,8 +11,9 @@ import sys
 from pathlib import Path
 
 from assay.sandbox import access
+from assay.sandbox.backend import HERE, Placement
 from assay.sandbox.backends import seccomp
-from assay.sandbox.runner import Launch, Sandbox, memory_limit
+from assay.sandbox.backends.local import Launch, LocalSandbox, memory_limit
 from assay.sandbox.step import Step
 
 BRIDGE = str(Path(__file__).resolve().with_name("bridge.py"))
@@ -28,25 +29,24 @@ NAMESPACES_REMEDY = (
 )
 
 
-class Bubblewrap:
+class Bubblewrap(LocalSandbox):
     name = "bubblewrap"
 
-    def __init__(self) -> None:
+    def __init__(self, placement: Placement = HERE) -> None:
+        super().__init__(placement)
         self._program = shutil.which("bwrap")
 
     def fault(self) -> str | None:
-        """Why it does not work on this machine, if it does not."""
         if self._program is None:
             return "bwrap is not installed; `apt-get install bubblewrap` installs it"
-        with Sandbox(self) as sandbox:
-            trial = sandbox.start(Step("true", "/")).wait()
+        trial = self.start(Step("true", "/")).wait()
         if trial.ok:
             return None
         cause = trial.stderr.strip() or "bwrap failed"
         remedy = _remedy(cause)
         return f"{cause.rstrip('.')}; {remedy}" if remedy else cause
 
-    def unenforced(self, door: bool) -> list[str]:
+    def unenforced(self, door: bool = False) -> list[str]:
         return [] if _filter() else ["key rings: a step can read the keys of this user's session"]
 
     def launch(self, step: Step) -> Launch:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from assay.sandbox import access
+from assay.sandbox.backend import HERE, Placement
 from assay.sandbox.backends import seccomp
-from assay.sandbox.runner import Launch, Sandbox
+from assay.sandbox.backends.local import Launch, LocalSandbox
 from assay.sandbox.step import Step
 
 LIBC = ctypes.CDLL(None, use_errno=True)
@@ -28,10 +29,11 @@ PORTS_SINCE, SCOPES_SINCE = 4, 6
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 
 
-class Landlock:
+class Landlock(LocalSandbox):
     name = "landlock"
 
-    def __init__(self) -> None:
+    def __init__(self, placement: Placement = HERE) -> None:
+        super().__init__(placement)
         self.abi: int = LIBC.syscall(CREATE_RULESET, None, ctypes.c_size_t(0), ASK_VERSION)
         self.loopback = False  # whether a step can have a network of its own; `fault` finds out
         self.brokered = False  # likewise, whether the supervisor can answer a step's system calls
@@ -41,14 +43,13 @@ class Landlock:
             return f"Assay has no system-call filter for {platform.machine()}"
         if self.abi <= 0:
             return "this kernel does not offer Landlock (Linux 5.13 or later does)"
-        with Sandbox(self) as sandbox:
-            self.brokered = True
-            self.brokered = sandbox.start(Step(": <>/dev/shm/trial", "/", computes=True)).wait().ok
-            self.loopback = True
-            self.loopback = sandbox.start(Step("true", "/", computes=True)).wait().ok
+        self.brokered = True
+        self.brokered = self.start(Step(": <>/dev/shm/trial", "/", computes=True)).wait().ok
+        self.loopback = True
+        self.loopback = self.start(Step("true", "/", computes=True)).wait().ok
         return None
 
-    def unenforced(self, door: bool) -> list[str]:
+    def unenforced(self, door: bool = False) -> list[str]:
         gaps = {
             "file metadata: a step can see the sizes and times of hidden files": True,
             "file metadata: a step can change the modes and times of this user's files": not self.brokered,

@@ -11,12 +11,11 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from concurrent import futures
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import ray
-from ray._private import ray_constants
 from ray._raylet import AuthenticationMode, get_authentication_mode  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -24,7 +23,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from assay.errors import AssayError, BadInput
 from assay.sandbox.backends.ray import fitness
 
-CONNECT_SECONDS, POLL_SECONDS, NEWS_CHARS = 4, 2, 200
+CONNECT_SECONDS, POLL_SECONDS = 4, 2
 RETRIES = 5  # of a step whose node or process is lost
 HTTP2_HELLO = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"  # the preface, and empty settings
 NO_TOKEN = (
@@ -58,6 +57,9 @@ class Connection:
         self._lock, self._open = threading.Lock(), True
         self._hosts: dict[str, Host] = {}
         self._listed = -math.inf
+        # Ray prints the news of a lost node on standard output, which must hold only what `--json` puts there.
+        self._quiet = ExitStack()
+        self._quiet.enter_context(redirect_stdout(sys.stderr))
 
     def hosts(self) -> dict[str, Host]:
         """The living nodes that take steps, by Ray's id. Every waiting step asks, so the answer is kept a while."""
@@ -107,10 +109,11 @@ class Connection:
         return AssayError(f"--ray {self._address}: {cause}")
 
     def close(self) -> None:
-        with self._lock:
-            self._open = False
-        if self._ours:
-            ray.shutdown()
+        with self._quiet:
+            with self._lock:
+                self._open = False
+            if self._ours:
+                ray.shutdown()
 
     def _call(self, method: str, arguments: tuple[Any, ...], **options: Any) -> Call:
         with self._calling():
@@ -151,12 +154,9 @@ def _join(address: str) -> None:
             f"--ray {address}: no Ray node runs on this machine. "
             "Join the cluster first, with `ray start --address HOST:PORT --num-cpus 0`"
         )
-    # Ray has no setting for this: it prints the news of a lost node on standard output, amid `--json`.
-    ray._private.worker.print_to_stdstream = _aside
     on_term = signal.getsignal(signal.SIGTERM)
     try:
-        with _uploading_nothing():
-            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except AuthenticationError:
         raise AssayError(f"--ray {address}: {NO_TOKEN}") from None
     except Exception as error:  # Ray has no one class for these
@@ -167,20 +167,6 @@ def _join(address: str) -> None:
             signal.signal(signal.SIGTERM, on_term)
 
 
-@contextmanager
-def _uploading_nothing() -> Iterator[None]:
-    """Under `uv run`, Ray would send the current folder to every node, with its private and holdout files.
-
-    The variable of this name is read when Ray is imported, which the calling program may have done already.
-    """
-    before = ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
-    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
-    try:
-        yield
-    finally:
-        ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = before
-
-
 def _knock(host: str, port: int) -> None:
     """Ray would take most of a minute to give up on a port that is closed or belongs to something else."""
     with socket.create_connection((host, port), CONNECT_SECONDS) as line:
@@ -188,12 +174,6 @@ def _knock(host: str, port: int) -> None:
             line.sendall(HTTP2_HELLO)
             if line.recv(4, socket.MSG_WAITALL)[3:] != b"\4":
                 raise OSError("what answers there is not Ray's head")
-
-
-def _aside(data: Any, ignore_prefix: bool) -> None:
-    for message in data["lines"]:
-        with suppress(OSError):
-            print("Ray:", message.partition("\n")[0][:NEWS_CHARS], file=sys.stderr)
 
 
 def _is_node() -> bool:

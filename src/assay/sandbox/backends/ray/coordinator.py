@@ -6,15 +6,14 @@ import uuid
 from collections.abc import Collection, Hashable, Sequence
 from concurrent import futures
 from contextlib import suppress
-from pathlib import Path
 
 from assay.errors import AssayError
+from assay.sandbox.backend import Placement, Running, Sandbox
 from assay.sandbox.backends.ray.connection import POLL_SECONDS, Connection, Lost
 from assay.sandbox.backends.ray.fitness import Machine
 from assay.sandbox.backends.ray.node import Done
 from assay.sandbox.backends.ray.parcel import Packer, Parcel, bound_here
 from assay.sandbox.backends.ray.shipping import Shipping
-from assay.sandbox.runner import Backend, Running, Sandbox
 from assay.sandbox.step import Outcome, Step
 
 ANSWER_SECONDS = 60  # for a node to answer a question, and for an empty cluster to get a node again
@@ -28,19 +27,22 @@ AGENTS_STAY = "placement: an agent that calls a model runs on the coordinator, a
 
 
 class Cluster(Sandbox):
-    """`backend` runs the steps that are bound to this machine. `folder` is the job's."""
+    is_remote = True
 
-    def __init__(
-        self, backend: Backend, address: str, folder: Path, scratch: Path, passed_over: str | None = None
-    ) -> None:
-        super().__init__(backend, passed_over)
-        self._packer = Packer(folder)
+    def __init__(self, placement: Placement, local: Sandbox) -> None:
+        """`local` runs the steps that are bound to this machine."""
+        super().__init__(placement)
+        self.name = local.name
+        self.passed_over = local.passed_over
+        self._local = local
+        self._closed = False
+        self._packer = Packer(placement.folder)
         self._fit: set[str] = set()
         self._homes: dict[Hashable, str] = {}
         self._checked: set[str] = set()
         self._gaps: set[str] = set()
-        self._ray = Connection(address)
-        self._shipping = Shipping(self._ray, scratch)
+        self._ray = Connection(placement.address)
+        self._shipping = Shipping(self._ray, placement.scratch)
         self.traffic = self._shipping.traffic
         try:
             self._machine, hosts = Machine.here(self._packer.path), self._ray.hosts()
@@ -59,30 +61,31 @@ class Cluster(Sandbox):
             gaps.append(UNGUARDED)
         if door:
             gaps.append(AGENTS_STAY)
-        return [*super().unenforced(door), *gaps, *sorted(self._gaps)]
+        return [*self._local.unenforced(door), *gaps, *sorted(self._gaps)]
 
     def start(self, step: Step) -> Running:
         if bound_here(step):
-            return super().start(step)
+            return self._local.start(step)
         return RemoteStep(self, step, self._worker(step))
 
     def run(self, step: Step) -> Outcome:
         if bound_here(step):
-            return super().run(step)
+            return self._local.run(step)
         (outcome,) = self.dispatch([step], self._worker(step))
         outcome.raise_if_disturbed()
         return outcome
 
     def serve(self, server: Step, client: Step, pipe: str, grace: float) -> tuple[Outcome, Outcome]:
         if bound_here(server) or bound_here(client):
-            return super().serve(server, client, pipe, grace)
+            return self._local.serve(server, client, pipe, grace)
         served, called = self.dispatch([server, client], self._worker(server), serving=(pipe, grace))
         return served, called
 
     def close(self) -> None:
         if self._closed:
             return
-        super().close()
+        self._closed = True
+        self._local.close()
         deadline = time.monotonic() + CLEAR_SECONDS
         try:
             for call in [self._ray.tell(host, "clear") for host in self._ray.hosts()]:

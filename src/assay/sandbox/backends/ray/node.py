@@ -22,7 +22,6 @@ from assay.sandbox.backends.ray.parcel import Order, where
 from assay.sandbox.backends.ray.store import Piece, Span, Store, read, smallest
 from assay.sandbox.files import toolchain
 from assay.sandbox.files.workspace import Folder, Link, Node, Restored, Workspace, remove
-from assay.sandbox.runner import Sandbox
 from assay.sandbox.step import Outcome, Step
 
 PREFIX = "assay-node-"
@@ -67,7 +66,7 @@ class Depot:
         self._store = Store(f"{self._root}/store")
         self.lacks, self.receive = self._store.lacks, self._store.receive
         self._mirrors: dict[str, Workspace] = {}
-        self._sandbox = Sandbox(Bubblewrap())
+        self._sandbox = Bubblewrap()
         self._output = 0
 
     def examine(self, coordinator: fitness.Machine) -> str:

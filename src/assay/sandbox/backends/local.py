@@ -1,4 +1,4 @@
-"""Running steps: a back end says how to confine one, and a supervisor runs it."""
+"""Running steps on this machine, each under a supervisor process that holds it to its limits."""
 
 import json
 import os
@@ -10,14 +10,15 @@ import sys
 import tempfile
 import threading
 import time
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol, Self
 
 from assay.errors import AssayError
 from assay.sandbox import access
+from assay.sandbox.backend import HERE, Placement, Running, Sandbox
 from assay.sandbox.backends import seccomp
 from assay.sandbox.full_disk import Shortage
 from assay.sandbox.step import Outcome, Step
@@ -48,21 +49,12 @@ class Launch:
     brokered: bytes = b""  # with a ruleset: a filter that picks the calls for the supervisor's broker
 
 
-class Backend(Protocol):
-    name: str
-
-    def unenforced(self, door: bool) -> list[str]:
-        """What this back end cannot promise here, each as "topic: consequence"."""
-
-    def launch(self, step: Step) -> Launch: ...
-
-
 class Supervisor:
     """Assay's end of one `supervisor/main.py`, which runs one step at a time."""
 
     def __init__(self) -> None:
         self.channel, theirs = socket.socketpair()
-        argv = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor") / "main.py")]
+        argv = [sys.executable, "-I", "-S", str(Path(__file__).parents[1] / "supervisor/main.py")]
         with theirs:
             self.process = subprocess.Popen(
                 argv, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
@@ -76,16 +68,6 @@ class Supervisor:
         self.process.wait()
         self.replies.close()
         self.channel.close()
-
-
-class Running(Protocol):
-    def wait(self) -> Outcome:
-        """Returns once the step and all that it started have ended."""
-
-    def ended(self, within: float = 0) -> bool: ...
-
-    def stop(self, grace: float = 0) -> Outcome:
-        """Ends the step, unless it ends by itself within `grace` seconds."""
 
 
 class Watched:
@@ -170,25 +152,23 @@ class Watched:
         return self.wait()
 
 
-class Sandbox:
-    """Runs steps under one back end, from any thread. Closing it ends those that still run."""
+class LocalSandbox(Sandbox):
+    """A back end for this machine need only say how to confine a step. Its limits are kept by a supervisor."""
 
-    def __init__(self, backend: Backend, passed_over: str | None = None) -> None:
-        self._backend = backend
-        self.passed_over = passed_over  # a sentence on why a stronger back end is not in use, with the fix
+    def __init__(self, placement: Placement = HERE) -> None:
+        super().__init__(placement)
         self._supervisors: list[Supervisor] = []
         self._idle: list[Supervisor] = []
         self._fills: list[float] = []  # when a step was found to have filled the disk
         self._choosing = threading.Lock()
         self._closed = False
         self._short_names: str | None = None  # a folder of links
-        self.name = backend.name
 
-    def unenforced(self, door: bool = False) -> list[str]:
-        return self._backend.unenforced(door)
+    @abstractmethod
+    def launch(self, step: Step) -> Launch: ...
 
     def start(self, step: Step) -> Running:
-        launch = self._backend.launch(self._with_short_tmpdir(step))
+        launch = self.launch(self._with_short_tmpdir(step))
         with self._choosing:
             if self._closed:
                 raise AssayError("the sandbox is closed")
@@ -212,30 +192,6 @@ class Sandbox:
             os.symlink(folder, link)
         return replace(step, env={**step.env, "TMPDIR": link}).reading(self._short_names)
 
-    def run(self, step: Step) -> Outcome:
-        """Raises Disturbed if the machine spoiled the step. `start` leaves that to its caller."""
-        outcome = self.start(step).wait()
-        outcome.raise_if_disturbed()
-        return outcome
-
-    def serve(self, server: Step, client: Step, pipe: str, grace: float) -> tuple[Outcome, Outcome]:
-        """Runs two steps that talk to each other, on one machine.
-
-        `pipe` is made, in a folder that both may write. An empty line on it tells the server that the client
-        has ended, and `grace` seconds later the server is stopped. Raises Disturbed, as `run` does.
-        """
-        os.mkfifo(pipe)
-        with open(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as held:
-            serving = self.start(server)
-            called = self.start(client).wait()
-            held.write(b"\n")
-            outcomes = serving.stop(grace), called
-        # One that filled the disk has disturbed the other, and must earn no repeat by that.
-        if not any(outcome.ended == "disk" and not outcome.disturbance for outcome in outcomes):
-            for outcome in outcomes:
-                outcome.raise_if_disturbed()
-        return outcomes
-
     def close(self) -> None:
         with self._choosing:
             self._closed = True
@@ -244,9 +200,3 @@ class Sandbox:
             self._supervisors.pop().close()
         if self._short_names:
             shutil.rmtree(self._short_names, ignore_errors=True)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
