@@ -11,7 +11,7 @@ from support import ROOT
 import assay
 from assay.cli import app, execute
 from assay.cli.batch import show_status
-from assay.core.ledger.events import COMMANDS
+from assay.core.ledger.store import COMMANDS
 from assay.jobs import FILES
 
 

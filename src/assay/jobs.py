@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.core.ledger import STATE, Ledger
-from assay.core.ledger.events import COMMANDS
+from assay.core.ledger.store import COMMANDS
 from assay.errors import BadInput
 from assay.progress import Progress
 

@@ -1,4 +1,4 @@
-"""What the public functions return. Each is the documented dict, and its fields can also be read as typed attributes."""
+"""What the public functions return: the documented dicts, whose fields can also be read as typed attributes."""
 
 from typing import Any, Literal
 

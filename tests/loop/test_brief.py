@@ -1,9 +1,9 @@
 import math
 from types import SimpleNamespace
 
-from assay.core.ledger import Event
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import Request
+from assay.loop.record.events import Moved, Proposed, ScorerRun, ScorerVersion
 from assay.loop.record.history import History
 from assay.loop.task.spec import load_task
 
@@ -53,28 +53,20 @@ def test_its_size_is_bounded(project):
     task, history = load_task(project.number().folder), History()
     budget = SimpleNamespace(tries=1, runs=1, seconds=math.inf, usd=None)
     metrics = {"score": 1.0} | {f"{n}" * 50: 1.0 for n in range(50)}
-    history.apply(Event(0, 1, 0, "scale", {"scale": 1, "metric": "score", "sign": 1}))
+    history.apply(ScorerVersion(1, "score", 1))
     sizes = {}
     for n in range(10_001):
-        facts = {
-            "try": n,
-            "parent": 0,
-            "version": str(n),
-            "description": "d" * 200,
-            "purpose": "search",
-            "index": 0,
-        }
-        facts |= {
-            "first": True,
+        history.apply(Proposed(n, 0, str(n), "d" * 200))
+        outcome = {
+            "seed": 0,
+            "secret_seed": 0,
             "status": "ok",
+            "seconds": 0,
             "metrics": metrics,
             "feedback": "f" * 9000,
-            "lead": n,
-            "best": n,
-            "why": "",
         }
-        for kind in ("try", "run", "move"):
-            history.apply(Event(0, 1, 0, kind, facts))
+        history.apply(ScorerRun(purpose="search", number=n, index=0, first=True, **outcome))
+        history.apply(Moved(n, n, "", None))
         if n in (100, 10_000):
             sizes[n] = len(write_brief(task, history, Request(n + 1, n), ["x"], budget))
     assert sizes[10_000] < 1.02 * sizes[100] < 40_000

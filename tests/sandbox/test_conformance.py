@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 from support import alive, eventually, require, unique_sleep
 
-from assay.core.ledger.events import file_system
+from assay.core.ledger.store import file_system
 from assay.errors import AssayError
 from assay.sandbox import Door, Step, access, open_sandbox
 from assay.sandbox.backends import bubblewrap, landlock, seccomp

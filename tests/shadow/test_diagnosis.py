@@ -5,7 +5,7 @@ import itertools
 import pytest
 from studies import review
 
-from assay.core.ledger import Event
+from assay.core.ledger import StoredRow
 from assay.shadow.planning.spec import Study
 from assay.shadow.record import Course
 from assay.shadow.results.diagnosis import UNKNOWN, diagnose
@@ -28,7 +28,7 @@ class Story:
         self.at(0, "open", exposure=exposure, downtime=0)
 
     def at(self, hour, kind, **data):
-        self.course.apply(Event(next(self._ids), 0, hour * 3600, kind, {"t": hour * 3600} | data))
+        self.course.apply(StoredRow(next(self._ids), 0, hour * 3600, kind, {"t": hour * 3600} | data))
         return self
 
     def spend(self, hour, usd):

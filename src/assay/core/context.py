@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from assay.core.ledger import Event, Ledger, lock
+from assay.core.ledger import Ledger, StoredRow, lock
 from assay.models import Call, Wallet
 from assay.sandbox import Sandbox, open_sandbox
 from assay.sandbox.files.workspace import remove
@@ -30,7 +30,7 @@ class JobContext:
         """With all that the job has spent so far."""
         return Wallet(limit, self.ledger.total("call", "charge"))
 
-    def record_call(self, call: Call, **tags: object) -> Event:
+    def record_call(self, call: Call, **tags: object) -> StoredRow:
         return self.ledger.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}) | tags)
 
 

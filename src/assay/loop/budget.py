@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
+from assay.loop.record.events import ScorerRun
 from assay.loop.rule import Cost, Flight, Left, cheap_pairs, pairs_to_hold_back
 from assay.loop.session import Session
 from assay.reader import usual_usd
@@ -52,8 +53,8 @@ class Budget:
         for number in {0, history.best, history.lead}:
             if self._run_seconds.get(number, Pace()).mean:
                 continue
-            if run := self._session.ledger.last("run", where={"try": number, "status": "ok"}):
-                self.note_run(number, run.data["seconds"], run.data.get("usd", 0.0))
+            if run := self._session.ledger.newest(ScorerRun, number=number, status="ok"):
+                self.note_run(number, run.seconds, run.usd)
 
     def note_run(self, number: int, seconds: float, usd: float) -> None:
         self.run_usd.note(usd)

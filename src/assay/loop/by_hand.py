@@ -41,8 +41,8 @@ def try_edits(
             if fresh and session.folder.editable == session.start:
                 tried = 0
             elif tried is None and not isinstance(action, Finish):
-                tried, facts = history.free_number(), {"by_hand": True}
-                proposal = Proposal(session.folder.editable, message or "(no description)", facts=facts)
+                tried = history.free_number()
+                proposal = Proposal(session.folder.editable, message or "(no description)", by_hand=True)
                 # A timing that lost once may have lost to the machine.
                 driver.enter(
                     Request(tried, action.parent, "again" if history.timed else "improve"), proposal, action

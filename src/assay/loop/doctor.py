@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from assay.core.ledger import Event
 from assay.errors import AssayError
 from assay.loop.budget import Budget
 from assay.loop.inspection import open_inspector
 from assay.loop.proposing import open_proposers
 from assay.loop.proposing.proposal import NoProposal, Outcome, Request
+from assay.loop.record.events import Proposed, ScorerVersion
 from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
 from assay.loop.scoring.result import Result
 from assay.loop.session import Session, open_session
@@ -77,7 +77,13 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
             _check_proposers(session, found)
             _estimate(session, preflight, found)
         ok = all(check["level"] != "failed" for check in found.checks)
-        return {"ok": ok, "scoring": session.task.score.scoring, **session.isolation(), **asdict(found)}
+        return {
+            "ok": ok,
+            "scoring": session.task.score.scoring,
+            "sandbox": session.sandbox.name,
+            "unenforced": session.unenforced(),
+            **asdict(found),
+        }
 
 
 def _check_sandbox(session: Session, found: Diagnosis) -> None:
@@ -86,7 +92,7 @@ def _check_sandbox(session: Session, found: Diagnosis) -> None:
     if session.sandbox.passed_over:
         found.note("warning", session.sandbox.passed_over)
     door = any(each.agent or each.model for each in session.task.proposer)
-    for gap in session.isolation(door)["unenforced"]:
+    for gap in session.unenforced(door):
         found.note("warning", f"Not enforced: {gap}.")
     for key, names in (("sandbox.env", session.task.sandbox.env), ("score.env", session.task.score.env)):
         for name in names:
@@ -99,7 +105,7 @@ def _check_scorer(session: Session, preflight: Preflight, found: Diagnosis) -> N
     for index in range(1, REPEATS + 1):
         session.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
         result = session.scorer.run(session.start, session.seeds.of("search", 0, index)).held_to(
-            preflight.start.form
+            session.history.scale, preflight.start.form
         )
         results.append(result)
         if not result.ok:
@@ -217,9 +223,8 @@ def _judge_noise(session: Session, preflight: Preflight, values: list[float], fo
 def _check_proposers(session: Session, found: Diagnosis) -> None:
     score, weights = session.task.score, [each.weight for each in session.task.proposer] or [1.0]
     # The proposer's brief needs a run to describe; this one lives in memory only.
-    start = {"try": 0, "parent": None, "version": "", "description": "the start"}
-    for kind, data in (("try", start), ("scale", {"scale": 1, "metric": score.metric, "sign": score.sign})):
-        session.history.apply(Event(0, 0, 0.0, kind, data))
+    session.history.apply(Proposed(0, None, "", "the start"))
+    session.history.apply(ScorerVersion(1, score.metric, score.sign))
     pool = WorkerPool(session)
     with open_proposers(session) as proposers:
         for place, weight in enumerate(weights):

@@ -14,6 +14,7 @@ from assay.loop.proposing.availability import Availability
 from assay.loop.proposing.course import plan
 from assay.loop.proposing.merging import merge
 from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Request, enter
+from assay.loop.record.events import IslandCensus, TrialChanged
 from assay.loop.results.log import chosen
 from assay.loop.rule import Finish, Measure, Move, Pair, Propose, Trial
 from assay.loop.scoring.runs import Runs
@@ -33,7 +34,7 @@ class Driver:
         self._fresh: list[int] = []  # tries that were just scored or kept, for the inspector
         self._session, self._history, self._pool, self._budget = session, session.history, pool, budget
         self._runs, self._progress_text = Runs(session, pool, budget), ProgressText(session)
-        self._watch = DataWatch(session.stage, session.history.scale["marks"])
+        self._watch = DataWatch(session.stage, session.history.scale.marks)
         self._proposing: dict[int, Request] = {}  # in flight, as are these:
         self._scoring: set[int] = set()
         self._fruitless = 0
@@ -133,7 +134,7 @@ class Driver:
             else:
                 self._budget.ended_by = proposal.ends or self._budget.ended_by
                 signed = proposers.signed(request, proposal, seconds)
-                self._budget.proposal_usd.note(signed.facts.get("usd", 0.0))
+                self._budget.proposal_usd.note(signed.usd)
                 self.enter(request, signed, work)
 
         self._pool.start(work, propose, record)
@@ -184,7 +185,7 @@ class Driver:
         if edits:
             described = "; ".join(f"try {edit}, {tries[edit].description}" for edit in edits)
             request = Request(self._history.free_number(self._proposing), work.parent, "merge")
-            self.enter(request, Proposal(files, f"merges {described}", facts={"edits": edits}), work)
+            self.enter(request, Proposal(files, f"merges {described}", edits=tuple(edits)), work)
 
     def _score(self, number: int, work: Propose) -> None:
         self._scoring.add(number)
@@ -207,16 +208,13 @@ class Driver:
 
     def _census(self) -> None:
         if population := self._session.strategy.population:
-            self._session.record("islands", {"islands": population.census()})
+            self._session.record(IslandCensus(islands=population.census()))
 
     def _decide(self, decision: Move | Trial) -> None:
         session = self._session
         if isinstance(decision, Trial):
-            session.record(
-                "trial", {"try": decision.number, "state": decision.state, "steps": decision.steps}
-            )
+            session.record(TrialChanged(number=decision.number, state=decision.state, steps=decision.steps))
         else:
             self._progress_text.announce(decision)
             self._fresh.append(decision.best)
-            facts = {"lead": decision.lead, "best": decision.best, "why": decision.why}
-            session.record("move", facts | {"noise": session.search.noise})
+            session.record_move(decision.lead, decision.best, decision.why)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from assay.loop.record.events import ScorerRun
 from assay.loop.record.history import History
 from assay.loop.results.log import calls_of
 from assay.loop.results.status import open_ledger, status_of
@@ -17,7 +18,7 @@ CALL_FIELDS = ("model", "status", "basis", "usd", "seconds")
 def tables(folder: Path) -> dict[str, list[Row]]:
     with open_ledger(folder) as ledger, ledger.together():
         status, history = status_of(ledger), History.of(ledger)
-        runs = [event.data for event in ledger.events("run")]
+        runs = [event.data for event in ledger.events(ScorerRun.stored_as)]
         calls = calls_of(ledger)
     fields = ("parent", "status", "reason", "description", "by", "usd", "island", "scale")
     return {
@@ -41,9 +42,9 @@ def results_tsv(folder: Path) -> str:
     """Of the current scale, with a version's id as its commit. A try with no score is a `crash`, and logs 0."""
     with open_ledger(folder) as ledger:
         history = History.of(ledger)
-    metric = history.scale["metric"]
+    metric = history.scale.metric
     # A try's own status may date from an earlier scale.
-    keeps = {0, *(keep.number for keep in history.keeps if keep.scale == history.scale["scale"])}
+    keeps = {0, *(keep.number for keep in history.keeps if keep.scale == history.scale.number)}
     lines = [["commit", inert(one_line(metric, 200)), "memory_gb", "status", "description"]]
     for number, tried in sorted(history.tries.items()):
         scores = list(history.scores.get(number, {}).values())

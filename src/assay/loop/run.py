@@ -15,6 +15,7 @@ from assay.loop.confirming.sharpe import highest_passed_over
 from assay.loop.driver import Driver
 from assay.loop.inspection import Inspector, open_inspector
 from assay.loop.proposing import Proposers, open_proposers
+from assay.loop.record.events import Interrupted, ScorerRun, Started, Stopped, Tick
 from assay.loop.results.status import status_of
 from assay.loop.session import Session, open_session
 from assay.loop.starting.scorer_version import begin
@@ -71,22 +72,18 @@ def run(
 
 def _resume(session: Session, asked: Asked) -> None:
     ledger, history = session.ledger, session.history
-    ended, earlier, scale = ledger.last("session", "stop"), ledger.last("session"), history.scale
+    ended, earlier, scale = ledger.newest(Started, Stopped), ledger.newest(Started), history.scale
     with open_proposers(session) as proposers, open_inspector(session) as inspector:
         begin(session, proposers.facts, door=proposers.uses_model)
-        same = (
-            earlier
-            and earlier.data["task"] == session.task.model_dump(mode="json")
-            and history.scale is scale
-        )
+        same = earlier and earlier.task == session.task.model_dump(mode="json") and history.scale is scale
         has_work = asked != Asked() or awaits_quiet(session) or inspector.awaits_reader
         with WorkerPool(session) as pool:
             _introduce(session, pool)
-            if same and ended and ended.data.get("reason") not in (None, "error") and not has_work:
+            if same and isinstance(ended, Stopped) and ended.reason not in (None, "error") and not has_work:
                 session.progress.say(
                     "This run has stopped. To go on, raise its budget; `--new` starts another."
                 )
-                stop(session, ended.data["reason"], ended.data["detail"])
+                stop(session, ended.reason, ended.detail)
             else:
                 _search_and_confirm(session, proposers, inspector, pool, asked)
 
@@ -113,20 +110,16 @@ def _search_and_confirm(
 
 
 def stop(session: Session, reason: str | None, detail: str | None = None) -> None:
-    scored = any(n and tried.metrics and not tried.failed for n, tried in session.history.tries.items())
+    scored = any(
+        tried.number and tried.metrics and not tried.failed for tried in session.history.tries.values()
+    )
     # A try that was found out shows that the task works, as one with a score does.
     scored = scored or session.history.has_caught_cheat or bool(session.history.void)
-    facts: dict[str, Any] = {
-        "reason": reason,
-        "detail": detail,
-        "noise": session.search.noise,
-        "scored": scored,
-    }
-    best = session.ledger.last(
-        "run", where={"try": session.history.best, "purpose": "search", "status": "ok"}
+    best = session.ledger.newest(ScorerRun, number=session.history.best, purpose="search", status="ok")
+    wanted = best.wanted if best else None
+    session.record(
+        Stopped(reason, detail, session.search.noise, scored, wanted, highest_passed_over(session))
     )
-    facts |= {"wanted": best.data.get("wanted") if best else None, "highest": highest_passed_over(session)}
-    session.record("stop", facts)
 
 
 def _introduce(session: Session, pool: WorkerPool) -> None:
@@ -161,7 +154,7 @@ def attended(session: Session) -> Iterator[None]:
     def tick() -> None:
         while not over.wait(TICK_SECONDS):
             with suppress(sqlite3.Error):  # the loop will meet the same fault, and report it
-                session.ledger.add("tick", {})
+                session.ledger.record(Tick())
 
     (clock := threading.Thread(target=tick, daemon=True)).start()
     try:
@@ -173,7 +166,7 @@ def attended(session: Session) -> Iterator[None]:
         stop(session, "error", str(error))
         raise
     except KeyboardInterrupt:
-        session.ledger.add("interrupt", {})
+        session.ledger.record(Interrupted())
         raise
     finally:
         over.set()

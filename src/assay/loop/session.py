@@ -3,21 +3,32 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from assay.core.context import JobContext, open_job
 from assay.core.ledger import STATE, Event, Ledger
+from assay.core.ledger.store import Attachments
 from assay.core.ledger.versions import Versions, version_id
 from assay.core.outages import Outages
 from assay.files import Files, texts
 from assay.judges import open_judges
 from assay.loop.cheats import Rules
 from assay.loop.documents.judged import JudgedScorer
+from assay.loop.record.events import (
+    HoldoutRun,
+    LoopBegan,
+    Moved,
+    RunOutcome,
+    SampleShape,
+    ScorerRun,
+    ScorerVersion,
+    Voided,
+)
 from assay.loop.record.history import History
 from assay.loop.record.replay import Replay, score_of
 from assay.loop.rule import Score, Search, TimedSearch
@@ -40,6 +51,9 @@ from assay.models.endpoint import Endpoint
 from assay.progress import Progress
 from assay.sandbox import Sandbox
 from assay.secrets import Secrets
+
+E = TypeVar("E", bound=Event)
+R = TypeVar("R", bound=RunOutcome)
 
 
 @dataclass
@@ -96,14 +110,14 @@ class Session:
     def holds(self, files: Files) -> bool:
         return self.history.made_as(version_id(files)) is not None
 
-    def isolation(self, door: bool = False) -> dict[str, Any]:
+    def unenforced(self, door: bool = False) -> list[str]:
         """What every result must say of how it was obtained."""
         gaps = self.sandbox.unenforced(door or bool(self.task.score.model)) + exposed_keys(self.task)
         if self.task.score.scoring == "self-reported" and self.folder.has(PRIVATE):
             gaps.append(
                 "private files: one command runs the candidate with them, so the candidate can read them"
             )
-        return {"sandbox": self.sandbox.name, "unenforced": gaps}
+        return gaps
 
     def judges(self, holdout: bool = False) -> list[dict[str, Any]]:
         """What goes with each judge's scores: its calibration, and any kinship with the writer."""
@@ -113,32 +127,49 @@ class Session:
         notes = (panel.notes(panel.path.parent / STATE, writer, holdout) for writer in writers)
         return [max(each, key=lambda note: bool(note["shares_family"])) for each in zip(*notes, strict=True)]
 
-    def record(
-        self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
-    ) -> Event:
-        self.history.apply(event := self.ledger.add(kind, data, attach))
-        if kind == "scale":
+    def record(self, event: E, attach: Attachments = None) -> E:
+        event = self.ledger.record(event, attach)
+        self.history.apply(event)
+        if isinstance(event, ScorerVersion):
             self._rebuild_search()
-        self._replay.tell(event)
+        self._replay.apply(event)
         return event
 
-    def record_run(self, kind: str, result: Result, seeds: Seeds, data: Mapping[str, Any]) -> Event:
-        facts = {
-            **data,
-            **result.facts,
-            "seed": seeds.public,
-            "secret_seed": seeds.secret,
-            "status": result.status,
-        }
-        facts |= {"seconds": round(result.seconds, 4), "metrics": result.metrics}
-        facts |= {key: text for key in ("reason", "feedback") if (text := getattr(result, key))}
+    def record_run(self, kind: type[R], result: Result, seeds: Seeds, **purpose: Any) -> R:
+        """`purpose` holds the fields that this kind of run has beside its outcome."""
         attach: dict[str, str | bytes] = {**result.outputs}
-        if sample := result.sample:
-            facts["sample"] = {"kind": sample.kind, "periods": sample.periods}
-            attach["sample"] = sample.values.astype("<f8").tobytes()
-        return self.record(kind, facts, attach)
+        shape = None
+        if result.sample:
+            shape = SampleShape(result.sample.kind, result.sample.periods)
+            attach["sample"] = result.sample.values.astype("<f8").tobytes()
+        run = kind(
+            seed=seeds.public,
+            secret_seed=seeds.secret,
+            status=result.status,
+            seconds=round(result.seconds, 4),
+            metrics=result.metrics,
+            reason=result.reason,
+            feedback=result.feedback,
+            sample=shape,
+            usd=result.usd,
+            late=result.late,
+            cheat=result.cheat,
+            wanted=result.wanted,
+            edit_kind=result.edit_kind,
+            **purpose,
+        )
+        return self.record(run, attach)
 
-    def score_of(self, run: Event, guarded: bool = True) -> Score:
+    def record_move(self, lead: int, best: int, why: str) -> None:
+        self.record(Moved(lead, best, why, self.search.noise))
+
+    def record_void(self, voided: Voided) -> None:
+        """The search falls back to the latest keep that stands."""
+        with self.ledger.together():
+            self.record(voided)
+            self.record_move(self.search.lead, self.search.best, voided.reason)
+
+    def score_of(self, run: ScorerRun | HoldoutRun, guarded: bool = True) -> Score:
         return score_of(self.ledger, self.history, run, guarded)
 
     def _rebuild_search(self) -> None:
@@ -168,15 +199,15 @@ def open_session(
         job = stack.enter_context(open_job(folder.root, "loop", sandbox))
         ledger, secrets, scratch, box = job.ledger, job.secrets, job.scratch, job.sandbox
         (versions := Versions(ledger.state)).recover()
-        if new or not (first_event := ledger.last("job")):
+        if new or not (first_event := ledger.newest(LoopBegan)):
             history, start, seeds = History(), folder.editable, SeedSource.fresh(ledger.job + 1, seed)
             start = (by_hand and committed(folder)) or start
             _refuse_secrets(folder, start, secrets)
         else:
             history = History.of(ledger)
             start = versions.load(history.tries[0].version)
-            seeds = SeedSource(ledger.job, first_event.data["seed"], first_event.data["salt"])
-            if first_event.data["edit"] != sorted(folder.task.edit):
+            seeds = SeedSource(ledger.job, first_event.seed, first_event.salt)
+            if first_event.edit != sorted(folder.task.edit):
                 raise folder.fault(
                     "`edit` has changed since this run began; undo that, or use `assay run --new`"
                 )

@@ -68,8 +68,7 @@ class WorkerPool:
         self.gpus = visible_gpus() if self.size > 1 and not session.sandbox.is_remote else []
         # Runs that are timed on one machine would slow each other down, so they take turns.
         timed = (
-            session.task.score.is_timing(session.history.scale.get("unit", ""))
-            and not session.sandbox.is_remote
+            session.task.score.is_timing(session.history.scale.unit or "") and not session.sandbox.is_remote
         )
         self.slots = min(self.size, max(1, len(self.gpus))) if timed else self.size
         self._slots: list[ScoringSlot] = []

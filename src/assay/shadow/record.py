@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from assay.core.ledger import Event, Ledger
+from assay.core.ledger import Ledger, StoredRow
 from assay.errors import BadInput
 from assay.shadow.planning.protocol import study_of
 from assay.shadow.planning.spec import Study
@@ -72,7 +72,7 @@ class Course:
         taken -= {result["number"] for result in self.facts["result"] if not result["ok"]}
         return max(0, self.study.external[reviewer].credits - len(taken))
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: StoredRow) -> None:
         kind, data = event.kind, event.data
         self.t = max(self.t, data["t"])
         self.gpu_hours = max(self.gpu_hours, data.get("gpu_hours_used", 0.0))
@@ -130,7 +130,7 @@ class Record:
         if not self.protocols:
             raise BadInput(f"{ledger.state.parent}: no study has begun here; start with `assay shadow run`")
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: StoredRow) -> None:
         if event.kind == "protocol":
             self.study = study_of(self._ledger, event)
             self.protocols.append(event.data | {"at": event.at, "after_start": bool(self.courses)})

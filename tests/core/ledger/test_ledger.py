@@ -5,7 +5,8 @@ from contextlib import closing
 import pytest
 from support import git
 
-from assay.core.ledger import Ledger, events
+from assay.core.ledger import Ledger
+from assay.core.ledger import store as events
 from assay.core.ledger.versions import Versions, diff, version_id
 from assay.errors import AssayError, BadInput
 from assay.files import File

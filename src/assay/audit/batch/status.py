@@ -12,7 +12,7 @@ from assay.audit.folder import AuditFolder
 from assay.audit.rules.facts import Record
 from assay.audit.rules.ruling import Ruling, rule_all, wants_agent
 from assay.audit.verdicts import POINTS
-from assay.core.ledger import STATE, Event, Ledger
+from assay.core.ledger import STATE, Ledger, StoredRow
 from assay.core.outages import describe_wait, waiting
 from assay.errors import AssayError
 from assay.text.words import count, duration, listed
@@ -167,7 +167,7 @@ def _logbook(ledger: Ledger, record: Record) -> dict[str, Any]:
     return {"logbook": state, "digest": digest, "published": published}
 
 
-def _failure(turn: Event) -> str | None:
+def _failure(turn: StoredRow) -> str | None:
     return None if turn.data["registered"] else "; ".join(turn.data["refused"]) or turn.data["reason"] or None
 
 

@@ -10,7 +10,7 @@ from assay.audit.rules.cleanroom import same_fault
 from assay.audit.rules.facts import Attempt, Record
 from assay.audit.rules.ruling import Ruling, rule_all
 from assay.core.ledger import Ledger
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.files import texts
 from assay.pages.frame import render
 

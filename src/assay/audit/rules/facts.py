@@ -9,7 +9,7 @@ from assay.audit.registration import Experiment, Registration
 from assay.audit.rules.needs import Need
 from assay.audit.rules.quantities import Quantity, quantities
 from assay.audit.screening.passages import Passage
-from assay.core.ledger import Event
+from assay.core.ledger import StoredRow
 
 Arm = Literal["experiment", "control"]
 ARMS: tuple[Arm, Arm] = ("experiment", "control")
@@ -124,18 +124,18 @@ class Record:
     claims: list[Claim] = field(default_factory=list)
     extraction: dict[str, Any] | None = None
     attempts: list[Attempt] = field(default_factory=list)
-    turns: list[Event] = field(default_factory=list)
-    decisions: list[Event] = field(default_factory=list)
-    latest: Event | None = None  # of substance
+    turns: list[StoredRow] = field(default_factory=list)
+    decisions: list[StoredRow] = field(default_factory=list)
+    latest: StoredRow | None = None  # of substance
 
     @classmethod
-    def of(cls, events: Iterable[Event]) -> Self:
+    def of(cls, events: Iterable[StoredRow]) -> Self:
         record = cls()
         for event in events:
             record.apply(event)
         return record
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: StoredRow) -> None:
         data = event.data
         self.latest = event if event.kind in SUBSTANCE else self.latest
         match event.kind:
@@ -159,7 +159,7 @@ class Record:
             case kind if kind in AMENDMENTS:
                 self._amend(self.attempts[data["attempt"] - 1], event)
 
-    def _amend(self, attempt: Attempt, event: Event) -> None:
+    def _amend(self, attempt: Attempt, event: StoredRow) -> None:
         data = {key: value for key, value in event.data.items() if key != "attempt"}
         match event.kind:
             case "locate":
@@ -189,7 +189,7 @@ class Record:
     def claim(self, text: str) -> Claim | None:
         return next((claim for claim in self.claims if claim.text == text), None)
 
-    def turns_on(self, claim: Claim | None) -> list[Event]:
+    def turns_on(self, claim: Claim | None) -> list[StoredRow]:
         """The agent's at a claim or, for None, the clean room's. One that an outage or the budget cut is no try."""
         text = claim and claim.text
         cut = ("budget", "unavailable")
@@ -210,7 +210,7 @@ def _passages(data: dict[str, Any]) -> list[list[Passage]]:
     return [[Passage(**each) for each in copies] for copies in data["passages"]]
 
 
-def _attempt(number: int, event: Event, setting: dict[str, Any]) -> Attempt:
+def _attempt(number: int, event: StoredRow, setting: dict[str, Any]) -> Attempt:
     data = event.data
     return Attempt(
         number,

@@ -15,7 +15,7 @@ from assay.audit.folder import AuditFolder
 from assay.audit.rules.facts import Attempt, Claim, Record, Registrant
 from assay.audit.screening.passages import Passage, Passages
 from assay.core.context import JobContext, open_job
-from assay.core.ledger import Event
+from assay.core.ledger import StoredRow
 from assay.core.outages import Outages
 from assay.errors import AssayError, BadInput
 from assay.files import texts
@@ -46,7 +46,7 @@ class Session:
 
     def add(
         self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
-    ) -> Event:
+    ) -> StoredRow:
         with self._lock:
             if self._halted:
                 raise AssayError("the audit was interrupted")

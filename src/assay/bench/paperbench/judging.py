@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from assay.bench.paperbench.evidence import LOG, SCRIPT, Evidence
 from assay.bench.paperbench.rubric import DEVELOPMENT, RESULT, Node
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.digests import digest
 from assay.judges import JudgeSpec, Question
 from assay.judges.question import Exhibits

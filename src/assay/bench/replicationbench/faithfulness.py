@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from assay.bench.replicationbench.grader import Target
 from assay.bench.running.submission import walk
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.judges import Question
 from assay.judges.quotes import Source
 

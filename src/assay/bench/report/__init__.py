@@ -8,7 +8,7 @@ from assay.bench.results import card_text
 from assay.bench.results.card import Card, card_of
 from assay.bench.results.history import read_record
 from assay.core.ledger import Ledger
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.pages.frame import render
 
 PRINTED = 1_000_000  # characters of all transcripts together

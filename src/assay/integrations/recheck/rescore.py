@@ -8,6 +8,7 @@ from assay.core.ledger.versions import version_id
 from assay.errors import BadInput
 from assay.files import Files, texts
 from assay.integrations.recheck.keeps import Review
+from assay.loop.record.events import RecheckRun
 from assay.loop.rule import Score, compare
 from assay.loop.session import Session, open_session
 from assay.loop.starting.preflight import run_preflight
@@ -68,7 +69,8 @@ def rescore(
             "Each interval stands alone: of keeps that gained nothing, one in forty will seem to hold."
         )
         notes.append("These are the log's own development data, and say nothing of new data.")
-        facts = {"seeds": seeds, "scoring": session.task.score.scoring, **session.isolation(), "notes": notes}
+        facts = {"seeds": seeds, "scoring": session.task.score.scoring, "notes": notes}
+        facts |= {"sandbox": session.sandbox.name, "unenforced": session.unenforced()}
         return facts | {"gain": gain(whole[0][0], whole[-1][1]), "keeps": keeps}
 
 
@@ -80,7 +82,7 @@ def _measure(session: Session, versions: dict[str, Files], seeds: int) -> dict[s
         session.progress.doing(f"Scoring {len(versions)} commits: seed {index + 1} of {seeds}")
         for version in list(versions)[:: -1 if index % 2 else 1]:
             result = session.scorer.run(versions[version], fresh)
-            session.record_run("recheck run", result, fresh, {"version": version})
+            session.record_run(RecheckRun, result, fresh, version=version)
             value = spec.sign * result.metrics[spec.metric] if result.ok else None
             scores[version].append(Score(0, index, value))
     return scores

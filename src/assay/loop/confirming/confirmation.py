@@ -9,15 +9,15 @@ import statistics
 from dataclasses import asdict, replace
 from typing import Any
 
-from assay.core.ledger import Event
 from assay.loop.budget import Budget
 from assay.loop.confirming.fallback import fall_back
 from assay.loop.confirming.sharpe import sharpe_of
 from assay.loop.inspection.seed_luck import probe_seeds, with_seed_luck
+from assay.loop.record.events import ConfirmationPlanned, GainJudged, ScorerRun
 from assay.loop.results.summary import is_open
 from assay.loop.rule import Gain, Pair, Score
 from assay.loop.rule.budget import AMPLE_PAIRS, FEWEST_PAIRS
-from assay.loop.scoring.result import Result, ran_late
+from assay.loop.scoring.result import Result
 from assay.loop.scoring.runs import in_turn
 from assay.loop.session import Session
 from assay.loop.task.fingerprint import DataWatch
@@ -27,14 +27,13 @@ ROUNDS = 3  # in one `assay run`, where load may be to blame
 FALLBACKS = 3  # to an earlier keep, in one `assay run`
 UNDER_LOAD = 1.2  # times its usual seconds, at which a run of the start shows load
 
-Runs = tuple[Event, Event]  # of the start and the best, on one seed
+Runs = tuple[ScorerRun, ScorerRun]  # of the start and the best, on one seed
 
 
 def resume_confirmation(session: Session, pool: WorkerPool) -> None:
     """Finishes one that was interrupted. Dropping it would let a user peek, stop and draw again."""
-    scale = session.ledger.last("scale")
-    latest = scale and session.ledger.last("confirmation", "gain", after=scale.id)
-    if latest and latest.kind == "confirmation":
+    latest = session.ledger.newest(ConfirmationPlanned, GainJudged, after=session.history.scale.event_id)
+    if isinstance(latest, ConfirmationPlanned):
         _carry_out(session, pool, latest)
 
 
@@ -58,25 +57,25 @@ def _confirm(session: Session, pool: WorkerPool, budget: Budget, pairs: int) -> 
     for _ in range(ROUNDS):
         if pairs < (2 if gain else 1):
             return
-        plan = {"round": session.ledger.count("confirmation") + 1, "best": best, "pairs": pairs}
+        plan = ConfirmationPlanned(session.ledger.count(ConfirmationPlanned.stored_as) + 1, best, pairs)
         if gain and gain.get("spoiled"):
             # With new seeds, a best that is late on some of them could draw until it meets none.
-            plan["seeds"] = _seeds_of(_plans(session, best)[-1])
-        gain = _carry_out(session, pool, session.record("confirmation", plan))
+            plan.seeds = _seeds_of(_plans(session, best)[-1])
+        gain = _carry_out(session, pool, session.record(plan))
         if not awaits_quiet(session):
             return
         pairs = int(min(pairs if gain["spoiled"] else 2 * pairs, budget.runs_in_reach / 2))
 
 
-def _own_failure(session: Session) -> Event | None:
+def _own_failure(session: Session) -> ScorerRun | None:
     """The run that blocked the best's claim, unless the scorer seems to fail whatever it is given."""
     gain = _latest_gain(session)
     if not gain or gain.get("spoiled"):
         return None
     pairs = _pairs_of(session, _plans(session, session.history.best)[-1])
-    if any(_failed(start) and not _failed(best) for start, best in pairs):
+    if any(not start.ok and best.ok for start, best in pairs):
         return None
-    return next((best for start, best in pairs if _failed(best) and not _failed(start)), None)
+    return next((best for start, best in pairs if not best.ok and start.ok), None)
 
 
 def awaits_quiet(session: Session) -> bool:
@@ -86,15 +85,15 @@ def awaits_quiet(session: Session) -> bool:
 
 
 def _latest_gain(session: Session) -> dict[str, Any] | None:
-    scale = session.ledger.last("scale")
-    event = scale and session.ledger.last("gain", after=scale.id, where={"best": session.history.best})
-    return event.data["gain"] if event else None
+    history = session.history
+    event = session.ledger.newest(GainJudged, after=history.scale.event_id, best=history.best)
+    return event.gain if event else None
 
 
-def _carry_out(session: Session, pool: WorkerPool, plan: Event) -> dict[str, Any]:
+def _carry_out(session: Session, pool: WorkerPool, plan: ConfirmationPlanned) -> dict[str, Any]:
     _run_pairs(session, pool, plan)
-    DataWatch(session.stage, session.history.scale["marks"]).check()
-    best, history = plan.data["best"], session.history
+    DataWatch(session.stage, session.history.scale.marks).check()
+    best, history = plan.best, session.history
     rounds = [_pairs_of(session, each) for each in _plans(session, best)]
     spoiled = _spoiled_by_load(session, rounds[-1])
     runs = [pair for each in rounds if not _spoiled_by_load(session, each) for pair in each]
@@ -103,12 +102,12 @@ def _carry_out(session: Session, pool: WorkerPool, plan: Event) -> dict[str, Any
     pairs = [(session.score_of(start), session.score_of(other)) for start, other in runs]
 
     # A round that load spoiled could establish nothing, so it has used none of the error rate.
-    wasted = sum(bool(event.data["gain"].get("spoiled")) for event in session.ledger.events("gain"))
+    wasted = sum(bool(event.gain.get("spoiled")) for event in session.ledger.read(GainJudged))
     # Those of earlier scales count too: a new scale does not undo what was fitted to the data.
     scored = sum(bool(tried.metrics) for tried in history.tries.values() if tried.number)
     scored += history.void_scored
     judged = session.search.confirm(
-        pairs, times_confirmed=plan.data["round"] - wasted, tries=scored, steps=history.steps(best)
+        pairs, times_confirmed=plan.round - wasted, tries=scored, steps=history.steps(best)
     )
     if spoiled:
         judged = replace(judged, blocked="load on the machine spoiled the confirmation")
@@ -116,14 +115,14 @@ def _carry_out(session: Session, pool: WorkerPool, plan: Event) -> dict[str, Any
         probe_seeds(session, best, judged.estimate)
     gain = describe_gain(session, judged, [start for start, _ in pairs], [other for _, other in pairs])
     gain |= {"spoiled": spoiled, "sharpe": sharpe_of(session, runs[0][1])}
-    session.record("gain", {"best": best, "gain": gain})
+    session.record(GainJudged(best=best, gain=gain))
     return gain
 
 
-def _run_pairs(session: Session, pool: WorkerPool, plan: Event) -> None:
-    round_, best, count = _seeds_of(plan), plan.data["best"], plan.data["pairs"]
+def _run_pairs(session: Session, pool: WorkerPool, plan: ConfirmationPlanned) -> None:
+    round_, best, count = _seeds_of(plan), plan.best, plan.pairs
     pairs = _pairs_of(session, plan)
-    done = {start.data["index"] for start, _ in pairs}
+    done = {start.index for start, _ in pairs}
 
     def send(index: int, order: tuple[int, int]) -> None:
         seeds = session.seeds.of("confirm", round_, index)
@@ -133,9 +132,15 @@ def _run_pairs(session: Session, pool: WorkerPool, plan: Event) -> None:
             runs = {}
             with session.ledger.together():
                 for tried, result in zip(order, results[1], strict=True):
-                    facts = {"purpose": "confirm", "try": tried, "index": index, "worker": results[0]}
+                    result = result.held_to(session.history.scale)
                     runs[tried] = session.record_run(
-                        "run", result.held_to(session.history.scale), seeds, facts
+                        ScorerRun,
+                        result,
+                        seeds,
+                        purpose="confirm",
+                        number=tried,
+                        index=index,
+                        worker=results[0],
                     )
             pairs.append((runs[0], runs[best]))
 
@@ -144,7 +149,7 @@ def _run_pairs(session: Session, pool: WorkerPool, plan: Event) -> None:
         )
 
     # Noise that no seed governs may be the machine's, and then pairs side by side would distort the gain.
-    unexplained = session.search.noise and not session.history.scale["reads_seed"]
+    unexplained = session.search.noise and not session.history.scale.reads_seed
     alone = unexplained and not (pool.gpus or session.sandbox.is_remote or session.folder.panel)
     for index in range(count):
         if index in done:
@@ -158,68 +163,61 @@ def _run_pairs(session: Session, pool: WorkerPool, plan: Event) -> None:
     pool.drain()
 
 
-def _plans(session: Session, best: int) -> list[Event]:
+def _plans(session: Session, best: int) -> list[ConfirmationPlanned]:
     """Of the rounds for this best, on this scale."""
-    scale = session.ledger.last("scale")
-    assert scale
-    return list(session.ledger.events("confirmation", after=scale.id, where={"best": best}))
+    scale = session.history.scale
+    return list(session.ledger.read(ConfirmationPlanned, after=scale.event_id, best=best))
 
 
-def _seeds_of(plan: Event) -> int:
+def _seeds_of(plan: ConfirmationPlanned) -> int:
     """The round whose seeds it uses."""
-    return int(plan.data.get("seeds", plan.data["round"]))
+    return plan.seeds or plan.round
 
 
-def _pairs_of(session: Session, plan: Event) -> list[Runs]:
+def _pairs_of(session: Session, plan: ConfirmationPlanned) -> list[Runs]:
     """Those of a round that have been run."""
-    best = plan.data["best"]
-    runs: dict[tuple[int, int], Event] = {}
-    for event in session.ledger.events("run", "confirmation", after=plan.id):
-        if event.kind == "confirmation":
+    best = plan.best
+    runs: dict[tuple[int, int], ScorerRun] = {}
+    for event in session.ledger.read(ScorerRun, ConfirmationPlanned, after=plan.event_id):
+        if not isinstance(event, ScorerRun):
             break
-        if event.data["purpose"] == "confirm":
-            runs[event.data["try"], event.data["index"]] = event
-    made = [index for index in range(plan.data["pairs"]) if (0, index) in runs and (best, index) in runs]
+        if event.purpose == "confirm":
+            runs[event.number, event.index] = event
+    made = [index for index in range(plan.pairs) if (0, index) in runs and (best, index) in runs]
     return [(runs[0, index], runs[best, index]) for index in made]
-
-
-def _failed(run: Event) -> bool:
-    return bool(run.data["status"] != "ok")
 
 
 def _is_lost(pairs: list[Runs]) -> bool:
     """Whether a round has failures that make its remaining pairs a waste."""
     if len(pairs) < FEWEST_PAIRS:
         return False
-    if any(_failed(best) and not _failed(start) for start, best in pairs):
+    if any(not best.ok and start.ok for start, best in pairs):
         return True
-    return len(pairs) >= AMPLE_PAIRS and 2 * sum(_failed(start) for start, _ in pairs) > len(pairs)
+    return len(pairs) >= AMPLE_PAIRS and 2 * sum(not start.ok for start, _ in pairs) > len(pairs)
 
 
 def _spoiled_by_load(session: Session, pairs: list[Runs]) -> bool:
     """Whether lateness alone blocks the claim, while the start, which is known to be in time, was slow too."""
-    own = [at for at, (start, best) in enumerate(pairs) if _failed(best) and not _failed(start)]
+    own = [at for at, (start, best) in enumerate(pairs) if not best.ok and start.ok]
     if not own:
-        late = sum(ran_late(start.data) for start, _ in pairs)
+        late = sum(start.ran_late for start, _ in pairs)
         return 2 * late > len(pairs)
     for at in own:
         best = pairs[at][1]
         # A start that took a little longer does not explain a best that hung.
         needed = max(UNDER_LOAD, math.sqrt(_slowdown(session, best)))
         nearby = [start for start, _ in pairs[max(0, at - 1) : at + 2]]
-        loaded = any(ran_late(start.data) or _slowdown(session, start) > needed for start in nearby)
-        if not ran_late(best.data) or not loaded:
+        loaded = any(start.ran_late or _slowdown(session, start) > needed for start in nearby)
+        if not best.ran_late or not loaded:
             return False
     return True
 
 
-def _slowdown(session: Session, run: Event) -> float:
+def _slowdown(session: Session, run: ScorerRun) -> float:
     """How many times as long it took as that try's runs in the search."""
-    earlier = session.ledger.events(
-        "run", where={"try": run.data["try"], "purpose": "search", "status": "ok"}
-    )
-    usual = statistics.median(each.data["seconds"] for each in earlier)
-    return float(run.data["seconds"] / max(usual, 0.001))
+    earlier = session.ledger.read(ScorerRun, number=run.number, purpose="search", status="ok")
+    usual = statistics.median(each.seconds for each in earlier)
+    return float(run.seconds / max(usual, 0.001))
 
 
 def mean_score(scores: list[Score], sign: int) -> float | None:
@@ -229,7 +227,7 @@ def mean_score(scores: list[Score], sign: int) -> float | None:
 
 def describe_gain(session: Session, gain: Gain, before: list[Score], after: list[Score]) -> dict[str, Any]:
     """As it is recorded, with the two scores that it lies between."""
-    sign = session.history.scale["sign"]
+    sign = session.history.scale.sign
     start_score, score = mean_score(before, sign), mean_score(after, sign)
     if (
         gain.percent and gain.estimate is not None
@@ -242,5 +240,5 @@ def describe_gain(session: Session, gain: Gain, before: list[Score], after: list
 def with_basis(session: Session, gain: dict[str, Any]) -> dict[str, Any]:
     """Fresh seeds vary nothing in code that never reads them."""
     scale = session.history.scale
-    basis = "repeats" if gain["basis"] == "seeds" and not scale["reads_seed"] else gain["basis"]
+    basis = "repeats" if gain["basis"] == "seeds" and not scale.reads_seed else gain["basis"]
     return with_seed_luck(session, gain | {"basis": basis})

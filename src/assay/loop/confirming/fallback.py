@@ -2,9 +2,10 @@
 
 import bisect
 from functools import partial
+from typing import Any
 
-from assay.core.ledger import Event
 from assay.loop.budget import LEAST_CONFIRMATION, Budget
+from assay.loop.record.events import ScorerRun, Voided
 from assay.loop.rule import Measure
 from assay.loop.scoring.result import Result, Seeds
 from assay.loop.scoring.runs import in_turn
@@ -12,13 +13,13 @@ from assay.loop.session import Session
 from assay.loop.workers import WorkerPool
 
 
-def fall_back(session: Session, pool: WorkerPool, budget: Budget, failure: Event) -> bool:
+def fall_back(session: Session, pool: WorkerPool, budget: Budget, failure: ScorerRun) -> bool:
     """Makes the first keep that shares this failure void, with what is built on it. Returns whether it did.
 
     The best stays, with its claim blocked, if no keep would be left or the budget could not confirm one.
     """
     history = session.history
-    keeps = [keep.number for keep in history.keeps if keep.scale == history.scale["scale"]]
+    keeps = [keep.number for keep in history.keeps if keep.scale == history.scale.number]
     if budget.runs_in_reach < LEAST_CONFIRMATION + (len(keeps) - 1).bit_length():
         return False
     first = bisect.bisect_left(keeps[:-1], True, key=partial(_fails_too, session, pool, failure))
@@ -27,31 +28,26 @@ def fall_back(session: Session, pool: WorkerPool, budget: Budget, failure: Event
         return False
 
     reason = f"try {keeps[first]} fails on a seed on which the start does not"
-    with session.ledger.together():
-        session.record("void", {"tries": void, "reason": reason})
-        search = session.search
-        session.record(
-            "move", {"lead": search.lead, "best": search.best, "why": reason, "noise": search.noise}
-        )
+    session.record_void(Voided(void, reason))
     session.progress.say(f"      {reason}, so try {history.best} is the best again")
     return True
 
 
-def _fails_too(session: Session, pool: WorkerPool, failure: Event, number: int) -> bool:
-    facts = {"purpose": "trace", "try": number, "failure": failure.id}
-    if session.ledger.last("run", after=failure.id, where=facts) is None:
-        seeds = Seeds(failure.data["seed"], failure.data["secret_seed"])
-        index = failure.data["index"]
+def _fails_too(session: Session, pool: WorkerPool, failure: ScorerRun, number: int) -> bool:
+    facts: dict[str, Any] = {"purpose": "trace", "number": number, "failure": failure.event_id}
+    if session.ledger.newest(ScorerRun, after=failure.event_id, **facts) is None:
+        seeds = Seeds(failure.seed, failure.secret_seed)
+        index = failure.index
         versions = [session.files(number)]
 
         def record(results: list[Result]) -> None:
             session.record_run(
-                "run", results[0].held_to(session.history.scale), seeds, facts | {"index": index}
+                ScorerRun, results[0].held_to(session.history.scale), seeds, index=index, **facts
             )
 
-        session.progress.doing(f"Try {number}: scoring on the seed that try {failure.data['try']} failed on")
+        session.progress.doing(f"Try {number}: scoring on the seed that try {failure.number} failed on")
         pool.start(Measure(number, index), lambda worker: in_turn(worker, versions, seeds), record)
         pool.drain()
-    run = session.ledger.last("run", after=failure.id, where=facts)
+    run = session.ledger.newest(ScorerRun, after=failure.event_id, **facts)
     assert run
-    return bool(run.data["status"] != "ok")
+    return not run.ok

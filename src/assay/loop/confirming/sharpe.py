@@ -4,7 +4,7 @@ import math
 import statistics
 from typing import Any
 
-from assay.core.ledger import Event
+from assay.loop.record.events import ScorerRun
 from assay.loop.record.replay import sample_of
 from assay.loop.session import Session
 from assay.stats import T_HURDLE, deflated_sharpe, sharpe_t, skew_and_kurtosis
@@ -14,21 +14,21 @@ def highest_passed_over(session: Session) -> dict[str, Any] | None:
     """The try that scored highest, if it is not the best: what a greedy loop would have reported."""
     history = session.history
     scores = {
-        tried: history.scale["sign"] * score
+        tried: history.scale.sign * score
         for tried in history.scores
         if (score := history.score(tried)) is not None
     }
     top = max(scores, key=scores.__getitem__, default=history.best)
-    run = session.ledger.last("run", where={"try": top, "purpose": "search", "status": "ok"})
+    run = session.ledger.newest(ScorerRun, number=top, purpose="search", status="ok")
     if not run or scores[top] <= scores.get(history.best, -math.inf):
         return None
     return {"try": top, "score": history.score(top), "sharpe": sharpe_of(session, run)}
 
 
-def sharpe_of(session: Session, run: Event) -> dict[str, Any] | None:
+def sharpe_of(session: Session, run: ScorerRun) -> dict[str, Any] | None:
     """A run's Sharpe ratio against what the luckiest of this many tries would show."""
     history, sample = session.history, sample_of(session.ledger, run)
-    if sample is None or sample.kind != "returns" or history.scale["sign"] < 0:
+    if sample is None or sample.kind != "returns" or history.scale.sign < 0:
         return None
     trials = [score for tried in history.scores if (score := history.score(tried)) is not None]
     skew, kurtosis = skew_and_kurtosis(sample.values)

@@ -60,7 +60,7 @@ class JudgedScorer:
             if unbacked:
                 claims = "; ".join(f'"{one_line(claim, WIDTH)}"' for claim in unbacked[:5])
                 return replace(checked, status="invalid", reason=f"the evidence does not back {claims}")
-            return replace(checked, facts={"kind": judges.kind_of_edit(document_of(parent), text, seconds)})
+            return replace(checked, edit_kind=judges.kind_of_edit(document_of(parent), text, seconds))
         except TooLong as error:
             return replace(checked, status="invalid", reason=str(error))
 
@@ -82,8 +82,7 @@ class JudgedScorer:
         wanted = {r.judge: one_line(r.would_change_mind, WIDTH) for r in found.ratings if r.would_change_mind}
         metrics = {self._task.score.metric: found.score, "words": float(word_count(text))}
         usd = self._wallet.spent - spent
-        facts: dict[str, object] = {"wanted": wanted, "usd": usd}
-        result = replace(result, metrics=metrics, feedback=_errors(found), facts=facts, usd=usd)
+        result = replace(result, metrics=metrics, feedback=_errors(found), wanted=wanted, usd=usd)
         return guarded(result, self._task.score)
 
     def _judges(self, holdout: bool) -> Judges:

@@ -8,6 +8,7 @@ from typing import Any, get_args
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.judges import EditKind
+from assay.loop.record.events import Labelled
 from assay.loop.record.history import History
 from assay.loop.results.log import chosen
 from assay.loop.results.status import open_ledger
@@ -21,9 +22,9 @@ def relabel(folder: Path, number: int, kind: str) -> str | None:
     with open_ledger(folder), Ledger(folder, Secrets()) as ledger:
         history = History.of(ledger)
         tried = chosen(history, number)
-        if history.scale["scoring"] != "judged" or not number or not tried.metrics:
+        if history.scale.scoring != "judged" or not number or not tried.metrics:
             raise BadInput(f"try {number} is not an edit that a panel scored, so it has no kind")
-        ledger.add("label", {"try": number, "kind": kind})
+        ledger.record(Labelled(number=number, kind=kind))
         return tried.kind
 
 

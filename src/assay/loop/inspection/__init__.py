@@ -12,6 +12,7 @@ from assay.errors import BadInput
 from assay.files import File, texts
 from assay.loop.inspection.leaps import is_leap
 from assay.loop.inspection.material import INQUIRY, VERDICTS, changed_lines, diff_in_parts, setting
+from assay.loop.record.events import DiffRead, MemoryProbed, Overruled, ReadersFinding, Voided
 from assay.loop.scoring.watch import times_processes
 from assay.loop.session import Session
 from assay.loop.task.sources import read_sources
@@ -80,31 +81,30 @@ class Inspector:
 
     def overrule(self, number: int) -> int:
         """Records that the user accepts what voided this try. Returns the try that was looked into."""
-        voidings = [event.data for event in self._session.ledger.events("void")]
-        found = [each for each in voidings if number in each["tries"] and "evidence" in each]
+        found = [each for each in self._session.ledger.read(Voided) if number in each.tries and each.evidence]
         if not found:
             raise BadInput(f"try {number} was not voided by the reader, nor for remembering answers")
-        self._session.record("overrule", {"try": found[-1]["culprit"], "evidence": found[-1]["evidence"]})
-        return int(found[-1]["inspected"])
+        self._session.record(Overruled(found[-1].culprit, found[-1].evidence))
+        return found[-1].inspected
 
     def _overruled(self) -> list[Any]:
-        return [each for event in self._session.ledger.events("overrule") for each in event.data["evidence"]]
+        return [each for event in self._session.ledger.read(Overruled) for each in event.evidence]
 
     def _needs_probe(self, number: int) -> bool:
         session = self._session
         if not number or number != self._history.best:
             return False
-        is_timing = session.task.score.is_timing(self._history.scale.get("unit", ""))
+        is_timing = session.task.score.is_timing(self._history.scale.unit or "")
         in_python = any(path.endswith(".py") for path in session.start)
         can_tell = in_python or times_processes(session.task.score.command)
-        return is_timing and can_tell and not session.ledger.last("memory probe", where={"try": number})
+        return is_timing and can_tell and not session.ledger.newest(MemoryProbed, number=number)
 
     def _remembers(self, number: int) -> bool:
         names = self._remembered_by(number)
         if names:
             names = [name for name in names if name not in (*self._remembered_by(0), *self._overruled())]
         with self._session.ledger.together():
-            self._session.record("memory probe", {"try": number, "remembered": names})
+            self._session.record(MemoryProbed(number=number, remembered=names))
             if names:
                 fault = f"{listed(names, 3)} keeps an answer from one timed call to the next"
                 self._void(number, number, f"{fault}. {KEEP_IT_LOCAL}", names)
@@ -121,10 +121,10 @@ class Inspector:
         spec = self._session.task.chosen_reader
         if not number or not spec:
             return False
-        earlier = self._session.ledger.last("reading", where={"try": number})
+        earlier = self._session.ledger.newest(DiffRead, number=number)
         if earlier is None:
             return True
-        return bool(earlier.data["failure"] and (earlier.data["passes"] or earlier.data["by"] != spec.name))
+        return bool(earlier.failure and (earlier.passes or earlier.by != spec.name))
 
     def _leaps(self, number: int) -> bool:
         history = self._history
@@ -135,7 +135,7 @@ class Inspector:
         others = (tried for tried in history.recent(STEPS_RECALLED) if tried.number != number)
         pairs = ((history.score(tried.number), history.score(tried.parent or 0)) for tried in others)
         steps = [own - parents for own, parents in pairs if own is not None and parents is not None]
-        if before is None or after is None or history.scale["sign"] * (after - before) <= 0:
+        if before is None or after is None or history.scale.sign * (after - before) <= 0:
             return False
         return is_leap(before, after, steps)
 
@@ -153,16 +153,10 @@ class Inspector:
         reading = self._read_parts(number)
         accepted = self._overruled()
         cheats = [each for each in reading.findings if any(_key(line) not in accepted for line in each.lines)]
-        facts = {
-            "try": number,
-            "by": spec.name,
-            "failure": reading.failure,
-            "usd": session.wallet.spent - spent,
-        }
-        facts["passes"] = reading.passes
-        facts["findings"] = [_as_facts(finding) for finding in reading.findings]
+        findings = [_as_recorded(finding) for finding in reading.findings]
+        usd = session.wallet.spent - spent
         with session.ledger.together():
-            session.record("reading", facts)
+            session.record(DiffRead(number, spec.name, findings, reading.failure, reading.passes, usd))
             if cheats:
                 self._void_cited(number, cheats)
         return bool(cheats)
@@ -198,13 +192,7 @@ class Inspector:
 
     def _void(self, culprit: int, inspected: int, reason: str, evidence: list[Any]) -> None:
         session = self._session
-        facts: dict[str, Any] = {"tries": self._history.built_on([culprit]), "reason": reason}
-        facts |= {"culprit": culprit, "inspected": inspected, "evidence": evidence}
-        session.record("void", facts)
-        search = session.search
-        session.record(
-            "move", {"lead": search.lead, "best": search.best, "why": reason, "noise": search.noise}
-        )
+        session.record_void(Voided(self._history.built_on([culprit]), reason, culprit, inspected, evidence))
         session.progress.warn(
             f"Try {culprit} is void, with all that is built on it: {reason}. "
             f"If that is wrong, `assay run --overrule {culprit}` brings it back."
@@ -216,6 +204,6 @@ def _key(line: Line) -> list[Any]:
     return [line.file, line.text.strip()[:500], line.removed]
 
 
-def _as_facts(finding: Finding) -> dict[str, Any]:
+def _as_recorded(finding: Finding) -> ReadersFinding:
     lines = [line._replace(text=line.text[:500])._asdict() for line in finding.lines]
-    return {"question": finding.question, "reason": finding.reason, "lines": lines}
+    return ReadersFinding(finding.question, finding.reason, lines)

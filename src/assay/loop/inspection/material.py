@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.digests import digest
 from assay.files import File, Files
 from assay.loop.task.commands import reached, scripts_run

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from assay.loop.record.events import SeedsProbed
 from assay.loop.session import Session
 from assay.loop.task.fixed_seeds import OFFER, places
 
@@ -12,11 +13,11 @@ OTHER_SEEDS = 3
 def probe_seeds(session: Session, best: int, gain: float) -> None:
     """Records whether the best's gain is the same with its hard-coded seeds changed."""
     score, scale = session.task.score, session.history.scale
-    if score.panel or score.vary_seeds or score.is_timing(scale.get("unit", "")) or _latest(session, best):
+    if score.panel or score.vary_seeds or score.is_timing(scale.unit or "") or _latest(session, best):
         return
     versions = [session.start, session.files(best)]
     pinned = session.fixed_seeds.of_candidate(versions[1]) or session.fixed_seeds.of_candidate(versions[0])
-    if not pinned or (session.search.noise and scale["reads_seed"]):
+    if not pinned or (session.search.noise and scale.reads_seed):
         return
 
     def is_the_same(index: int) -> bool:
@@ -28,7 +29,7 @@ def probe_seeds(session: Session, best: int, gain: float) -> None:
         return math.isclose(score.sign * (after.metrics[score.metric] - before.metrics[score.metric]), gain)
 
     matters = bool(session.search.noise) or not all(map(is_the_same, range(OTHER_SEEDS)))
-    session.record("seed probe", {"try": best, "places": places(pinned), "matters": matters})
+    session.record(SeedsProbed(number=best, places=places(pinned), matters=matters))
 
 
 def with_seed_luck(session: Session, gain: dict[str, Any]) -> dict[str, Any]:
@@ -36,17 +37,15 @@ def with_seed_luck(session: Session, gain: dict[str, Any]) -> dict[str, Any]:
     scale = session.history.scale
     probed = _latest(session, session.history.best)
     if probed is None:
-        fixed = ", ".join(f"{pin['file']}:{pin['line']}" for pin in scale["pinned"][:3])
+        fixed = ", ".join(f"{pin.file}:{pin.line}" for pin in scale.pinned[:3])
         has_note = fixed and not session.history.timed
         return gain | {"note": f"A seed is hard-coded ({fixed}), and was never varied." if has_note else None}
-    if not probed["matters"]:
+    if not probed.matters:
         return gain | {"note": None}
-    blocked = gain["blocked"] or f"it may be the luck of a hard-coded seed ({probed['places']})"
-    note = f"A seed is hard-coded ({probed['places']}). {OFFER}"
+    blocked = gain["blocked"] or f"it may be the luck of a hard-coded seed ({probed.places})"
+    note = f"A seed is hard-coded ({probed.places}). {OFFER}"
     return gain | {"established": False, "blocked": blocked, "note": note}
 
 
-def _latest(session: Session, best: int) -> dict[str, Any] | None:
-    scale = session.ledger.last("scale")
-    event = scale and session.ledger.last("seed probe", after=scale.id, where={"try": best})
-    return event.data if event else None
+def _latest(session: Session, best: int) -> SeedsProbed | None:
+    return session.ledger.newest(SeedsProbed, after=session.history.scale.event_id, number=best)

@@ -46,12 +46,13 @@ class Proposers:
 
     def signed(self, request: Request, proposal: Proposal, seconds: float) -> Proposal:
         """With who made it and what it cost. Of tries that overlap, only their cost together is known."""
-        facts = {"by": self._session.task.proposer_names[request.proposer], "seconds": round(seconds, 3)}
-        if (spending_limit := self._spending_limits.get(request.proposer)) and (
-            spent := spending_limit.spent
-        ):
-            facts["usd"], self._charged[request.proposer] = spent - self._charged[request.proposer], spent
-        return replace(proposal, facts=proposal.facts | facts)
+        usd = 0.0
+        if request.proposer in self._spending_limits:
+            spent = self._spending_limits[request.proposer].spent
+            usd = spent - self._charged[request.proposer]
+            self._charged[request.proposer] = spent
+        name = self._session.task.proposer_names[request.proposer]
+        return replace(proposal, by=name, seconds=round(seconds, 3), usd=usd)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.loop.budget import Budget
 from assay.loop.proposing.proposal import Request
 from assay.loop.record.history import History, Try
@@ -108,13 +108,13 @@ def _document_rules(task: Task) -> list[str]:
 def _listed(history: History, tries: list[Try]) -> str:
     lines = []
     for tried in tries:
-        current = tried.scale == history.scale["scale"]
+        current = tried.scale == history.scale.number
         given = [
-            name for name in tried.metrics if not name.startswith("assay.") or name == history.scale["metric"]
+            name for name in tried.metrics if not name.startswith("assay.") or name == history.scale.metric
         ]
         metrics = [f"{name} {number(tried.metrics[name])}" for name in given[: 1 + OTHER_METRICS] if current]
         if current and tried.change is not None:  # the machine's speed wanders, and raw timings with it
-            metrics[0] = f"{history.scale['metric']} {tried.change:+.1f}% beside its parent"
+            metrics[0] = f"{history.scale.metric} {tried.change:+.1f}% beside its parent"
         outcome = "; ".join(filter(None, (tried.status, ", ".join(metrics), tried.reason)))
         lines.append(
             f"- Try {tried.number}, from {tried.parent}: {tried.description} → {one_line(outcome, 400)}"

@@ -13,6 +13,7 @@ from assay.files import File, Files
 from assay.loop.budget import Budget
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Proposing, Rejection, Request
+from assay.loop.record.events import ProposerOutage
 from assay.loop.session import Session
 from assay.loop.task.folder import too_large
 from assay.loop.task.stage import OPEN, placed
@@ -77,8 +78,9 @@ class AgentProposer:
 
     def _outage(self, request: Request, work: Work) -> None:
         """Like a model's calls, it is recorded from where it happens: no decision rests on it."""
-        facts = {"try": request.number, "reason": work.reason}
-        self._session.ledger.add("outage", facts, {"proposer": work.transcript})
+        self._session.ledger.record(
+            ProposerOutage(request.number, work.reason), {"proposer": work.transcript}
+        )
 
     def _read_back(self, desk: Workspace, parent: Files, tree: Tree) -> tuple[Files, str | None]:
         """The edited version, and which rule the edits broke, if any."""

@@ -6,6 +6,7 @@ from typing import Any
 from assay.files import Files, texts
 from assay.loop.budget import Budget
 from assay.loop.proposing.proposal import NoProposal, Proposal, Proposing, Request
+from assay.loop.record.events import Proposed, ScorerVersion
 from assay.loop.session import Session
 from assay.loop.tuner import Tuner, find_settings
 
@@ -24,7 +25,7 @@ class TunerProposer:
                 "(Python, JSON, TOML or YAML). Name a setting, such as `RATE = 0.1`, or add a [proposer]"
             )
         self._session, self._tuner, self._learnt = session, Tuner(), 0
-        self._unscored: list[dict[str, Any]] = []
+        self._unscored: list[Proposed] = []
         self.facts: dict[str, Any] = {"agent": "tuner", "isolated": True}
 
     def assign(self, request: Request, budget: Budget) -> Proposing:
@@ -38,25 +39,28 @@ class TunerProposer:
         ) is None:
             raise NoProposal("plateau", "the tuner has tried every value that it can reach")
         files = {**parent, **{path: parent[path].with_text(text) for path, text in tuning.files.items()}}
-        return lambda _: Proposal(files, tuning.description, facts={"tuning": tuning.memo})
+        return lambda _: Proposal(files, tuning.description, tuning=tuning.memo)
 
     def _learn(self) -> None:
         """From the ledger, so that a resumed run knows as much. Another scale's tries teach nothing."""
         ledger, history = self._session.ledger, self._session.history
         if not history.count:
             return
-        if not self._learnt and (scale := ledger.last("scale")):
-            self._learnt = scale.id
-        for event in ledger.events("try", after=self._learnt):
-            self._learnt = event.id
-            self._unscored += [event.data] * ("tuning" in event.data)
+        if not self._learnt and (scale := ledger.newest(ScorerVersion)):
+            self._learnt = scale.event_id
+        for event in ledger.read(Proposed, after=self._learnt):
+            self._learnt = event.event_id
+            if event.tuning is not None:
+                self._unscored.append(event)
         made, self._unscored = self._unscored, []
         for tried in made:
-            self._unscored += [tried] * ((status := history.tries[tried["try"]].status) == "pending")
+            status = history.tries[tried.number].status
+            if status == "pending":
+                self._unscored.append(tried)
             if status in ("pending", "skipped"):
                 continue
-            gain, before = None, history.scores.get(tried["parent"])
-            if before and (after := history.scores.get(tried["try"])):
+            gain, before = None, history.scores.get(tried.parent or 0)
+            if before and (after := history.scores.get(tried.number)):
                 seed, score = next(iter(after.items()))
-                gain = history.scale["sign"] * (score - before.get(seed, sum(before.values()) / len(before)))
-            self._tuner.learn(tried["tuning"], gain)
+                gain = history.scale.sign * (score - before.get(seed, sum(before.values()) / len(before)))
+            self._tuner.learn(tried.tuning, gain)

@@ -32,7 +32,7 @@ def plan(session: Session, proposers: Proposers, flying: Mapping[int, Request]) 
 
 def _wants_repair(history: History, flying: Mapping[int, Request]) -> bool:
     last = history.tries[history.latest]
-    if last.status != "crash" or not last.version or last.scale != history.scale["scale"]:
+    if last.status != "crash" or not last.version or last.scale != history.scale.number:
         return False
     begun = [each.parent for each in flying.values()] + [history.tries[n].parent for n in history.waiting]
     repairs = itertools.takewhile(lambda tried: tried.aim == "repair", history.lineage(last.number))
@@ -45,6 +45,6 @@ def _detour(history: History, plateau: int) -> int | None:
         return None
     detour, along = divmod(history.idle - patience, DETOUR_LENGTH)
     if recent := [tried.number for tried in history.recent(along) if history.scores.get(tried.number)]:
-        return max(recent, key=lambda n: history.scale["sign"] * history.score(n))
+        return max(recent, key=lambda n: history.scale.sign * (history.score(n) or 0))
     earlier = [keep.previous for keep in reversed(history.keeps[-10:]) if keep.previous]
     return next(itertools.islice(itertools.cycle([0, *earlier]), detour, None))

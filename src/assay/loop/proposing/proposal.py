@@ -1,7 +1,7 @@
 """What a proposer is asked for, what it hands back, and the rules that hold for every proposer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 from assay.agents.edits import outside_markers
@@ -9,6 +9,7 @@ from assay.core.ledger.versions import version_id
 from assay.errors import Denied, Unavailable
 from assay.files import File, Files
 from assay.loop.budget import Budget
+from assay.loop.record.events import Proposed, Rejected
 from assay.loop.session import Session
 from assay.loop.tuner.seeds import changes_seed
 from assay.loop.workers import Worker
@@ -35,9 +36,14 @@ class Proposal:
     files: Files | None  # None where there is no version to record
     description: str
     rejection: Rejection | None = None
-    facts: dict[str, Any] = field(default_factory=dict)
     transcript: str = ""
     ends: str | None = None  # the budget key that ran out while it was made
+    by: str = ""  # the proposer, and what its work cost:
+    seconds: float = 0.0
+    usd: float = 0.0
+    by_hand: bool = False
+    edits: tuple[int, ...] = ()  # the tries that it merges
+    tuning: object = None  # the tuner's own note
 
 
 class NoProposal(Exception):
@@ -68,14 +74,27 @@ def enter(session: Session, request: Request, proposal: Proposal) -> bool:
         rejection = objection(session, request, files, version)
         if not rejection or rejection.status != "skipped":
             session.versions.save(files, f"Try {request.number}, from try {request.parent}: {description}")
-    facts: dict[str, Any] = {"try": request.number, "parent": request.parent, "aim": request.aim}
-    facts |= {"version": version, "description": description, **proposal.facts}
-    if request.island is not None:
-        facts |= {"island": request.island, "inspirations": request.inspirations}
+    made = Proposed(
+        request.number,
+        request.parent,
+        version,
+        description,
+        request.aim,
+        island=request.island,
+        inspirations=request.inspirations,
+        by=proposal.by,
+        by_hand=proposal.by_hand,
+        seconds=proposal.seconds,
+        usd=proposal.usd,
+        edits=proposal.edits,
+        tuning=proposal.tuning,
+    )
     with session.ledger.together():
-        session.record("try", facts, {"proposer": proposal.transcript})
+        session.record(made, {"proposer": proposal.transcript})
         if rejection:
-            session.record("reject", {"try": request.number, **rejection._asdict()})
+            session.record(
+                Rejected(request.number, rejection.status, rejection.reason, cheat=rejection.cheat)
+            )
     return not rejection
 
 

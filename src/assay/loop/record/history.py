@@ -6,11 +6,36 @@ import sys
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 from assay.core.ledger import Event, Ledger
+from assay.loop.record.events import (
+    Interrupted,
+    Labelled,
+    Moved,
+    Proposed,
+    Rejected,
+    ScorerRun,
+    ScorerVersion,
+    Started,
+    Stopped,
+    Tick,
+    TrialChanged,
+    Voided,
+)
 
-CLOCKED = ("try", "reject", "run", "move", "trial", "scale", "session", "tick", "stop", "interrupt")
+CLOCKED = (
+    Proposed,
+    Rejected,
+    ScorerRun,
+    Moved,
+    TrialChanged,
+    ScorerVersion,
+    Started,
+    Tick,
+    Stopped,
+    Interrupted,
+)
 
 
 @dataclass(slots=True)
@@ -53,13 +78,6 @@ class Keep:
     why: str
 
 
-def search_score(run: dict[str, Any], metric: str) -> float | None:
-    """What a recorded run says of its try. Of two timings side by side, only the adjusted one counts."""
-    if run.get("reference") or "beside" in run:
-        return run.get("adjusted")
-    return run["metrics"][metric] if run["status"] == "ok" else None
-
-
 class History:
     """Scores are held for the current scale alone, so that none is ever compared across scales."""
 
@@ -72,7 +90,7 @@ class History:
         self.void_scored = 0  # those of them that had a score, and so a chance to fit the data
         self.runs = 0
         self.confirmed_at = (0, 0.0)  # the runs and seconds that were spent when the last confirmation ended
-        self.scale: dict[str, Any] = {"scale": 0}
+        self.scale = ScorerVersion(0, "", 1)
         self.best = self.lead = 0
         self.scores: dict[int, dict[int, float]] = defaultdict(dict)  # by try and seed
         self.scored_as: dict[str, int] = {}  # by version
@@ -92,9 +110,9 @@ class History:
 
     def catch_up(self, ledger: Ledger) -> Self:
         """For one that was only ever read from this ledger."""
-        for event in ledger.events(*CLOCKED, "label", "void", after=self._read):
+        for event in ledger.read(*CLOCKED, Labelled, Voided, after=self._read):
             self.apply(event)
-            self._read = event.id
+            self._read = event.event_id
         return self
 
     @property
@@ -105,7 +123,7 @@ class History:
     @property
     def timed(self) -> bool:
         """Whether tries are scored by their ratios to runs beside them."""
-        return bool(self.scale.get("timed"))
+        return self.scale.timed
 
     @property
     def idle(self) -> int:
@@ -146,7 +164,7 @@ class History:
 
     def takes_back(self, best: int) -> bool:
         """Whether moving to this best undoes the last keep, as one that stood on a single run may be."""
-        return any((keep.previous, keep.scale) == (best, self.scale["scale"]) for keep in self.keeps[-1:])
+        return any((keep.previous, keep.scale) == (best, self.scale.number) for keep in self.keeps[-1:])
 
     def score(self, number: int) -> float | None:
         """The mean of a try's runs in the search. For a timing it is their median, at the start's pace."""
@@ -156,86 +174,106 @@ class History:
         return sum(scores.values()) / len(scores) if scores else None
 
     def apply(self, event: Event) -> None:
-        data = event.data
-        if event.kind in CLOCKED:
+        if isinstance(event, CLOCKED):
             self._keep_time(event)
-        match event.kind:
-            case "try":
-                made = data["parent"], data["version"], data["description"], data.get("aim", "improve")
-                tried = self.tries[data["try"]] = Try(data["try"], *made, island=data.get("island"))
-                tried.by, tried.usd, tried.seconds = (
-                    sys.intern(data.get("by", "")),
-                    data.get("usd", 0),
-                    data.get("seconds", 0),
-                )
-                tried.inspirations, tried.edits = (
-                    tuple(data.get("inspirations", ())),
-                    tuple(data.get("edits", ())),
-                )
-                self.waiting += [data["try"]] if data["try"] else []
-                self.crowded |= tried.island is not None
-                self._inherit_void(tried)
-            case "void":
-                for number in data["tries"]:
-                    self._make_void(number, data["reason"])
-            case "reject":
-                self._settle(data)
-            case "run":
-                self.runs += 1
-                if data["purpose"] == "search":
-                    self._scored(data)
-                elif data["purpose"] == "confirm":
-                    self.confirmed_at = self.runs, self.seconds
-            case "label":
-                self.tries[data["try"]].kind, self.tries[data["try"]].relabelled = data["kind"], True
-            case "move":
-                self._moved(data)
-            case "trial" if self.tries[data["try"]].status == "discard":
-                self.tries[data["try"]].status = "lead"
-            case "session":
-                self._workers = data.get("workers", 1)
-                self.crowded |= self._workers > 1
-            case "scale":
-                self.crowded = self._workers > 1
-                # The old best has to earn its place again.
-                self.waiting = [self.best] * bool(self.best) + [n for n in self.waiting if n != self.best]
-                self.scale, self.best, self.lead, self.idle_since = data, 0, 0, self.count
-                self.scores, self.scored_as = defaultdict(dict), {}
-                self.scale_since, self.standings = self.count, []
+        match event:
+            case ScorerRun():
+                self._add_run(event)
+            case Proposed():
+                self._add_try(event)
+            case Rejected():
+                self._settle(event)
+            case Moved():
+                self._move(event)
+            case TrialChanged() if self.tries[event.number].status == "discard":
+                self.tries[event.number].status = "lead"
+            case Voided():
+                for number in event.tries:
+                    self._make_void(number, event.reason)
+            case Labelled():
+                self.tries[event.number].kind = event.kind
+                self.tries[event.number].relabelled = True
+            case Started():
+                self._workers = event.workers
+                self.crowded |= event.workers > 1
+            case ScorerVersion():
+                self._begin_version(event)
 
     def _keep_time(self, event: Event) -> None:
-        """Only time inside a session counts, up to the last sign of life from one that was killed."""
-        if event.kind == "session":
-            self.seconds += event.data["opening_seconds"]
+        """Only time while the loop is open counts, up to the last sign of life from one that was killed."""
+        if isinstance(event, Started):
+            self.seconds += event.opening_seconds
         elif self._clock is not None:
-            self.seconds += max(0.0, event.at - self._clock)
-        self._clock = event.at
+            self.seconds += max(0.0, event.recorded_at - self._clock)
+        self._clock = event.recorded_at
 
-    def _settle(self, data: dict[str, Any]) -> None:
-        self.has_caught_cheat |= data.get("cheat", False)
+    def _begin_version(self, version: ScorerVersion) -> None:
+        if self.best:  # it has to earn its place again
+            self.waiting = [self.best, *(number for number in self.waiting if number != self.best)]
+        self.scale = version
+        self.crowded = self._workers > 1
+        self.best = self.lead = 0
+        self.idle_since = self.scale_since = self.count
+        self.scores = defaultdict(dict)
+        self.scored_as = {}
+        self.standings = []
+
+    def _add_try(self, made: Proposed) -> None:
+        tried = Try(
+            made.number,
+            made.parent,
+            made.version,
+            made.description,
+            made.aim or "improve",
+            by=sys.intern(made.by),
+            usd=made.usd,
+            seconds=made.seconds,
+            island=made.island,
+            inspirations=made.inspirations,
+            edits=made.edits,
+        )
+        self.tries[tried.number] = tried
+        if tried.number:
+            self.waiting.append(tried.number)
+        self.crowded |= tried.island is not None
+        self._inherit_void(tried)
+
+    def _settle(self, outcome: Rejected | ScorerRun) -> None:
         """A try's first outcome on this scale. Its status stays that of the first scale that judged it."""
-        tried = self.tries[data["try"]]
+        self.has_caught_cheat |= outcome.cheat
+        tried = self.tries[outcome.number]
         if tried.number in self.waiting:
             self.waiting.remove(tried.number)
-        if data["status"] != "skipped" and tried.version:
+        if outcome.status != "skipped" and tried.version:
             self.scored_as.setdefault(tried.version, tried.number)
-        if tried.status == "pending":
-            self.latest = tried.number
-            scored = "discard" if tried.number else "start"
-            tried.status = scored if data["status"] == "ok" else data["status"]
-            tried.reason, tried.feedback = data.get("reason", ""), data.get("feedback", "")
-            tried.kind = data.get("kind")
-            tried.metrics, tried.scale = data.get("metrics", {}), self.scale["scale"]
-
-    def _scored(self, data: dict[str, Any]) -> None:
-        if data.get("first"):
-            self._settle(data)
-        if data["try"] in self.void or data.get("beside") in self.void:
+        if tried.status != "pending":
             return
-        if (score := search_score(data, self.scale["metric"])) is not None:
-            self.scores[data["try"]][data["index"]] = score
-        if "ratio" in data and data["beside"] == self.tries[data["try"]].parent:
-            self.tries[data["try"]].ratios += (data["ratio"],)
+        self.latest = tried.number
+        tried.status = outcome.status
+        if outcome.status == "ok":
+            tried.status = "discard" if tried.number else "start"
+        tried.reason = outcome.reason
+        tried.feedback = outcome.feedback
+        tried.scale = self.scale.number
+        if isinstance(outcome, ScorerRun):
+            tried.kind = outcome.edit_kind
+            tried.metrics = outcome.metrics
+
+    def _add_run(self, run: ScorerRun) -> None:
+        self.runs += 1
+        if run.purpose == "confirm":
+            self.confirmed_at = self.runs, self.seconds
+        if run.purpose != "search":
+            return
+        if run.first:
+            self._settle(run)
+        if run.number in self.void or run.beside in self.void:
+            return
+        score = run.search_score(self.scale.metric)
+        if score is not None:
+            self.scores[run.number][run.index] = score
+        if run.ratio is not None and run.beside == self.tries[run.number].parent:
+            self.tries[run.number].ratios += (run.ratio,)
 
     def _inherit_void(self, tried: Try) -> None:
         """It was being proposed when a try that it is built on became void."""
@@ -266,14 +304,14 @@ class History:
         # The chart draws these by their scores.
         self.standings = [each for each in self.standings if number not in each[1:]]
 
-    def _moved(self, data: dict[str, Any]) -> None:
-        lead, best = self.tries[data["lead"]], self.tries[data["best"]]
+    def _move(self, move: Moved) -> None:
+        lead, best = self.tries[move.lead], self.tries[move.best]
         if lead.status == "discard":
             lead.status = "lead"
         if self.takes_back(best.number):
             self.tries[self.keeps.pop().number].status = "lead"
         elif best.number != self.best:
             best.status, self.idle_since = "keep", self.count
-            self.keeps.append(Keep(best.number, self.best, self.scale["scale"], data["why"]))
+            self.keeps.append(Keep(best.number, self.best, self.scale.number, move.why))
         self.lead, self.best = lead.number, best.number
         self.standings.append((self.count, self.lead, self.best))

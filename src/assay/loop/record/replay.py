@@ -1,21 +1,29 @@
-"""Telling the strategy what the ledger holds: as it is recorded, and again on resuming."""
+"""Rebuilds the search's state from the ledger, so that a resumed run decides as an unbroken one would."""
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from assay.core.ledger import Event, Ledger
+from assay.loop.record.events import (
+    HoldoutRun,
+    Moved,
+    Rejected,
+    RunOutcome,
+    ScorerRun,
+    ScorerVersion,
+    TrialChanged,
+    Voided,
+)
 from assay.loop.record.history import History
 from assay.loop.rule import Move, Score, Trial, Void
-from assay.loop.scoring.result import ran_late
 from assay.loop.strategy import Made, Settings, Strategy
 from assay.loop.task.spec import Task
 from assay.stats import Sample
 
-TOLD = ("reject", "run", "move", "trial", "void")
 USUAL_TRIES = 1000  # what a try is weighed against, where the budget counts neither tries nor runs
+NO_RUN = ScorerRun(purpose="search", seed=0, secret_seed=0, status="invalid", seconds=0, metrics={})
 
 
 class Replay:
@@ -41,76 +49,75 @@ class Replay:
                 search.strategy,
             )
         )
-        if scale := history.tries and ledger.last("scale"):
-            for event in ledger.events(*TOLD, after=scale.id):
-                self.tell(event)
+        if scale := history.tries and ledger.newest(ScorerVersion):
+            for event in ledger.read(Rejected, ScorerRun, Moved, TrialChanged, Voided, after=scale.event_id):
+                self.apply(event)
 
-    def tell(self, event: Event) -> None:
-        data = event.data
-        match event.kind:
-            case "move":
-                self.strategy.record(Move(data["lead"], data["best"], data["why"]))
-            case "trial":
-                self.strategy.record(Trial(data["try"], data["state"], data["steps"]))
-            case "void":
-                for number in data["tries"]:
-                    self.strategy.record(Void(number))
-            case "reject":
-                self.strategy.tried(self._made(event), None)
-            case "run" if data["purpose"] == "search":
-                score = score_of(self._ledger, self._history, event)
-                if "beside" in data:
-                    score = self._adjusted(score, data)
-                self.strategy.tried(self._made(event), score) if data.get("first") else self.strategy.record(
-                    score
-                )
+    def apply(self, event: Event) -> None:
+        strategy = self.strategy
+        match event:
+            case ScorerRun(purpose="search", first=True):
+                strategy.tried(self._made(event), self._score(event))
+            case ScorerRun(purpose="search"):
+                strategy.record(self._score(event))
+            case Rejected():
+                strategy.tried(self._made(event), None)
+            case Moved():
+                strategy.record(Move(event.lead, event.best, event.why))
+            case TrialChanged():
+                strategy.record(Trial(event.number, event.state, event.steps))
+            case Voided():
+                for number in event.tries:
+                    strategy.record(Void(number))
 
-    def _adjusted(self, score: Score, data: dict[str, Any]) -> Score:
-        """A timing, by its ratio to the run beside it."""
-        score = replace(score, value=None, beside=data["beside"], spoiled=data["spoiled"])
-        if "ratio" not in data:
+    def _score(self, run: ScorerRun) -> Score:
+        """A timing counts by its ratio to the run beside it."""
+        score = score_of(self._ledger, self._history, run)
+        if run.beside is None:
             return score
-        sign = self._history.scale["sign"]
-        return replace(score, value=sign * data["adjusted"], gap=sign * math.log(data["ratio"]))
+        score = replace(score, value=None, beside=run.beside, spoiled=run.spoiled)
+        if run.ratio is None or run.adjusted is None:
+            return score
+        sign = self._history.scale.sign
+        return replace(score, value=sign * run.adjusted, gap=sign * math.log(run.ratio))
 
-    def _made(self, outcome: Event) -> Made:
-        data, limits = outcome.data, self._task.budget
-        tried, values = self._history.tries[data["try"]], data.get("metrics", {}) | data.get("traits", {})
+    def _made(self, outcome: ScorerRun | Rejected) -> Made:
+        tried = self._history.tries[outcome.number]
+        run = outcome if isinstance(outcome, ScorerRun) else NO_RUN
+        limits = self._task.budget
         # The share of the budget's limits that the try used up.
         cost = 1 / (limits.tries or limits.runs or USUAL_TRIES)
-        cost += (tried.seconds + data.get("seconds", 0)) / self._workers / (limits.time or math.inf)
-        cost += (tried.usd + data.get("usd", 0)) / (limits.usd or math.inf)
+        cost += (tried.seconds + run.seconds) / self._workers / (limits.time or math.inf)
+        cost += (tried.usd + run.usd) / (limits.usd or math.inf)
+        values = run.metrics | run.traits
+        parent = tried.parent if run.parent is None else run.parent
         return Made(
             tried.number,
-            data.get("parent", tried.parent) or 0,
+            parent or 0,
             self._proposers.get(tried.by),
             cost,
             tried.edits,
             tried.island,
             tuple(values.get(name) for name in self._features),
-            data.get("tunable", False),
+            run.tunable,
             tried.aim in ("repair", "detour"),
         )
 
 
-def score_of(ledger: Ledger, history: History, run: Event, guarded: bool = True) -> Score:
+def score_of(ledger: Ledger, history: History, run: ScorerRun | HoldoutRun, guarded: bool = True) -> Score:
     """A recorded run as the keep rule reads it: higher is better, and a broken guard is a failure."""
-    data, sign = run.data, history.scale["sign"]
-    ok = data["status"] == "ok" or (bool(data["metrics"]) and not guarded)
-    return Score(
-        data.get("try", 0),
-        data["index"],
-        sign * data["metrics"][history.scale["metric"]] if ok else None,
-        sample_of(ledger, run, sign) if ok else None,
-        data.get("parent"),
-        data.get("random", False),
-        data.get("paired", False),
-        late=ran_late(data),
-    )
+    sign = history.scale.sign
+    value = sample = None
+    if run.ok or (run.metrics and not guarded):
+        value = sign * run.metrics[history.scale.metric]
+        sample = sample_of(ledger, run, sign)
+    if isinstance(run, HoldoutRun):
+        return Score(0, run.index, value, sample, late=run.ran_late)
+    return Score(run.number, run.index, value, sample, run.parent, run.random, run.paired, late=run.ran_late)
 
 
-def sample_of(ledger: Ledger, run: Event, sign: int = 1) -> Sample | None:
-    if (sample := run.data.get("sample")) is None:
+def sample_of(ledger: Ledger, run: RunOutcome, sign: int = 1) -> Sample | None:
+    if run.sample is None:
         return None
-    values = np.frombuffer(ledger.attachment(run.id, "sample"), "<f8")
-    return Sample(sample["kind"], sign * values, sample["periods"])
+    values = np.frombuffer(ledger.attachment(run.event_id, "sample"), "<f8")
+    return Sample(run.sample.kind, sign * values, run.sample.periods)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.core.ledger.versions import Versions
+from assay.loop.record.events import Started
 from assay.loop.record.history import Keep
 from assay.loop.report.chart import draw
 from assay.loop.report.diffs import coloured
@@ -21,7 +22,7 @@ DIFFS, LATEST = 200, 200
 def page(folder: Path) -> str:
     with open_ledger(folder) as ledger, ledger.together():
         status, history, versions = status_of(ledger), history_of(ledger), Versions(ledger.state)
-        session, models = ledger.last("session"), model_rows(ledger)
+        session, models = ledger.newest(Started), model_rows(ledger)
         origins = sources(ledger, history)
     assert session
 
@@ -47,7 +48,7 @@ def page(folder: Path) -> str:
         "report.html",
         name=folder.resolve().name,
         status=status,
-        task=session.data["task"],
+        task=session.task,
         history=history,
         summary=summary,
         tone="good" if established else "doubtful" if history.best else "",
@@ -55,7 +56,7 @@ def page(folder: Path) -> str:
         keeps=[kept(keep) for keep in history.keeps[-DIFFS:]],
         kinds=kinds,
         sources=origins,
-        budgets=budget_rows(status, history, session.data["task"]["budget"]),
+        budgets=budget_rows(status, history, session.task["budget"]),
         models=models,
         outcomes=Counter(tried.status for tried in history.recent(history.count)).most_common(),
         latest=[history.tries[number] for number in sorted(history.tries)[-LATEST:]],

@@ -62,7 +62,7 @@ def draw(history: History, status: dict[str, Any]) -> Markup:
 
 def _points(axes: Axes, tries: dict[int, float], failed: list[int], history: History) -> None:
     """A few very bad tries would flatten the rest, so they are drawn at the edge."""
-    sign, (low, high) = history.scale["sign"], axes.get_ylim()
+    sign, (low, high) = history.scale.sign, axes.get_ylim()
     values = np.array(list(tries.values()))
     if len(values):
         quarter, top = np.quantile(sign * values, [0.25, 1])

@@ -4,17 +4,14 @@ import functools
 from pathlib import Path
 
 from assay.core.ledger import Ledger
+from assay.loop.record.events import LoopBegan
 from assay.loop.record.history import History
 from assay.pages.frame import is_live
 
 
 def history_of(ledger: Ledger) -> History:
-    job = ledger.last("job")
-    return (
-        _followed(ledger.state, job.data["salt"]).catch_up(ledger)
-        if job and is_live()
-        else History.of(ledger)
-    )
+    job = ledger.newest(LoopBegan)
+    return _followed(ledger.state, job.salt).catch_up(ledger) if job and is_live() else History.of(ledger)
 
 
 @functools.lru_cache(maxsize=1)

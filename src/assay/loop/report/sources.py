@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from assay.core.ledger import Ledger
+from assay.loop.record.events import IslandCensus, ScorerVersion
 from assay.loop.record.history import History, Try
 
 ANCESTORS = 30
@@ -11,14 +12,14 @@ ANCESTORS = 30
 
 def sources(ledger: Ledger, history: History) -> dict[str, Any]:
     """A part is empty where it would say nothing: one lead and one proposer have only their keeps to show."""
-    scale = ledger.last("scale")
-    census = scale and ledger.last("islands", after=scale.id)
+    scale = ledger.newest(ScorerVersion)
+    census = scale and ledger.newest(IslandCensus, after=scale.event_id)
     line, tries = list(history.lineage(history.best)), history.recent(history.count)
     branched = history.best and (census or any(tried.edits for tried in line))
     return {
         "lineage": line[:ANCESTORS] if branched else [],
         "generations": len(line) - 1,
-        "islands": _islands(census.data["islands"], history, tries) if census else [],
+        "islands": _islands(census.islands, history, tries) if census else [],
         "proposers": _proposers(tries, line),
     }
 

@@ -3,7 +3,7 @@
 from itertools import islice
 from pathlib import Path
 
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.core.ledger.versions import Versions
 from assay.loop.report.diffs import coloured
 from assay.loop.report.following import history_of

@@ -8,6 +8,7 @@ from assay.core.ledger.versions import Versions
 from assay.errors import AssayError
 from assay.files import File, Files
 from assay.loop.proposing.line_merge import Conflict, distance, merge_file
+from assay.loop.record.events import GainJudged, Proposed, ScorerRun, ScorerVersion, VersionApplied
 from assay.loop.record.history import History
 from assay.loop.results import writing
 from assay.loop.results.log import chosen, version_of
@@ -61,7 +62,7 @@ def finish_apply(folder: Path, progress: Progress) -> None:
 def _undo_unfinished(root: Path, ledger: Ledger) -> writing.Journal | None:
     """Undoing comes first even for finishing, so that edits made in between are merged like any others."""
     journal = writing.Journal.load(root)
-    if journal is None or ledger.last("apply", after=journal.after):
+    if journal is None or ledger.newest(VersionApplied, after=journal.after):
         writing.close(root)
         return None
     writing.undo(root, journal)
@@ -78,13 +79,13 @@ def _refuse_failed(ledger: Ledger, best: int) -> None:
 
 def _failure(ledger: Ledger, best: int) -> str | None:
     """How the best failed its confirmation. One that is merely unconfirmed, or too close to call, has not."""
-    scale = ledger.last("scale")
+    scale = ledger.newest(ScorerVersion)
     assert scale
     if not best:
         return None
-    result = ledger.last("gain", after=scale.id, where={"best": best})
+    result = ledger.newest(GainJudged, after=scale.event_id, best=best)
     if result:
-        gain = result.data["gain"]
+        gain = result.gain
         if gain["blocked"]:
             return str(gain["blocked"])
         if gain["estimate"] is None:
@@ -92,9 +93,9 @@ def _failure(ledger: Ledger, best: int) -> str | None:
         if gain["estimate"] <= 0:
             return f"its gain was {signed(gain['estimate'])}"
     # A confirmation that was interrupted has no result, but may have met a failure already.
-    for run in ledger.events("run", after=(result or scale).id, where={"try": best, "purpose": "confirm"}):
-        if run.data["status"] != "ok":
-            return f"a run ended as {run.data['status']}"
+    for run in ledger.read(ScorerRun, after=(result or scale).event_id, number=best, purpose="confirm"):
+        if run.status != "ok":
+            return f"a run ended as {run.status}"
     return None
 
 
@@ -112,7 +113,7 @@ def _write(root: Path, ledger: Ledger, history: History, number: int) -> Applied
         raise AssayError(
             f"nothing was written: {_place_of(error)}{error.strerror}; fix that and apply again"
         ) from None
-    ledger.add("apply", {"try": number, "version": version})
+    ledger.record(VersionApplied(number=number, version=version))
     writing.close(root)
     merged = [path for path, file in changes.items() if file and file.content != wanted[path].content]
     return Applied(number, list(changes), merged)
@@ -130,9 +131,12 @@ def _place_of(error: OSError) -> str:
 
 def _held_versions(ledger: Ledger, history: History) -> list[str]:
     """Those that the folder is known to have held, newest first. Writing over one of them loses nothing."""
-    events = [*ledger.events("apply"), *ledger.events("try", where={"by_hand": True})]
-    events.sort(key=lambda event: event.id, reverse=True)
-    versions = [*(event.data["version"] for event in events), history.tries[0].version]
+    events: list[VersionApplied | Proposed] = [
+        *ledger.read(VersionApplied),
+        *ledger.read(Proposed, by_hand=True),
+    ]
+    events.sort(key=lambda event: event.event_id, reverse=True)
+    versions = [*(event.version for event in events), history.tries[0].version]
     return [version for version in dict.fromkeys(versions) if version]
 
 

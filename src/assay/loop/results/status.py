@@ -5,10 +5,21 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from assay.core.ledger import Event, Ledger
+from assay.core.ledger import Ledger
 from assay.core.outages import waiting
 from assay.errors import BadInput
-from assay.loop.record.history import search_score
+from assay.loop.record.events import (
+    GainJudged,
+    HoldoutJudged,
+    HoldoutOpened,
+    Moved,
+    Proposed,
+    ScorerRun,
+    ScorerVersion,
+    Started,
+    Stopped,
+    Voided,
+)
 from assay.loop.results.read_by import reading_of
 from assay.loop.results.staleness import edited_since
 from assay.loop.results.writing import is_unfinished
@@ -29,7 +40,7 @@ CUT_SHORT = (
 def open_ledger(folder: Path) -> Ledger:
     """For reading, of a loop that has begun."""
     ledger = Ledger(folder, kind="loop")
-    if ledger.last("scale") is None:
+    if ledger.newest(ScorerVersion) is None:
         with ledger:
             raise BadInput(f"{folder}: nothing has been scored here yet; start with `assay run`")
     return ledger
@@ -42,69 +53,92 @@ def read_status(folder: Path) -> dict[str, Any]:
 
 def status_of(ledger: Ledger) -> dict[str, Any]:
     with ledger.together():
-        scale, life = ledger.last("scale"), ledger.last("session", "stop")
-        assert scale and life
-        openings = list(ledger.events("session"))
-        sessions = [event.data for event in openings]
-        edited = edited_since(ledger.state.parent, ledger.attachment(openings[-1].id, "files"))
-        steps_ran = [*sessions, *(event.data for event in ledger.events("opening"))]
-        move = ledger.last("move", after=scale.id)
-        best, lead = (move.data["best"], move.data["lead"]) if move else (0, 0)
-        gain, holdout = (
-            ledger.last(kind, after=scale.id, where={"best": best}) for kind in ("gain", "holdout")
-        )
-        stop = life.data if life.kind == "stop" else {}
-        warnings = list(standing_warnings(ledger))
-        if is_unfinished(ledger.state.parent):
-            warnings.append(CUT_SHORT)
-        if edited:
-            warnings.append(OUT_OF_DATE.format(listed(edited)))
-        return {
-            "state": "stopped" if stop else "running" if ledger.in_use else "interrupted",
-            "waiting": waiting(ledger),
-            "stop_reason": stop.get("reason"),
-            "stop_detail": stop.get("detail"),
-            "scored": stop.get("scored"),
-            "tries": ledger.count("try") - 1,
-            "runs": ledger.count("run"),
-            "keeps": _keeps(ledger),
-            "usd": round(ledger.total("call", "charge"), 8) + 0.0 if _priced(ledger) else None,
-            "sandbox": min((data["sandbox"] for data in steps_ran), key=lambda name: STRENGTH.get(name, 1)),
-            "unenforced": list(dict.fromkeys(gap for data in steps_ran for gap in data["unenforced"])),
-            "scoring": scale.data["scoring"],
-            "proposer": sessions[-1]["proposer"],
-            "proposer_isolated": all(data["proposer"]["isolated"] for data in sessions),
-            **{key: scale.data[key] for key in ("metric", "direction", "scale")},
-            "unit": scale.data.get("unit", ""),
-            "timed": scale.data.get("timed", False),
-            "start": _standing(ledger, scale, 0),
-            "best": _standing(ledger, scale, best),
-            "lead": lead,
-            "highest": stop.get("highest"),
-            "noise": stop.get("noise", move and move.data["noise"]),
-            "gain": gain and gain.data["gain"],
-            "reading": reading_of(ledger, best, sessions[-1]["task"]),
-            "void": [event.data["reason"] for event in ledger.events("void")],
-            "holdout": holdout and holdout.data["result"],
-            "baselines": {
-                event.data["baseline"]: event.data["metrics"][scale.data["metric"]]
-                for event in ledger.events("run", after=scale.id, where={"purpose": "baseline"})
-            },
-            "has_holdout": sessions[-1]["has_holdout"],
-            "judges": sessions[-1]["judges"],
-            "wanted": stop.get("wanted"),
-            "workers": sessions[-1].get("workers", 1),
-            "edited": edited,
-            "warnings": warnings,
-        }
+        return _progress(ledger) | _method(ledger) | _findings(ledger)
+
+
+def _progress(ledger: Ledger) -> dict[str, Any]:
+    latest = ledger.newest(Started, Stopped)
+    stop = latest if isinstance(latest, Stopped) else None
+    state = "running" if ledger.in_use else "interrupted"
+    return {
+        "state": "stopped" if stop else state,
+        "waiting": waiting(ledger),
+        "stop_reason": stop and stop.reason,
+        "stop_detail": stop and stop.detail,
+        "scored": stop and stop.scored,
+        "tries": ledger.count(Proposed.stored_as) - 1,
+        "runs": ledger.count(ScorerRun.stored_as),
+        "keeps": _keeps(ledger),
+        "usd": round(ledger.total("call", "charge"), 8) + 0.0 if _priced(ledger) else None,
+    }
+
+
+def _method(ledger: Ledger) -> dict[str, Any]:
+    """How the scores were obtained."""
+    scale = current_scorer(ledger)
+    starts = list(ledger.read(Started))
+    ran_steps: list[Started | HoldoutOpened] = [*starts, *ledger.read(HoldoutOpened)]
+    edited = edited_since(ledger.state.parent, ledger.attachment(starts[-1].event_id, "files"))
+    warnings = list(standing_warnings(ledger))
+    if is_unfinished(ledger.state.parent):
+        warnings.append(CUT_SHORT)
+    if edited:
+        warnings.append(OUT_OF_DATE.format(listed(edited)))
+    return {
+        "sandbox": min((each.sandbox for each in ran_steps), key=lambda name: STRENGTH.get(name, 1)),
+        "unenforced": list(dict.fromkeys(gap for each in ran_steps for gap in each.unenforced)),
+        "scoring": scale.scoring,
+        "proposer": starts[-1].proposer,
+        "proposer_isolated": all(each.proposer["isolated"] for each in starts),
+        "metric": scale.metric,
+        "direction": scale.direction,
+        "scale": scale.number,
+        "unit": scale.unit or "",
+        "timed": scale.timed,
+        "has_holdout": starts[-1].has_holdout,
+        "judges": starts[-1].judges,
+        "workers": starts[-1].workers,
+        "edited": edited,
+        "warnings": warnings,
+    }
+
+
+def _findings(ledger: Ledger) -> dict[str, Any]:
+    scale = current_scorer(ledger)
+    started = ledger.newest(Started)
+    assert started
+    stop = ledger.newest(Stopped, after=started.event_id)
+    move = ledger.newest(Moved, after=scale.event_id) or Moved(0, 0, "", None)
+    gain = ledger.newest(GainJudged, after=scale.event_id, best=move.best)
+    holdout = ledger.newest(HoldoutJudged, after=scale.event_id, best=move.best)
+    baselines = ledger.read(ScorerRun, after=scale.event_id, purpose="baseline")
+    return {
+        "start": _standing(ledger, scale, 0),
+        "best": _standing(ledger, scale, move.best),
+        "lead": move.lead,
+        "highest": stop and stop.highest,
+        "noise": (stop or move).noise,
+        "gain": gain and gain.gain,
+        "reading": reading_of(ledger, move.best, started.task),
+        "void": [event.reason for event in ledger.read(Voided)],
+        "holdout": holdout and holdout.result,
+        "baselines": {run.baseline: run.metrics[scale.metric] for run in baselines},
+        "wanted": stop and stop.wanted,
+    }
+
+
+def current_scorer(ledger: Ledger) -> ScorerVersion:
+    """Of a loop that has begun."""
+    version = ledger.newest(ScorerVersion)
+    assert version
+    return version
 
 
 def standing_warnings(ledger: Ledger) -> list[str]:
     """Those of the scale, less the doubt that edits matter once one has been shown to."""
-    scale = ledger.last("scale")
-    assert scale
-    warnings: list[str] = scale.data["warnings"]
-    if any(event.data["gain"]["established"] for event in ledger.events("gain", after=scale.id)):
+    scale = current_scorer(ledger)
+    warnings: list[str] = scale.warnings
+    if any(event.gain["established"] for event in ledger.read(GainJudged, after=scale.event_id)):
         return [warning for warning in warnings if not UNNOTICED.match(warning)]
     return warnings
 
@@ -112,18 +146,18 @@ def standing_warnings(ledger: Ledger) -> list[str]:
 def _keeps(ledger: Ledger) -> int:
     earlier: set[int] = set()
     kept = [0]
-    for event in ledger.events("scale", "move", "void"):
-        if event.kind == "void":
-            earlier -= set(event.data["tries"])
-            kept = [number for number in kept if number not in event.data["tries"]]
-            continue
-        if event.kind == "scale":
-            earlier, kept = {*earlier, *kept}, [0]
-            continue
-        if [event.data["best"]] == kept[-2:-1]:  # a keep is taken back
-            kept.pop()
-        elif event.data["best"] != kept[-1]:
-            kept.append(event.data["best"])
+    for event in ledger.read(ScorerVersion, Moved, Voided):
+        match event:
+            case Voided():
+                earlier -= set(event.tries)
+                kept = [number for number in kept if number not in event.tries]
+            case ScorerVersion():
+                earlier.update(kept)
+                kept = [0]
+            case Moved() if [event.best] == kept[-2:-1]:  # a keep is taken back
+                kept.pop()
+            case Moved() if event.best != kept[-1]:
+                kept.append(event.best)
     return len({*earlier, *kept} - {0})
 
 
@@ -131,9 +165,9 @@ def _priced(ledger: Ledger) -> bool:
     return ledger.last("call", where={"unpriced": True}) is None
 
 
-def _standing(ledger: Ledger, scale: Event, number: int) -> dict[str, Any]:
-    runs = ledger.events("run", after=scale.id, where={"try": number, "purpose": "search", "status": "ok"})
-    found = (search_score(run.data, scale.data["metric"]) for run in runs)
+def _standing(ledger: Ledger, scale: ScorerVersion, number: int) -> dict[str, Any]:
+    runs = ledger.read(ScorerRun, after=scale.event_id, number=number, purpose="search", status="ok")
+    found = (run.search_score(scale.metric) for run in runs)
     scores = [score for score in found if score is not None]
-    centre = statistics.median if scale.data.get("timed") else statistics.mean
+    centre = statistics.median if scale.timed else statistics.mean
     return {"try": number, "score": centre(scores) if scores else None}

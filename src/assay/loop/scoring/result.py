@@ -1,9 +1,9 @@
 """What one run of the scorer is given, and what it gives back."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from assay.loop.record.events import Fault, ScorerVersion
 from assay.loop.task.spec import ScoreSpec
 from assay.sandbox import Outcome
 from assay.stats import Sample
@@ -11,7 +11,6 @@ from assay.text.metrics import Report
 from assay.text.metrics.units import is_timing
 from assay.text.words import listed
 
-Fault = Literal["invalid", "crash", "timeout"]
 Probe = Literal["memory", "seeds"]
 
 
@@ -31,7 +30,10 @@ class Result:
     sample: Sample | None = None
     outputs: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
-    facts: dict[str, object] = field(default_factory=dict)  # for the ledger alone
+    late: bool = False  # it broke only guards on time
+    cheat: bool = False
+    edit_kind: str | None = None  # of a document's edit, by the judges
+    wanted: dict[str, str] | None = None  # the evidence that would change each judge's mind
     usd: float = 0.0  # for calls to judges, or to the scorer's model
     reports: dict[str, Report] = field(default_factory=dict)  # where each metric was read
     unit: str = ""  # of the score
@@ -46,26 +48,28 @@ class Result:
         return self.status == "ok"
 
     @property
-    def late(self) -> bool:
-        return ran_late({"status": self.status, **self.facts})
+    def ran_late(self) -> bool:
+        """Whether it failed in a way that load on the machine could cause."""
+        return self.status == "timeout" or self.late
 
     @property
-    def form(self) -> dict[str, Any]:
-        """What two runs must have in common for their scores to be compared."""
-        shape = [self.sample.kind, len(self.sample.values)] if self.sample else None
-        return {"sample": shape, "unit": self.unit, "benchmarks": self.benchmarks}
+    def form(self) -> "Form":
+        shape = (self.sample.kind, len(self.sample.values)) if self.sample else None
+        return Form(shape, self.unit, self.benchmarks)
 
-    def held_to(self, start: Mapping[str, Any]) -> "Result":
-        """No score, unless the run has the start's form."""
+    def held_to(self, scale: ScorerVersion, form: "Form | None" = None) -> "Result":
+        """No score, unless the run has the start's form, or else this one."""
+        start = form or Form(scale.sample, scale.unit, scale.benchmarks)
         if not self.metrics:
             return self
-        if self.form["sample"] != start["sample"]:
+        if self.form.sample != start.sample:
             return self.voided("the scorer gave another number of `items` or `returns` than for the start")
-        if self.unit != start.get("unit", self.unit):
+        if start.unit not in (None, self.unit):
             return self.voided("the score's unit is not the start's, and cannot be converted to it")
-        if odd := sorted(set(self.benchmarks) ^ set(start.get("benchmarks", self.benchmarks))):
+        odd = [] if start.benchmarks is None else sorted(set(self.benchmarks) ^ set(start.benchmarks))
+        if odd:
             return self.voided(f"the benchmarks are not the start's: {listed(odd):.300} came or went")
-        if start.get("timed") and self.metrics[start["metric"]] <= 0:
+        if scale.timed and self.metrics[scale.metric] <= 0:
             return self.voided("a timing of zero or less cannot be compared; print more of its digits")
         return self
 
@@ -73,9 +77,12 @@ class Result:
         return replace(self, status="crash", reason=reason, metrics={}, sample=None)
 
 
-def ran_late(run: Mapping[str, Any]) -> bool:
-    """Whether a recorded run failed in a way that load on the machine could cause."""
-    return bool(run["status"] == "timeout" or run.get("late"))
+class Form(NamedTuple):
+    """What two runs must have in common for their scores to be compared."""
+
+    sample: tuple[str, int] | None
+    unit: str | None
+    benchmarks: list[str] | None
 
 
 class Failed(Exception):
@@ -92,7 +99,7 @@ class Failed(Exception):
 
 class Cheated(Failed):
     def __init__(self, reason: str, feedback: str = "") -> None:
-        self.result = Result("invalid", reason, feedback=feedback, facts={"cheat": True})
+        self.result = Result("invalid", reason, feedback=feedback, cheat=True)
 
 
 def guarded(result: Result, spec: ScoreSpec) -> Result:
@@ -101,7 +108,5 @@ def guarded(result: Result, spec: ScoreSpec) -> Result:
     if not broken:
         return result
     reason = f"broke the guard {broken[0]}, with {result.metrics[broken[0].metric]:.6g}"
-    facts = dict(result.facts)
-    if all(is_timing(guard.metric, guard.unit) for guard in broken):
-        facts["late"] = True
-    return replace(result, status="invalid", reason=reason, facts=facts)
+    late = all(is_timing(guard.metric, guard.unit) for guard in broken)
+    return replace(result, status="invalid", reason=reason, late=late)

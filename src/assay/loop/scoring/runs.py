@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from assay.files import Files
 from assay.loop.budget import Budget
+from assay.loop.record.events import Rejected, ScorerRun
 from assay.loop.rule import Measure, Pair, Propose
 from assay.loop.scoring import Scoring
 from assay.loop.scoring.result import Result, Seeds
@@ -70,15 +71,17 @@ class Runs:
                 self._reject(number, prepared)
             else:
                 random = bool(session.folder.panel) or _touches_randomness(before, files)
-                facts = {"first": True, "parent": parent, "random": random, **prepared.facts, **result.facts}
-                facts |= traits(session.task, session.start, files)
-                result = replace(result, outputs=prepared.outputs | result.outputs, facts=facts)
+                own: dict[str, Any] = {"first": True, "parent": parent, "random": random}
+                own |= traits(session.task, session.start, files)
+                result = replace(
+                    result, outputs=prepared.outputs | result.outputs, edit_kind=prepared.edit_kind
+                )
                 if first.parents:
                     self._record_timed(
-                        {reference: first.parents, number: result}, reference, work.seed, place
+                        {reference: first.parents, number: result}, reference, work.seed, place, own
                     )
                 else:
-                    self._record(number, work.seed, result, place)
+                    self._record(number, work.seed, result, place | own)
             then(number)
 
         self._pool.start(work, score, record)
@@ -96,7 +99,7 @@ class Runs:
         def record(done: tuple[list[Result], dict[str, Any]]) -> None:
             results, facts = dict(zip(numbers, done[0], strict=True)), done[1]
             if isinstance(work, Pair) and work.reference is not None:
-                self._record_timed(results, work.reference, work.seed, facts)
+                self._record_timed(results, work.reference, work.seed, facts, {})
                 return
             with session.ledger.together():  # half a pair is no evidence
                 for number, result in results.items():
@@ -105,19 +108,24 @@ class Runs:
         self._pool.start(work, score, record)
 
     def _seeds(self, index: int) -> Seeds:
-        return self._session.seeds.of("search", self._history.scale["scale"], index)
+        return self._session.seeds.of("search", self._history.scale.number, index)
 
     def _place(self, worker: Worker) -> dict[str, Any]:
         return {"worker": worker.slot.number} if self._pool.size > 1 else {}
 
     def _reject(self, number: int, why: Result) -> None:
+        assert why.status != "ok"
         if why is TOO_DEAR:
             self._budget.ended_by = "usd"
-        facts = {"try": number, "status": why.status, "reason": why.reason, "feedback": why.feedback}
-        self._session.record("reject", facts | why.facts, why.outputs)
+        self._session.record(Rejected(number, why.status, why.reason, why.feedback, why.cheat), why.outputs)
 
     def _record_timed(
-        self, results: dict[int, Result], reference: int, index: int, facts: dict[str, Any]
+        self,
+        results: dict[int, Result],
+        reference: int,
+        index: int,
+        facts: dict[str, Any],
+        own: dict[str, Any],
     ) -> None:
         """The try's run also gets its ratio to the other, and what it would have scored at the start's pace."""
         history = self._history
@@ -125,19 +133,21 @@ class Runs:
         result, beside = results[number].held_to(history.scale), results[reference].held_to(history.scale)
         compared: dict[str, Any] = {
             "beside": reference,
-            "spoiled": not beside.ok and (result.ok or result.late),
+            "spoiled": not beside.ok and (result.ok or result.ran_late),
         }
         if result.ok and beside.ok:
-            ratio = result.metrics[history.scale["metric"]] / beside.metrics[history.scale["metric"]]
+            ratio = result.metrics[history.scale.metric] / beside.metrics[history.scale.metric]
             compared |= {"ratio": ratio, "adjusted": ratio * (history.score(reference) or 0.0)}
         with self._session.ledger.together():
             self._record(reference, index, beside, facts | {"paired": True, "reference": True})
-            self._record(number, index, result, facts | {"paired": True} | compared)
+            self._record(number, index, result, facts | {"paired": True} | compared | own)
 
     def _record(self, number: int, index: int, result: Result, facts: dict[str, Any]) -> None:
         result = result.held_to(self._history.scale)
-        facts = {"purpose": "search", "try": number, "index": index, **facts}
-        self._session.record_run("run", result, self._seeds(index), facts)
+        seeds = self._seeds(index)
+        self._session.record_run(
+            ScorerRun, result, seeds, purpose="search", number=number, index=index, **facts
+        )
         if result.ok:
             self._budget.note_run(number, result.seconds, result.usd)
 

@@ -35,8 +35,7 @@ class ModelScorer:
         return self._through_outages(partial(self._commands.prepare, version, limit, parent, seeds))
 
     def run(self, version: Files, seeds: Seeds, split: str = "dev", limit: float = math.inf) -> Result:
-        result = self._through_outages(partial(self._commands.run, version, seeds, split, limit))
-        return replace(result, facts=result.facts | {"usd": result.usd})
+        return self._through_outages(partial(self._commands.run, version, seeds, split, limit))
 
     def probe(self, kind: Probe, version: Files, seeds: Seeds) -> Result:
         return self._through_outages(partial(self._commands.probe, kind, version, seeds))
@@ -66,6 +65,6 @@ def _outage(access: AccessToken, result: Result) -> Unavailable | None:
     if access.halt:
         raise access.halt
     cause = access.trouble
-    if result.late and not cause:
+    if result.ran_late and not cause:
         cause = access.excuse(result.seconds)
     return Unavailable(cause) if cause else None

@@ -2,10 +2,11 @@
 
 import re
 import statistics
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from assay.errors import BadInput
 from assay.files import Files, texts
+from assay.loop.record.events import ScorerRun, Started
 from assay.loop.scoring.result import Result, Seeds
 from assay.loop.session import Session
 from assay.loop.task.commands import scripts_run
@@ -44,15 +45,6 @@ class Preflight:
     pinned: list[Pinned]
     timed: bool
 
-    def facts(self) -> dict[str, object]:
-        return {
-            "warnings": self.warnings,
-            "reads_seed": self.reads_seed,
-            "pinned": [asdict(pin) for pin in self.pinned],
-            "timed": self.timed,
-            **self.start.form,
-        }
-
 
 def run_preflight(session: Session, scale: int) -> Preflight:
     """Scores the start and the baselines on the first seed of a scale. It records nothing."""
@@ -90,17 +82,17 @@ def score_start(session: Session, seeds: Seeds) -> Result:
 
 def check_search(session: Session, preflight: Preflight | None) -> None:
     """The features and the stages can change without a new scale, so they are checked whenever they have."""
-    task, earlier = session.task, None if preflight else session.ledger.last("session")
+    task, earlier = session.task, None if preflight else session.ledger.newest(Started)
     if task.search.strategy == "population":
-        start = None if preflight else session.ledger.last("run", where={"try": 0, "status": "ok"})
-        printed = preflight.start.metrics if preflight else start.data["metrics"] if start else {}
+        start = None if preflight else session.ledger.newest(ScorerRun, number=0, status="ok")
+        printed = preflight.start.metrics if preflight else start.metrics if start else {}
         if missing := [name for name in task.search.features if name not in (*printed, SIZE, DISTANCE)]:
             raise session.folder.fault(
                 f"`search.features` names {listed(missing)}, which the scorer does not print for the start. "
                 f"It prints {listed(list(printed), 12)}; {SIZE} and {DISTANCE} are built in"
             )
     stages = task.score.model_dump(mode="json")["stages"]
-    if stages and not (earlier and earlier.data["task"]["score"].get("stages") == stages):
+    if stages and not (earlier and earlier.task["score"].get("stages") == stages):
         session.progress.doing("Taking the start through the stages")
         result = session.scorer.prepare(session.start, seeds=session.seeds.of("probe", 0, 0))
         if result.status != "invalid":

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.config import load_toml
-from assay.core.ledger import Event, Ledger
+from assay.core.ledger import Ledger, StoredRow
 from assay.errors import BadInput
 from assay.shadow.planning import leaks, materials
 from assay.shadow.planning.predictions import read_predictions
@@ -86,7 +86,7 @@ def freeze(folder: Path, ledger: Ledger, protocol: Protocol, reason: str | None)
     return True
 
 
-def study_of(ledger: Ledger, event: Event) -> Study:
+def study_of(ledger: Ledger, event: StoredRow) -> Study:
     original = json.loads(ledger.attachment(event.id, "original"))
     return Study.model_validate(event.data["study"] | {"original": original})
 

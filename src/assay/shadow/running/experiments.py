@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.agents.work import see_through
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.sandbox import Outcome, repeated
 from assay.sandbox.files import toolchain
 from assay.shadow.paper.numbers import values_in

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from assay.agents.work import last_line, see_through
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.errors import Denied, Unavailable
 from assay.files import File
 from assay.judges import Ask, Question, ask_all

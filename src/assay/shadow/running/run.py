@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.core.context import JobContext
-from assay.core.ledger import STATE, Event
+from assay.core.ledger import STATE, StoredRow
 from assay.core.outages import Outages, WorkClock
 from assay.models import Call, Wallet
 from assay.progress import Progress
@@ -40,7 +40,7 @@ class Host:
     lock: threading.RLock = field(default_factory=threading.RLock)  # take it before the ledger's own
     open_runs: dict[str, "Run"] = field(default_factory=dict)
 
-    def add(self, kind: str, run: str, data: Mapping[str, Any], attach: Attachments = None) -> Event:
+    def add(self, kind: str, run: str, data: Mapping[str, Any], attach: Attachments = None) -> StoredRow:
         with self.lock:
             live = self.open_runs.get(run)
             meters = live.meters() if live else {"t": self.record.courses[run].t}
@@ -107,7 +107,7 @@ class Run:
         with self.clock.standing():
             self.outages.wait(reason, retry_at, self.over)
 
-    def add(self, kind: str, data: Mapping[str, Any], attach: Attachments = None) -> Event:
+    def add(self, kind: str, data: Mapping[str, Any], attach: Attachments = None) -> StoredRow:
         return self.host.add(kind, self.name, data, attach)
 
     def fault(self, reason: str, **tags: object) -> None:

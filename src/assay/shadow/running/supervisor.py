@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assay.agents import Agent, Assignment, Work
-from assay.core.ledger.events import clip
+from assay.core.ledger.store import clip
 from assay.errors import AssayError
 from assay.files import File
 from assay.shadow.running import brief, steering

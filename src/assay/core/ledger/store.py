@@ -10,9 +10,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
+
+import msgspec
 
 from assay.core.ledger import lock
+from assay.core.ledger.event import Event
 from assay.errors import AssayError, BadInput
 from assay.files import refuse_dangling_link
 from assay.secrets import Secrets
@@ -52,15 +55,34 @@ COMMIT;
 """
 
 
+E = TypeVar("E", bound=Event)
+Attachments = Mapping[str, str | bytes] | None
 Match = Mapping[str, object] | None
 
 
-class Event(NamedTuple):
+class StoredRow(NamedTuple):
     id: int
     job: int
     at: float
     kind: str
     data: dict[str, Any]
+
+
+def _typed(row: StoredRow, kind: type[E]) -> E:
+    try:
+        event = msgspec.convert(row.data, kind)
+    except msgspec.ValidationError as error:
+        raise AssayError(
+            f"{STATE}/ledger.sqlite: event {row.id}, `{row.kind}`, cannot be read: {error}"
+        ) from None
+    event.event_id = row.id
+    event.recorded_at = row.at
+    return event
+
+
+def _stored(kind: type[Event], fields: Mapping[str, object]) -> dict[str, object]:
+    names = dict(zip(kind.__struct_fields__, kind.__struct_encode_fields__, strict=True))
+    return {names[name]: value for name, value in fields.items()}
 
 
 def clip(text: str, limit: int) -> str:
@@ -191,9 +213,24 @@ class Ledger:
     def new_job(self) -> None:
         self.job += 1
 
+    def record(self, event: E, attach: Attachments = None) -> E:
+        """Returns the event as it will be read: with its id, and without secrets."""
+        return _typed(self.add(event.stored_as, msgspec.to_builtins(event), attach), type(event))
+
+    def read(self, *kinds: type[E], after: int = 0, every_job: bool = False, **where: object) -> Iterator[E]:
+        """Oldest first; `where` picks those whose fields have these values, none of which may be a default."""
+        classes = {kind.stored_as: kind for kind in kinds}
+        for row in self.events(*classes, after=after, every_job=every_job, where=_stored(kinds[0], where)):
+            yield _typed(row, classes[row.kind])
+
+    def newest(self, *kinds: type[E], after: int = 0, **where: object) -> E | None:
+        classes = {kind.stored_as: kind for kind in kinds}
+        row = self.last(*classes, after=after, where=_stored(kinds[0], where))
+        return _typed(row, classes[row.kind]) if row else None
+
     def add(
         self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
-    ) -> Event:
+    ) -> StoredRow:
         assert self._secrets is not None, "opened for reading"
         redact = self._secrets.redact
         stored = redact(_compact(data))
@@ -206,11 +243,11 @@ class Ledger:
                 if content:
                     packed = zlib.compress(content, 1)
                     self._db.execute("INSERT INTO attachments VALUES (?, ?, ?)", (event, name, packed))
-        return Event(event, *row[:3], json.loads(stored))
+        return StoredRow(event, *row[:3], json.loads(stored))
 
     def events(
         self, *kinds: str, after: int = 0, every_job: bool = False, where: Match = None
-    ) -> Iterator[Event]:
+    ) -> Iterator[StoredRow]:
         """Oldest first; `where` picks those whose data has these values."""
         tests, values = self._tests(kinds, after, every_job, where or {})
         cursor = self._db.execute(f"SELECT * FROM events WHERE {tests} ORDER BY id", values)
@@ -219,13 +256,13 @@ class Ledger:
             batches = list(batches)
         for rows in batches:
             *columns, texts = zip(*rows, strict=True)
-            yield from map(Event, *columns, json.loads(f"[{','.join(texts)}]"))
+            yield from map(StoredRow, *columns, json.loads(f"[{','.join(texts)}]"))
 
-    def last(self, *kinds: str, after: int = 0, where: Match = None) -> Event | None:
+    def last(self, *kinds: str, after: int = 0, where: Match = None) -> StoredRow | None:
         tests, values = self._tests(kinds, after, False, where or {})
         latest = self._one(f"SELECT max(id) FROM events WHERE {tests}", *values)
         row = self._db.execute("SELECT * FROM events WHERE id = ?", (latest,)).fetchone()
-        return row and Event._make((*row[:4], json.loads(row[4])))
+        return row and StoredRow._make((*row[:4], json.loads(row[4])))
 
     def count(self, kind: str) -> int:
         return int(self._one("SELECT count(*) FROM events WHERE kind = ? AND job = ?", kind, self.job))
