@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from assay.audit.events import Reviewed
 from assay.audit.paper import Paper, Part
 from assay.audit.registration import Registration
 from assay.audit.rules.cleanroom import same_fault
@@ -44,7 +45,7 @@ def ruling(*attempts):
 
 
 def judged(attempt, **answers):
-    return replace(attempt, judge="a model", review=SOUND | answers)
+    return replace(attempt, judge="a model", review=Reviewed(1, **SOUND | answers))
 
 
 @pytest.mark.parametrize(

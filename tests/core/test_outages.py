@@ -3,8 +3,9 @@ import time
 import pytest
 
 from assay.core import outages as module
+from assay.core.clock import WorkClock
 from assay.core.ledger import Ledger
-from assay.core.outages import Outages, WorkClock, describe_wait, waiting
+from assay.core.outages import Outages, describe_wait, waiting
 from assay.errors import Unavailable
 from assay.progress import Progress
 from assay.secrets import Secrets

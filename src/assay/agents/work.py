@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
-from assay.core.outages import Outages, WorkClock
+from assay.core.clock import WorkClock
+from assay.core.outages import Outages
 from assay.errors import Unavailable
 from assay.sandbox import Outcome, Running, Step
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from assay import digests
+from assay.audit.events import Accepted, LogbookApproved, LogbookStaged, MovedToClaim, Retracted
 from assay.audit.results import open_record
 from assay.audit.rules.facts import Attempt, Claim, Record
 from assay.audit.rules.ruling import Ruling, rule, rule_all
@@ -36,12 +37,12 @@ def awaiting_person(record: Record, number: int) -> Ruling:
 
 def approvable_digest(ledger: Ledger, record: Record) -> str:
     """Of the staged logbook, if that is what the ledger says now and no accusation is open."""
-    staged = ledger.last("stage")
-    if not staged or not record.latest or staged.data["upto"] != record.latest.id:
+    staged = ledger.newest(LogbookStaged)
+    if not staged or not record.latest or staged.upto != record.latest.event_id:
         raise AssayError(
             f"{ledger.state.parent}: has newer work than its logbook; `assay audit run` stages it"
         )
-    if digest_of(staged_files(ledger.state)) != staged.data["digest"]:
+    if digest_of(staged_files(ledger.state)) != staged.digest:
         raise AssayError(f"{ledger.state / STAGED}: was changed by hand; `assay audit run` writes it again")
     for ruling in rule_all(record):
         if ruling.gates and ruling.awaits in ("clean room", "person"):
@@ -49,7 +50,7 @@ def approvable_digest(ledger: Ledger, record: Record) -> str:
                 f"claim {ruling.claim.number} has a falsification that is still open; "
                 f"see it through, or retract it. {ruling.reason}"
             )
-    return str(staged.data["digest"])
+    return str(staged.digest)
 
 
 def approve_claim(folder: Path, number: int, digest: str) -> Ruling:
@@ -57,21 +58,21 @@ def approve_claim(folder: Path, number: int, digest: str) -> Ruling:
         ruling = awaiting_person(record, number)
         _same(digest, ruling_digest(ruling))
         assert ruling.attempt
-        record.apply(ledger.add("accept", {"attempt": ruling.attempt.number}))
+        record.apply(ledger.record(Accepted(attempt=ruling.attempt.number)))
     return rule(record, ruling.claim)
 
 
 def approve_logbook(folder: Path, digest: str) -> None:
     with open_record(folder, Secrets()) as (ledger, record):
         _same(digest, approvable_digest(ledger, record))
-        ledger.add("approve", {"digest": digest})
+        ledger.record(LogbookApproved(digest=digest))
 
 
 def retract(folder: Path, number: int, reason: str, registration: int | None = None) -> Ruling:
     with _deciding(folder) as (ledger, record):
         ruling = rule(record, claim := numbered(record, number))
-        facts = {"attempt": _chosen(record, ruling, registration).number, "verdict": ruling.verdict}
-        record.apply(ledger.add("retract", facts | {"reason": _reason(reason)}))
+        attempt = _chosen(record, ruling, registration)
+        record.apply(ledger.record(Retracted(attempt.number, ruling.verdict, _reason(reason))))
     return rule(record, claim)
 
 
@@ -83,8 +84,8 @@ def move(folder: Path, number: int, to: int, reason: str, registration: int | No
             raise BadInput("where the clean room puts a fault is its finding, and cannot be moved")
         if to == number:
             raise BadInput(f"registration {attempt.number} is on claim {to} already")
-        facts = {"attempt": attempt.number, "verdict": ruling.verdict, "from": ruling.claim.text}
-        record.apply(ledger.add("move", facts | {"to": target.text, "reason": _reason(reason)}))
+        moved = MovedToClaim(attempt.number, ruling.verdict, ruling.claim.text, target.text, _reason(reason))
+        record.apply(ledger.record(moved))
     return rule(record, target)
 
 

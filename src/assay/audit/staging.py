@@ -6,10 +6,12 @@ from pathlib import Path
 
 from assay.audit import logbook
 from assay.audit import summary as summary
+from assay.audit.events import LogbookStaged
 from assay.audit.logbook import Entry, Exhibit, Logbook
 from assay.audit.results import scripts_of
 from assay.audit.rules.facts import ARMS, Attempt, Record
 from assay.audit.rules.ruling import Ruling, rule_all
+from assay.core.events import has_unpriced_call, usd_spent
 from assay.core.ledger import Ledger
 from assay.digests import digest
 from assay.errors import AssayError
@@ -33,9 +35,10 @@ def stage(ledger: Ledger, record: Record) -> None:
             (file := ledger.state / STAGED / path).parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
     assert record.latest
-    facts = {"digest": digest_of(files), "name": logbook.space_name(book), "upto": record.latest.id}
-    if not (last := ledger.last("stage")) or last.data != facts:
-        ledger.add("stage", facts)
+    staged = LogbookStaged(digest_of(files), logbook.space_name(book), record.latest.event_id)
+    last = ledger.newest(LogbookStaged)
+    if not last or (last.digest, last.name, last.upto) != (staged.digest, staged.name, staged.upto):
+        ledger.record(staged)
 
 
 def staged_files(state: Path) -> dict[str, bytes]:
@@ -57,25 +60,25 @@ def _logbook(ledger: Ledger, record: Record, rulings: list[Ruling]) -> Logbook:
     )
     if unlisted := sum(not any(map(record.claim, attempt.claims)) for attempt in record.attempts):
         scope += f"; {count(unlisted, 'registration')} for claims that have left the list"
-    if record.extraction and [claim.text for claim in record.claims] == record.extraction["claims"]:
-        scope += f"; the claims were extracted by a model ({record.extraction['by']})"
-    gaps = ", ".join(gap.partition(":")[0] for gap in setting["unenforced"])
-    unpriced = ", and calls to a model with no price" * bool(ledger.last("call", where={"unpriced": True}))
+    if record.extraction and [claim.text for claim in record.claims] == record.extraction.claims:
+        scope += f"; the claims were extracted by a model ({record.extraction.by})"
+    gaps = ", ".join(gap.partition(":")[0] for gap in setting.unenforced)
+    unpriced = ", and calls to a model with no price" * has_unpriced_call(ledger)
     rows = [
         ("Scope", scope, "Every claim at the paper's scale"),
-        ("Hardware", setting["hardware"], "Not estimated"),
+        ("Hardware", setting.hardware, "Not estimated"),
         (
             "Isolation",
-            f"Sandbox: {setting['sandbox']}" + f"; not enforced: {gaps}" * bool(gaps),
+            f"Sandbox: {setting.sandbox}" + f"; not enforced: {gaps}" * bool(gaps),
             "Not estimated",
         ),
         ("Compute time", duration(record.seconds), "Not estimated"),
-        ("Cost", f"${ledger.total('call', 'charge'):.2f} for models{unpriced}", "Not estimated"),
+        ("Cost", f"${usd_spent(ledger):.2f} for models{unpriced}", "Not estimated"),
         ("Outcome", f"{sum(each.points for each in rulings)} of {2 * len(rulings)} points", "Not known"),
     ]
     entries = [_entry(ledger, record, ruling) for ruling in rulings]
-    links = [f"https://arxiv.org/abs/{setting['arxiv']}"] if setting["arxiv"] else []
-    return Logbook(setting["title"], setting["id"], setting["arxiv"], entries, rows, links, record.latest.at)
+    links = [f"https://arxiv.org/abs/{setting.arxiv}"] if setting.arxiv else []
+    return Logbook(setting.title, setting.id, setting.arxiv, entries, rows, links, record.latest.recorded_at)
 
 
 def _entry(ledger: Ledger, record: Record, ruling: Ruling) -> Entry:

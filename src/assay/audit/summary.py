@@ -1,7 +1,8 @@
 """A claim's evidence and history in words, for the logbook, the report and the terminal."""
 
+from assay.audit.events import Accepted, Retracted
 from assay.audit.rules.cleanroom import looks_at
-from assay.audit.rules.facts import ARMS, Attempt, Claim, Record
+from assay.audit.rules.facts import ARMS, Attempt, Claim, Decision, Record
 from assay.audit.rules.finding import examine
 from assay.audit.rules.measurement import promised
 from assay.text.words import number
@@ -53,12 +54,12 @@ def history(record: Record, claim: Claim) -> list[str]:
     attempts = {attempt.number: attempt for attempt in record.ever_on(claim)}
     lines = [(attempt.event, _registered(record, claim, attempt)) for attempt in attempts.values()]
     for turn in record.turns_on(claim):
-        if not turn.data["registered"]:
-            cause = "; ".join(turn.data["refused"]) or turn.data["reason"] or turn.data["summary"]
-            lines.append((turn.id, f"The agent registered nothing: {cause}"))
+        if not turn.registered:
+            cause = "; ".join(turn.refused) or turn.reason or turn.summary
+            lines.append((turn.event_id, f"The agent registered nothing: {cause}"))
     for event in record.decisions:
-        if (attempt := event.data["attempt"]) in attempts:
-            lines.append((event.id, f"A person {_decided(record, event.kind, attempt, event.data)}"))
+        if event.attempt in attempts:
+            lines.append((event.event_id, f"A person {_decided(record, event)}"))
     return [line for _, line in sorted(lines)]
 
 
@@ -72,13 +73,15 @@ def _registered(record: Record, claim: Claim, attempt: Attempt) -> str:
     )
 
 
-def _decided(record: Record, kind: str, attempt: int, data: dict[str, str]) -> str:
-    if kind == "accept":
-        return f"approved registration {attempt}."
-    if kind == "retract":
-        return f"retracted registration {attempt}, when the verdict was {data['verdict']}: {data['reason']}"
-    route = f"from {_named(record.claim(data['from']))} to {_named(record.claim(data['to']))}"
-    return f"moved registration {attempt} {route}, when the verdict was {data['verdict']}: {data['reason']}"
+def _decided(record: Record, event: Decision) -> str:
+    registration = f"registration {event.attempt}"
+    if isinstance(event, Accepted):
+        return f"approved {registration}."
+    why = f"when the verdict was {event.verdict}: {event.reason}"
+    if isinstance(event, Retracted):
+        return f"retracted {registration}, {why}"
+    route = f"from {_named(record.claim(event.source))} to {_named(record.claim(event.to))}"
+    return f"moved {registration} {route}, {why}"
 
 
 def _named(claim: Claim | None) -> str:

@@ -1,34 +1,64 @@
-"""What an open job holds: its lock, ledger, scratch folder and sandbox, opened together and closed together."""
+"""A job's life, the same for all four: opening it, keeping its clock, stopping its workers, and closing it."""
 
 import fcntl
 import os
 import re
+import sqlite3
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from assay.core.events import Interrupted, Tick, usd_spent
 from assay.core.ledger import Ledger, StoredRow, lock
 from assay.models import Call, Wallet
 from assay.sandbox import Sandbox, open_sandbox
 from assay.sandbox.files.workspace import remove
 from assay.secrets import Secrets
 
+TICK_SECONDS = 10
 SCRATCH_NAME = re.compile("assay-[0-9a-f]{16}")  # so that a note can name none of the user's own folders
 
 
 @dataclass(frozen=True)
 class JobContext:
+    """All that an open job holds. Its ledger is locked for this process."""
+
     folder: Path
     ledger: Ledger
     secrets: Secrets
     scratch: Path
     sandbox: Sandbox
+    stopping: threading.Event = field(
+        default_factory=threading.Event
+    )  # for workers, to see that they should end
+
+    @contextmanager
+    def attended(self, tick: Callable[[], object] | None = None) -> Iterator[None]:
+        """Surrounds the work. It records that time passes, also in a long step, and tells workers when it is over."""
+
+        def keep_ticking() -> None:
+            while not self.stopping.wait(TICK_SECONDS):
+                with suppress(sqlite3.Error):  # the work will meet the same fault, and report it
+                    tick() if tick else self.ledger.record(Tick())
+
+        clock = threading.Thread(target=keep_ticking, daemon=True)
+        clock.start()
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.stopping.set()
+            self.ledger.record(Interrupted())
+            raise
+        finally:
+            self.stopping.set()
+            clock.join()
 
     def wallet(self, limit: float | None) -> Wallet:
         """With all that the job has spent so far."""
-        return Wallet(limit, self.ledger.total("call", "charge"))
+        return Wallet(limit, usd_spent(self.ledger))
 
     def record_call(self, call: Call, **tags: object) -> StoredRow:
         return self.ledger.add("call", asdict(call) | ({"unpriced": True} if call.usd is None else {}) | tags)

@@ -6,10 +6,10 @@ Each wait is a `wait` event in the ledger, from which `status` tells why nothing
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
+from assay.core.events import Waited
 from assay.core.ledger import Ledger
 from assay.errors import Unavailable
 from assay.progress import Progress
@@ -24,7 +24,7 @@ QUIET_SECONDS = 3600  # work that goes on for this long after a wait has outlive
 class Outages:
     """Decides when a job tries its provider again. Safe to share between threads.
 
-    One outage is waited through for at most the `seconds_left` when it began. `tags` go into each event.
+    One outage is waited through for at most the `seconds_left` when it began. `run` is a study's.
     """
 
     def __init__(
@@ -32,13 +32,13 @@ class Outages:
         ledger: Ledger,
         progress: Progress,
         seconds_left: Callable[[], float] = lambda: math.inf,
-        **tags: str,
+        run: str | None = None,
     ) -> None:
         self.seconds_left = seconds_left
         self._ledger = ledger
         self._progress = progress
         self._lock = threading.Lock()
-        self._tags = tags
+        self._run = run
         self._began: float | None = None
         self._left_then = math.inf
         self._next_attempt = 0.0
@@ -61,8 +61,8 @@ class Outages:
             is_new = until != self._announced
             self._announced = until
         if is_new:
-            event = self._ledger.add("wait", {"reason": reason, "until": until, **self._tags})
-            self._progress.warn(describe_wait(event.data))
+            event = self._ledger.record(Waited(reason, until, self._run))
+            self._progress.warn(describe_wait({"reason": event.reason, "until": until}))
         return until
 
     def wait(
@@ -90,60 +90,6 @@ class Outages:
         return self._next_attempt
 
 
-class WorkClock:
-    """The time that an agent has had. It stands still while a provider keeps the agent from working."""
-
-    def __init__(self, seconds: float = 0.0) -> None:
-        self._lock = threading.Lock()
-        self._started = time.monotonic()
-        self._origin = self._started - seconds
-        self._shown = seconds
-        self._lost = 0.0
-        self._stopped = 0.0
-        self._stoppers: set[object] = set()
-
-    @property
-    def seconds(self) -> float:
-        """It never goes back: time that turns out to have been lost is made up for afterwards."""
-        self._shown = max(self._shown, time.monotonic() - self._origin - self.seconds_lost)
-        return self._shown
-
-    @property
-    def seconds_lost(self) -> float:
-        with self._lock:
-            if self._stoppers:
-                return self._lost + time.monotonic() - self._stopped
-            return self._lost
-
-    def stop(self, stopper: object, since: float) -> None:
-        """`since` is a moment of `time.monotonic`. Time is lost once, however many calls fail in it."""
-        with self._lock:
-            if not self._stoppers:
-                self._stopped = max(since, self._started)
-            self._stoppers.add(stopper)
-
-    def start(self, stopper: object) -> None:
-        with self._lock:
-            if self._stoppers == {stopper}:
-                self._started = time.monotonic()
-                self._lost += self._started - self._stopped
-            self._stoppers.discard(stopper)
-
-    def give_back(self, seconds: float) -> None:
-        """For lost time that is only reported afterwards."""
-        with self._lock:
-            self._lost += seconds
-
-    @contextmanager
-    def standing(self) -> Iterator[None]:
-        stopper = object()
-        self.stop(stopper, time.monotonic())
-        try:
-            yield
-        finally:
-            self.start(stopper)
-
-
 def waiting(ledger: Ledger, **tags: str) -> dict[str, Any] | None:
     """The `reason` and the end (`until`) of a running job's wait. None if it is not waiting."""
     if not ledger.in_use:
@@ -152,10 +98,10 @@ def waiting(ledger: Ledger, **tags: str) -> dict[str, Any] | None:
     with ledger.together():
         # A wait from before the job was last started died with its process.
         start = ledger.last("session", "open", where=tags)
-        waits = [event.data for event in ledger.events("wait", after=start.id if start else 0, where=tags)]
+        waits = list(ledger.read(Waited, after=start.id if start else 0, every_job=False, **tags))
     for wait in reversed(waits):
-        if wait["until"] > now:
-            return {"reason": wait["reason"], "until": wait["until"]}
+        if wait.until > now:
+            return {"reason": wait.reason, "until": wait.until}
     return None
 
 

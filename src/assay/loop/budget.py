@@ -1,9 +1,9 @@
 """What is left of a loop's budget, in the keep rule's terms: runs and tries."""
 
 import math
-import time
 from dataclasses import dataclass
 
+from assay.core.clock import WorkClock
 from assay.loop.record.events import ScorerRun
 from assay.loop.rule import Cost, Flight, Left, cheap_pairs, pairs_to_hold_back
 from assay.loop.session import Session
@@ -33,7 +33,7 @@ class Budget:
         """`slots` is the number of runs that can be made at once."""
         self._session, self._limits, self.wallet = session, session.task.budget, session.wallet
         self._slots, self._flight = slots, Flight()  # the flight as `left` last saw it
-        self._epoch = time.monotonic() - session.history.seconds
+        self._clock = WorkClock(session.history.seconds)
         self._usd_at_first = self.wallet.left
         self._has_reader = session.task.chosen_reader is not None
         # A proposer leaves unspent what its own model needs for a call. Another model may need more.
@@ -71,7 +71,7 @@ class Budget:
 
     @property
     def seconds(self) -> float:
-        return (self._limits.time or math.inf) - (time.monotonic() - self._epoch)
+        return (self._limits.time or math.inf) - self._clock.seconds
 
     @property
     def spare_seconds(self) -> float:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from assay.core.events import usd_spent
 from assay.errors import AssayError
 from assay.loop.budget import Budget
 from assay.loop.inspection import open_inspector
@@ -65,7 +66,7 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
     task, blank = load_draft(folder)
     with open_session(folder, progress, sandbox, new=True, task=task) as session:
         found = Diagnosis()
-        session.wallet.charge(session.ledger.total("call", "charge"))
+        session.wallet.charge(usd_spent(session.ledger))
         _check_sandbox(session, found)
         if blank:
             _offer_metrics(session, score_start(session, session.seeds.of("search", 0, 0)), found)

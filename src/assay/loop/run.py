@@ -1,9 +1,7 @@
 """`assay run`: start or resume, search until a limit is reached, confirm, and stop."""
 
-import sqlite3
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +13,7 @@ from assay.loop.confirming.sharpe import highest_passed_over
 from assay.loop.driver import Driver
 from assay.loop.inspection import Inspector, open_inspector
 from assay.loop.proposing import Proposers, open_proposers
-from assay.loop.record.events import Interrupted, ScorerRun, Started, Stopped, Tick
+from assay.loop.record.events import ScorerRun, Started, Stopped
 from assay.loop.results.status import status_of
 from assay.loop.session import Session, open_session
 from assay.loop.starting.scorer_version import begin
@@ -25,7 +23,6 @@ from assay.models import OverBudget
 from assay.progress import Progress
 from assay.text.words import count
 
-TICK_SECONDS = 10
 RESCALES = 3  # within one `assay run`, for data that changes under it
 NO_ROOM = "measuring the noise and keeping room to confirm left none for a try; raise it"
 
@@ -148,26 +145,14 @@ def _introduce(session: Session, pool: WorkerPool) -> None:
 
 @contextmanager
 def attended(session: Session) -> Iterator[None]:
-    """Keeps the ledger's clock running through long steps, and records how the work was cut short."""
-    over = threading.Event()
-
-    def tick() -> None:
-        while not over.wait(TICK_SECONDS):
-            with suppress(sqlite3.Error):  # the loop will meet the same fault, and report it
-                session.ledger.record(Tick())
-
-    (clock := threading.Thread(target=tick, daemon=True)).start()
+    """As for any job, and an error that cuts the work short is recorded as its stop."""
     try:
-        yield
+        with session.job.attended():
+            yield
     except OverBudget as error:  # of the scoring; a proposer's is an ordinary stop
-        stop(session, "usd", cause := f"{error}; raise `budget.usd` to finish")
+        cause = f"{error}; raise `budget.usd` to finish"
+        stop(session, "usd", cause)
         raise AssayError(cause) from None
     except AssayError as error:
         stop(session, "error", str(error))
         raise
-    except KeyboardInterrupt:
-        session.ledger.record(Interrupted())
-        raise
-    finally:
-        over.set()
-        clock.join()

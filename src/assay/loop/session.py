@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from assay.core.context import JobContext, open_job
+from assay.core.events import usd_spent
 from assay.core.ledger import STATE, Event, Ledger
 from assay.core.ledger.store import Attachments
 from assay.core.ledger.versions import Versions, version_id
@@ -225,7 +226,7 @@ def open_session(
         sources = read_sources(stage)
         rules = Rules(folder.task, sources, start)
         fixed_seeds = FixedSeeds(folder.task, sources, start)
-        wallet = Wallet(folder.task.budget.usd, ledger.total("call", "charge") if history.tries else 0.0)
+        wallet = Wallet(folder.task.budget.usd, usd_spent(ledger) if history.tries else 0.0)
 
         outages = Outages(ledger, progress, lambda: folder.task.budget.time or math.inf)
 

@@ -3,14 +3,13 @@
 import os
 import re
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from queue import Empty, SimpleQueue
 from typing import Self, TypeVar
 
+from assay.core.workers import Pool
 from assay.loop.rule import Flight, Work
 from assay.loop.scoring import Scoring
 from assay.loop.session import Session
@@ -60,11 +59,12 @@ class Worker:
             yield self.slot.scorer
 
 
-class WorkerPool:
-    """A lone worker works in the caller's thread. Leaving a pool with work in flight closes the sandbox."""
+class WorkerPool(Pool[Work]):
+    """Each worker has workspaces of its own. Leaving the pool with work in flight closes the sandbox."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self.size = session, session.workers
+        super().__init__(session.workers)
+        self._session = session
         self.gpus = visible_gpus() if self.size > 1 and not session.sandbox.is_remote else []
         # Runs that are timed on one machine would slow each other down, so they take turns.
         timed = (
@@ -73,42 +73,20 @@ class WorkerPool:
         self.slots = min(self.size, max(1, len(self.gpus))) if timed else self.size
         self._slots: list[ScoringSlot] = []
         self._idle: list[Worker] = []
-        self._flying: dict[object, tuple[Work, threading.Thread | None]] = {}
-        self._landed: SimpleQueue[tuple[object, Worker, Callable[[], None] | BaseException]] = SimpleQueue()
 
     @property
     def flight(self) -> Flight:
-        return Flight([work for work, _ in self._flying.values()])
+        return Flight(self.under_way)
 
     def start(self, work: Work, do: Callable[[Worker], T], then: Callable[[T], None]) -> None:
         """`do` is called on a free worker, and `then`, with what it returned, by a later call of `land`."""
-        worker, key = self._idle.pop() if self._idle else self._hire(len(self._flying)), object()
+        worker = self._idle.pop() if self._idle else self._hire(len(self.under_way))
 
-        def carry_out() -> None:
-            try:
-                self._landed.put((key, worker, partial(then, do(worker))))
-            except BaseException as error:
-                self._landed.put((key, worker, error))
+        def free_worker(outcome: T) -> None:
+            self._idle.append(worker)
+            then(outcome)
 
-        thread = threading.Thread(target=carry_out, daemon=True) if self.size > 1 else None
-        self._flying[key] = work, thread
-        thread.start() if thread else carry_out()
-
-    def land(self, seconds: float | None = None) -> None:
-        """Waits for the next piece of work to end, or for this long."""
-        try:
-            key, worker, outcome = self._landed.get(timeout=seconds)
-        except Empty:
-            return
-        del self._flying[key]
-        self._idle.append(worker)
-        if isinstance(outcome, BaseException):
-            raise outcome
-        outcome()
-
-    def drain(self, most: int = 0) -> None:
-        while len(self._flying) > most:
-            self.land()
+        self.submit(work, partial(do, worker), free_worker)
 
     def _hire(self, number: int) -> Worker:
         session = self._session
@@ -128,8 +106,6 @@ class WorkerPool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if threads := [thread for _, thread in self._flying.values() if thread and thread.is_alive()]:
+        if self.is_busy:
             self._session.sandbox.close()
-            deadline = time.monotonic() + PARTING_SECONDS
-            for thread in threads:
-                thread.join(max(0.0, deadline - time.monotonic()))
+            self.abandon(PARTING_SECONDS)

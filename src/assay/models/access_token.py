@@ -2,7 +2,8 @@
 
 import secrets
 
-from assay.core.outages import Outages, WorkClock
+from assay.core.clock import WorkClock
+from assay.core.outages import Outages
 from assay.errors import AssayError, Unavailable
 
 

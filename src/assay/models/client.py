@@ -8,7 +8,7 @@ import httpx2
 from pydantic_ai.exceptions import AgentRunError
 from pydantic_ai.models import Model
 
-from assay.core.outages import WorkClock
+from assay.core.clock import WorkClock
 from assay.errors import Unavailable
 from assay.models.gateway import Gateway
 

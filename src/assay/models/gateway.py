@@ -12,7 +12,8 @@ from typing import Any, Self
 
 from aiohttp import web
 
-from assay.core.outages import Outages, WorkClock
+from assay.core.clock import WorkClock
+from assay.core.outages import Outages
 from assay.errors import AssayError, Unavailable
 from assay.models.access_token import AccessToken
 from assay.models.billing.holds import AMPLE_OUTPUT, Billing, Quote

@@ -7,6 +7,7 @@ from typing import Any
 from assay.audit.batch import FAULTS, find_audits
 from assay.audit.batch.status import status_of
 from assay.audit.decisions import approvable_digest
+from assay.audit.events import LogbookApproved, LogbookStaged, PageCreated, PagePublished, PageRefused
 from assay.audit.publishing import DailyLimit, Target, open_target
 from assay.audit.results import open_record
 from assay.audit.staging import digest_of, staged_files
@@ -49,47 +50,53 @@ def publish(root: Path, address: str, per_day: int = NEW_PAGES) -> list[dict[str
 
 def _publish(folder: Path, target: Target, may_create: bool) -> tuple[str, str]:
     with open_record(folder, Secrets()) as (ledger, record):
-        files, approval, staged = staged_files(ledger.state), ledger.last("approve"), ledger.last("stage")
+        files, approval, staged = (
+            staged_files(ledger.state),
+            ledger.newest(LogbookApproved),
+            ledger.newest(LogbookStaged),
+        )
         assert approval and staged
-        if not approval.data["digest"] == digest_of(files) == approvable_digest(ledger, record):
+        if not approval.digest == digest_of(files) == approvable_digest(ledger, record):
             raise AssayError("it has changed since it was approved")
         # A page keeps its name under a new title, or the old one would go on showing what was retracted.
-        named = ledger.last("publish", where={"target": target.address}) or staged
-        page = {"target": target.address, "name": named.data["name"]}
-        new, made = not target.exists(page["name"]), ledger.last("create", "refused", where=page)
-        if not new and not (made and made.kind == "create"):
+        named = ledger.newest(PagePublished, target=target.address) or staged
+        new, made = (
+            not target.exists(named.name),
+            ledger.newest(PageCreated, PageRefused, target=target.address, name=named.name),
+        )
+        if not new and not (made and isinstance(made, PageCreated)):
             raise AssayError(
-                f"{target.address} has a page {page['name']} that this audit did not create; "
+                f"{target.address} has a page {named.name} that this audit did not create; "
                 "remove that, or give this audit its own `title` or `id`"
             )
         if new:
             if not may_create:
                 return "waiting", "the day's new pages are used up"
             # Recorded first: a page whose creation was never confirmed may still have cost a slot.
-            ledger.add("create", page)
+            ledger.record(PageCreated(target.address, named.name))
             try:
-                target.create(page["name"])
+                target.create(named.name)
             except DailyLimit:
-                ledger.add("refused", page)
+                ledger.record(PageRefused(target.address, named.name))
                 raise
-        last = ledger.last("publish", where=page)
-        url = target.upload(page["name"], files)
-        if not new and last and last.data["digest"] == approval.data["digest"]:
+        last = ledger.newest(PagePublished, target=target.address, name=named.name)
+        url = target.upload(named.name, files)
+        if not new and last and last.digest == approval.digest:
             return "unchanged", url
-        ledger.add("publish", page | {"digest": approval.data["digest"], "url": url})
+        ledger.record(PagePublished(target.address, named.name, approval.digest, url))
         return "updated" if last and not new else "created", url
 
 
 def _created_today(folder: Path, target: Target) -> bool:
     with Ledger(folder, kind="audit") as ledger:
-        last = ledger.last("create", "refused", where={"target": target.address})
-    return bool(last and last.kind == "create" and time.time() - last.at < DAY)
+        last = ledger.newest(PageCreated, PageRefused, target=target.address)
+    return bool(last and isinstance(last, PageCreated) and time.time() - last.recorded_at < DAY)
 
 
 def _name(folder: Path) -> str | None:
     with Ledger(folder, kind="audit") as ledger:
-        staged = ledger.last("stage")
-    return staged.data["name"] if staged else None
+        staged = ledger.newest(LogbookStaged)
+    return staged.name if staged else None
 
 
 def _refuse_twins(folder: Path, names: dict[Path, str | None]) -> None:

@@ -8,11 +8,22 @@ from typing import Any
 from assay.audit.batch import FAULTS, find_audits
 from assay.audit.decisions import approvable_digest, ruling_digest
 from assay.audit.drafts import unregistered
+from assay.audit.events import (
+    AuditStarted,
+    AuditStopped,
+    ExperimentRun,
+    LogbookApproved,
+    PagePublished,
+    Registered,
+    Reviewed,
+    TurnTaken,
+)
 from assay.audit.folder import AuditFolder
 from assay.audit.rules.facts import Record
 from assay.audit.rules.ruling import Ruling, rule_all, wants_agent
 from assay.audit.verdicts import POINTS
-from assay.core.ledger import STATE, Ledger, StoredRow
+from assay.core.events import Waited, usd_spent
+from assay.core.ledger import STATE, Ledger
 from assay.core.outages import describe_wait, waiting
 from assay.errors import AssayError
 from assay.text.words import count, duration, listed
@@ -56,7 +67,7 @@ def status_of(folder: Path) -> dict[str, Any]:
     try:
         if (folder / STATE / "ledger.sqlite").exists():
             with Ledger(folder, kind="audit") as ledger, ledger.together():
-                if (record := Record.of(ledger.events())).setting:
+                if (record := Record.of(ledger)).setting.sandbox:
                     status |= _begun(ledger, record)
         files = AuditFolder(folder)
         if new := [*unregistered(files.drafts(), record, files.equipment)]:
@@ -72,34 +83,35 @@ def status_of(folder: Path) -> dict[str, Any]:
 def fruitless(folder: Path, since: float) -> bool:
     """Whether the agent has only failed here. Earlier failures must not stop a batch that was fixed."""
     with Ledger(folder, kind="audit") as ledger:
-        turns = [turn for turn in ledger.events("turn") if turn.at >= since]
+        turns = [turn for turn in ledger.read(TurnTaken) if turn.recorded_at >= since]
     return bool(turns) and all(map(_failure, turns))
 
 
 def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
-    rulings, end = rule_all(record), ledger.last("session", "stop")
+    rulings, end = rule_all(record), ledger.newest(AuditStarted, AuditStopped)
     assert end
-    state = "stopped" if end.kind == "stop" else "running" if ledger.in_use else "interrupted"
+    stop = end if isinstance(end, AuditStopped) else None
+    state = "stopped" if stop else "running" if ledger.in_use else "interrupted"
     decided = [ruling for ruling in rulings if not _due(record, ruling)]
     logbook = _logbook(ledger, record)
     failures = [_failure(turn) for turn in record.turns[-FRUITLESS_TURNS:]]
     wait = waiting(ledger)
     status = {
-        "title": record.setting["title"],
+        "title": record.setting.title,
         "state": state,
-        "stop_reason": end.data.get("reason"),
+        "stop_reason": stop and stop.reason,
         "verdicts": {verdict: sum(each.verdict == verdict for each in decided) for verdict in POINTS},
         "points": sum(ruling.points for ruling in rulings),
-        "usd": ledger.total("call", "charge"),
+        "usd": usd_spent(ledger),
         "claims": [_claim(record, ruling) for ruling in rulings],
         **logbook,
-        "sandbox": record.setting["sandbox"],
-        "unenforced": record.setting["unenforced"],
+        "sandbox": record.setting.sandbox,
+        "unenforced": record.setting.unenforced,
         "work_left": not rulings or len(decided) < len(rulings),
         "agent_failure": failures[-1] if failures else None,
         "waiting": wait,
     }
-    flags = [_flag("broken", end.data["detail"])] if end.data.get("reason") == "error" else []
+    flags = [_flag("broken", stop.detail)] if stop and stop.reason == "error" else []
     if stale := [page["url"] for page in logbook["published"] if not page["current"]]:
         flags.append(
             _flag("outdated", f"{listed(stale)} shows an earlier logbook; approve and publish this one")
@@ -111,9 +123,11 @@ def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
             _flag("stalled", f"the agent's last {FRUITLESS_TURNS} turns gave nothing: {failures[-1]}")
         )
     elif state == "running":
-        moved = ledger.last("session", "register", "run", "review", "wait") or end
-        patience = record.setting["longest_step"] * max(PATIENCE, len(rulings) + 1)
-        if (idle := time.time() - moved.data.get("until", moved.at)) > patience:
+        moved = ledger.newest(AuditStarted, Registered, ExperimentRun, Reviewed, Waited) or end
+        patience = record.setting.longest_step * max(PATIENCE, len(rulings) + 1)
+        if (
+            idle := time.time() - (moved.until if isinstance(moved, Waited) else moved.recorded_at)
+        ) > patience:
             flags.append(_flag("stalled", f"it runs, but has recorded no evidence for {duration(idle)}"))
     if (
         decided
@@ -129,7 +143,7 @@ def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
 
 def _due(record: Record, ruling: Ruling) -> bool:
     """Whether `assay audit run` has more to do for it."""
-    clean_room = ruling.awaits == "clean room" and record.setting["cleanroom"]
+    clean_room = ruling.awaits == "clean room" and record.setting.cleanroom
     return bool(ruling.awaits == "runs" or clean_room or wants_agent(record, ruling))
 
 
@@ -153,22 +167,18 @@ def _logbook(ledger: Ledger, record: Record) -> dict[str, Any]:
         digest: str | None = approvable_digest(ledger, record)
     except AssayError:
         digest = None
-    pages = {event.data["target"]: event.data for event in ledger.events("publish")}
-    published = [{"url": page["url"], "current": page["digest"] == digest} for page in pages.values()]
-    approval = ledger.last("approve")
+    pages = {event.target: event for event in ledger.read(PagePublished)}
+    published = [{"url": page.url, "current": page.digest == digest} for page in pages.values()]
+    approval = ledger.newest(LogbookApproved)
     state = (
-        "approved"
-        if digest and approval and approval.data["digest"] == digest
-        else "staged"
-        if digest
-        else "draft"
+        "approved" if digest and approval and approval.digest == digest else "staged" if digest else "draft"
     )
     state = "published" if state == "approved" and any(page["current"] for page in published) else state
     return {"logbook": state, "digest": digest, "published": published}
 
 
-def _failure(turn: StoredRow) -> str | None:
-    return None if turn.data["registered"] else "; ".join(turn.data["refused"]) or turn.data["reason"] or None
+def _failure(turn: TurnTaken) -> str | None:
+    return None if turn.registered else "; ".join(turn.refused) or turn.reason or None
 
 
 def _flag(name: str, detail: str) -> dict[str, str]:

@@ -30,7 +30,7 @@ def faults_found(record: Record, claim: Claim) -> list[Attempt]:
 
 def clean_room(record: Record, attempt: Attempt, claim: Claim) -> Gate:
     """Most rounds must agree, so that asking again is no way through."""
-    rounds = [turn.id for turn in record.turns_on(None) if turn.data["ended"] == "done"]
+    rounds = [turn.event_id for turn in record.turns_on(None) if turn.ended == "done"]
     theirs = [each for each in record.on(claim) if each.by == "cleanroom"]
     if (
         not rounds

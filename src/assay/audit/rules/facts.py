@@ -1,22 +1,49 @@
 """What an audit has recorded: its claims, and every registration with its runs."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
+from assay.audit.events import (
+    Accepted,
+    Amendment,
+    Arm,
+    AuditBegan,
+    AuditStarted,
+    ClaimsExtracted,
+    ClaimsListed,
+    ExperimentRun,
+    Measured,
+    MovedToClaim,
+    QuotesLocated,
+    Registered,
+    Registrant,
+    Retracted,
+    Reviewed,
+    TurnTaken,
+)
 from assay.audit.registration import Experiment, Registration
 from assay.audit.rules.needs import Need
 from assay.audit.rules.quantities import Quantity, quantities
 from assay.audit.screening.passages import Passage
-from assay.core.ledger import StoredRow
+from assay.core.ledger import Event, Ledger
 
-Arm = Literal["experiment", "control"]
 ARMS: tuple[Arm, Arm] = ("experiment", "control")
-Registrant = Literal["folder", "agent", "cleanroom"]
+Decision = Accepted | Retracted | MovedToClaim
 # The events that a logbook is made of.
-AMENDMENTS = ("locate", "run", "measured", "review", "accept", "retract", "move")
-SUBSTANCE = ("claims", "turn", "register", *AMENDMENTS)
+SUBSTANCE = (
+    ClaimsListed,
+    TurnTaken,
+    Registered,
+    QuotesLocated,
+    ExperimentRun,
+    Measured,
+    Reviewed,
+    Accepted,
+    Retracted,
+    MovedToClaim,
+)
+NOT_STARTED = AuditStarted("", None, None, [], None, None, False, "", 0, 0, "", "", [])
 
 
 @dataclass(frozen=True)
@@ -86,7 +113,7 @@ class Attempt:
     round: int | None = None  # of the clean room
     runs: list[Run] = field(default_factory=list)
     measured: bool = False
-    review: dict[str, Any] | None = None
+    review: Reviewed | None = None
     accepted: bool = False  # by a person, for the claim that it is on now
     retracted: str | None = None
 
@@ -120,63 +147,46 @@ class Attempt:
 @dataclass
 class Record:
     salt: str = ""
-    setting: dict[str, Any] = field(default_factory=dict)
+    setting: AuditStarted = field(default_factory=lambda: NOT_STARTED)
     claims: list[Claim] = field(default_factory=list)
-    extraction: dict[str, Any] | None = None
+    extraction: ClaimsExtracted | None = None
     attempts: list[Attempt] = field(default_factory=list)
-    turns: list[StoredRow] = field(default_factory=list)
-    decisions: list[StoredRow] = field(default_factory=list)
-    latest: StoredRow | None = None  # of substance
+    turns: list[TurnTaken] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
+    latest: Event | None = None  # of substance
 
     @classmethod
-    def of(cls, events: Iterable[StoredRow]) -> Self:
+    def of(cls, ledger: Ledger) -> Self:
         record = cls()
-        for event in events:
+        for event in ledger.read(AuditBegan, AuditStarted, ClaimsExtracted, *SUBSTANCE):
             record.apply(event)
         return record
 
-    def apply(self, event: StoredRow) -> None:
-        data = event.data
-        self.latest = event if event.kind in SUBSTANCE else self.latest
-        match event.kind:
-            case "job":
-                self.salt = data["salt"]
-            case "session":
-                self.setting = data
+    def apply(self, event: Event) -> None:
+        if isinstance(event, SUBSTANCE):
+            self.latest = event
+        match event:
+            case AuditBegan():
+                self.salt = event.salt
+            case AuditStarted():
+                self.setting = event
                 for attempt in self.attempts:
-                    attempt.judge = attempt.judge if attempt.review or attempt.accepted else data["judge"]
-            case "extraction":
-                self.extraction = data
-            case "claims":
-                self.claims = [_claim(number, each) for number, each in enumerate(data["claims"], 1)]
+                    if not attempt.review and not attempt.accepted:
+                        attempt.judge = event.judge
+            case ClaimsExtracted():
+                self.extraction = event
+            case ClaimsListed():
+                self.claims = [_claim(number, each) for number, each in enumerate(event.claims, 1)]
                 for attempt in self.attempts:
-                    if wording := data["reworded"].get(attempt.claims[-1]):
-                        attempt.transfer(wording)
-            case "turn":
+                    if attempt.claims[-1] in event.reworded:
+                        attempt.transfer(event.reworded[attempt.claims[-1]])
+            case TurnTaken():
                 self.turns.append(event)
-            case "register":
+            case Registered():
                 self.attempts.append(_attempt(len(self.attempts) + 1, event, self.setting))
-            case kind if kind in AMENDMENTS:
-                self._amend(self.attempts[data["attempt"] - 1], event)
-
-    def _amend(self, attempt: Attempt, event: StoredRow) -> None:
-        data = {key: value for key, value in event.data.items() if key != "attempt"}
-        match event.kind:
-            case "locate":
-                attempt.passages = _passages(data)
-            case "run":
-                attempt.runs.append(Run(**data, event=event.id))
-            case "measured":
-                attempt.measured = True
-            case "review":
-                attempt.review = data
-            case "accept":
-                attempt.accepted = True
-            case "retract":
-                attempt.retracted = data["reason"]
-            case "move":
-                attempt.transfer(data["to"])
-        if event.kind in ("accept", "retract", "move"):
+            case Amendment():
+                _amend(self.attempts[event.attempt - 1], event)
+        if isinstance(event, Decision):
             self.decisions.append(event)
 
     def on(self, claim: Claim) -> list[Attempt]:
@@ -189,16 +199,16 @@ class Record:
     def claim(self, text: str) -> Claim | None:
         return next((claim for claim in self.claims if claim.text == text), None)
 
-    def turns_on(self, claim: Claim | None) -> list[StoredRow]:
+    def turns_on(self, claim: Claim | None) -> list[TurnTaken]:
         """The agent's at a claim or, for None, the clean room's. One that an outage or the budget cut is no try."""
         text = claim and claim.text
         cut = ("budget", "unavailable")
-        return [turn for turn in self.turns if turn.data["claim"] == text and turn.data["ended"] not in cut]
+        return [turn for turn in self.turns if turn.claim == text and turn.ended not in cut]
 
     @property
     def seconds(self) -> float:
         runs = (run.seconds for attempt in self.attempts for run in attempt.runs)
-        return float(sum(turn.data["seconds"] for turn in self.turns) + sum(runs))
+        return float(sum(turn.seconds for turn in self.turns) + sum(runs))
 
 
 def _claim(number: int, data: dict[str, Any]) -> Claim:
@@ -206,24 +216,38 @@ def _claim(number: int, data: dict[str, Any]) -> Claim:
     return Claim(number, data["text"], anchors, data["strangers"], Need(**data["need"]))
 
 
-def _passages(data: dict[str, Any]) -> list[list[Passage]]:
-    return [[Passage(**each) for each in copies] for copies in data["passages"]]
+def _amend(attempt: Attempt, event: Amendment) -> None:
+    match event:
+        case QuotesLocated():
+            attempt.passages = event.passages
+        case ExperimentRun():
+            outcome = event.seconds, event.value, event.failure, event.changed, event.shift, event.code
+            attempt.runs.append(Run(event.arm, event.index, event.seed, *outcome, event.event_id))
+        case Measured():
+            attempt.measured = True
+        case Reviewed():
+            attempt.review = event
+        case Accepted():
+            attempt.accepted = True
+        case Retracted():
+            attempt.retracted = event.reason
+        case MovedToClaim():
+            attempt.transfer(event.to)
 
 
-def _attempt(number: int, event: StoredRow, setting: dict[str, Any]) -> Attempt:
-    data = event.data
+def _attempt(number: int, event: Registered, setting: AuditStarted) -> Attempt:
     return Attempt(
         number,
-        event.id,
-        data["by"],
-        data["source"],
-        data["version"],
-        Registration.model_validate(data["registration"]),
-        _passages(data),
-        data["seeds"],
-        data["scripts"],
-        setting["judge"],
-        setting["equipment"],
-        [data["claim"]],
-        data["round"],
+        event.event_id,
+        event.by,
+        event.source,
+        event.version,
+        Registration.model_validate(event.registration),
+        event.passages,
+        event.seeds,
+        event.scripts,
+        setting.judge,
+        setting.equipment,
+        [event.claim],
+        event.round,
     )

@@ -38,13 +38,13 @@ def examine(attempt: Attempt, claim: Claim, looks: int) -> Finding:
         found = replace(found, doubt="it was registered for another claim, or another wording")
     if (review := attempt.review) is None:
         return Finding("unfinished", "the judge has yet to read it") if attempt.judge and not moved else found
-    if "failure" in review:
-        return replace(found, doubt=found.doubt if moved else f"the judge failed ({review['failure']})")
+    if review.failure:
+        return replace(found, doubt=found.doubt if moved else f"the judge failed ({review.failure})")
     # A move answers only the objection that it tests another claim.
-    rigged = review.get("circular") or not review.get("fair_control", True)
-    if rigged or not (review["sound"] or moved):
-        return Finding("nothing", f"the judge ({attempt.judge}) rejects the evidence: {review['reason']}")
-    reduced = found.reduced or (None if review["full_scale"] else f"the judge finds so: {review['reason']}")
+    rigged = review.circular or review.fair_control is False
+    if rigged or not (review.sound or moved):
+        return Finding("nothing", f"the judge ({attempt.judge}) rejects the evidence: {review.reason}")
+    reduced = found.reduced or (None if review.full_scale else f"the judge finds so: {review.reason}")
     return _within_scale(replace(found, reduced=reduced, doubt=found.doubt if moved else None))
 
 

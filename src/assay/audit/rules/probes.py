@@ -6,7 +6,8 @@ import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from assay.audit.rules.facts import ARMS, Arm, Attempt
+from assay.audit.events import Arm
+from assay.audit.rules.facts import ARMS, Attempt
 from assay.audit.rules.measurement import is_still
 
 COMMAND = "the command"  # it is probed like a script

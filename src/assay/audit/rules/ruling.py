@@ -66,17 +66,15 @@ def rule_all(record: Record) -> list[Ruling]:
 
 def wants_agent(record: Record, ruling: Ruling) -> bool:
     """An agent that chose to register nothing is not pressed: it would only make something up."""
-    turns = [turn.data for turn in record.turns_on(ruling.claim)]
+    turns = record.turns_on(ruling.claim)
     # A crash uses up no try of an agent that has been fixed since.
     turns = [
         turn
         for turn in turns
-        if turn["registered"] or turn["ended"] == "done" or turn["equipment"] == record.setting["equipment"]
+        if turn.registered or turn.ended == "done" or turn.equipment == record.setting.equipment
     ]
-    declined = any(
-        turn["ended"] == "done" and not turn["registered"] and not turn["refused"] for turn in turns
-    )
-    may = bool(record.setting["agent"]) and len(turns) < record.setting["tries"] and not declined
+    declined = any(turn.ended == "done" and not turn.registered and not turn.refused for turn in turns)
+    may = bool(record.setting.agent) and len(turns) < record.setting.tries and not declined
     return may and ruling.awaits == "evidence"
 
 
@@ -103,7 +101,7 @@ def _support(claim: Claim, attempt: Attempt, finding: Finding) -> Ruling:
         questions = "; ".join(filter(None, (finding.stretch, finding.doubt)))
         reason = f"{finding.reason}. {who} has yet to settle this: {questions}"
         return _undecided(claim, reason, attempt, "person")
-    judged = attempt.review and "failure" not in attempt.review
+    judged = attempt.review and not attempt.review.failure
     reader = "a person" if attempt.accepted else f"a judge ({attempt.judge})" if judged else None
     read = (
         f" It was read by {reader}."
@@ -145,10 +143,8 @@ def _why_none(record: Record, claim: Claim) -> str:
         last = earlier[-1]
         return f"its evidence was retracted: {last.retracted}" if last.retracted else "its evidence was moved"
     if turns := record.turns_on(claim):
-        data = turns[-1].data
-        return (
-            f"the agent registered nothing: {'; '.join(data['refused']) or data['reason'] or data['summary']}"
-        )
+        turn = turns[-1]
+        return f"the agent registered nothing: {'; '.join(turn.refused) or turn.reason or turn.summary}"
     return "nothing was registered for it"
 
 

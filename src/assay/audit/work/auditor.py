@@ -12,10 +12,11 @@ import jinja2
 from assay.agents import Agent, AgentSpec, Assignment, Work
 from assay.agents.command import with_command
 from assay.audit.drafts import Draft, draft_folders, read_draft
+from assay.audit.events import TurnLost, TurnTaken
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.facts import Claim
 from assay.audit.work.session import Session
-from assay.core.outages import WorkClock
+from assay.core.clock import WorkClock
 from assay.errors import AssayError, BadInput
 from assay.models import OverBudget
 from assay.sandbox import Step, repeated
@@ -93,29 +94,30 @@ class Auditor:
                 )
             )
             if work.ended == "unavailable":
-                cause = {"claim": claim and claim.text, "reason": work.reason}
-                session.add("outage", cause, {"transcript": work.transcript})
+                session.add(
+                    TurnLost(claim.text if claim else None, work.reason), {"transcript": work.transcript}
+                )
                 return work
             drafts, refused = (
                 self._collect(Path(step.cwd), given, claim) if claim or work.ended == "done" else ([], [])
             )
-        facts = {
-            "claim": claim and claim.text,
-            "ended": work.ended,
-            "reason": work.reason,
-            "summary": work.summary,
-            "equipment": session.folder.equipment,
-            "refused": refused,
-            "registered": len(drafts),
-            "seconds": round(clock.seconds, 3),
-        }
+        taken = TurnTaken(
+            claim=claim.text if claim else None,
+            ended=work.ended,
+            reason=work.reason,
+            summary=work.summary,
+            equipment=session.folder.equipment,
+            refused=refused,
+            registered=len(drafts),
+            seconds=round(clock.seconds, 3),
+        )
         with session.together():
-            turn = session.add("turn", facts, {"transcript": work.transcript})
+            turn = session.add(taken, {"transcript": work.transcript})
             for draft in drafts:
                 if claim:
                     session.register(draft, "agent", "the agent")
                 else:
-                    session.register(draft, "cleanroom", "the clean room", turn.id)
+                    session.register(draft, "cleanroom", "the clean room", turn.event_id)
         return work
 
     @contextmanager

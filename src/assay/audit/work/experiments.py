@@ -1,10 +1,10 @@
 """Running a registration: the experiment, its control and the probes, each in a fresh sandbox."""
 
 import hashlib
-from dataclasses import asdict
 
+from assay.audit.events import Arm, ExperimentRun, Measured
 from assay.audit.results import scripts_of
-from assay.audit.rules.facts import ARMS, Arm, Attempt, Run
+from assay.audit.rules.facts import ARMS, Attempt, Run
 from assay.audit.rules.probes import COMMAND, Change, changes
 from assay.audit.work.session import Session
 from assay.files import Files, texts
@@ -27,7 +27,7 @@ def measure(session: Session, attempt: Attempt) -> None:
     probed = sum(bool(run.changed) for run in attempt.runs)
     for change in changes(attempt, {**texts(scripts), COMMAND: promise.command})[probed:]:
         _run(session, attempt, scripts, change.arm, 0, change)
-    session.add("measured", {"attempt": attempt.number})
+    session.add(Measured(attempt=attempt.number))
 
 
 @repeated
@@ -59,9 +59,10 @@ def _run(
         value, failure = None, f"printed a `{promise.metric}` beyond {LARGEST:g}"
     if failure and not change:
         session.progress.warn(f"Registration {attempt.number}: the {arm} {failure}{explain(output, 'setup')}")
-    probe = (change.described, change.shift) if change else (None, 0)
-    facts = asdict(Run(arm, index, seed >> 1, round(outcome.seconds, 3), value, failure, *probe))
-    facts["code"] = outcome.code if outcome.ended == "exit" else None
-    del facts["event"]
-    session.add("run", {"attempt": attempt.number, **facts}, {"output": output})
+    changed, shift = (change.described, change.shift) if change else (None, 0)
+    code = outcome.code if outcome.ended == "exit" else None
+    run = ExperimentRun(
+        attempt.number, arm, index, seed >> 1, round(outcome.seconds, 3), value, failure, changed, shift, code
+    )
+    session.add(run, {"output": output})
     return attempt.runs[-1]

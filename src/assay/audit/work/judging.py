@@ -1,10 +1,11 @@
 """What a model is asked: to extract claims, and to read what the probes could not settle."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
+from assay.audit.events import ClaimsExtracted, Reviewed
 from assay.audit.results import scripts_of
 from assay.audit.rules.facts import Attempt, Claim
 from assay.audit.screening.listing import list_claims
@@ -97,8 +98,7 @@ class Reviewer:
             raise AssayError(
                 "no extracted claim came with a quotation from the paper; name a file of `claims`"
             )
-        facts = {"by": self.judge.spec.called, "claims": kept, "quotes": quotes, "dropped": dropped}
-        session.add("extraction", facts)
+        session.add(ClaimsExtracted(self.judge.spec.called, kept, quotes, dropped))
         return kept
 
     def review(self, attempt: Attempt, claim: Claim) -> None:
@@ -115,25 +115,27 @@ class Reviewer:
         if registration.experiment:
             scripts = texts(scripts_of(self.session.job.ledger, attempt))
             exhibits += [("script", f"{path}\n{text}") for path, text in scripts.items()]
-            failure, facts = self._experiment(exhibits)
+            self.session.add(self._experiment(attempt, exhibits))
         else:
-            failure, facts = self._quotation(CONTRADICTION if registration.against else SUPPORT, exhibits)
-        self.session.add(
-            "review", {"attempt": attempt.number, **({"failure": failure} if failure else facts)}
-        )
+            self.session.add(self._quotation(attempt, exhibits))
 
-    def _experiment(self, exhibits: Exhibits) -> tuple[str | None, dict[str, object]]:
-        if (answer := (reply := self._ask(EXPERIMENT, exhibits)).answer) is None:
-            return reply.failure, {}
+    def _experiment(self, attempt: Attempt, exhibits: Exhibits) -> Reviewed:
+        reply = self._ask(EXPERIMENT, exhibits)
+        answer = reply.answer
+        if answer is None:
+            return Reviewed(attempt.number, reply.failure)
         sound = answer.tests_the_claim and answer.fair_control and not answer.circular
-        return None, {**answer.model_dump(), "sound": sound, "reason": one_line(answer.reason, 600)}
+        fields: dict[str, Any] = answer.model_dump() | {"reason": one_line(answer.reason, 600)}
+        return Reviewed(attempt.number, sound=sound, **fields)
 
-    def _quotation(
-        self, question: Question[QuotationReview], exhibits: Exhibits
-    ) -> tuple[str | None, dict[str, object]]:
-        if (answer := (reply := self._ask(question, exhibits)).answer) is None:
-            return reply.failure, {}
-        return None, {"sound": answer.holds, "full_scale": True, "reason": one_line(answer.reason, 600)}
+    def _quotation(self, attempt: Attempt, exhibits: Exhibits) -> Reviewed:
+        reply = self._ask(CONTRADICTION if attempt.registration.against else SUPPORT, exhibits)
+        answer = reply.answer
+        if answer is None:
+            return Reviewed(attempt.number, reply.failure)
+        return Reviewed(
+            attempt.number, sound=answer.holds, full_scale=True, reason=one_line(answer.reason, 600)
+        )
 
     def _ask(self, question: Question[A], exhibits: Exhibits) -> Reply[A]:
         (reply,) = ask_all([Ask(self.judge, question, exhibits)], SECONDS)

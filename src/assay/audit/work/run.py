@@ -6,6 +6,7 @@ from pathlib import Path
 
 from assay.agents import AgentSpec, open_agent
 from assay.audit.drafts import unregistered
+from assay.audit.events import AuditStopped, ClaimsListed
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.cleanroom import looks_at
 from assay.audit.rules.facts import Claim, Record
@@ -39,23 +40,21 @@ def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
     """Starts or resumes. However it ends, what is finished is staged."""
     with open_session(folder, progress, sandbox) as session, ExitStack() as stack:
         session.begin()
-        stop: dict[str, str | None] = {"reason": None}
+        stop = AuditStopped(None)
         try:
-            _audit(session, _equip(session, stack, workers), workers)
+            with session.job.attended():
+                _audit(session, _equip(session, stack, workers), workers)
         except (OutOfTime, OverBudget) as error:
-            stop = {"reason": "time" if isinstance(error, OutOfTime) else "usd"}
+            stop = AuditStopped("time" if isinstance(error, OutOfTime) else "usd")
             progress.warn(f"{folder}: {error}. To go on, raise the budget.")
         except (AssayError, OSError) as error:
-            session.add("stop", {"reason": "error", "detail": str(error)})
-            raise
-        except KeyboardInterrupt:
-            session.halt()
+            session.job.ledger.record(AuditStopped("error", str(error)))
             raise
         finally:
             # Read afresh, since an interruption may have come between an event and its copy in memory.
-            if (record := Record.of(session.job.ledger.events())).claims:
+            if (record := Record.of(session.job.ledger)).claims:
                 stage(session.job.ledger, record)
-        session.add("stop", stop)
+        session.job.ledger.record(stop)
 
 
 def _audit(session: Session, team: Team, workers: int) -> None:
@@ -105,13 +104,14 @@ def _list_claims(session: Session, reviewer: Reviewer | None) -> None:
     spec, record = session.spec, session.record
     if not (texts := session.folder.claims()):
         assert reviewer
-        texts = record.extraction["claims"] if record.extraction else reviewer.extract()
+        texts = record.extraction.claims if record.extraction else reviewer.extract()
     texts = [session.job.secrets.redact(text) for text in texts]
     if twice := next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None):
         raise session.folder.fault(f"claim {twice} repeats an earlier one; remove it")
     if (claims := list_claims(texts, session.folder.copies.values())) != record.claims:
-        facts = {"claims": [asdict(claim) for claim in claims], "reworded": reworded(record, texts)}
-        session.add("claims", facts | {"extracted": not spec.claims})
+        session.add(
+            ClaimsListed([asdict(claim) for claim in claims], reworded(record, texts), not spec.claims)
+        )
 
 
 def _check(session: Session, team: Team, claim: Claim) -> None:

@@ -4,23 +4,26 @@ import os
 import platform
 import secrets
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from assay.audit.drafts import Draft
+from assay.audit.events import AuditBegan, AuditStarted, QuotesLocated, Registered, Registrant
 from assay.audit.folder import AuditFolder
-from assay.audit.rules.facts import Attempt, Claim, Record, Registrant
+from assay.audit.rules.facts import Attempt, Claim, Record
 from assay.audit.screening.passages import Passage, Passages
 from assay.core.context import JobContext, open_job
-from assay.core.ledger import StoredRow
+from assay.core.ledger import Event
+from assay.core.ledger.store import Attachments
 from assay.core.outages import Outages
 from assay.errors import AssayError, BadInput
 from assay.files import texts
 from assay.progress import Progress
 from assay.sandbox.site import Site
+
+E = TypeVar("E", bound=Event)
 
 
 class OutOfTime(AssayError):
@@ -32,7 +35,7 @@ class Session:
 
     def __init__(self, folder: AuditFolder, job: JobContext, progress: Progress) -> None:
         self.folder, self.spec, self.job, self.progress = folder, folder.spec, job, progress
-        self.record = Record.of(job.ledger.events())
+        self.record = Record.of(job.ledger)
         self.wallet = job.wallet(self.spec.budget.usd)
         self.outages = Outages(job.ledger, progress, lambda: self.spec.budget.time - self.record.seconds)
         self.drafts = folder.drafts()
@@ -42,21 +45,16 @@ class Session:
         self._passages = [
             Passages(paper) for paper in sorted(folder.copies.values(), key=lambda paper: paper.origin)
         ]
-        self._lock, self._halted = threading.RLock(), False
+        self._lock = threading.RLock()
 
-    def add(
-        self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None
-    ) -> StoredRow:
+    def add(self, event: E, attach: Attachments = None) -> E:
         with self._lock:
-            if self._halted:
+            # The steps of other threads are about to be killed, which is no failure of theirs.
+            if self.job.stopping.is_set():
                 raise AssayError("the audit was interrupted")
-            self.record.apply(event := self.job.ledger.add(kind, data, attach))
+            event = self.job.ledger.record(event, attach)
+            self.record.apply(event)
         return event
-
-    def halt(self) -> None:
-        """Other threads record no more: their steps are about to be killed, which is no failure of theirs."""
-        with self._lock:
-            self._halted = True
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -75,7 +73,7 @@ class Session:
         """A copy that was added since may hold a quotation, as a source that confirms a formula does."""
         for attempt in self.record.attempts:
             if (found := [*map(self.locate, attempt.registration.quotes)]) != attempt.passages:
-                self.add("locate", {"attempt": attempt.number, "passages": _plain(found)})
+                self.add(QuotesLocated(attempt.number, found))
 
     def vet(self, draft: Draft, name: str) -> Claim:
         """The claim that a draft is about."""
@@ -90,56 +88,51 @@ class Session:
     def register(self, draft: Draft, by: Registrant, source: str, round_: int | None = None) -> Attempt:
         """The promise and its scripts are frozen here, before any seed is drawn."""
         registration = draft.registration
-        facts = {
-            "claim": self.vet(draft, source).text,
-            "by": by,
-            "source": source,
-            "round": round_,
-            "version": draft.version,
-            "registration": registration.model_dump(exclude_none=True),
-            "passages": _plain(map(self.locate, registration.quotes)),
-            "seeds": self.spec.seeds,
-            "scripts": {path: file.executable for path, file in draft.scripts.items()},
-        }
+        registered = Registered(
+            claim=self.vet(draft, source).text,
+            by=by,
+            source=source,
+            round=round_,
+            version=draft.version,
+            registration=registration.model_dump(exclude_none=True),
+            passages=[self.locate(quote) for quote in registration.quotes],
+            seeds=self.spec.seeds,
+            scripts={path: file.executable for path, file in draft.scripts.items()},
+        )
         with self._lock:
-            self.add("register", facts, {path: file.content for path, file in draft.scripts.items()})
+            self.add(registered, {path: file.content for path, file in draft.scripts.items()})
             return self.record.attempts[-1]
 
     def begin(self) -> None:
         folder, spec, sandbox = self.folder, self.spec, self.job.sandbox
         if not self.record.salt:
             self.job.ledger.new_job()
-            self.add("job", {"kind": "audit", "salt": secrets.token_hex(16)})
+            self.add(AuditBegan("audit", secrets.token_hex(16)))
         # A source may be added beside a PDF, or the other way round.
-        if not {*self.record.setting.get("paper", ())} <= {*folder.digests}:
+        if not {*self.record.setting.paper} <= {*folder.digests}:
             raise folder.fault(
                 "`paper` is not the copy that this audit began with; audit it in another folder"
             )
         agents = [agent for agent in (spec.agent, spec.cleanroom) if agent]
         door = any(agent.agent or agent.model for agent in agents)
         self.add(
-            "session",
-            {
-                "title": spec.title or folder.root.name,
-                "id": spec.id,
-                "arxiv": folder.arxiv_id,
-                "paper": folder.digests,
-                "judge": spec.judge and spec.judge.called,
-                "agent": spec.agent and (spec.agent.agent or spec.agent.model or "a command"),
-                "cleanroom": bool(agents),
-                "equipment": folder.equipment,
-                "tries": spec.budget.tries,
-                "longest_step": max([spec.timeout, *(agent.timeout for agent in agents)]),
-                "hardware": f"{os.cpu_count()} {platform.machine()} cores on the coordinating machine",
-                "sandbox": sandbox.name,
-                "unenforced": sandbox.unenforced(door)
+            AuditStarted(
+                title=spec.title or folder.root.name,
+                id=spec.id,
+                arxiv=folder.arxiv_id,
+                paper=folder.digests,
+                judge=spec.judge.called if spec.judge else None,
+                agent=(spec.agent.agent or spec.agent.model or "a command") if spec.agent else None,
+                cleanroom=bool(agents),
+                equipment=folder.equipment,
+                tries=spec.budget.tries,
+                longest_step=max([spec.timeout, *(agent.timeout for agent in agents)]),
+                hardware=f"{os.cpu_count()} {platform.machine()} cores on the coordinating machine",
+                sandbox=sandbox.name,
+                unenforced=sandbox.unenforced(door)
                 + ["network: a clean room could look up published work"] * spec.sandbox.network,
-            },
+            )
         )
-
-
-def _plain(passages: Iterable[list[Passage]]) -> list[list[dict[str, Any]]]:
-    return [[asdict(passage) for passage in copies] for copies in passages]
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from assay.bench.events import WorkDone
 from assay.bench.results import card_text
 from assay.bench.results.card import Card, card_of
 from assay.bench.results.history import read_record
@@ -17,7 +18,7 @@ PRINTED = 1_000_000  # characters of all transcripts together
 def page(folder: Path) -> str:
     card = card_of(read_record(folder))
     with Ledger(folder) as ledger:
-        works = {work.data["turn"]: work.id for work in ledger.events("work")}
+        works = {work.turn: work.event_id for work in ledger.read(WorkDone)}
         logs = {
             turn: clip(ledger.attachment(event, "log").decode(errors="replace"), PRINTED // len(works))
             for turn, event in works.items()

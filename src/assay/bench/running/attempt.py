@@ -9,20 +9,20 @@ from typing import Any
 
 from assay.agents import Agent, Assignment
 from assay.agents.command import CommandAgent
+from assay.bench.events import AttemptGraded, Snapshot, WorkDone
 from assay.bench.grading import effort_in
 from assay.bench.marks import Mark
 from assay.bench.results.record import Attempt
 from assay.bench.running.context import BenchContext, HarnessFailure, Stop
 from assay.bench.running.plan import SOLVE, Plan, Turn
 from assay.bench.running.submission import Unusable, copy_out
-from assay.core.outages import WorkClock
+from assay.core.clock import WorkClock
 from assay.errors import Unavailable
 from assay.files import File
 from assay.sandbox.files.workspace import Copy, remove
 from assay.text.words import duration
 
 CLOSING = "Work in the folder that you start in. End with one line that says what you did."
-Snapshot = dict[str, Any]  # `seconds`, and the `digest` of its copy or the `fault` for which there is none
 
 
 class Interrupted(Unavailable):
@@ -43,7 +43,7 @@ class Attempting:
     def finish(self, agent: Agent | None) -> Attempt:
         ledger, turn = self.context.job.ledger, self.turn
         with ledger.together():
-            event = ledger.last("work", where={"turn": turn.name})
+            event = ledger.newest(WorkDone, turn=turn.name)
         if event is None or not self.store.is_dir():
             remove(self.store)
             self.store.mkdir(parents=True)
@@ -51,14 +51,14 @@ class Attempting:
             self.context.check_running()
             # As bytes, which the ledger keeps whole: the monitor must see every line.
             kept = self.context.job.secrets.redact(log).encode(errors="replace")
-            event = ledger.add("work", {"turn": turn.name, **work}, {"log": kept})
+            event = ledger.record(work, {"log": kept})
         with ledger.together():
-            log = ledger.attachment(event.id, "log").decode(errors="replace")
-        attempt = self._grade(event.data, log)
-        ledger.add("attempt", {"turn": turn.name, **attempt.model_dump()})
+            log = ledger.attachment(event.event_id, "log").decode(errors="replace")
+        attempt = self._grade(event, log)
+        ledger.record(AttemptGraded(turn=turn.name, **attempt.model_dump()))
         return attempt
 
-    def _work(self, agent: Agent | None) -> tuple[dict[str, Any], str]:
+    def _work(self, agent: Agent | None) -> tuple[WorkDone, str]:
         context, turn, limits = self.context, self.turn, self.plan.spec.worker
         posed = self.plan.tasks[turn.task].pose(context)
         brief = f"{posed.brief}\nYou have {duration(limits.timeout)}.\n"
@@ -78,7 +78,7 @@ class Attempting:
                 shown,
                 lambda path: True,
                 CLOSING,
-                context.stopping.is_set,
+                context.job.stopping.is_set,
                 context.outages,
                 clock,
             )
@@ -94,15 +94,14 @@ class Attempting:
                 raise Interrupted(work.reason, work.retry_at)
             context.outages.clear()
             snapshots.append(self._snapshot(desk.root, seconds))
-        facts = {"snapshots": snapshots, "ended": work.reason, "seconds_lost": round(clock.seconds_lost, 3)}
-        return facts, work.transcript
+        return WorkDone(turn.name, snapshots, work.reason, round(clock.seconds_lost, 3)), work.transcript
 
-    def _hand_in(self) -> tuple[dict[str, Any], str]:
+    def _hand_in(self) -> tuple[WorkDone, str]:
         """A person's folder stands for the one that an agent starts in."""
         place = self.plan.turns[self.turn]
         assert place
         seconds = effort_in(place, human=True).time or 0.0
-        return {"snapshots": [self._snapshot(place, seconds, "task/")], "ended": ""}, ""
+        return WorkDone(self.turn.name, [self._snapshot(place, seconds, "task/")], ""), ""
 
     @contextmanager
     def _checkpoints(self, root: Path, clock: WorkClock) -> Iterator[list[Snapshot]]:
@@ -134,30 +133,30 @@ class Attempting:
         try:
             digest = copy_out(root, fresh / at, lambda path: takes(at + path))
         except Unusable as fault:
-            return {"seconds": seconds, "fault": str(fault)}
+            return Snapshot(seconds, fault=str(fault))
         remove(self.store / digest)
         fresh.rename(self.store / digest)
-        return {"seconds": seconds, "digest": digest}
+        return Snapshot(seconds, digest)
 
-    def _grade(self, work: dict[str, Any], log: str) -> Attempt:
-        task, (*earlier, last) = self.plan.tasks[self.turn.task], work["snapshots"]
+    def _grade(self, work: WorkDone, log: str) -> Attempt:
+        task, (*earlier, last) = self.plan.tasks[self.turn.task], work.snapshots
         marks: dict[str, Mark] = {}
 
         def mark(snapshot: Snapshot, log: str | None) -> Mark:
-            if "fault" in snapshot:  # graded as nothing, so that it also counts in what is scored apart
+            if snapshot.fault:  # graded as nothing, so that it also counts in what is scored apart
                 nothing = task.assess(self.store / "nothing", log, self.context)
-                return nothing.but(reason=snapshot["fault"], answered=True)
-            if (digest := snapshot["digest"]) not in marks:
+                return nothing.but(reason=snapshot.fault, answered=True)
+            if (digest := snapshot.digest) not in marks:
                 marks[digest] = task.assess(self.store / digest, log, self.context)
             return marks[digest]
 
         final = mark(last, log)
         disqualified = "violation_lines" in final.details
-        curve = [(each["seconds"], 0.0 if disqualified else mark(each, None).score) for each in earlier]
-        facts = {
+        curve = [(each.seconds, 0.0 if disqualified else mark(each, None).score) for each in earlier]
+        facts: dict[str, Any] = {
             "task": self.turn.task,
             "number": self.turn.number,
-            "seconds": last["seconds"],
-            "ended": work["ended"],
+            "seconds": last.seconds,
+            "ended": work.ended,
         }
         return Attempt(**dict(final), **facts, checkpoints=curve)

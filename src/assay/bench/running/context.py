@@ -2,8 +2,6 @@
 
 import json
 import math
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assay.agents.work import see_through, unstarted
+from assay.bench.events import JudgeReplied
 from assay.bench.spec import BenchSpec
+from assay.core.clock import WorkClock
 from assay.core.context import JobContext
 from assay.core.outages import Outages
 from assay.digests import digest
@@ -51,13 +51,18 @@ class BenchContext:
     judge: "Judge | None"
     replies: dict[str, str]  # what the judge has said so far, so that nothing is paid for twice
     outages: Outages = field(init=False)
-    deadline: float = math.inf
-    stopping: threading.Event = field(default_factory=threading.Event)
+    clock: WorkClock | None = None  # None: the budget's `time` does not apply
     failure = HarnessFailure
     _abilities: dict[str, bool] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.outages = Outages(self.job.ledger, self.progress, lambda: self.deadline - time.monotonic())
+        self.outages = Outages(self.job.ledger, self.progress, lambda: self.seconds_left)
+
+    @property
+    def seconds_left(self) -> float:
+        if self.clock is None or not self.spec.budget.time:
+            return math.inf
+        return self.spec.budget.time - self.clock.seconds
 
     @property
     def variant(self) -> str:
@@ -70,13 +75,13 @@ class BenchContext:
 
     def check_running(self) -> None:
         """Once a run is interrupted its workspaces are cleared away, so what is read of them means nothing."""
-        if self.stopping.is_set():
+        if self.job.stopping.is_set():
             raise Stop("the run was interrupted")
 
     def allow(self, seconds: float) -> float:
         """As much of this time as the budget has left."""
         self.check_running()
-        if (left := self.deadline - time.monotonic()) <= 0:
+        if (left := self.seconds_left) <= 0:
             raise Stop("the budget's `time` ran out")
         return min(seconds, left)
 
@@ -88,7 +93,7 @@ class BenchContext:
 
     def run(self, desk: Desk, command: str, seconds: float) -> Outcome:
         step = replace(desk.step(command, allowed := self.allow(seconds)), devices=self.spec.worker.gpu)
-        outcome = see_through(self.job.sandbox.start(step), self.stopping.is_set)
+        outcome = see_through(self.job.sandbox.start(step), self.job.stopping.is_set)
         self.ended(outcome.ended == "timeout", allowed, seconds)
         if not outcome.started:
             raise HarnessFailure(unstarted(outcome))
@@ -131,7 +136,7 @@ class BenchContext:
             for key, reply in zip(new, replies, strict=True):
                 if reply.answer:
                     self.replies[key] = reply.answer.model_dump_json()
-                    self.job.ledger.add("reply", {"key": key, "answer": reply.answer.model_dump()})
+                    self.job.ledger.record(JudgeReplied(key, reply.answer.model_dump()))
                 else:
                     failures[key] = reply
         for reply in failures.values():
@@ -146,7 +151,7 @@ def open_context(
     spec: BenchSpec, job: JobContext, progress: Progress, purpose: str = "judge", kept: tuple[str, ...] = ()
 ) -> Iterator[BenchContext]:
     wallet, record = job.wallet(spec.budget.usd), partial(job.record_call, by=purpose)
-    replies = {event.data["key"]: json.dumps(event.data["answer"]) for event in job.ledger.events("reply")}
+    replies = {event.key: json.dumps(event.answer) for event in job.ledger.read(JudgeReplied)}
     site = Site(job.folder, spec.sandbox, job.scratch, kept)
     with ExitStack() as stack:
         context = BenchContext(spec, job, site, progress, wallet, None, replies)

@@ -1,12 +1,11 @@
 """`assay bench run`: every attempt that is not yet recorded, several at a time."""
 
-import time
-from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
 from assay.agents import Agent, open_agent
+from assay.bench.events import AttemptGraded, BenchBegan, BenchStarted, Setback
 from assay.bench.grading import empty_scores
 from assay.bench.results.history import record_in, seconds_used
 from assay.bench.results.record import Record
@@ -14,6 +13,7 @@ from assay.bench.results.score import Protocol
 from assay.bench.running.attempt import Attempting, Interrupted
 from assay.bench.running.context import BenchContext, HarnessFailure, Stop, open_context
 from assay.bench.running.plan import Plan, Turn, plan_of
+from assay.core.clock import WorkClock
 from assay.core.context import open_job
 from assay.core.ledger import Ledger
 from assay.core.workers import for_each
@@ -48,16 +48,9 @@ def run(
         if spec.agent:
             opening = open_agent(spec.agent, job.sandbox, context.wallet, job.secrets, record, workers)
             agent = stack.enter_context(opening)
-        if spec.budget.time:
-            context.deadline = time.monotonic() + spec.budget.time - seconds_used(ledger)
-        first_event = {
-            "kind": "bench",
-            "entrant": plan.entrant,
-            "protocol": protocol.model_dump(),
-            "instrument": instrument,
-            "settings": settings,
-            "empty_scores": empty_scores(plan.tasks, context.variant),
-        }
+        context.clock = WorkClock(seconds_used(ledger))
+        empty = empty_scores(plan.tasks, context.variant)
+        first_event = BenchBegan("bench", plan.entrant, protocol.model_dump(), instrument, settings, empty)
         _begin(plan, context, first_event if fresh else None)
         failure = _work_through(plan, context, agent, workers)
         return record_in(ledger), failure
@@ -79,10 +72,10 @@ def _protocol(plan: Plan, context: BenchContext) -> tuple[Protocol, str | None]:
 
 
 def _check_unchanged(plan: Plan, protocol: Protocol, settings: dict[str, str], ledger: Ledger) -> None:
-    first_event = ledger.last("job")
+    first_event = ledger.newest(BenchBegan)
     assert first_event
-    changes = Protocol(**first_event.data["protocol"]).differences(protocol)
-    changes += [name for name, key in settings.items() if first_event.data["settings"][name] != key]
+    changes = Protocol(**first_event.protocol).differences(protocol)
+    changes += [name for name, key in settings.items() if first_event.settings[name] != key]
     if changes:
         raise BadInput(
             f"{plan.folder}: these have changed since the run began: {'; '.join(changes)}. "
@@ -90,20 +83,20 @@ def _check_unchanged(plan: Plan, protocol: Protocol, settings: dict[str, str], l
         )
 
 
-def _begin(plan: Plan, context: BenchContext, first_event: Mapping[str, object] | None) -> None:
+def _begin(plan: Plan, context: BenchContext, first_event: BenchBegan | None) -> None:
     ledger, sandbox, worker = context.job.ledger, context.job.sandbox, plan.spec.worker
     unenforced = sandbox.unenforced(door=bool(worker.model or worker.agent))
     unenforced += worker.unenforced + [ENGINE] * (context.variant == "medium")
     with ledger.together():
         if first_event:
-            ledger.add("job", first_event)
-        ledger.add("session", {"turns": list(plan.turns), "sandbox": sandbox.name, "unenforced": unenforced})
+            ledger.record(first_event)
+        ledger.record(BenchStarted(list(plan.turns), sandbox.name, unenforced))
     for line in unenforced:
         context.progress.warn(f"Not enforced: {line}")
 
 
 def _work_through(plan: Plan, context: BenchContext, agent: Agent | None, workers: int) -> AssayError | None:
-    done = {event.data["turn"] for event in context.job.ledger.events("attempt")}
+    done = {event.turn for event in context.job.ledger.read(AttemptGraded)}
     failures: list[AssayError] = []
 
     def take(turn: Turn) -> None:
@@ -116,11 +109,8 @@ def _work_through(plan: Plan, context: BenchContext, agent: Agent | None, worker
             if not isinstance(error, HarnessFailure):  # no other attempt would fare better
                 raise
 
-    try:
-        with suppress(AssayError):
-            for_each([turn for turn in plan.turns if turn.name not in done], take, workers)
-    finally:
-        context.stopping.set()
+    with context.job.attended(), suppress(AssayError):
+        for_each([turn for turn in plan.turns if turn.name not in done], take, workers)
     return failures[-1] if failures else None
 
 
@@ -135,7 +125,7 @@ def _insist(attempting: Attempting, agent: Agent | None) -> None:
             break
         except Interrupted as outage:
             _record_setback(attempting, outage)
-            context.outages.wait(str(outage), outage.retry_at, context.stopping.is_set)
+            context.outages.wait(str(outage), outage.retry_at, context.job.stopping.is_set)
         except AssayError as error:
             _record_setback(attempting, error)
             failures += 1
@@ -150,5 +140,4 @@ def _insist(attempting: Attempting, agent: Agent | None) -> None:
 def _record_setback(attempting: Attempting, error: AssayError) -> None:
     attempting.context.check_running()
     harness = isinstance(error, HarnessFailure | Unavailable)
-    setback = {"turn": attempting.turn.name, "reason": str(error), "harness": harness}
-    attempting.context.job.ledger.add("setback", setback)
+    attempting.context.job.ledger.record(Setback(attempting.turn.name, str(error), harness))

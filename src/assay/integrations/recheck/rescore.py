@@ -69,7 +69,7 @@ def rescore(
             "Each interval stands alone: of keeps that gained nothing, one in forty will seem to hold."
         )
         notes.append("These are the log's own development data, and say nothing of new data.")
-        facts = {"seeds": seeds, "scoring": session.task.score.scoring, "notes": notes}
+        facts: dict[str, Any] = {"seeds": seeds, "scoring": session.task.score.scoring, "notes": notes}
         facts |= {"sandbox": session.sandbox.name, "unenforced": session.unenforced()}
         return facts | {"gain": gain(whole[0][0], whole[-1][1]), "keeps": keeps}
 

@@ -33,16 +33,6 @@ class Started(Event):
     workers: int = 1
 
 
-class Tick(Event):
-    """Time has passed."""
-
-    stored_as = "tick"
-
-
-class Interrupted(Event):
-    stored_as = "interrupt"
-
-
 class Stopped(Event):
     stored_as = "stop"
 

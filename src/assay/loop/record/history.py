@@ -8,9 +8,10 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from assay.core.clock import RecordedTime
+from assay.core.events import Interrupted, Tick
 from assay.core.ledger import Event, Ledger
 from assay.loop.record.events import (
-    Interrupted,
     Labelled,
     Moved,
     Proposed,
@@ -19,7 +20,6 @@ from assay.loop.record.events import (
     ScorerVersion,
     Started,
     Stopped,
-    Tick,
     TrialChanged,
     Voided,
 )
@@ -98,11 +98,10 @@ class History:
         self.idle_since = 0  # the count of tries at the last keep
         self.scale_since = 0  # the count when this scale began
         self.standings: list[tuple[int, int, int]] = []  # (count, lead, best) at each move
-        self.seconds = 0.0
         self.crowded = False  # runs on this scale were made side by side, or for a population
         self._workers = 1
         self._first_free = self._read = 0
-        self._clock: float | None = None
+        self._time = RecordedTime()
 
     @classmethod
     def of(cls, ledger: Ledger) -> Self:
@@ -124,6 +123,10 @@ class History:
     def timed(self) -> bool:
         """Whether tries are scored by their ratios to runs beside them."""
         return self.scale.timed
+
+    @property
+    def seconds(self) -> float:
+        return self._time.seconds
 
     @property
     def idle(self) -> int:
@@ -174,8 +177,10 @@ class History:
         return sum(scores.values()) / len(scores) if scores else None
 
     def apply(self, event: Event) -> None:
-        if isinstance(event, CLOCKED):
-            self._keep_time(event)
+        if isinstance(event, Started):
+            self._time.start(event, event.opening_seconds)
+        elif isinstance(event, CLOCKED):
+            self._time.go_on(event)
         match event:
             case ScorerRun():
                 self._add_run(event)
@@ -198,14 +203,6 @@ class History:
                 self.crowded |= event.workers > 1
             case ScorerVersion():
                 self._begin_version(event)
-
-    def _keep_time(self, event: Event) -> None:
-        """Only time while the loop is open counts, up to the last sign of life from one that was killed."""
-        if isinstance(event, Started):
-            self.seconds += event.opening_seconds
-        elif self._clock is not None:
-            self.seconds += max(0.0, event.recorded_at - self._clock)
-        self._clock = event.recorded_at
 
     def _begin_version(self, version: ScorerVersion) -> None:
         if self.best:  # it has to earn its place again

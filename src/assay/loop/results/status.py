@@ -5,6 +5,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+from assay.core.events import has_unpriced_call, usd_spent
 from assay.core.ledger import Ledger
 from assay.core.outages import waiting
 from assay.errors import BadInput
@@ -69,7 +70,7 @@ def _progress(ledger: Ledger) -> dict[str, Any]:
         "tries": ledger.count(Proposed.stored_as) - 1,
         "runs": ledger.count(ScorerRun.stored_as),
         "keeps": _keeps(ledger),
-        "usd": round(ledger.total("call", "charge"), 8) + 0.0 if _priced(ledger) else None,
+        "usd": round(usd_spent(ledger), 8) + 0.0 if not has_unpriced_call(ledger) else None,
     }
 
 
@@ -159,10 +160,6 @@ def _keeps(ledger: Ledger) -> int:
             case Moved() if event.best != kept[-1]:
                 kept.append(event.best)
     return len({*earlier, *kept} - {0})
-
-
-def _priced(ledger: Ledger) -> bool:
-    return ledger.last("call", where={"unpriced": True}) is None
 
 
 def _standing(ledger: Ledger, scale: ScorerVersion, number: int) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """`assay shadow run`: opening each run that has not ended, and keeping the ledger current meanwhile."""
 
 import os
-import time
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from assay.agents import open_agent
 from assay.core.context import JobContext, open_job
+from assay.core.workers import Pool
 from assay.errors import AssayError
 from assay.judges import JudgeSpec, open_judge
 from assay.models import Wallet
@@ -23,7 +23,7 @@ from assay.shadow.running.run import Host, Run, workspace_of
 from assay.shadow.running.supervisor import RunSupervisor
 from assay.text.words import duration
 
-TICK_SECONDS = 10
+INBOX_SECONDS = 0.2
 
 
 def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
@@ -62,35 +62,34 @@ def _check_ready(job: JobContext, study: Study) -> None:
 
 def _supervise_all(host: Host, workers: int, progress: Progress) -> dict[str, str]:
     """The paused runs, and why. An organiser may reopen a run at any time."""
-    going: dict[str, Future[str | None]] = {}
+    pool: Pool[str] = Pool(workers, keep_caller_free=True)
     paused: dict[str, str] = {}
-    ticked = time.monotonic()
-    with ThreadPoolExecutor(workers) as pool:
-        try:
+
+    def note_end(name: str, cause: str | None) -> None:
+        if cause:
+            paused[name] = cause
+
+    try:
+        with host.job.attended(tick=host.tick):
             while True:
                 inbox.collect(host.job.ledger, host.add)
                 for name in host.record.study.runs:
-                    if name in going and going[name].done() and (cause := going.pop(name).result()):
-                        paused[name] = cause
                     course = host.record.courses.get(name)
-                    if name not in going and name not in paused and not (course and course.end):
-                        going[name] = pool.submit(_supervise, host, name, workers, progress)
-                if not going:
+                    is_due = name not in (*pool.under_way, *paused) and not (course and course.end)
+                    if is_due and len(pool.under_way) < workers:
+                        pool.submit(
+                            name, partial(_supervise, host, name, workers, progress), partial(note_end, name)
+                        )
+                if not pool.under_way:
                     return paused
-                if time.monotonic() - ticked >= TICK_SECONDS:
-                    ticked = time.monotonic()
-                    with host.lock:
-                        for run in host.open_runs.values():
-                            run.add("tick", {})
-                wait(going.values(), 0.2, FIRST_COMPLETED)
-        except BaseException:
-            host.leaving.set()
-            raise
+                pool.land(INBOX_SECONDS)
+    finally:
+        pool.abandon()  # each run records its own pause
 
 
 def _supervise(host: Host, name: str, workers: int, progress: Progress) -> str | None:
     """Why the run had to pause, if it did."""
-    if host.leaving.is_set():
+    if host.job.stopping.is_set():
         return None
     job, run, cause = host.job, _open(host, name, workers), None
     progress.doing(f"Running {', '.join(host.open_runs.copy())}")

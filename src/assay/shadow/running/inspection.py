@@ -147,7 +147,7 @@ def scan(run: Run) -> None:
         command = "git config --local --list && git cat-file --batch-all-objects --batch"
         with run.step(command, {}) as step:
             running = run.host.job.sandbox.start(replace(step, seconds=GIT_SECONDS, network=False))
-            outcome = see_through(running, run.host.leaving.is_set)
+            outcome = see_through(running, run.host.job.stopping.is_set)
         examine("git's history or settings", outcome.stdout)
         found["unread"] += [] if outcome.ok else [f"all of git's history (git {outcome.cause})"]
     run.add("scan", found | {"unread": found["unread"][:LISTED]})  # a release needs every place of a key

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from assay.core.clock import WorkClock
 from assay.core.context import JobContext
 from assay.core.ledger import STATE, StoredRow
-from assay.core.outages import Outages, WorkClock
+from assay.core.outages import Outages
 from assay.models import Call, Wallet
 from assay.progress import Progress
 from assay.sandbox import Step
@@ -36,9 +37,14 @@ class Host:
     seal: Seal
     site: Site
     progress: Progress = field(default_factory=Progress)
-    leaving: threading.Event = field(default_factory=threading.Event)
     lock: threading.RLock = field(default_factory=threading.RLock)  # take it before the ledger's own
     open_runs: dict[str, "Run"] = field(default_factory=dict)
+
+    def tick(self) -> None:
+        """Each run has a clock of its own."""
+        with self.lock:
+            for run in self.open_runs.values():
+                run.add("tick", {})
 
     def add(self, kind: str, run: str, data: Mapping[str, Any], attach: Attachments = None) -> StoredRow:
         with self.lock:
@@ -99,7 +105,7 @@ class Run:
 
     def over(self) -> bool:
         """Whether all that runs for this run should stop now."""
-        stopped = self.closing.is_set() or self.host.leaving.is_set() or self.course.due == "stopped"
+        stopped = self.closing.is_set() or self.host.job.stopping.is_set() or self.course.due == "stopped"
         return stopped or self.t >= self.course.limits.time
 
     def wait_out(self, reason: str, retry_at: float | None) -> None:

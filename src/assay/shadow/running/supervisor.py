@@ -59,7 +59,7 @@ class RunSupervisor:
             self._hold_sessions()
         if run.failure:
             raise run.failure
-        if run.host.leaving.is_set():
+        if run.host.job.stopping.is_set():
             return
         draft = self._inspector.inspect()
         scan(run)
