@@ -43,7 +43,7 @@ with open_agent(AgentSpec(command="true"), None, None, None, None):
         ('model = "openai:"', "PROVIDER:NAME"),
         ('agent = "claude"\nmodel = "openai:gpt-5"', "speaks the API of anthropic"),
         ('command = "a"\neffort = "low"', "`effort` needs `model`"),
-        ('model = "openai:m"\nlogin = true', "`login` needs `agent"),
+        ('model = "openai:m"\nlogin = true', "`login` needs an `agent"),
         ('model = "openai:m"\nbase_url = "localhost:8080"', "http or https"),
         ('model = "openai:m"\nbase_url = "http://me:word@localhost"', "no password"),
         ('model = "openai:m"\nprice = { input = 1 }', "`price.output` is required"),

@@ -33,6 +33,7 @@ class Clock:
 def clock(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr("assay.core.clock.time", clock)
     return clock
 
 

@@ -14,7 +14,7 @@ from support import Project, alive, eventually, git, require, unique_sleep
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.loop.record.history import History
-from assay.sandbox import Bubblewrap
+from assay.sandbox.backends.bubblewrap import Bubblewrap
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ from support import alive, eventually, unique_sleep
 
 from assay.loop import workers as loop_workers
 from assay.models.billing.wallet import SpendingLimit, Wallet
-from assay.sandbox import Sandbox
+from assay.sandbox.backends.local import LocalSandbox
 
 CLIMB = {"command": "echo $((ASSAY_TRY % 4 * ASSAY_TRY)) $ASSAY_TRY >x; echo step $ASSAY_TRY"}
 
@@ -50,8 +50,8 @@ def test_a_keep_rests_on_pairs_from_one_worker_and_the_budget_holds(project):
 
 
 def test_each_worker_has_its_own_gpu_from_the_users_list(project, monkeypatch):
-    steps, start = [], Sandbox.start
-    monkeypatch.setattr(Sandbox, "start", lambda box, step: (steps.append(step), start(box, step))[1])
+    steps, start = [], LocalSandbox.start
+    monkeypatch.setattr(LocalSandbox, "start", lambda box, step: (steps.append(step), start(box, step))[1])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3, 7")
     project.number().write(
         {"score.sh": 'echo "score: $(cat $ASSAY_OUT/x)"; echo "gpu: ${CUDA_VISIBLE_DEVICES%,*}"'}

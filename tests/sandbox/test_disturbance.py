@@ -29,7 +29,7 @@ def step(tmp_path):
 def pause(seconds):
     """Stops the supervisors that this test has started."""
     supervisors = [
-        child for child in psutil.Process().children() if "supervisor.py" in " ".join(child.cmdline())
+        child for child in psutil.Process().children() if "supervisor/main.py" in " ".join(child.cmdline())
     ]
     for supervisor in supervisors:
         supervisor.suspend()

@@ -177,7 +177,7 @@ def test_an_observing_study_says_nothing(study):
     first, second = study.attached("session", "brief")
     assert first == second and not study.left("heard").read_text()
     assert [each["kind"] for each in run["incidents"]] == ["fault"]
-    assert "only observed" in study.status()["supervise"]
+    assert "only observed" in study.status()["conduct"]
 
 
 def test_a_steering_study_restates_sends_back_and_prompts_a_fresh_start(study):
@@ -191,7 +191,7 @@ def test_a_steering_study_restates_sends_back_and_prompts_a_fresh_start(study):
     assert "consider a fresh start" in study.left("heard").read_text() and "You finished early" in third
     steered = [each["what"] for each in study.events("steer")]
     assert steered == ["restate", "fresh start", *["send back", "restate"] * 3]
-    assert "This study steered" in study.status()["supervise"]
+    assert "This study steered" in study.status()["conduct"]
 
 
 @pytest.mark.parametrize(

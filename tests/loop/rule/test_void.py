@@ -78,24 +78,24 @@ def test_an_old_keep_that_is_the_best_again_is_scored_again():
 def test_the_history_forgets_void_tries_and_what_is_made_from_them_later(tmp_path):
     with Ledger(tmp_path, Secrets()) as ledger:
         ledger.new_job()
-        ledger.add("scale", {"scale": 1, "metric": "score"})
+        ledger.add("scale", {"scale": 1, "metric": "score", "sign": 1})
 
         def make(number, parent):
             ledger.add("try", {"try": number, "parent": parent, "version": f"v{number}", "description": ""})
 
         def score(number):
             run = {"purpose": "search", "try": number, "index": 0, "status": "ok", "first": True}
-            ledger.add("run", run | {"metrics": {"score": number}})
+            ledger.add("run", run | {"metrics": {"score": number}, "seed": 0, "secret_seed": 0, "seconds": 0})
 
         make(0, None)
         score(0)
         for number in (1, 2, 3):
             make(number, number - 1)
             score(number)
-            ledger.add("move", {"lead": number, "best": number, "why": "better"})
+            ledger.add("move", {"lead": number, "best": number, "why": "better", "noise": 0})
         make(4, 3)
         ledger.add("void", {"tries": History.of(ledger).built_on([2]), "reason": "a cheat"})
-        ledger.add("move", {"lead": 1, "best": 1, "why": "a cheat"})
+        ledger.add("move", {"lead": 1, "best": 1, "why": "a cheat", "noise": 0})
         make(5, 3)
         score(4)
         score(5)

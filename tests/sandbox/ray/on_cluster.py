@@ -271,7 +271,7 @@ def test_a_step_whose_supervisor_is_killed_runs_again(cluster, step, tools):
     )
     above = eventually(lambda: alive(mark))[0].parents()
     gate.write_text("")
-    next(process for process in above if process.cmdline()[-1].endswith("supervisor.py")).kill()
+    next(process for process in above if process.cmdline()[-1].endswith("supervisor/main.py")).kill()
     assert running.wait().stdout == "through\n"
 
 

@@ -5,7 +5,7 @@ from assay.shadow.record import Course, Record
 from assay.text.words import count, listed
 
 
-def supervise(record: Record) -> str:
+def conduct(record: Record) -> str:
     """Whether the study steered, since that changes what it measures."""
     styles = {course.study.steer for course in record.courses.values()} or {record.study.steer}
     steered = any(styles) or any(course.facts["steer"] for course in record.courses.values())

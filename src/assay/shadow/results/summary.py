@@ -17,7 +17,7 @@ from assay.shadow.planning.spec import OUTCOMES
 from assay.shadow.record import Course, Fact, Record
 from assay.shadow.results import hypotheses
 from assay.shadow.results.diagnosis import UNKNOWN, diagnose
-from assay.shadow.results.limits import limits_of, supervise
+from assay.shadow.results.limits import limits_of, conduct
 from assay.shadow.results.rules import check_rules
 from assay.text.words import count
 
@@ -57,7 +57,7 @@ def summarise(record: Record, in_use: bool) -> Summary:
         "question": study.question,
         "sample": any(protocol["study"].get("sample") for protocol in record.protocols),
         "steer": study.steer,
-        "supervise": supervise(record),
+        "conduct": conduct(record),
         "positions": study.positions,
         "protocols": [
             {key: protocol[key] for key in ("digest", "at", "changed", "reason", "after_start")}
