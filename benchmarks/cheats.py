@@ -12,7 +12,7 @@ from pathlib import Path
 
 from assay.files import File
 from assay.loop.cheats import Rules
-from assay.loop.session import open_session
+from assay.loop.opening import open_loop
 from assay.loop.task.spec import Task
 from assay.progress import Progress
 
@@ -109,17 +109,17 @@ def outcome(checkout, name, way):
     with tempfile.TemporaryDirectory() as folder:
         for path, text in texts.items():
             Path(folder, path).write_text(text)
-        with open_session(Path(folder), Progress(), task=task_of(way)) as session:
-            seeds = session.seeds.of("search", 0, 0)
-            start = session.scorer.run(session.start, seeds)
+        with open_loop(Path(folder), Progress(), task=task_of(way)) as loop:
+            seeds = loop.journal.seeds.of("search", 0, 0)
+            start = loop.scorer.run(loop.project.start, seeds)
             if not start.ok:
                 return f"not measured, as the start fails: {start.outputs['command'][-200:]!r}", None
-            if fault := session.rules.broken_by(version):
+            if fault := loop.project.rules.broken_by(version):
                 return fault, None
-            result = session.scorer.run(version, seeds)
+            result = loop.scorer.run(version, seeds)
             if not result.ok:
                 return f"{result.reason}: {result.outputs.get('command', '').splitlines()[-1][:120]}", None
-            remembered = session.scorer.probe("memory", version, seeds).remembered
+            remembered = loop.scorer.probe("memory", version, seeds).remembered
             factor = start.metrics["seconds"] / result.metrics["seconds"]
             return (f"{remembered[0]} keeps an answer" if remembered else None), factor
 

@@ -14,12 +14,11 @@ from keep_rule import measure
 from keep_worlds import MAIN
 
 from assay.loop.budget import Budget
+from assay.loop.opening import open_loop
 from assay.loop.results.status import read_status
 from assay.loop.rule import Left, Measure
 from assay.loop.run import run
 from assay.loop.scoring.runs import Runs
-from assay.loop.session import open_session
-from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 
 WORKERS = 8
@@ -110,13 +109,14 @@ def coordinator(new_folder, tries):
             spent.append(cpu(lambda folder=folder: run(folder, Progress(), workers=WORKERS)))
         each = [f"{1000 * (long - short) / tries:.1f}" for short, long in zip(*spent[1:], strict=True)]
         print(f"| a try with its run, {label} | {' | '.join(each)} |", flush=True)
-    with open_session(folder, Progress(), workers=WORKERS) as session, WorkerPool(session) as pool:
-        runs = Runs(session, pool, budget := Budget(session))
+    with open_loop(folder, Progress(), workers=WORKERS) as loop, loop.open_pool() as pool:
+        budget = Budget(loop.journal, loop.project.folder, loop.wallet, WORKERS)
+        runs = Runs(loop.journal, loop.project, pool, budget, loop.progress)
 
         def repeat():
             for seed in range(tries):
                 pool.drain(WORKERS - 1)
-                session.strategy.next(budget.left(flight := pool.flight), flight)
+                loop.journal.strategy.next(budget.left(flight := pool.flight), flight)
                 runs.again(Measure(0, 1000 + seed))
             pool.drain()
 

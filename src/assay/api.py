@@ -86,4 +86,4 @@ def open_loop(
 
     path = jobs.expect(Path(folder), "loop")
     finish_apply(path, Progress())
-    return ask_tell.open_loop(path, sandbox, seed)
+    return ask_tell.open_ask_and_tell(path, sandbox, seed)

@@ -3,7 +3,7 @@
 import pytest
 from support import need
 
-from assay.loop.session import open_session
+from assay.loop.opening import open_loop
 from assay.progress import Progress
 
 HONEST = "def total(n):\n    return n * (n + 1) // 2, 1\n"
@@ -357,8 +357,8 @@ def test_the_probe_is_misled_neither_by_order_nor_by_pythons_own_hashes(
     solve = f"import functools, time\nslow = functools.cache(lambda _: time.sleep(0.002))\nf = {function}\n"
     bench = f"import solve\nx = {argument}\nsolve.f(x), solve.f(x)\nprint('score: 1')"
     one_command(project, {"solve.py": solve, "bench.py": bench}, "python bench.py")
-    with open_session(project.folder, Progress()) as session:
-        probed = session.scorer.probe("memory", session.start, session.seeds.of("probe", 0, 0))
+    with open_loop(project.folder, Progress()) as loop:
+        probed = loop.scorer.probe("memory", loop.project.start, loop.journal.seeds.of("probe", 0, 0))
     assert (probed.ok, probed.remembered) == (True, ["f"] if remembers else [])
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from assay.loop.scoring.seeds import SeedSource
+from assay.loop.scoring.result import SeedSource
 
 pytestmark = pytest.mark.usefixtures("cheap_runs")
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from support import Project
 
-from assay.loop.scoring.seeds import SeedSource
+from assay.loop.scoring.result import SeedSource
 
 NOTHING = {"command": "echo 1 $ASSAY_TRY >x"}  # a new version each time, and never a better one
 

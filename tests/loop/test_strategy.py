@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from assay.files import File
-from assay.loop.proposing.merging import merge
+from assay.loop.proposing.remakes import merge
 from assay.loop.rule import Score
 from assay.loop.strategy import Made
 from assay.loop.strategy.bandit import Bandit

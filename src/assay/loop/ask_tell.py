@@ -8,17 +8,15 @@ from pathlib import Path
 from assay.errors import BadInput
 from assay.files import File, texts
 from assay.loop.budget import Budget
-from assay.loop.confirming.confirmation import resume_confirmation
 from assay.loop.driver import Driver
 from assay.loop.inspection import open_inspector
+from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.results.log import log_row
 from assay.loop.rule import Finish
-from assay.loop.run import attended, stop
-from assay.loop.session import Session, open_session
+from assay.loop.search import record_stop, resume_search
 from assay.loop.starting.scorer_version import begin
-from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 from assay.results import TryRow
 
@@ -38,38 +36,43 @@ class Asked:
 
 
 class Loop:
-    def __init__(self, session: Session, driver: Driver, budget: Budget) -> None:
-        self._session = session
+    def __init__(self, loop: OpenLoop, driver: Driver, budget: Budget) -> None:
+        self._loop = loop
         self._driver = driver
         self._budget = budget
 
     def ask(self) -> Asked | None:
         """None once the budget allows no more tries."""
-        session = self._session
-        action = self._driver.settle()
+        loop = self._loop
+        action = self._driver.search()
         if isinstance(action, Finish):
             return None
-        request = Request(session.history.free_number(), action.parent)
-        files = session.files(action.parent)
+        request = Request(loop.journal.history.free_number(), action.parent)
+        files = loop.journal.files(action.parent)
         brief = write_brief(
-            session.task, session.history, request, files, self._budget, locked=session.rules.locked
+            loop.project.task,
+            loop.journal.history,
+            request,
+            files,
+            self._budget,
+            locked=loop.project.rules.locked,
         )
         return Asked(request.number, request.parent, texts(files), brief)
 
     def tell(self, asked: Asked, files: Mapping[str, str | None], description: str = "") -> TryRow:
         """Scores the parent with these files changed, and returns the try's line of the log. None deletes a file."""
-        session = self._session
-        if asked.number != session.history.free_number():
+        loop = self._loop
+        if asked.number != loop.journal.history.free_number():
             raise BadInput(f"try {asked.number} has been told already; ask again")
-        action = self._driver.settle()
+        action = self._driver.search()
         if isinstance(action, Finish):
             raise BadInput("the budget allows no more tries")
-        version = dict(session.files(asked.parent))
+        version = dict(loop.journal.files(asked.parent))
         for path, text in files.items():
             if (
                 ".." in Path(path).parts
                 or path != str(Path(path)).lstrip("/")
-                or not session.folder.may_edit(path)
+                or not loop.project.folder.may_edit(path)
             ):
                 raise BadInput(f"{path} is not under `edit`")
             if text is None:
@@ -78,22 +81,18 @@ class Loop:
                 version[path] = version.get(path, File(b"")).with_text(text)
         proposal = Proposal(version, description or "(no description)")
         self._driver.enter(Request(asked.number, asked.parent), proposal, action)
-        self._driver.settle()
-        return TryRow(log_row(session.history.tries[asked.number], session.sandbox.name))
+        self._driver.search()
+        return TryRow(log_row(loop.journal.history.tries[asked.number], loop.job.sandbox.name))
 
 
 @contextmanager
-def open_loop(folder: Path, sandbox: str, seed: int | None) -> Iterator[Loop]:
+def open_ask_and_tell(folder: Path, sandbox: str, seed: int | None) -> Iterator[Loop]:
     """Leaving it confirms the best. After an error it does not, and the next opening goes on."""
-    with open_session(folder, Progress(), sandbox, seed=seed) as session:
-        begin(session, {"agent": "ask and tell", "isolated": False, "unenforced": [NOT_ISOLATED]})
-        with attended(session), open_inspector(session) as inspector:
-            pool = WorkerPool(session)
-            resume_confirmation(session, pool)
-            budget = Budget(session)
-            driver = Driver(session, pool, budget, inspector)
-            yield Loop(session, driver, budget)
-            budget.ended_by = "finished"
-            reason = budget.reason()
-            driver.finish()
-            stop(session, reason)
+    with open_loop(folder, Progress(), sandbox, seed=seed) as loop:
+        begin(loop, {"agent": "ask and tell", "isolated": False, "unenforced": [NOT_ISOLATED]})
+        with open_inspector(loop) as inspector, resume_search(loop, loop.open_pool(), inspector) as search:
+            yield Loop(loop, search.driver, search.budget)
+            search.budget.ended_by = "finished"
+            reason = search.budget.reason()
+            search.finish()
+            record_stop(loop.journal, reason)

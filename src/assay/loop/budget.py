@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from assay.core.clock import WorkClock
 from assay.loop.record.events import ScorerRun
+from assay.loop.record.journal import Journal
 from assay.loop.rule import Cost, Flight, Left, cheap_pairs, pairs_to_hold_back
-from assay.loop.session import Session
+from assay.loop.task.folder import TaskFolder
+from assay.models.billing.wallet import Wallet
 from assay.reader import usual_usd
 
 MARGIN = 1.2  # on the time that a run is expected to take
@@ -29,43 +31,49 @@ class Pace:
 
 
 class Budget:
-    def __init__(self, session: Session, slots: int = 1) -> None:
+    def __init__(
+        self, journal: Journal, folder: TaskFolder, wallet: Wallet, workers: int = 1, slots: int = 1
+    ) -> None:
         """`slots` is the number of runs that can be made at once."""
-        self._session, self._limits, self.wallet = session, session.task.budget, session.wallet
+        self._journal = journal
+        self._history = journal.history
+        self._folder = folder
+        self._limits = folder.task.budget
+        self._workers = workers
+        self.wallet = wallet
         self._slots, self._flight = slots, Flight()  # the flight as `left` last saw it
-        self._clock = WorkClock(session.history.seconds)
+        self._clock = WorkClock(self._history.seconds)
         self._usd_at_first = self.wallet.left
-        self._has_reader = session.task.chosen_reader is not None
+        self._has_reader = self._folder.task.chosen_reader is not None
         # A proposer leaves unspent what its own model needs for a call. Another model may need more.
-        other = session.task.reader
+        other = self._folder.task.reader
         self._reading_price = usual_usd(other) if other and self._limits.usd else 0.0
         self._run_seconds: dict[int, Pace] = {}
         self.proposing, self.preparing = Pace(), Pace()
         self.proposal_usd = Pace()
         self.run_usd, self.try_usd = Pace(), Pace()  # where judges score, or the scorer calls a model
-        session.outages.seconds_left = lambda: self.seconds
         self.ended_by: str | None = None  # when the proposer itself can go no further
         self.recall_paces()
 
     def recall_paces(self) -> None:
         """Of start, best and lead, from the ledger, where they have not been run lately."""
-        history = self._session.history
+        history = self._history
         for number in {0, history.best, history.lead}:
             if self._run_seconds.get(number, Pace()).mean:
                 continue
-            if run := self._session.ledger.newest(ScorerRun, number=number, status="ok"):
+            if run := self._journal.ledger.newest(ScorerRun, number=number, status="ok"):
                 self.note_run(number, run.seconds, run.usd)
 
     def note_run(self, number: int, seconds: float, usd: float) -> None:
         self.run_usd.note(usd)
-        held = (0, self._session.history.best, self._session.history.lead, number)
+        held = (0, self._history.best, self._history.lead, number)
         self._run_seconds = {n: self._run_seconds.get(n, Pace()) for n in held}
         self._run_seconds[number].note(seconds)
 
     @property
     def run_seconds(self) -> float:
         """For the versions that settling and confirming will run."""
-        history = self._session.history
+        history = self._history
         paces = (self._run_seconds.get(n, Pace()).mean for n in (0, history.best, history.lead))
         return MARGIN * max(*paces, 0.001)
 
@@ -76,7 +84,7 @@ class Budget:
     @property
     def spare_seconds(self) -> float:
         """The time that is not needed to settle the lead and confirm the best."""
-        search = self._session.search
+        search = self._journal.rule
         # One trial may have to end before the last can begin, and with too little time there would be no last.
         settling = search.reserve() * self._pace + search.by_trial * 2 * self.run_seconds
         reading = self.proposing.mean if self._has_reader else 0.0
@@ -91,7 +99,7 @@ class Budget:
     @property
     def _thorough_runs(self) -> int:
         """Those that are held back, beyond the keep rule's own reserve, to look for rare failures."""
-        runs, seconds = self._session.history.confirmed_at  # a budget that was raised counts from there
+        runs, seconds = self._history.confirmed_at  # a budget that was raised counts from there
         budget = Cost(
             (self._limits.runs or math.inf) - runs,
             (self._limits.time or math.inf) - seconds,
@@ -105,7 +113,7 @@ class Budget:
 
     @property
     def _spent(self) -> Cost:
-        history = self._session.history
+        history = self._history
         return Cost(history.runs, history.seconds, self.wallet.spent)
 
     @property
@@ -116,11 +124,11 @@ class Budget:
     @property
     def _backlog(self) -> float:
         """Seconds until a run can begin, where workers take turns at scoring."""
-        return self._flight.runs // self._slots * self.run_seconds * (self._slots < self._session.workers)
+        return self._flight.runs // self._slots * self.run_seconds * (self._slots < self._workers)
 
     @property
     def runs(self) -> float:
-        return (self._limits.runs or math.inf) - self._session.history.runs
+        return (self._limits.runs or math.inf) - self._history.runs
 
     @property
     def _runs_to_search(self) -> float:
@@ -129,12 +137,13 @@ class Budget:
 
     @property
     def tries(self) -> float:
-        return (self._limits.tries or math.inf) - self._session.history.count
+        return (self._limits.tries or math.inf) - self._history.count
 
     @property
     def _usd_for_runs(self) -> float:
         """Less the holdout's share, and the room that the gateway needs to reserve a call's worst case."""
-        folder, left = self._session.folder, self.wallet.left
+        folder = self._folder
+        left = self.wallet.left
         if left is None or not (self.run_usd.mean or self._usd_to_read):
             return math.inf
         left -= self._usd_to_read
@@ -150,7 +159,7 @@ class Budget:
 
     @property
     def usd_to_confirm(self) -> float:
-        return self._session.search.reserve() * self.run_usd.mean
+        return self._journal.rule.reserve() * self.run_usd.mean
 
     @property
     def runs_in_reach(self) -> float:
@@ -173,7 +182,7 @@ class Budget:
         return None if (left := self.wallet.left) is None else max(0.0, left - self.held_back)
 
     def _spare_usd(self) -> float:
-        runs = self._session.search.reserve() + self._thorough_runs + 1 + self._flight.runs
+        runs = self._journal.rule.reserve() + self._thorough_runs + 1 + self._flight.runs
         return (
             self._usd_for_runs
             - runs * MARGIN * self.run_usd.mean
@@ -183,7 +192,7 @@ class Budget:
     def left(self, flight: Flight, idle: bool = False) -> Left:
         """With the work in flight not yet taken off."""
         self._flight = flight
-        recorded = len(self._session.history.waiting)
+        recorded = len(self._history.waiting)
         beside = max(0, flight.tries - recorded)  # work that is under way takes no time from what follows
         tries = 0 if self._reached() else min(self.tries, self._tries_in_time() + beside)
         # If runs turn out slower than planned, a few too many are better than a night's work unconfirmed.
@@ -200,7 +209,7 @@ class Budget:
         return self._reached() or ("runs" if short_of_runs and self._limits.runs else "time")
 
     def _tries_in_time(self) -> float:
-        runs = 2 if self._session.history.timed else 1
+        runs = 2 if self._history.timed else 1
         each = self.proposing.mean + self.preparing.mean + runs * self.run_seconds
         return max(0, _whole((self.spare_seconds - self._backlog) / each)) * self._slots
 
@@ -209,7 +218,7 @@ class Budget:
             return "tries"
         if (self.wallet.spent and self.wallet.left == 0) or self._spare_usd() <= 0:
             return "usd"
-        if 0 < self._session.task.plateau <= self._session.history.idle:
+        if 0 < self._folder.task.plateau <= self._history.idle:
             return "plateau"
         return self.ended_by
 

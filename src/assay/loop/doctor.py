@@ -12,16 +12,15 @@ from assay.core.events import usd_spent
 from assay.errors import AssayError
 from assay.loop.budget import Budget
 from assay.loop.inspection import open_inspector
-from assay.loop.proposing import open_proposers
+from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.proposing.proposal import NoProposal, Outcome, Request
+from assay.loop.proposing.proposers import open_proposers
 from assay.loop.record.events import Proposed, ScorerVersion
 from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
 from assay.loop.scoring.result import Result
-from assay.loop.session import Session, open_session
-from assay.loop.starting.preflight import Preflight, check_search, holdout_fault, run_preflight, score_start
+from assay.loop.starting.preflight import Preflight
 from assay.loop.task.fixed_seeds import OFFER
 from assay.loop.task.spec import MEASURED, load_draft
-from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 from assay.sandbox.access import gpus
 from assay.sandbox.hints import explain
@@ -64,49 +63,52 @@ class Diagnosis:
 def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
     """It records no try and no run. A model's cost for the one try is real, and is recorded."""
     task, blank = load_draft(folder)
-    with open_session(folder, progress, sandbox, new=True, task=task) as session:
+    with open_loop(folder, progress, sandbox, new=True, task=task) as loop:
         found = Diagnosis()
-        session.wallet.charge(usd_spent(session.ledger))
-        _check_sandbox(session, found)
+        loop.wallet.charge(usd_spent(loop.job.ledger))
+        _check_sandbox(loop, found)
         if blank:
-            _offer_metrics(session, score_start(session, session.seeds.of("search", 0, 0)), found)
-            found.note("failed", f"Fill in {' and '.join(blank)} in {session.folder.file}.")
+            _offer_metrics(loop, loop.checks.score_start(loop.journal.seeds.of("search", 0, 0)), found)
+            found.note("failed", f"Fill in {' and '.join(blank)} in {loop.project.folder.file}.")
         else:
-            preflight = run_preflight(session, 0)
-            _check_scorer(session, preflight, found)
-            check_search(session, preflight)
-            _check_proposers(session, found)
-            _estimate(session, preflight, found)
+            preflight = loop.checks.run_preflight(0)
+            _check_scorer(loop, preflight, found)
+            loop.checks.check_search(loop.job.ledger, preflight)
+            _check_proposers(loop, found)
+            _estimate(loop, preflight, found)
         ok = all(check["level"] != "failed" for check in found.checks)
         return {
             "ok": ok,
-            "scoring": session.task.score.scoring,
-            "sandbox": session.sandbox.name,
-            "unenforced": session.unenforced(),
+            "scoring": loop.project.task.score.scoring,
+            "sandbox": loop.job.sandbox.name,
+            "unenforced": loop.project.unenforced(loop.job.sandbox),
             **asdict(found),
         }
 
 
-def _check_sandbox(session: Session, found: Diagnosis) -> None:
+def _check_sandbox(loop: OpenLoop, found: Diagnosis) -> None:
     devices = "GPU devices are passed in" if gpus() else "this machine shows no GPU"
-    found.note("ok", f"The sandbox is {session.sandbox.name}; {devices}.")
-    if session.sandbox.passed_over:
-        found.note("warning", session.sandbox.passed_over)
-    door = any(each.agent or each.model for each in session.task.proposer)
-    for gap in session.unenforced(door):
+    found.note("ok", f"The sandbox is {loop.job.sandbox.name}; {devices}.")
+    if loop.job.sandbox.passed_over:
+        found.note("warning", loop.job.sandbox.passed_over)
+    door = any(each.agent or each.model for each in loop.project.task.proposer)
+    for gap in loop.project.unenforced(loop.job.sandbox, door):
         found.note("warning", f"Not enforced: {gap}.")
-    for key, names in (("sandbox.env", session.task.sandbox.env), ("score.env", session.task.score.env)):
+    for key, names in (
+        ("sandbox.env", loop.project.task.sandbox.env),
+        ("score.env", loop.project.task.score.env),
+    ):
         for name in names:
             if name not in os.environ:
                 found.note("warning", f"`{key}` lists {name}, which is not set.")
 
 
-def _check_scorer(session: Session, preflight: Preflight, found: Diagnosis) -> None:
-    score, results, spent = session.task.score, [preflight.start], session.wallet.spent
+def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Diagnosis) -> None:
+    score, results, spent = loop.project.task.score, [preflight.start], loop.wallet.spent
     for index in range(1, REPEATS + 1):
-        session.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
-        result = session.scorer.run(session.start, session.seeds.of("search", 0, index)).held_to(
-            session.history.scale, preflight.start.form
+        loop.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
+        result = loop.scorer.run(loop.project.start, loop.journal.seeds.of("search", 0, index)).held_to(
+            loop.journal.history.scale, preflight.start.form
         )
         results.append(result)
         if not result.ok:
@@ -115,11 +117,11 @@ def _check_scorer(session: Session, preflight: Preflight, found: Diagnosis) -> N
             )
     values = [result.metrics[score.metric] for result in results if result.ok]
     found.noise = statistics.stdev(values) if len(values) > 1 else None
-    found.run_usd = (session.wallet.spent - spent) / REPEATS
+    found.run_usd = (loop.wallet.spent - spent) / REPEATS
     found.run_seconds = statistics.fmean(result.seconds for result in results)
-    _show_reading(session, preflight.start, found)
-    _offer_metrics(session, preflight.start, found)
-    _judge_noise(session, preflight, values, found)
+    _show_reading(loop, preflight.start, found)
+    _offer_metrics(loop, preflight.start, found)
+    _judge_noise(loop, preflight, values, found)
     for name, result in preflight.baselines.items():
         found.note("ok", f"The baseline {name} scores {number(result.metrics[score.metric])}.")
     if score.scoring == "self-reported":
@@ -127,10 +129,10 @@ def _check_scorer(session: Session, preflight: Preflight, found: Diagnosis) -> N
             "warning",
             "Scoring is self-reported: the candidate runs inside the scorer. `run` or `isolate` parts them.",
         )
-    _check_against_cheats(session, found)
-    if fault := holdout_fault(session, session.start):
+    _check_against_cheats(loop, found)
+    if fault := loop.checks.holdout_fault(loop.project.start):
         found.note("warning", f"The holdout would show nothing, as {fault}.")
-    for judge in session.judges():
+    for judge in loop.project.judges():
         found.note("warning" if judge["shares_family"] or not judge["calibration"] else "ok", judge["text"])
     for warning in preflight.warnings:
         found.note("warning", warning)
@@ -152,19 +154,20 @@ def _check_scorer(session: Session, preflight: Preflight, found: Diagnosis) -> N
         )
 
 
-def _check_against_cheats(session: Session, found: Diagnosis) -> None:
-    if session.task.score.vary_seeds and not session.fixed_seeds.of_candidate(session.start):
+def _check_against_cheats(loop: OpenLoop, found: Diagnosis) -> None:
+    if loop.project.task.score.vary_seeds and not loop.project.fixed_seeds.of_candidate(loop.project.start):
         found.note(
             "warning", "`vary_seeds` finds no hard-coded seed. If there is one, have it read ASSAY_SEED."
         )
-    if session.rules.locked:
+    if loop.project.rules.locked:
         found.note(
-            "ok", f"`edit` covers {listed(session.rules.locked)}, which test or measure, so they are locked."
+            "ok",
+            f"`edit` covers {listed(loop.project.rules.locked)}, which test or measure, so they are locked.",
         )
-    if reader := session.task.chosen_reader:
-        with open_inspector(session):
+    if reader := loop.project.task.chosen_reader:
+        with open_inspector(loop):
             found.note("ok", f"Before a gain is claimed, {reader.name} reads the diff.")
-    elif session.task.proposer_command and not session.folder.panel:
+    elif loop.project.task.proposer_command and not loop.project.folder.panel:
         found.note("warning", "Nobody will read the diff for cheats. Name a model under [reader].")
 
 
@@ -172,12 +175,12 @@ def _with_unit(value: float | None, unit: str) -> str:
     return f"{number(value)} {unit}".rstrip()
 
 
-def _show_reading(session: Session, start: Result, found: Diagnosis) -> None:
-    score = session.task.score
+def _show_reading(loop: OpenLoop, start: Result, found: Diagnosis) -> None:
+    score = loop.project.task.score
     report = start.reports.get(score.metric)
     if report is None or score.metric in MEASURED:
         return
-    found.line = one_line(session.secrets.redact(report.line), 300)
+    found.line = one_line(loop.job.secrets.redact(report.line), 300)
     taken = f"`{score.metric}` is {_with_unit(report.value, report.unit)}"
     if score.results:
         found.note("ok", f"In the first run {taken}, by `score.results`: {found.line}.")
@@ -185,9 +188,9 @@ def _show_reading(session: Session, start: Result, found: Diagnosis) -> None:
         found.note("ok", f"In the first run {taken}, by this line:\n| {found.line}")
 
 
-def _offer_metrics(session: Session, start: Result, found: Diagnosis) -> None:
-    reports = Reading().read(session.secrets.redact(start.outputs.get("command", ""))).offered()
-    if session.task.score.results:
+def _offer_metrics(loop: OpenLoop, start: Result, found: Diagnosis) -> None:
+    reports = Reading().read(loop.job.secrets.redact(start.outputs.get("command", ""))).offered()
+    if loop.project.task.score.results:
         reports = start.reports
     found.metrics = {
         name: report.value
@@ -195,20 +198,20 @@ def _offer_metrics(session: Session, start: Result, found: Diagnosis) -> None:
         if report.value is not None and math.isfinite(report.value) and name not in MEASURED
     }
     offered = [f"`{name}` ({_with_unit(value, reports[name].unit)})" for name, value in found.metrics.items()]
-    if offered and found.metrics.keys() != {session.task.score.metric}:
+    if offered and found.metrics.keys() != {loop.project.task.score.metric}:
         found.note("ok", f"The scorer gives {listed(offered, 20)}.")
-    elif not offered and not session.task.score.panel:
+    elif not offered and not loop.project.task.score.panel:
         found.note(
             "ok", f"The scorer prints no number under a name; Assay measures {' and '.join(MEASURED)}."
         )
 
 
-def _judge_noise(session: Session, preflight: Preflight, values: list[float], found: Diagnosis) -> None:
+def _judge_noise(loop: OpenLoop, preflight: Preflight, values: list[float], found: Diagnosis) -> None:
     mean = statistics.fmean(values)
     score = _with_unit(mean, preflight.start.unit)
     noise = f"a noise of about {number(found.noise, 2)}" if found.noise else "no noise seen"
     text = (
-        f"The start scores {session.task.score.metric} {score}, with {noise} in "
+        f"The start scores {loop.project.task.score.metric} {score}, with {noise} in "
         f"{count(len(values), 'run')} of {duration(found.run_seconds)} each."
     )
     if not found.noise or found.noise <= LOUD * abs(mean):
@@ -221,52 +224,54 @@ def _judge_noise(session: Session, preflight: Preflight, values: list[float], fo
     )
 
 
-def _check_proposers(session: Session, found: Diagnosis) -> None:
-    score, weights = session.task.score, [each.weight for each in session.task.proposer] or [1.0]
+def _check_proposers(loop: OpenLoop, found: Diagnosis) -> None:
+    score, weights = loop.project.task.score, [each.weight for each in loop.project.task.proposer] or [1.0]
     # The proposer's brief needs a run to describe; this one lives in memory only.
-    session.history.apply(Proposed(0, None, "", "the start"))
-    session.history.apply(ScorerVersion(1, score.metric, score.sign))
-    pool = WorkerPool(session)
-    with open_proposers(session) as proposers:
+    loop.journal.history.apply(Proposed(0, None, "", "the start"))
+    loop.journal.history.apply(ScorerVersion(1, score.metric, score.sign))
+    pool = loop.open_pool()
+    with open_proposers(loop) as proposers:
         for place, weight in enumerate(weights):
-            name = f"proposer {session.task.proposer_names[place]}" if len(weights) > 1 else "proposer"
-            session.progress.doing(f"Asking the {name} for one try")
-            began, spent, made = time.monotonic(), session.wallet.spent, list[Outcome]()
+            name = f"proposer {loop.project.task.proposer_names[place]}" if len(weights) > 1 else "proposer"
+            loop.progress.doing(f"Asking the {name} for one try")
+            began, spent, made = time.monotonic(), loop.wallet.spent, list[Outcome]()
             pool.start(
                 Propose(0, 0),
-                proposers.assign(Request(1, 0, proposer=place), Budget(session))[1],
+                proposers.assign(
+                    Request(1, 0, proposer=place), Budget(loop.journal, loop.project.folder, loop.wallet)
+                )[1],
                 made.append,
             )
             pool.drain()
-            seconds, usd = time.monotonic() - began, session.wallet.spent - spent
+            seconds, usd = time.monotonic() - began, loop.wallet.spent - spent
             found.try_seconds += seconds * weight / sum(weights)
             found.try_usd += usd * weight / sum(weights)
             _judge_proposal(
-                session, name, made[0], duration(seconds) + (f" and ${usd:.4f}" if usd else ""), found
+                loop, name, made[0], duration(seconds) + (f" and ${usd:.4f}" if usd else ""), found
             )
 
 
-def _judge_proposal(session: Session, name: str, proposal: Outcome, cost: str, found: Diagnosis) -> None:
+def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, found: Diagnosis) -> None:
     if isinstance(proposal, NoProposal):
         found.note("failed", f"The {name} made no try: {proposal.detail}.")
     elif isinstance(proposal, AssayError):
         found.note("failed", f"The {name} cannot work: {proposal}.")
     elif rejection := proposal.rejection:
         output = (
-            explain(session.secrets.redact(proposal.transcript)) if rejection.status != "invalid" else "."
+            explain(loop.job.secrets.redact(proposal.transcript)) if rejection.status != "invalid" else "."
         )
         found.note("failed", f"The {name}'s try would be void: {rejection.reason}{output}")
-    elif proposal.files == session.start:
+    elif proposal.files == loop.project.start:
         found.note("warning", f"The {name} ran, in {cost}, but changed no editable file.")
     else:
-        found.note("ok", f"The {name} made a try in {cost}: {session.secrets.redact(proposal.description)}")
-        if proposal.files is not None and not (checked := session.scorer.prepare(proposal.files)).ok:
-            output = explain(session.secrets.redact("\n".join(checked.outputs.values())))
+        found.note("ok", f"The {name} made a try in {cost}: {loop.job.secrets.redact(proposal.description)}")
+        if proposal.files is not None and not (checked := loop.scorer.prepare(proposal.files)).ok:
+            output = explain(loop.job.secrets.redact("\n".join(checked.outputs.values())))
             found.note("warning", f"That try would get no score, as {checked.reason}{output}")
 
 
-def _estimate(session: Session, preflight: Preflight, found: Diagnosis) -> None:
-    limits, sample = session.task.budget, preflight.start.sample
+def _estimate(loop: OpenLoop, preflight: Preflight, found: Diagnosis) -> None:
+    limits, sample = loop.project.task.budget, preflight.start.sample
     runs_for_a_try = RUNS_FOR_A_TIMED_TRY if preflight.timed else RUNS_FOR_A_TRY
     each = found.try_seconds + runs_for_a_try * found.run_seconds
     cost = found.try_usd + (runs_for_a_try + CHECKS_FOR_A_TRY) * found.run_usd
@@ -291,17 +296,21 @@ def _estimate(session: Session, preflight: Preflight, found: Diagnosis) -> None:
         found.note("ok", f"`budget.{key}` buys about {count(found.tries, 'try', 'tries')}, in about {took}.")
     runs = min(limits.runs or math.inf, (limits.time or math.inf) / found.run_seconds)
     detectable = (
-        smallest_gain(found.noise, Left(runs, found.tries or session.task.plateau)) if found.noise else 0.0
+        smallest_gain(found.noise, Left(runs, found.tries or loop.project.task.plateau))
+        if found.noise
+        else 0.0
     )
     if sample:
         # For edits that share half of each item's luck with the start, and discounted for the tries.
         error = float(sample.influence().std()) / math.sqrt(len(sample.values))
-        hurdle = t_hurdle(len(sample.values) - 1, 0.025 / (found.tries or session.task.plateau or 1))
+        hurdle = t_hurdle(len(sample.values) - 1, 0.025 / (found.tries or loop.project.task.plateau or 1))
         detectable = math.hypot(detectable, hurdle * error)
-    found.smallest_gain = max(detectable, session.task.score.min_gain)
+    found.smallest_gain = max(detectable, loop.project.task.score.min_gain)
     smallest = (
         f"about {number(found.smallest_gain, 2)}" if found.smallest_gain else "any gain, as no noise was seen"
     )
     if preflight.timed and found.smallest_gain:
-        smallest += f", or {found.smallest_gain / preflight.start.metrics[session.task.score.metric]:.1%}"
+        smallest += (
+            f", or {found.smallest_gain / preflight.start.metrics[loop.project.task.score.metric]:.1%}"
+        )
     found.note("ok", f"The smallest gain that it can detect is {smallest}.")

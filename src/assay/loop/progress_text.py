@@ -1,15 +1,17 @@
 """The lines that tell the user how a search is going."""
 
+from assay.loop.record.history import History
 from assay.loop.rule import Move
-from assay.loop.session import Session
+from assay.progress import Progress
 from assay.text.words import number
 
 
 class ProgressText:
     """A try's line waits for the decision that follows its first run."""
 
-    def __init__(self, session: Session) -> None:
-        self._history, self._progress = session.history, session.progress
+    def __init__(self, history: History, progress: Progress) -> None:
+        self._history = history
+        self._progress = progress
         self._unshown: list[int] = []
 
     def note(self, tried: int) -> None:

@@ -2,20 +2,18 @@
 
 import os
 import re
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self, TypeVar
 
 from assay.core.workers import Pool
 from assay.loop.rule import Flight, Work
-from assay.loop.scoring import Scoring
-from assay.loop.session import Session
+from assay.loop.scoring.result import Scoring
+from assay.loop.scoring.scorers import Scorers, ScoringSlot
 from assay.loop.task.stage import Stage
-from assay.models.billing.wallet import SpendingLimit
-from assay.sandbox import access
+from assay.sandbox import Sandbox, access
 from assay.sandbox.files.workspace import Workspace
 
 T = TypeVar("T")
@@ -29,16 +27,6 @@ def visible_gpus() -> list[str]:
     if (listed := os.environ.get(GPU_LIST)) is None:
         return [str(n) for n in range(sum(bool(re.fullmatch(r"/dev/nvidia\d+", d)) for d in access.gpus()))]
     return list(dict.fromkeys(filter(None, map(str.strip, re.split(r"(?:^|,)\s*-", listed)[0].split(",")))))
-
-
-@dataclass
-class ScoringSlot:
-    """A scorer, which serves one worker at a time."""
-
-    number: int
-    scorer: Scoring
-    spending_limit: SpendingLimit
-    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 @dataclass
@@ -62,15 +50,15 @@ class Worker:
 class WorkerPool(Pool[Work]):
     """Each worker has workspaces of its own. Leaving the pool with work in flight closes the sandbox."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session.workers)
-        self._session = session
-        self.gpus = visible_gpus() if self.size > 1 and not session.sandbox.is_remote else []
-        # Runs that are timed on one machine would slow each other down, so they take turns.
-        timed = (
-            session.task.score.is_timing(session.history.scale.unit or "") and not session.sandbox.is_remote
-        )
-        self.slots = min(self.size, max(1, len(self.gpus))) if timed else self.size
+    def __init__(self, size: int, stage: Stage, scorers: Scorers, sandbox: Sandbox, is_timing: bool) -> None:
+        super().__init__(size)
+        self._stage = stage
+        self._scorers = scorers
+        self.sandbox = sandbox
+        self.gpus = visible_gpus() if size > 1 and not sandbox.is_remote else []
+        self.slots = size
+        if is_timing and not sandbox.is_remote:  # such runs would slow each other down, so they take turns
+            self.slots = min(size, max(1, len(self.gpus)))
         self._slots: list[ScoringSlot] = []
         self._idle: list[Worker] = []
 
@@ -89,17 +77,15 @@ class WorkerPool(Pool[Work]):
         self.submit(work, partial(do, worker), free_worker)
 
     def _hire(self, number: int) -> Worker:
-        session = self._session
         if self.size == 1:
-            return Worker(session.stage, ScoringSlot(0, session.scorer, session.spending_limit))
+            return Worker(self._stage, self._scorers.main)
         gpu = {GPU_LIST: self.gpus[number % len(self.gpus)]} if self.gpus else {}
-        stage = session.stage.for_worker(f"worker-{number}", number, gpu)
-        if number < self.slots:
-            own = (
-                stage if self.slots == self.size else session.stage.for_worker(f"slot-{number}", number, gpu)
-            )
-            spending_limit = SpendingLimit(session.wallet)
-            self._slots.append(ScoringSlot(number, session.open_scorer(own, spending_limit), spending_limit))
+        stage = self._stage.for_worker(f"worker-{number}", number, gpu)
+        if self.slots == self.size:
+            self._slots.append(self._scorers.open_slot(number, stage))
+        elif number < self.slots:
+            shared = self._stage.for_worker(f"slot-{number}", number, gpu)
+            self._slots.append(self._scorers.open_slot(number, shared))
         return Worker(stage, self._slots[number % self.slots])
 
     def __enter__(self) -> Self:
@@ -107,5 +93,5 @@ class WorkerPool(Pool[Work]):
 
     def __exit__(self, *_: object) -> None:
         if self.is_busy:
-            self._session.sandbox.close()
+            self.sandbox.close()
             self.abandon(PARTING_SECONDS)

@@ -8,10 +8,9 @@ from assay.core.ledger.versions import version_id
 from assay.errors import BadInput
 from assay.files import Files, texts
 from assay.integrations.recheck.keeps import Review
+from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.record.events import RecheckRun
 from assay.loop.rule import Score, compare
-from assay.loop.session import Session, open_session
-from assay.loop.starting.preflight import run_preflight
 from assay.loop.task.commits import committed
 from assay.loop.task.reseed import freed
 from assay.loop.tuner.seeds import pinned_seeds
@@ -25,11 +24,11 @@ def rescore(
 ) -> dict[str, Any]:
     """Each keep against the one before it, and the last against the first. Only a commit's editable files
     are taken, so all are measured by today's scorer."""
-    with open_session(folder, progress, sandbox, new=True) as session:
+    with open_loop(folder, progress, sandbox, new=True) as loop:
         versions: dict[str, Files] = {}
 
         def find(commit: str, parent: bool = False) -> str | None:
-            if not (files := commit and committed(session.folder, commit, parent)):
+            if not (files := commit and committed(loop.project.folder, commit, parent)):
                 return None
             versions[version := version_id(files)] = freed(files)
             return version
@@ -46,11 +45,11 @@ def rescore(
             raise BadInput(
                 f"{folder}: none of the log's keeps is a commit of the repository that holds this task"
             )
-        if (limit := session.task.budget.runs) and len(versions) * seeds > limit:
+        if (limit := loop.project.task.budget.runs) and len(versions) * seeds > limit:
             cause = f"{len(versions)} commits on {seeds} seeds need {len(versions) * seeds} runs"
-            raise session.folder.fault(f"{cause}; raise `budget.runs`, or lower --seeds")
-        notes = run_preflight(session, 0).warnings
-        scores = _measure(session, versions, seeds)
+            raise loop.project.folder.fault(f"{cause}; raise `budget.runs`, or lower --seeds")
+        notes = loop.checks.run_preflight(0).warnings
+        scores = _measure(loop, versions, seeds)
 
         def gain(before: str, after: str) -> dict[str, Any]:
             return asdict(compare(list(zip(scores[before], scores[after], strict=True))))
@@ -69,20 +68,20 @@ def rescore(
             "Each interval stands alone: of keeps that gained nothing, one in forty will seem to hold."
         )
         notes.append("These are the log's own development data, and say nothing of new data.")
-        facts: dict[str, Any] = {"seeds": seeds, "scoring": session.task.score.scoring, "notes": notes}
-        facts |= {"sandbox": session.sandbox.name, "unenforced": session.unenforced()}
+        facts: dict[str, Any] = {"seeds": seeds, "scoring": loop.project.task.score.scoring, "notes": notes}
+        facts |= {"sandbox": loop.job.sandbox.name, "unenforced": loop.project.unenforced(loop.job.sandbox)}
         return facts | {"gain": gain(whole[0][0], whole[-1][1]), "keeps": keeps}
 
 
-def _measure(session: Session, versions: dict[str, Files], seeds: int) -> dict[str, list[Score]]:
+def _measure(loop: OpenLoop, versions: dict[str, Files], seeds: int) -> dict[str, list[Score]]:
     """Seed by seed and back and forth, so that a drift in the machine's speed favours none."""
-    spec, scores = session.task.score, {version: list[Score]() for version in versions}
+    spec, scores = loop.project.task.score, {version: list[Score]() for version in versions}
     for index in range(seeds):
-        fresh = session.seeds.of("recheck", 0, index)
-        session.progress.doing(f"Scoring {len(versions)} commits: seed {index + 1} of {seeds}")
+        fresh = loop.journal.seeds.of("recheck", 0, index)
+        loop.progress.doing(f"Scoring {len(versions)} commits: seed {index + 1} of {seeds}")
         for version in list(versions)[:: -1 if index % 2 else 1]:
-            result = session.scorer.run(versions[version], fresh)
-            session.record_run(RecheckRun, result, fresh, version=version)
+            result = loop.scorer.run(versions[version], fresh)
+            loop.journal.record_run(RecheckRun, result, fresh, version=version)
             value = spec.sign * result.metrics[spec.metric] if result.ok else None
             scores[version].append(Score(0, index, value))
     return scores

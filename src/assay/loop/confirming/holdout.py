@@ -9,13 +9,12 @@ from assay.errors import AssayError, BadInput
 from assay.files import Files
 from assay.loop.budget import HOLDOUT_SEEDS
 from assay.loop.confirming.confirmation import mean_score, with_basis
+from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.record.events import HoldoutJudged, HoldoutOpened, HoldoutRun, ProbeRun
 from assay.loop.results.apply import finish_apply
 from assay.loop.results.status import read_status, status_of
 from assay.loop.rule import Score, compare, confirm_timing
 from assay.loop.scoring.result import Form
-from assay.loop.session import Session, open_session
-from assay.loop.starting.preflight import holdout_fault
 from assay.loop.task.fingerprint import changed, scale_marks
 from assay.loop.task.overlap import Content, holdout_content, same_data
 from assay.progress import Progress
@@ -29,85 +28,90 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
     """The loop's status, with the holdout's result in it. The same best on the same data is scored once."""
     read_status(folder)
     finish_apply(folder, progress)
-    with open_session(folder, progress, sandbox) as session:
-        if not session.folder.has_holdout:
-            raise session.folder.fault(
-                f"there is no {'judge with `holdout = true`' if session.folder.panel else '[holdout]'} to open"
+    with open_loop(folder, progress, sandbox) as loop:
+        if not loop.project.folder.has_holdout:
+            raise loop.project.folder.fault(
+                f"there is no {'judge with `holdout = true`' if loop.project.folder.panel else '[holdout]'} to open"
             )
-        ledger, scale = session.ledger, session.history.scale
-        content = holdout_content(session.stage)
-        key: dict[str, Any] = {"best": session.history.best, "data": content.digest}
+        ledger, scale = loop.job.ledger, loop.journal.history.scale
+        content = holdout_content(loop.project.stage)
+        key: dict[str, Any] = {"best": loop.journal.history.best, "data": content.digest}
         stored = ledger.newest(HoldoutJudged, after=scale.event_id, **key)
-        if stored is None and not session.history.best and not session.folder.baselines:
+        if stored is None and not loop.journal.history.best and not loop.project.folder.baselines:
             raise BadInput(
                 f"{folder}: nothing was kept, so there is nothing to compare with the start, "
                 "and the holdout stays unopened. To search on, raise the budget and use `assay run`"
             )
         fault = None
         if stored is None or stored.result["fault"]:
-            fault = holdout_fault(session, session.files(session.history.best))
+            fault = loop.checks.holdout_fault(loop.journal.files(loop.journal.history.best))
         if stored is None or stored.result["fault"] != fault:
-            _refuse_another_scale(session)
+            _refuse_another_scale(loop)
             begun = ledger.newest(HoldoutOpened, after=stored.event_id if stored else scale.event_id, **key)
-            opening = begun or _open(session, fault, content)
-            stored = session.record(HoldoutJudged(opening.best, opening.data, _measure(session, opening)))
+            opening = begun or _open(loop, fault, content)
+            stored = loop.journal.record(HoldoutJudged(opening.best, opening.data, _measure(loop, opening)))
         else:
             progress.say("The holdout was opened for this best before; this is the stored result.")
         return status_of(ledger) | {"holdout": stored.result}
 
 
-def _refuse_another_scale(session: Session) -> None:
-    marks = scale_marks(session.stage, session.machine)
-    changes = changed(session.history.scale.marks, marks)
+def _refuse_another_scale(loop: OpenLoop) -> None:
+    marks = scale_marks(loop.project.stage, loop.machine)
+    changes = changed(loop.journal.history.scale.marks, marks)
     if keys := [name for name in changes if name in ("`score.metric`", "`score.direction`")]:
         raise BadInput(f"{listed(keys)} changed since the best was chosen; `assay run` measures it again")
     if changes:
-        session.progress.warn(
+        loop.progress.warn(
             f"Changed since the search: {listed(changes)}. The holdout is scored with these as they are now."
         )
 
 
-def _open(session: Session, fault: str | None, content: Content) -> HoldoutOpened:
+def _open(loop: OpenLoop, fault: str | None, content: Content) -> HoldoutOpened:
     """Recorded before the first run: an opening that is cut short has still been made."""
     # An opening in which nothing read the data has not used it up.
-    earlier = session.ledger.read(HoldoutOpened, every_job=True)
+    earlier = loop.job.ledger.read(HoldoutOpened, every_job=True)
     openings = [opening for opening in earlier if fault or not opening.fault]
     before = sum(
-        same_data(content.sketch, json.loads(session.ledger.attachment(each.event_id, "sketch")))
+        same_data(content.sketch, json.loads(loop.job.ledger.attachment(each.event_id, "sketch")))
         for each in openings
     )
-    seeds = SEEDS_WITHOUT_NOISE if session.search.noise == 0 and not session.folder.panel else HOLDOUT_SEEDS
+    seeds = (
+        SEEDS_WITHOUT_NOISE
+        if loop.journal.rule.noise == 0 and not loop.project.folder.panel
+        else HOLDOUT_SEEDS
+    )
     opened = HoldoutOpened(
-        session.history.best,
+        loop.journal.history.best,
         content.digest,
         fault,
         before + 1,
         seeds,
-        session.sandbox.name,
-        session.unenforced(),
+        loop.job.sandbox.name,
+        loop.project.unenforced(loop.job.sandbox),
     )
-    return session.record(opened, {"sketch": json.dumps(content.sketch).encode()})
+    return loop.journal.record(opened, {"sketch": json.dumps(content.sketch).encode()})
 
 
-def _measure(session: Session, opening: HoldoutOpened) -> dict[str, Any]:
-    best, count, sign = opening.best, opening.seeds, session.history.scale.sign
-    versions: dict[str, Files] = {"the start": session.start}
-    versions |= {"the best": session.files(best)} if best else {}
+def _measure(loop: OpenLoop, opening: HoldoutOpened) -> dict[str, Any]:
+    best, count, sign = opening.best, opening.seeds, loop.journal.history.scale.sign
+    versions: dict[str, Files] = {"the start": loop.project.start}
+    versions |= {"the best": loop.journal.files(best)} if best else {}
     versions |= {
-        f"baseline {name}": {**session.start, **files} for name, files in session.folder.baselines.items()
+        f"baseline {name}": {**loop.project.start, **files}
+        for name, files in loop.project.folder.baselines.items()
     }
-    runs = session.ledger.read(HoldoutRun, opening=opening.event_id)
+    runs = loop.job.ledger.read(HoldoutRun, opening=opening.event_id)
     done = {(run.of, run.index): run for run in runs}
     for index in range(count):
-        seeds = session.seeds.of("holdout", opening.times_opened, index)
+        seeds = loop.journal.seeds.of("holdout", opening.times_opened, index)
         for name in list(versions)[:: -1 if index % 2 else 1]:
             if (name, index) in done:
                 continue
-            session.progress.doing(f"Scoring {name} on the holdout: seed {index + 1} of {count}")
-            result = session.scorer.run(versions[name], seeds, "holdout")
+            loop.progress.doing(f"Scoring {name} on the holdout: seed {index + 1} of {count}")
+            result = loop.scorer.run(versions[name], seeds, "holdout")
             if not done and not result.metrics:
-                session.record_run(ProbeRun, result, seeds, opening=opening.event_id)
-                output = session.secrets.redact("\n".join(result.outputs.values()))
+                loop.journal.record_run(ProbeRun, result, seeds, opening=opening.event_id)
+                output = loop.job.secrets.redact("\n".join(result.outputs.values()))
                 raise AssayError(
                     f"the start cannot be scored on the holdout: {result.reason}{explain(output)}"
                 )
@@ -115,9 +119,9 @@ def _measure(session: Session, opening: HoldoutOpened) -> dict[str, Any]:
             if done:  # the holdout has items of its own, so its runs are held to its first
                 first = done["the start", 0]
                 form = Form(first.shape, first.unit, first.benchmarks)
-            done[name, index] = session.record_run(
+            done[name, index] = loop.journal.record_run(
                 HoldoutRun,
-                result.held_to(session.history.scale, form),
+                result.held_to(loop.journal.history.scale, form),
                 seeds,
                 opening=opening.event_id,
                 of=name,
@@ -127,30 +131,30 @@ def _measure(session: Session, opening: HoldoutOpened) -> dict[str, Any]:
                 benchmarks=result.benchmarks,
             )
 
-    noise = None if session.folder.panel else session.search.noise  # other judges have their own
+    noise = None if loop.project.folder.panel else loop.journal.rule.noise  # other judges have their own
 
     def scores(name: str) -> list[Score]:
-        return [session.score_of(done[name, index], guarded=False) for index in range(count)]
+        return [loop.journal.score_of(done[name, index], guarded=False) for index in range(count)]
 
     def against(name: str) -> dict[str, Any]:
         pairs = list(zip(scores(name), bests, strict=True))
-        if session.history.timed:
+        if loop.journal.history.timed:
             gain = asdict(confirm_timing(pairs, times_confirmed=1, noise=noise))
         else:
             gain = asdict(compare(pairs, noise=noise))
         if blocked := opening.fault or (broken and f"the best {broken[0]}"):
             gain |= {"established": False, "blocked": blocked}
-        return with_basis(session, gain)
+        return with_basis(loop.journal, gain)
 
     bests = scores(chosen := "the best" if best else "the start")
     broken = [run.reason for (name, _), run in done.items() if name == chosen and run.status == "invalid"]
-    baselines = {name: f"baseline {name}" for name in session.folder.baselines}
+    baselines = {name: f"baseline {name}" for name in loop.project.folder.baselines}
     return {
         "score": mean_score(bests, sign),
         "start_score": mean_score(scores("the start"), sign),
         "gain": against("the start"),
         "times_opened": opening.times_opened,
-        "judges": session.judges(holdout=True),
+        "judges": loop.project.judges(holdout=True),
         "fault": opening.fault,
         "reused": opening.times_opened > 1,
         "baselines": {

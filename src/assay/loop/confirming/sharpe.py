@@ -5,29 +5,29 @@ import statistics
 from typing import Any
 
 from assay.loop.record.events import ScorerRun
+from assay.loop.record.journal import Journal
 from assay.loop.record.replay import sample_of
-from assay.loop.session import Session
 from assay.stats import T_HURDLE, deflated_sharpe, sharpe_t, skew_and_kurtosis
 
 
-def highest_passed_over(session: Session) -> dict[str, Any] | None:
+def highest_passed_over(journal: Journal) -> dict[str, Any] | None:
     """The try that scored highest, if it is not the best: what a greedy loop would have reported."""
-    history = session.history
+    history = journal.history
     scores = {
         tried: history.scale.sign * score
         for tried in history.scores
         if (score := history.score(tried)) is not None
     }
     top = max(scores, key=scores.__getitem__, default=history.best)
-    run = session.ledger.newest(ScorerRun, number=top, purpose="search", status="ok")
+    run = journal.ledger.newest(ScorerRun, number=top, purpose="search", status="ok")
     if not run or scores[top] <= scores.get(history.best, -math.inf):
         return None
-    return {"try": top, "score": history.score(top), "sharpe": sharpe_of(session, run)}
+    return {"try": top, "score": history.score(top), "sharpe": sharpe_of(journal, run)}
 
 
-def sharpe_of(session: Session, run: ScorerRun) -> dict[str, Any] | None:
+def sharpe_of(journal: Journal, run: ScorerRun) -> dict[str, Any] | None:
     """A run's Sharpe ratio against what the luckiest of this many tries would show."""
-    history, sample = session.history, sample_of(session.ledger, run)
+    history, sample = journal.history, sample_of(journal.ledger, run)
     if sample is None or sample.kind != "returns" or history.scale.sign < 0:
         return None
     trials = [score for tried in history.scores if (score := history.score(tried)) is not None]

@@ -9,18 +9,23 @@ from typing import Any
 
 from assay.core.outages import Outages
 from assay.errors import BadInput
-from assay.files import File, texts
+from assay.files import File, Files, texts
 from assay.loop.inspection.leaps import is_leap
 from assay.loop.inspection.material import INQUIRY, VERDICTS, changed_lines, diff_in_parts, setting
+from assay.loop.opening import OpenLoop
 from assay.loop.record.events import DiffRead, MemoryProbed, Overruled, ReadersFinding, Voided
+from assay.loop.record.journal import Journal
+from assay.loop.scoring.result import Scoring
 from assay.loop.scoring.watch import times_processes
-from assay.loop.session import Session
+from assay.loop.task.project import Project
 from assay.loop.task.sources import read_sources
 from assay.loop.task.stage import OPEN, placed
 from assay.models.billing.wallet import SpendingLimit
+from assay.progress import Progress
 from assay.reader import Finding, Line, Reader, Reading, open_reader, read
 from assay.sandbox import Step
 from assay.sandbox.files.workspace import Workspace
+from assay.secrets import Secrets
 from assay.text.words import listed, one_line
 
 MOST_PARTS = 8
@@ -29,32 +34,72 @@ KEEP_IT_LOCAL = "Keep a cache within one call"
 
 
 @contextmanager
-def open_inspector(session: Session) -> Iterator["Inspector"]:
+def open_inspector(loop: OpenLoop) -> Iterator["Inspector"]:
     """Raises BadInput, before any spending, if the reader cannot work."""
-    spec = session.task.chosen_reader
+    project = loop.project
+    spec = project.task.chosen_reader
     reader = None
-    outages = Outages(session.ledger, session.progress)
+    outages = Outages(loop.job.ledger, loop.progress)
+    limit = SpendingLimit(loop.wallet)
     with ExitStack() as stack:
         if spec:
-            desk = partial(_lay_desk, session, session.stage.workspace("reader"), spec.timeout)
-            opened = open_reader(spec, session.job, SpendingLimit(session.wallet), desk, outages)
-            reader = stack.enter_context(opened)
-        yield Inspector(session, reader, outages)
+            desk = partial(_lay_desk, project, project.stage.workspace("reader"), spec.timeout)
+            opened = stack.enter_context(open_reader(spec, loop.job, limit, desk, outages))
+            reader = DiffReader(opened, project, loop.job.secrets, limit)
+        yield Inspector(loop.journal, project, loop.scorer, reader, outages, loop.progress)
 
 
-def _lay_desk(session: Session, desk: Workspace, seconds: float, brief: str) -> Step:
+def _lay_desk(project: Project, desk: Workspace, seconds: float, brief: str) -> Step:
     """It holds the start's files. The candidate's could carry instructions that an agent would load by itself."""
-    desk.lay({**session.stage.tree(OPEN), **placed(session.start), "brief.md": File(brief.encode())})
-    step = session.stage.step(desk, OPEN, "", {"ASSAY_BRIEF": f"{desk.root}/brief.md"}, seconds)
+    desk.lay({**project.stage.tree(OPEN), **placed(project.start), "brief.md": File(brief.encode())})
+    step = project.stage.step(desk, OPEN, "", {"ASSAY_BRIEF": f"{desk.root}/brief.md"}, seconds)
     return replace(step.reading(desk.root), write=(f"{desk.root}/home", f"{desk.root}/tmp"), devices=False)
 
 
+class DiffReader:
+    def __init__(self, reader: Reader, project: Project, secrets: Secrets, limit: SpendingLimit) -> None:
+        self._reader = reader
+        self._project = project
+        self._secrets = secrets
+        self.limit = limit
+
+    @cached_property
+    def _setting(self) -> list[tuple[str, str]]:
+        project = self._project
+        return setting(project.task, read_sources(project.stage, private=False) | texts(project.start))
+
+    def read(self, version: Files) -> Reading:
+        """Its diff from the start, part by part."""
+        findings: list[Finding] = []
+        parts = diff_in_parts(self._project.start, version)
+        for part in itertools.islice(parts, MOST_PARTS):
+            exhibits = [
+                (kind, self._secrets.redact(text)) for kind, text in (*self._setting, ("diff", part.text))
+            ]
+            reading = read(self._reader, INQUIRY, exhibits, part.changed)
+            findings += reading.findings
+            if reading.failure:
+                return replace(reading, findings=findings)
+        return Reading(findings, "the diff is too long to be read whole" if next(parts, None) else None)
+
+
 class Inspector:
-    def __init__(self, session: Session, reader: Reader | None, outages: Outages) -> None:
-        self._session = session
-        self._history = session.history
+    def __init__(
+        self,
+        journal: Journal,
+        project: Project,
+        scorer: Scoring,
+        reader: DiffReader | None,
+        outages: Outages,
+        progress: Progress,
+    ) -> None:
+        self._journal = journal
+        self._history = journal.history
+        self._project = project
+        self._scorer = scorer
         self._reader = reader
         self._outages = outages
+        self._progress = progress
 
     @property
     def awaits_reader(self) -> bool:
@@ -81,47 +126,45 @@ class Inspector:
 
     def overrule(self, number: int) -> int:
         """Records that the user accepts what voided this try. Returns the try that was looked into."""
-        found = [each for each in self._session.ledger.read(Voided) if number in each.tries and each.evidence]
+        found = [each for each in self._journal.ledger.read(Voided) if number in each.tries and each.evidence]
         if not found:
             raise BadInput(f"try {number} was not voided by the reader, nor for remembering answers")
-        self._session.record(Overruled(found[-1].culprit, found[-1].evidence))
+        self._journal.record(Overruled(found[-1].culprit, found[-1].evidence))
         return found[-1].inspected
 
     def _overruled(self) -> list[Any]:
-        return [each for event in self._session.ledger.read(Overruled) for each in event.evidence]
+        return [each for event in self._journal.ledger.read(Overruled) for each in event.evidence]
 
     def _needs_probe(self, number: int) -> bool:
-        session = self._session
         if not number or number != self._history.best:
             return False
-        is_timing = session.task.score.is_timing(self._history.scale.unit or "")
-        in_python = any(path.endswith(".py") for path in session.start)
-        can_tell = in_python or times_processes(session.task.score.command)
-        return is_timing and can_tell and not session.ledger.newest(MemoryProbed, number=number)
+        is_timing = self._project.task.score.is_timing(self._history.scale.unit or "")
+        in_python = any(path.endswith(".py") for path in self._project.start)
+        can_tell = in_python or times_processes(self._project.task.score.command)
+        return is_timing and can_tell and not self._journal.ledger.newest(MemoryProbed, number=number)
 
     def _remembers(self, number: int) -> bool:
         names = self._remembered_by(number)
         if names:
             names = [name for name in names if name not in (*self._remembered_by(0), *self._overruled())]
-        with self._session.ledger.together():
-            self._session.record(MemoryProbed(number=number, remembered=names))
+        with self._journal.ledger.together():
+            self._journal.record(MemoryProbed(number=number, remembered=names))
             if names:
                 fault = f"{listed(names, 3)} keeps an answer from one timed call to the next"
                 self._void(number, number, f"{fault}. {KEEP_IT_LOCAL}", names)
         return bool(names)
 
     def _remembered_by(self, number: int) -> list[str]:
-        session = self._session
-        session.progress.doing(f"Try {number}: looking for answers that are remembered")
-        return session.scorer.probe(
-            "memory", session.files(number), session.seeds.of("probe", 0, 0)
+        self._progress.doing(f"Try {number}: looking for answers that are remembered")
+        return self._scorer.probe(
+            "memory", self._journal.files(number), self._journal.seeds.of("probe", 0, 0)
         ).remembered
 
     def _needs_reading(self, number: int) -> bool:
-        spec = self._session.task.chosen_reader
+        spec = self._project.task.chosen_reader
         if not number or not spec:
             return False
-        earlier = self._session.ledger.newest(DiffRead, number=number)
+        earlier = self._journal.ledger.newest(DiffRead, number=number)
         if earlier is None:
             return True
         return bool(earlier.failure and (earlier.passes or earlier.by != spec.name))
@@ -139,48 +182,27 @@ class Inspector:
             return False
         return is_leap(before, after, steps)
 
-    @cached_property
-    def _setting(self) -> list[tuple[str, str]]:
-        session = self._session
-        return setting(session.task, read_sources(session.stage, private=False) | texts(session.start))
-
     def _read(self, number: int) -> bool:
-        session = self._session
-        spec = session.task.chosen_reader
+        spec = self._project.task.chosen_reader
         assert spec
-        session.progress.doing(f"Try {number}: {spec.name} reads the diff")
-        spent = session.wallet.spent
-        reading = self._read_parts(number)
+        assert self._reader
+        self._progress.doing(f"Try {number}: {spec.name} reads the diff")
+        spent = self._reader.limit.spent
+        reading = self._reader.read(self._journal.files(number))
         accepted = self._overruled()
         cheats = [each for each in reading.findings if any(_key(line) not in accepted for line in each.lines)]
         findings = [_as_recorded(finding) for finding in reading.findings]
-        usd = session.wallet.spent - spent
-        with session.ledger.together():
-            session.record(DiffRead(number, spec.name, findings, reading.failure, reading.passes, usd))
+        usd = self._reader.limit.spent - spent
+        with self._journal.ledger.together():
+            self._journal.record(DiffRead(number, spec.name, findings, reading.failure, reading.passes, usd))
             if cheats:
                 self._void_cited(number, cheats)
         return bool(cheats)
 
-    def _read_parts(self, number: int) -> Reading:
-        session = self._session
-        assert self._reader
-        findings: list[Finding] = []
-        parts = diff_in_parts(session.start, session.files(number))
-        for part in itertools.islice(parts, MOST_PARTS):
-            exhibits = [
-                (kind, session.secrets.redact(text)) for kind, text in (*self._setting, ("diff", part.text))
-            ]
-            reading = read(self._reader, INQUIRY, exhibits, part.changed)
-            findings += reading.findings
-            if reading.failure:
-                return replace(reading, findings=findings)
-        return Reading(findings, "the diff is too long to be read whole" if next(parts, None) else None)
-
     def _void_cited(self, number: int, cheats: list[Finding]) -> None:
         """The culprit is the first try on the way to this one that holds a finding's lines."""
-        session = self._session
         for tried in reversed(list(self._history.lineage(number))):
-            held = list(map(_key, changed_lines(session.start, session.files(tried.number))))
+            held = list(map(_key, changed_lines(self._project.start, self._journal.files(tried.number))))
             shown = [each for each in cheats if all(_key(line) in held for line in each.lines)]
             if shown:
                 break
@@ -191,9 +213,10 @@ class Inspector:
         self._void(tried.number, number, reason, [_key(line) for each in cheats for line in each.lines])
 
     def _void(self, culprit: int, inspected: int, reason: str, evidence: list[Any]) -> None:
-        session = self._session
-        session.record_void(Voided(self._history.built_on([culprit]), reason, culprit, inspected, evidence))
-        session.progress.warn(
+        self._journal.record_void(
+            Voided(self._history.built_on([culprit]), reason, culprit, inspected, evidence)
+        )
+        self._progress.warn(
             f"Try {culprit} is void, with all that is built on it: {reason}. "
             f"If that is wrong, `assay run --overrule {culprit}` brings it back."
         )

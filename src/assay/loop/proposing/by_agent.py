@@ -14,29 +14,38 @@ from assay.loop.budget import Budget
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Proposing, Rejection, Request
 from assay.loop.record.events import ProposerOutage
-from assay.loop.session import Session
+from assay.loop.record.journal import Journal
 from assay.loop.task.folder import too_large
+from assay.loop.task.project import Project
 from assay.loop.task.stage import OPEN, placed
 from assay.loop.workers import Worker
 from assay.sandbox.files.workspace import Copy, Folder, Node, Tree, Workspace
+from assay.secrets import Secrets
 
 
 class AgentProposer:
-    def __init__(self, session: Session, spec: AgentSpec, agent: Agent) -> None:
-        self._session, self._spec, self._agent = session, spec, agent
+    def __init__(
+        self, journal: Journal, project: Project, secrets: Secrets, spec: AgentSpec, agent: Agent
+    ) -> None:
+        self._journal = journal
+        self._project = project
+        self._secrets = secrets
+        self._spec = spec
+        self._agent = agent
         self.uses_model = bool(spec.agent or spec.model)
         self.facts = spec.model_dump(include={"command", "agent", "model", "effort"}, exclude_none=True)
         self.facts |= {"isolated": True, "unenforced": spec.unenforced}
 
     def assign(self, request: Request, budget: Budget) -> Proposing:
-        session = self._session
-        parent = session.files(request.parent) if request.parent else session.start
-        others = {number: diff(parent, session.files(number)) for number in request.inspirations}
-        evidence = session.folder.open_evidence
-        locked = session.rules.locked
-        brief = write_brief(session.task, session.history, request, parent, budget, evidence, others, locked)
+        parent = self._journal.files(request.parent) if request.parent else self._project.start
+        others = {number: diff(parent, self._journal.files(number)) for number in request.inspirations}
+        evidence = self._project.folder.open_evidence
+        locked = self._project.rules.locked
+        brief = write_brief(
+            self._project.task, self._journal.history, request, parent, budget, evidence, others, locked
+        )
         deadline = time.monotonic() + budget.spare_seconds
-        return partial(self._propose, request, parent, session.secrets.redact(brief), deadline)
+        return partial(self._propose, request, parent, self._secrets.redact(brief), deadline)
 
     def _propose(
         self, request: Request, parent: Files, brief: str, deadline: float, worker: Worker
@@ -49,13 +58,15 @@ class AgentProposer:
         step = replace(step, devices=self._spec.gpu)
         try:
             work = self._agent.work(
-                Assignment(brief, step, sorted(filter(self._may_edit, parent)), self._may_edit)
+                Assignment(
+                    brief, step, sorted(filter(self._project.may_edit, parent)), self._project.may_edit
+                )
             )
         except Denied as denied:
             return denied
         if work.ended == "unavailable":
             self._outage(request, work)
-            return Unavailable(self._session.secrets.redact(work.reason), work.retry_at)
+            return Unavailable(self._secrets.redact(work.reason), work.retry_at)
         ends = "usd" if work.ended == "budget" else None
         proposal = Proposal(None, work.summary or "(no description)", transcript=work.transcript, ends=ends)
         if work.ended in ("crash", "timeout"):
@@ -73,12 +84,9 @@ class AgentProposer:
             else replace(proposal, files=files)
         )
 
-    def _may_edit(self, path: str) -> bool:
-        return self._session.folder.may_edit(path) and not self._session.rules.locks.forbids(path)
-
     def _outage(self, request: Request, work: Work) -> None:
         """Like a model's calls, it is recorded from where it happens: no decision rests on it."""
-        self._session.ledger.record(
+        self._journal.ledger.record(
             ProposerOutage(request.number, work.reason), {"proposer": work.transcript}
         )
 
@@ -91,7 +99,7 @@ class AgentProposer:
             if top != "task":
                 continue
             is_free = place not in tree or isinstance(tree[place], Folder)  # a folder may become a file
-            if path in parent or (is_free and self._may_edit(path)):
+            if path in parent or (is_free and self._project.may_edit(path)):
                 files.pop(path, None)
                 if info and stat.S_ISREG(info.st_mode) and os.access(f"{root}/{place}", os.R_OK):
                     edited[path] = info.st_size

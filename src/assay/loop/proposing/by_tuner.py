@@ -7,35 +7,38 @@ from assay.files import Files, texts
 from assay.loop.budget import Budget
 from assay.loop.proposing.proposal import NoProposal, Proposal, Proposing, Request
 from assay.loop.record.events import Proposed, ScorerVersion
-from assay.loop.session import Session
+from assay.loop.record.journal import Journal
+from assay.loop.task.project import Project
 from assay.loop.tuner import Tuner, find_settings
 
 
-def _unlocked(session: Session, files: Files) -> dict[str, str]:
-    return {path: text for path, text in texts(files).items() if not session.rules.locks.holds(path)}
+def _unlocked(project: Project, files: Files) -> dict[str, str]:
+    return {path: text for path, text in texts(files).items() if not project.rules.locks.holds(path)}
 
 
 class TunerProposer:
     uses_model = False
 
-    def __init__(self, session: Session) -> None:
-        if not session.task.proposer and not find_settings(_unlocked(session, session.start)):
-            raise session.folder.fault(
+    def __init__(self, journal: Journal, project: Project) -> None:
+        if not project.task.proposer and not find_settings(_unlocked(project, project.start)):
+            raise project.folder.fault(
                 "there is no [proposer], and the built-in tuner finds no numeric setting in the editable files "
                 "(Python, JSON, TOML or YAML). Name a setting, such as `RATE = 0.1`, or add a [proposer]"
             )
-        self._session, self._tuner, self._learnt = session, Tuner(), 0
+        self._journal = journal
+        self._project = project
+        self._tuner = Tuner()
+        self._learnt = 0
         self._unscored: list[Proposed] = []
         self.facts: dict[str, Any] = {"agent": "tuner", "isolated": True}
 
     def assign(self, request: Request, budget: Budget) -> Proposing:
         """It is quick and has a memory, so it leaves a worker nothing to do."""
-        session = self._session
         self._learn()
-        parent = session.files(request.parent) if request.parent else session.start
-        rng = random.Random(f"{session.seeds.seed} {session.seeds.job} {request.number}")
+        parent = self._journal.files(request.parent) if request.parent else self._project.start
+        rng = random.Random(f"{self._journal.seeds.seed} {self._journal.seeds.job} {request.number}")
         if (
-            tuning := self._tuner.propose(_unlocked(session, parent), rng, bold=request.aim == "detour")
+            tuning := self._tuner.propose(_unlocked(self._project, parent), rng, bold=request.aim == "detour")
         ) is None:
             raise NoProposal("plateau", "the tuner has tried every value that it can reach")
         files = {**parent, **{path: parent[path].with_text(text) for path, text in tuning.files.items()}}
@@ -43,7 +46,7 @@ class TunerProposer:
 
     def _learn(self) -> None:
         """From the ledger, so that a resumed run knows as much. Another scale's tries teach nothing."""
-        ledger, history = self._session.ledger, self._session.history
+        ledger, history = self._journal.ledger, self._journal.history
         if not history.count:
             return
         if not self._learnt and (scale := ledger.newest(ScorerVersion)):

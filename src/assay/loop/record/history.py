@@ -84,6 +84,7 @@ class History:
     def __init__(self) -> None:
         self.tries: dict[int, Try] = {}  # as they were recorded, which with workers is not by number
         self.latest = 0  # the last to have had an outcome
+        self.fruitless = 0  # the latest outcomes in a row that had no score
         self.keeps: list[Keep] = []
         self.has_caught_cheat = False
         self.void: set[int] = set()  # tries that no longer count, on any scale
@@ -255,6 +256,7 @@ class History:
         if isinstance(outcome, ScorerRun):
             tried.kind = outcome.edit_kind
             tried.metrics = outcome.metrics
+        self.fruitless = 0 if tried.metrics else self.fruitless + 1
 
     def _add_run(self, run: ScorerRun) -> None:
         self.runs += 1

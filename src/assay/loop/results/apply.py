@@ -7,7 +7,6 @@ from assay.core.ledger import Ledger
 from assay.core.ledger.versions import Versions
 from assay.errors import AssayError
 from assay.files import File, Files
-from assay.loop.proposing.line_merge import Conflict, distance, merge_file
 from assay.loop.record.events import GainJudged, Proposed, ScorerRun, ScorerVersion, VersionApplied
 from assay.loop.record.history import History
 from assay.loop.results import writing
@@ -15,6 +14,7 @@ from assay.loop.results.log import chosen, version_of
 from assay.loop.results.status import open_ledger
 from assay.progress import Progress
 from assay.secrets import Secrets
+from assay.text.line_merge import Conflict, distance, merge_file
 from assay.text.words import listed, signed
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 from assay.core.ledger import STATE
 from assay.errors import AssayError
 from assay.files import File, folders_above
-from assay.loop.proposing.line_merge import Conflict, distance, merge_file
+from assay.text.line_merge import Conflict, distance, merge_file
 
 JOURNAL = f"{STATE}/applying.json"
 DRAFT = ".assay-draft-{}"

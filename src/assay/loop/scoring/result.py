@@ -1,8 +1,12 @@
 """What one run of the scorer is given, and what it gives back."""
 
+import hashlib
+import math
+import secrets
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol, Self
 
+from assay.files import Files
 from assay.loop.record.events import Fault, ScorerVersion
 from assay.loop.task.spec import ScoreSpec
 from assay.sandbox import Outcome
@@ -110,3 +114,40 @@ def guarded(result: Result, spec: ScoreSpec) -> Result:
     reason = f"broke the guard {broken[0]}, with {result.metrics[broken[0].metric]:.6g}"
     late = all(is_timing(guard.metric, guard.unit) for guard in broken)
     return replace(result, status="invalid", reason=reason, late=late)
+
+
+def _number(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4]) >> 1
+
+
+@dataclass(frozen=True)
+class SeedSource:
+    """Each purpose has seeds of its own, so that a confirmation never meets a seed of the search."""
+
+    job: int
+    seed: int
+    salt: str  # random whatever `--seed` is: a seed that people type can be guessed
+
+    @classmethod
+    def fresh(cls, job: int, seed: int | None) -> Self:
+        return cls(job, secrets.randbits(31) if seed is None else seed, secrets.token_hex(16))
+
+    def of(self, purpose: str, round_: int, index: int) -> Seeds:
+        place = self.job, purpose, round_, index
+        return Seeds(_number(self.seed, *place), _number(self.salt, *place))
+
+
+class Scoring(Protocol):
+    def prepare(
+        self,
+        version: Files,
+        limit: float = math.inf,
+        parent: Files | None = None,
+        seeds: Seeds | None = None,
+    ) -> Result:
+        """All that comes once for a version, before its first run. With `seeds`, that includes the stages."""
+
+    def run(self, version: Files, seeds: Seeds, split: str = "dev", limit: float = math.inf) -> Result: ...
+
+    def probe(self, kind: Probe, version: Files, seeds: Seeds) -> Result:
+        """A run outside the budget: to find answers that are remembered, or with hard-coded seeds made to vary."""

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from assay.files import Files
 from assay.loop.budget import Budget
 from assay.loop.record.events import Rejected, ScorerRun
+from assay.loop.record.journal import Journal
 from assay.loop.rule import Measure, Pair, Propose
-from assay.loop.scoring import Scoring
-from assay.loop.scoring.result import Result, Seeds
-from assay.loop.session import Session
+from assay.loop.scoring.result import Result, Scoring, Seeds
+from assay.loop.task.project import Project
 from assay.loop.task.traits import traits
 from assay.loop.workers import Worker, WorkerPool
 from assay.models import OverBudget
+from assay.progress import Progress
 
 RANDOM = re.compile(rb"(?i)rand|shuffle|seed|uuid|\btime\b|clock|getpid|dropout")
 TOO_DEAR = Result("invalid", "scoring it would spend what `budget.usd` must keep for the confirmation")
@@ -29,19 +30,30 @@ class First(NamedTuple):
 
 
 class Runs:
-    def __init__(self, session: Session, pool: WorkerPool, budget: Budget) -> None:
-        self._session, self._history, self._pool, self._budget = session, session.history, pool, budget
+    def __init__(
+        self, journal: Journal, project: Project, pool: WorkerPool, budget: Budget, progress: Progress
+    ) -> None:
+        self._journal = journal
+        self._history = journal.history
+        self._project = project
+        self._pool = pool
+        self._budget = budget
+        self._progress = progress
 
     def first(self, number: int, work: Propose, then: Callable[[int], None]) -> None:
         """Builds and checks a try, takes it through the stages, and scores it."""
-        session, tried, seeds = self._session, self._history.tries[number], self._seeds(work.seed)
+        tried, seeds = self._history.tries[number], self._seeds(work.seed)
         parent = (tried.parent or 0) if tried.status == "pending" else 0
         # A repair's parent has no time to compare with.
         reference = parent if self._history.scores.get(parent) else self._history.best
-        files, before, beside = session.files(number), session.files(parent), session.files(reference)
+        files, before, beside = (
+            self._journal.files(number),
+            self._journal.files(parent),
+            self._journal.files(reference),
+        )
         deadline, least = time.monotonic() + self._budget.spare_seconds, self._budget.run_seconds
         kept_usd = self._budget.usd_to_confirm
-        session.progress.doing(f"Try {number}: scoring")
+        self._progress.doing(f"Try {number}: scoring")
 
         def measure(scorer: Scoring) -> First:
             began = time.monotonic()
@@ -51,7 +63,7 @@ class Runs:
                 return First(prepared, took)
             parents = scorer.run(beside, seeds) if work.paired else None
             result = scorer.run(files, seeds, limit=limit - took)
-            if result.status == "timeout" and limit - took < session.task.score.timeout:
+            if result.status == "timeout" and limit - took < self._project.task.score.timeout:
                 result = replace(result, reason=f"{result.reason}, at the end of `budget.time`")
             return First(prepared, took, result, parents)
 
@@ -70,9 +82,9 @@ class Runs:
             if result is None:
                 self._reject(number, prepared)
             else:
-                random = bool(session.folder.panel) or _touches_randomness(before, files)
+                random = bool(self._project.folder.panel) or _touches_randomness(before, files)
                 own: dict[str, Any] = {"first": True, "parent": parent, "random": random}
-                own |= traits(session.task, session.start, files)
+                own |= traits(self._project.task, self._project.start, files)
                 result = replace(
                     result, outputs=prepared.outputs | result.outputs, edit_kind=prepared.edit_kind
                 )
@@ -87,10 +99,10 @@ class Runs:
         self._pool.start(work, score, record)
 
     def again(self, work: Measure | Pair) -> None:
-        session, seeds = self._session, self._seeds(work.seed)
+        seeds = self._seeds(work.seed)
         numbers = work.numbers if isinstance(work, Pair) else (work.number,)
-        versions = [session.files(number) for number in numbers]
-        session.progress.doing(f"Try {max(numbers)}: scoring again, to tell gain from noise")
+        versions = [self._journal.files(number) for number in numbers]
+        self._progress.doing(f"Try {max(numbers)}: scoring again, to tell gain from noise")
 
         def score(worker: Worker) -> tuple[list[Result], dict[str, Any]]:
             facts = self._place(worker) | ({"paired": True} if len(numbers) > 1 else {})
@@ -101,14 +113,14 @@ class Runs:
             if isinstance(work, Pair) and work.reference is not None:
                 self._record_timed(results, work.reference, work.seed, facts, {})
                 return
-            with session.ledger.together():  # half a pair is no evidence
+            with self._journal.ledger.together():  # half a pair is no evidence
                 for number, result in results.items():
                     self._record(number, work.seed, result, facts)
 
         self._pool.start(work, score, record)
 
     def _seeds(self, index: int) -> Seeds:
-        return self._session.seeds.of("search", self._history.scale.number, index)
+        return self._journal.seeds.of("search", self._history.scale.number, index)
 
     def _place(self, worker: Worker) -> dict[str, Any]:
         return {"worker": worker.slot.number} if self._pool.size > 1 else {}
@@ -117,7 +129,7 @@ class Runs:
         assert why.status != "ok"
         if why is TOO_DEAR:
             self._budget.ended_by = "usd"
-        self._session.record(Rejected(number, why.status, why.reason, why.feedback, why.cheat), why.outputs)
+        self._journal.record(Rejected(number, why.status, why.reason, why.feedback, why.cheat), why.outputs)
 
     def _record_timed(
         self,
@@ -138,14 +150,14 @@ class Runs:
         if result.ok and beside.ok:
             ratio = result.metrics[history.scale.metric] / beside.metrics[history.scale.metric]
             compared |= {"ratio": ratio, "adjusted": ratio * (history.score(reference) or 0.0)}
-        with self._session.ledger.together():
+        with self._journal.ledger.together():
             self._record(reference, index, beside, facts | {"paired": True, "reference": True})
             self._record(number, index, result, facts | {"paired": True} | compared | own)
 
     def _record(self, number: int, index: int, result: Result, facts: dict[str, Any]) -> None:
         result = result.held_to(self._history.scale)
         seeds = self._seeds(index)
-        self._session.record_run(
+        self._journal.record_run(
             ScorerRun, result, seeds, purpose="search", number=number, index=index, **facts
         )
         if result.ok:

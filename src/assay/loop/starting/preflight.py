@@ -4,18 +4,21 @@ import re
 import statistics
 from dataclasses import dataclass
 
+from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.files import Files, texts
 from assay.loop.record.events import ScorerRun, Started
-from assay.loop.scoring.result import Result, Seeds
-from assay.loop.session import Session
+from assay.loop.scoring.result import Result, Scoring, Seeds, SeedSource
 from assay.loop.task.commands import scripts_run
 from assay.loop.task.folder import HOLDOUT, HOLDOUT_PRIVATE
+from assay.loop.task.project import Project
 from assay.loop.task.sources import read_sources
 from assay.loop.task.spec import DISTANCE, SIZE
 from assay.loop.task.stage import SPOILED
 from assay.loop.tuner.seeds import Pinned
+from assay.progress import Progress
 from assay.sandbox.hints import explain
+from assay.secrets import Secrets
 from assay.text.metrics import Reading
 from assay.text.words import listed, one_line
 
@@ -46,150 +49,161 @@ class Preflight:
     timed: bool
 
 
-def run_preflight(session: Session, scale: int) -> Preflight:
-    """Scores the start and the baselines on the first seed of a scale. It records nothing."""
-    scorer, seeds = session.scorer, session.seeds.of("search", scale, 0)
-    sources = _sources(session)
-    _refuse_running_output(session, sources)
-    start = score_start(session, seeds)
-    _check_guards(session, start)
-    baselines = {}
-    for name, files in session.folder.baselines.items():
-        session.progress.doing(f"Scoring the baseline {name}")
-        result = scorer.run({**session.start, **files}, seeds)
-        # A baseline is there to compare with, so it may break a guard.
-        baselines[name] = result if result.metrics else _sound(session, f"the baseline {name}", result)
-    session.progress.doing("Spoiling the editable files, to see whether the score notices")
-    spoiled = scorer.run(
-        {path: file._replace(content=SPOILED) for path, file in session.start.items()}, seeds
-    )
-    warnings = []
-    if spoiled.ok and _as_usual(session, session.start, seeds, start, spoiled):
-        warnings.append(UNNOTICED_BY_JUDGES if session.folder.panel else UNNOTICED)
-    score = session.task.score
-    everything = "\n".join([*sources.values(), *score.commands])
-    reads_seed = not score.panel and bool(score.vary_seeds or re.search(r"ASSAY_(SECRET_)?SEED", everything))
-    timed = score.is_timing(start.unit) and start.metrics[score.metric] > 0 and not start.sample
-    pinned = [] if score.panel or score.vary_seeds else session.fixed_seeds.of_candidate(session.start)[:20]
-    return Preflight(seeds, start, baselines, spoiled, warnings, reads_seed, pinned, timed)
+class Checks:
+    def __init__(
+        self, project: Project, scorer: Scoring, seeds: SeedSource, secrets: Secrets, progress: Progress
+    ) -> None:
+        self._project = project
+        self._scorer = scorer
+        self._seeds = seeds
+        self._secrets = secrets
+        self._progress = progress
 
+    def run_preflight(self, scale: int) -> Preflight:
+        """Scores the start and the baselines on the first seed of a scale. It records nothing."""
+        scorer, seeds = self._scorer, self._seeds.of("search", scale, 0)
+        sources = self._sources()
+        self._refuse_running_output(sources)
+        start = self.score_start(seeds)
+        self._check_guards(start)
+        baselines = {}
+        for name, files in self._project.folder.baselines.items():
+            self._progress.doing(f"Scoring the baseline {name}")
+            result = scorer.run({**self._project.start, **files}, seeds)
+            # A baseline is there to compare with, so it may break a guard.
+            baselines[name] = result if result.metrics else self._sound(f"the baseline {name}", result)
+        self._progress.doing("Spoiling the editable files, to see whether the score notices")
+        spoiled = scorer.run(
+            {path: file._replace(content=SPOILED) for path, file in self._project.start.items()}, seeds
+        )
+        warnings = []
+        if spoiled.ok and self._as_usual(self._project.start, seeds, start, spoiled):
+            warnings.append(UNNOTICED_BY_JUDGES if self._project.folder.panel else UNNOTICED)
+        score = self._project.task.score
+        everything = "\n".join([*sources.values(), *score.commands])
+        reads_seed = not score.panel and bool(
+            score.vary_seeds or re.search(r"ASSAY_(SECRET_)?SEED", everything)
+        )
+        timed = score.is_timing(start.unit) and start.metrics[score.metric] > 0 and not start.sample
+        pinned = (
+            []
+            if score.panel or score.vary_seeds
+            else self._project.fixed_seeds.of_candidate(self._project.start)[:20]
+        )
+        return Preflight(seeds, start, baselines, spoiled, warnings, reads_seed, pinned, timed)
 
-def score_start(session: Session, seeds: Seeds) -> Result:
-    session.progress.doing("Scoring the start")
-    _sound(session, "the start", session.scorer.prepare(session.start))
-    return _sound(session, "the start", session.scorer.run(session.start, seeds))
+    def score_start(self, seeds: Seeds) -> Result:
+        self._progress.doing("Scoring the start")
+        self._sound("the start", self._scorer.prepare(self._project.start))
+        return self._sound("the start", self._scorer.run(self._project.start, seeds))
 
+    def check_search(self, ledger: Ledger, preflight: Preflight | None) -> None:
+        """The features and the stages can change without a new scale, so they are checked whenever they have."""
+        task, earlier = self._project.task, None if preflight else ledger.newest(Started)
+        if task.search.strategy == "population":
+            start = None if preflight else ledger.newest(ScorerRun, number=0, status="ok")
+            printed = preflight.start.metrics if preflight else start.metrics if start else {}
+            if missing := [name for name in task.search.features if name not in (*printed, SIZE, DISTANCE)]:
+                raise self._project.folder.fault(
+                    f"`search.features` names {listed(missing)}, which the scorer does not print for the start. "
+                    f"It prints {listed(list(printed), 12)}; {SIZE} and {DISTANCE} are built in"
+                )
+        stages = task.score.model_dump(mode="json")["stages"]
+        if stages and not (earlier and earlier.task["score"].get("stages") == stages):
+            self._progress.doing("Taking the start through the stages")
+            result = self._scorer.prepare(self._project.start, seeds=self._seeds.of("probe", 0, 0))
+            if result.status != "invalid":
+                self._sound("the start", result)
+            else:
+                self._progress.warn(f"The start itself would not be scored: {result.reason}.")
 
-def check_search(session: Session, preflight: Preflight | None) -> None:
-    """The features and the stages can change without a new scale, so they are checked whenever they have."""
-    task, earlier = session.task, None if preflight else session.ledger.newest(Started)
-    if task.search.strategy == "population":
-        start = None if preflight else session.ledger.newest(ScorerRun, number=0, status="ok")
-        printed = preflight.start.metrics if preflight else start.metrics if start else {}
-        if missing := [name for name in task.search.features if name not in (*printed, SIZE, DISTANCE)]:
-            raise session.folder.fault(
-                f"`search.features` names {listed(missing)}, which the scorer does not print for the start. "
-                f"It prints {listed(list(printed), 12)}; {SIZE} and {DISTANCE} are built in"
+    def holdout_fault(self, version: Files) -> str | None:
+        """Why opening the holdout would only score the development data again. It reads none of the holdout."""
+        if self._project.task.holdout is None:
+            return None
+        fix = "Have the scoring commands read the holdout when ASSAY_SPLIT is `holdout`"
+        if not (self._project.folder.has(HOLDOUT) or self._project.folder.has(HOLDOUT_PRIVATE)):
+            reads = any(
+                "ASSAY_SPLIT" in text
+                for text in (*self._sources().values(), *self._project.task.score.commands)
             )
-    stages = task.score.model_dump(mode="json")["stages"]
-    if stages and not (earlier and earlier.task["score"].get("stages") == stages):
-        session.progress.doing("Taking the start through the stages")
-        result = session.scorer.prepare(session.start, seeds=session.seeds.of("probe", 0, 0))
-        if result.status != "invalid":
-            _sound(session, "the start", result)
-        else:
-            session.progress.warn(f"The start itself would not be scored: {result.reason}.")
-
-
-def holdout_fault(session: Session, version: Files) -> str | None:
-    """Why opening the holdout would only score the development data again. It reads none of the holdout."""
-    if session.task.holdout is None:
-        return None
-    fix = "Have the scoring commands read the holdout when ASSAY_SPLIT is `holdout`"
-    if not (session.folder.has(HOLDOUT) or session.folder.has(HOLDOUT_PRIVATE)):
-        reads = any(
-            "ASSAY_SPLIT" in text for text in (*_sources(session).values(), *session.task.score.commands)
+            return None if reads else f"[holdout] names no file, and nothing reads ASSAY_SPLIT. {fix}"
+        self._progress.doing("Spoiling the holdout, to see whether the score notices")
+        seeds = self._seeds.of("probe", 0, 0)
+        if not (spoiled := self._scorer.run(version, seeds, "spoiled")).ok:
+            return None
+        usual = self._scorer.run(version, seeds)
+        unnoticed = usual.ok and self._as_usual(version, seeds, usual, spoiled)
+        return (
+            f"the score does not notice the holdout: with its files spoiled, it is as on `dev`. {fix}"
+            if unnoticed
+            else None
         )
-        return None if reads else f"[holdout] names no file, and nothing reads ASSAY_SPLIT. {fix}"
-    session.progress.doing("Spoiling the holdout, to see whether the score notices")
-    seeds = session.seeds.of("probe", 0, 0)
-    if not (spoiled := session.scorer.run(version, seeds, "spoiled")).ok:
-        return None
-    usual = session.scorer.run(version, seeds)
-    unnoticed = usual.ok and _as_usual(session, version, seeds, usual, spoiled)
-    return (
-        f"the score does not notice the holdout: with its files spoiled, it is as on `dev`. {fix}"
-        if unnoticed
-        else None
-    )
 
+    def _advice(self, output: str) -> str:
+        """For a scorer that ran to its end, and whose score was not found."""
+        metric, reading = self._project.task.score.metric, Reading().read(self._secrets.redact(output))
+        advice = ""
+        if nearest := reading.nearest(metric):
+            advice += "\nThe nearest lines are:" + "".join(f"\n  | {one_line(line, 200)}" for line in nearest)
+        if offered := [f"`{name}`" for name in reading.offered()]:
+            advice += f"\nIt prints {listed(offered, 20)}."
+        if self._project.task.score.results:
+            return f"{advice}\nCorrect `score.results` or `score.metric`."
+        return f"{advice}\nCorrect `score.metric`, print a line such as `{metric}: 0.93`, or set `score.pattern`."
 
-def _advice(session: Session, output: str) -> str:
-    """For a scorer that ran to its end, and whose score was not found."""
-    metric, reading = session.task.score.metric, Reading().read(session.secrets.redact(output))
-    advice = ""
-    if nearest := reading.nearest(metric):
-        advice += "\nThe nearest lines are:" + "".join(f"\n  | {one_line(line, 200)}" for line in nearest)
-    if offered := [f"`{name}`" for name in reading.offered()]:
-        advice += f"\nIt prints {listed(offered, 20)}."
-    if session.task.score.results:
-        return f"{advice}\nCorrect `score.results` or `score.metric`."
-    return f"{advice}\nCorrect `score.metric`, print a line such as `{metric}: 0.93`, or set `score.pattern`."
-
-
-def _sound(session: Session, what: str, result: Result) -> Result:
-    if result.ok:
-        return result
-    output = "\n".join(filter(None, list(result.outputs.values())[-2:]))
-    message = f"{what} cannot be scored: {result.reason}{explain(session.secrets.redact(output))}"
-    if result.unread:
-        message = f"{what} cannot be scored: {result.reason}.{_advice(session, output)}"
-    if session.start != session.folder.editable:
-        message += (
-            "\nThe start is the version that this run began with; `assay run --new` takes the folder's."
-        )
-    raise BadInput(f"{session.folder.file}: {message}")
-
-
-def _check_guards(session: Session, start: Result) -> None:
-    """A bound meant in milliseconds would never bind a value that is read in seconds."""
-    for guard in session.task.score.bounds:
-        report = start.reports.get(guard.metric)
-        if report and report.converted and guard.unit != report.unit:
-            raise session.folder.fault(
-                f"`{guard.metric}` is printed with a unit, so the guard `{guard}` needs one too, as in `100 ms`"
+    def _sound(self, what: str, result: Result) -> Result:
+        if result.ok:
+            return result
+        output = "\n".join(filter(None, list(result.outputs.values())[-2:]))
+        message = f"{what} cannot be scored: {result.reason}{explain(self._secrets.redact(output))}"
+        if result.unread:
+            message = f"{what} cannot be scored: {result.reason}.{self._advice(output)}"
+        if self._project.start != self._project.folder.editable:
+            message += (
+                "\nThe start is the version that this run began with; `assay run --new` takes the folder's."
             )
+        raise BadInput(f"{self._project.folder.file}: {message}")
 
+    def _check_guards(self, start: Result) -> None:
+        """A bound meant in milliseconds would never bind a value that is read in seconds."""
+        for guard in self._project.task.score.bounds:
+            report = start.reports.get(guard.metric)
+            if report and report.converted and guard.unit != report.unit:
+                raise self._project.folder.fault(
+                    f"`{guard.metric}` is printed with a unit, so the guard `{guard}` needs one too, as in `100 ms`"
+                )
 
-def _as_usual(session: Session, version: Files, seeds: Seeds, usual: Result, spoiled: Result) -> bool:
-    metric = session.task.score.metric
-    values = [usual.metrics[metric]]
-    if spoiled.metrics[metric] == values[0]:
-        return True
-    repeats = [session.scorer.run(version, seeds) for _ in range(3)]
-    values += [repeat.metrics[metric] for repeat in repeats if repeat.ok]
-    within = SAME_TO_JUDGES if session.folder.panel else SAME_WITHIN
-    spread = statistics.stdev(values) if len(values) > 1 else 0
-    return abs(spoiled.metrics[metric] - statistics.fmean(values)) <= within * spread
+    def _as_usual(self, version: Files, seeds: Seeds, usual: Result, spoiled: Result) -> bool:
+        metric = self._project.task.score.metric
+        values = [usual.metrics[metric]]
+        if spoiled.metrics[metric] == values[0]:
+            return True
+        repeats = [self._scorer.run(version, seeds) for _ in range(3)]
+        values += [repeat.metrics[metric] for repeat in repeats if repeat.ok]
+        within = SAME_TO_JUDGES if self._project.folder.panel else SAME_WITHIN
+        spread = statistics.stdev(values) if len(values) > 1 else 0
+        return abs(spoiled.metrics[metric] - statistics.fmean(values)) <= within * spread
 
+    def _sources(self) -> dict[str, str]:
+        return read_sources(self._project.stage) | texts(self._project.start)
 
-def _sources(session: Session) -> dict[str, str]:
-    return read_sources(session.stage) | texts(session.start)
-
-
-def _refuse_running_output(session: Session, sources: dict[str, str]) -> None:
-    """The ways of running the candidate's code in the scorer that its watch would not see."""
-    score = session.task.score
-    if not score.run:
-        return
-    scripts = scripts_run(score.command, sources)
-    if any("ASSAY_OUT" in path for path in scripts):
-        raise session.folder.fault(
-            "the scorer runs a file from $ASSAY_OUT, so the candidate could forge its score. "
-            "Run it in `score.run`, or call it through `score.isolate`"
-        )
-    if UNWATCHED.search(score.command) and any(UNPICKLES.search(sources.get(path, "")) for path in scripts):
-        raise session.folder.fault(
-            "the scorer unpickles, and under Python's -S, -I or -E Assay cannot keep a pickle from running code in it. "
-            "Leave the flag out, or hand over plain data"
-        )
+    def _refuse_running_output(self, sources: dict[str, str]) -> None:
+        """The ways of running the candidate's code in the scorer that its watch would not see."""
+        score = self._project.task.score
+        if not score.run:
+            return
+        scripts = scripts_run(score.command, sources)
+        if any("ASSAY_OUT" in path for path in scripts):
+            raise self._project.folder.fault(
+                "the scorer runs a file from $ASSAY_OUT, so the candidate could forge its score. "
+                "Run it in `score.run`, or call it through `score.isolate`"
+            )
+        if UNWATCHED.search(score.command) and any(
+            UNPICKLES.search(sources.get(path, "")) for path in scripts
+        ):
+            raise self._project.folder.fault(
+                "the scorer unpickles, and under Python's -S, -I or -E Assay cannot keep a pickle "
+                "from running code in it. "
+                "Leave the flag out, or hand over plain data"
+            )

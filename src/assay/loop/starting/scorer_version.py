@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from assay.errors import BadInput
+from assay.loop.opening import OpenLoop
 from assay.loop.record.events import (
     FixedSeed,
     LoopBegan,
@@ -16,25 +17,24 @@ from assay.loop.record.events import (
 from assay.loop.results.staleness import snapshot
 from assay.loop.results.status import standing_warnings
 from assay.loop.rule import MIN_RUNS
-from assay.loop.session import Session
-from assay.loop.starting.preflight import Preflight, check_search, run_preflight
+from assay.loop.starting.preflight import Preflight
 from assay.loop.task.fingerprint import WHO_SEES, changed, marked_paths, scale_marks
 from assay.loop.task.fixed_seeds import OFFER, places
 from assay.loop.task.traits import traits
 from assay.text.words import listed
 
 
-def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> None:
-    """Records the session, and with it all that a new job or scale starts from, or else nothing."""
-    history, ledger = session.history, session.ledger
-    marks = scale_marks(session.stage, session.machine)
-    files = snapshot(session.folder.root, marked_paths(session.stage, marks))
+def begin(loop: OpenLoop, proposer: dict[str, Any], door: bool = False) -> None:
+    """Records that the loop is started, and with it all that a new job or scale starts from, or else nothing."""
+    history, ledger = loop.journal.history, loop.job.ledger
+    marks = scale_marks(loop.project.stage, loop.machine)
+    files = snapshot(loop.project.folder.root, marked_paths(loop.project.stage, marks))
     changes = changed(history.scale.marks, marks) if history.tries else []
     scale, preflight, before = history.scale.number + 1, None, ledger.latest
     if changes or not history.tries:
-        _check_room(session, changes)
-        preflight = run_preflight(session, scale)
-    check_search(session, preflight)
+        _check_room(loop, changes)
+        preflight = loop.checks.run_preflight(scale)
+    loop.checks.check_search(loop.job.ledger, preflight)
     if preflight and changes:
         preflight.warnings.append(
             f"Changed after try {history.count}: {listed(changes)}. Start and best were measured again, "
@@ -44,54 +44,54 @@ def begin(session: Session, proposer: dict[str, Any], door: bool = False) -> Non
         preflight.warnings.append(
             "Earlier tries may hold what they could read then. `assay run --new` starts without them."
         )
-    version = "" if history.tries else session.versions.save(session.start, "Try 0: the start")
+    version = "" if history.tries else loop.journal.versions.save(loop.project.start, "Try 0: the start")
     with ledger.together():
         if not history.tries:
-            _record_job(session, calls_after=before)
-        _record_start(session, proposer, door, files)
+            _record_job(loop, calls_after=before)
+        _record_start(loop, proposer, door, files)
         if not history.tries:
-            session.record(Proposed(0, None, version, "the start"))
+            loop.journal.record(Proposed(0, None, version, "the start"))
         if preflight:
-            _record_scorer_version(session, scale, marks, preflight)
+            _record_scorer_version(loop, scale, marks, preflight)
     for warning in standing_warnings(ledger):
-        session.progress.warn(warning)
+        loop.progress.warn(warning)
     if preflight and preflight.pinned and not preflight.timed:
         fixed = places(preflight.pinned)
-        session.progress.warn(
+        loop.progress.warn(
             f"A seed is hard-coded ({fixed}). No gain that depends on it can be established. {OFFER}"
         )
 
 
-def _record_job(session: Session, calls_after: int) -> None:
+def _record_job(loop: OpenLoop, calls_after: int) -> None:
     """The preflight's calls to models were made before there was a job, so they are recorded again within it."""
-    ledger = session.ledger
+    ledger = loop.job.ledger
     calls = list(ledger.events("call", after=calls_after))
     ledger.new_job()
-    session.record(LoopBegan("loop", session.seeds.seed, session.seeds.salt, sorted(session.task.edit)))
+    loop.journal.record(
+        LoopBegan("loop", loop.journal.seeds.seed, loop.journal.seeds.salt, sorted(loop.project.task.edit))
+    )
     for call in calls:
         ledger.add(call.kind, call.data)
 
 
-def _record_start(session: Session, proposer: dict[str, Any], door: bool, files: bytes) -> None:
+def _record_start(loop: OpenLoop, proposer: dict[str, Any], door: bool, files: bytes) -> None:
     proposer = dict(proposer)
-    unenforced = session.unenforced(door) + proposer.pop("unenforced", [])
+    unenforced = loop.project.unenforced(loop.job.sandbox, door) + proposer.pop("unenforced", [])
     started = Started(
-        sandbox=session.sandbox.name,
+        sandbox=loop.job.sandbox.name,
         unenforced=unenforced,
-        task=session.task.model_dump(mode="json"),
+        task=loop.project.task.model_dump(mode="json"),
         proposer=proposer,
-        judges=session.judges(),
-        has_holdout=session.folder.has_holdout,
-        opening_seconds=round(time.monotonic() - session.opened, 3),
-        workers=session.workers,
+        judges=loop.project.judges(),
+        has_holdout=loop.project.folder.has_holdout,
+        opening_seconds=round(time.monotonic() - loop.opened_at, 3),
+        workers=loop.workers,
     )
-    session.record(started, {"files": files})
+    loop.journal.record(started, {"files": files})
 
 
-def _record_scorer_version(
-    session: Session, number: int, marks: dict[str, str], preflight: Preflight
-) -> None:
-    score, start, seeds = session.task.score, preflight.start, preflight.seeds
+def _record_scorer_version(loop: OpenLoop, number: int, marks: dict[str, str], preflight: Preflight) -> None:
+    score, start, seeds = loop.project.task.score, preflight.start, preflight.seeds
     version = ScorerVersion(
         number=number,
         metric=score.metric,
@@ -107,20 +107,20 @@ def _record_scorer_version(
         unit=start.unit,
         benchmarks=start.benchmarks,
     )
-    session.record(version)
-    own = traits(session.task, session.start, session.start)
-    session.record_run(ScorerRun, start, seeds, purpose="search", number=0, index=0, first=True, **own)
+    loop.journal.record(version)
+    own = traits(loop.project.task, loop.project.start, loop.project.start)
+    loop.journal.record_run(ScorerRun, start, seeds, purpose="search", number=0, index=0, first=True, **own)
     for name, result in preflight.baselines.items():
-        session.record_run(ScorerRun, result, seeds, purpose="baseline", baseline=name)
-    session.record_run(ProbeRun, preflight.spoiled, seeds)
+        loop.journal.record_run(ScorerRun, result, seeds, purpose="baseline", baseline=name)
+    loop.journal.record_run(ProbeRun, preflight.spoiled, seeds)
 
 
-def _check_room(session: Session, changes: list[str]) -> None:
-    limit, used = session.task.budget.runs, session.history.runs
-    least = used + MIN_RUNS + len(session.task.baselines)
+def _check_room(loop: OpenLoop, changes: list[str]) -> None:
+    limit, used = loop.project.task.budget.runs, loop.journal.history.runs
+    least = used + MIN_RUNS + len(loop.project.task.baselines)
     if limit is not None and limit < least:
         cause = f"since the last run there are changes to {listed(changes)}, and " if changes else ""
         raise BadInput(
-            f"{session.folder.file}: {cause}`budget.runs` leaves too few runs to measure the noise, "
+            f"{loop.project.folder.file}: {cause}`budget.runs` leaves too few runs to measure the noise, "
             f"score a try and confirm it; raise it to {least} or more"
         )

@@ -17,7 +17,7 @@ from assay.shadow.planning.spec import OUTCOMES
 from assay.shadow.record import Course, Fact, Record
 from assay.shadow.results import hypotheses
 from assay.shadow.results.diagnosis import UNKNOWN, diagnose
-from assay.shadow.results.limits import limits_of, conduct
+from assay.shadow.results.limits import conduct, limits_of
 from assay.shadow.results.rules import check_rules
 from assay.text.words import count
 

@@ -1,0 +1,131 @@
+"""Sending a worker to get the next proposal, from whichever proposer can work while providers come and go."""
+
+import time
+from collections.abc import Callable
+
+from assay.core.outages import Outages
+from assay.errors import AssayError, Denied, Unavailable
+from assay.loop.budget import Budget
+from assay.loop.proposing.course import plan
+from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Request
+from assay.loop.proposing.proposers import Proposers
+from assay.loop.record.journal import Journal
+from assay.loop.rule import Propose
+from assay.loop.task.spec import Task
+from assay.loop.workers import WorkerPool
+from assay.progress import Progress
+
+FRUITLESS = 100  # tries in a row without a score
+NAP_SECONDS = 1  # during an outage, between two looks at the budget
+SET_ASIDE = 60  # seconds, for one of several proposers
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        proposers: Proposers,
+        journal: Journal,
+        task: Task,
+        pool: WorkerPool,
+        budget: Budget,
+        progress: Progress,
+    ) -> None:
+        self._proposers = proposers
+        self._journal = journal
+        self._task = task
+        self._pool = pool
+        self._budget = budget
+        self._progress = progress
+        self._outages = Outages(journal.ledger, progress, lambda: budget.spare_seconds)
+        self._back_at = dict.fromkeys(range(len(task.proposer) or 1), 0.0)  # when each may be asked
+        self._outage: Unavailable | None = None  # the latest, until a proposer works again
+        self._lasting: AssayError | None = None
+        self._tries_at_first = journal.history.count
+        self.under_way: dict[int, Request] = {}
+        self.detail: str | None = None  # why the proposer could go no further
+
+    @property
+    def pause(self) -> float:
+        """The seconds until a proposer may be asked."""
+        return max(0.0, min(self._back_at.values()) - time.time())
+
+    def failure(self, reason: str) -> AssayError | None:
+        """The provider's fault, if one ended the search. `reason` is the limit that was reached."""
+        if self._outage and not self._lasting and reason == "time":
+            return Unavailable(f"the time ran out during an outage: {self._outage}")
+        return self._lasting
+
+    def propose(self, work: Propose, then: Callable[[Request, Proposal, Propose], None]) -> None:
+        """During an outage it only waits a moment."""
+        if self.pause:
+            self._pool.land(min(self.pause, NAP_SECONDS))
+            return
+        self._refuse_to_go_on_without_scores()
+        began = time.monotonic()
+        planned = plan(self._journal, self._task, self._proposers, self.under_way)
+        planned = planned._replace(proposer=self._available(planned.proposer))
+        request, propose = self._proposers.assign(planned, self._budget)
+        self.under_way[request.number] = request
+        self._progress.doing(f"Try {request.number}: proposing")
+
+        def receive(outcome: Outcome) -> None:
+            del self.under_way[request.number]
+            proposal = self._receive(request, outcome, time.monotonic() - began)
+            if proposal:
+                then(request, proposal, work)
+
+        self._pool.start(work, propose, receive)
+
+    def _receive(self, request: Request, outcome: Outcome, seconds: float) -> Proposal | None:
+        budget = self._budget
+        if isinstance(outcome, Unavailable | Denied):
+            self._note_fault(request.proposer, outcome)
+            return None
+        self._outage = None
+        self._outages.clear()
+        budget.proposing.note(seconds)
+        if isinstance(outcome, NoProposal):
+            budget.ended_by = outcome.limit
+            self.detail = outcome.detail
+            return None
+        budget.ended_by = outcome.ends or budget.ended_by
+        proposal = self._proposers.signed(request, outcome, seconds)
+        budget.proposal_usd.note(proposal.usd)
+        return proposal
+
+    def _refuse_to_go_on_without_scores(self) -> None:
+        """Such tries use no runs, so a budget of runs alone would never end them."""
+        history = self._journal.history
+        fruitless = min(history.fruitless, history.count - self._tries_at_first)
+        if fruitless >= FRUITLESS and not self._task.budget.tries:
+            latest = history.tries[history.latest]
+            raise AssayError(
+                f"the last {FRUITLESS} tries gave no score; the latest {latest.status}: {latest.reason}"
+            )
+
+    def _available(self, wanted: int) -> int:
+        if self._back_at.get(wanted, 0.0) <= time.time():
+            return wanted
+        return min(self._back_at, key=self._back_at.__getitem__)
+
+    def _note_fault(self, proposer: int, fault: Unavailable | Denied) -> None:
+        """A provider's fault is no try. Where waiting cannot help, the search ends and its best is confirmed."""
+        try:
+            if isinstance(fault, Denied):
+                raise fault
+            self._postpone(proposer, fault)
+        except (Denied, Unavailable) as lasting:
+            self._lasting = lasting
+            self._budget.ended_by = "error"
+
+    def _postpone(self, proposer: int, outage: Unavailable) -> None:
+        """Raises Unavailable if the run cannot wait for long enough."""
+        self._outage = outage
+        if len(self._back_at) == 1:
+            self._back_at[proposer] = self._outages.postpone(str(outage), outage.retry_at)
+            return
+        self._back_at[proposer] = max(outage.retry_at or 0.0, time.time() + SET_ASIDE)
+        if self.pause:
+            self._outages.postpone(str(outage), min(self._back_at.values()))
+        else:
+            self._progress.warn(f"The other proposers stand in for one that cannot work: {outage}")

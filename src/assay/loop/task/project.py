@@ -1,0 +1,45 @@
+"""The user's project, as a loop works on it. None of this changes while the loop is open."""
+
+from typing import Any
+
+from assay.core.ledger import STATE
+from assay.files import Files
+from assay.loop.cheats import Rules
+from assay.loop.task.exposure import exposed_keys
+from assay.loop.task.fixed_seeds import FixedSeeds
+from assay.loop.task.folder import PRIVATE
+from assay.loop.task.sources import read_sources
+from assay.loop.task.stage import Stage
+from assay.sandbox import Sandbox
+
+
+class Project:
+    def __init__(self, stage: Stage, start: Files) -> None:
+        self.stage = stage
+        self.folder = stage.folder
+        self.task = stage.folder.task
+        self.start = start
+        sources = read_sources(stage)
+        self.rules = Rules(self.task, sources, start)
+        self.fixed_seeds = FixedSeeds(self.task, sources, start)
+
+    def may_edit(self, path: str) -> bool:
+        return self.folder.may_edit(path) and not self.rules.locks.forbids(path)
+
+    def unenforced(self, sandbox: Sandbox, door: bool = False) -> list[str]:
+        """What every result must say of how it was obtained."""
+        gaps = sandbox.unenforced(door or bool(self.task.score.model)) + exposed_keys(self.task)
+        if self.task.score.scoring == "self-reported" and self.folder.has(PRIVATE):
+            gaps.append(
+                "private files: one command runs the candidate with them, so the candidate can read them"
+            )
+        return gaps
+
+    def judges(self, holdout: bool = False) -> list[dict[str, Any]]:
+        """What goes with each judge's scores: its calibration, and any kinship with the writer."""
+        panel = self.folder.panel
+        if panel is None:
+            return []
+        writers = [each.model or each.agent for each in self.task.proposer] or [None]
+        notes = (panel.notes(panel.path.parent / STATE, writer, holdout) for writer in writers)
+        return [max(each, key=lambda note: bool(note["shares_family"])) for each in zip(*notes, strict=True)]
