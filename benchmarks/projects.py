@@ -111,7 +111,7 @@ PROJECTS = {
         [
             ("idle", TRAINER, "class Child(", "# The inner problem.\nclass Child("),
             ("harmful", TRAINER, "lr=0.1)", "lr=0.001)"),
-            ("good", TRAINER, "torch.ones(DATA_DIM)", "0.001 * torch.ones(DATA_DIM)"),
+            ("good", TRAINER, "lr=0.1)", "lr=0.5)"),
             ("idle", TRAINER, "class Parent(", "# The outer problem.\nclass Parent("),
         ],
         options=["--command", f"python {TRAINER}", "--metric", "loss"],

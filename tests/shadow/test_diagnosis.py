@@ -2,15 +2,26 @@
 
 import itertools
 
+import msgspec
 import pytest
 from studies import review
 
-from assay.core.ledger import StoredRow
+from assay.shadow.events import RUN_EVENTS
 from assay.shadow.planning.spec import Study
 from assay.shadow.record import Course
 from assay.shadow.results.diagnosis import UNKNOWN, diagnose
 from assay.shadow.results.rules import check_rules
 from assay.shadow.scales import recommendation_in
+
+BESIDE_THE_POINT = {
+    "open": {"arm": "a", "workers": 1, "sandbox": "none", "unenforced": []},
+    "hypothesis": {"role": "agent"},
+    "experiment": {"errand": 1, "seed": 0, "seconds": 1},
+    "result": {"aside": False},
+    "intervention": {"reason": "A test.", "by": "organiser"},
+    "fault": {"reason": "A test.", "by": "assay"},
+    "grade": {"questions": "", "limitations": "", "confidential": ""},
+}
 
 
 class Story:
@@ -28,7 +39,8 @@ class Story:
         self.at(0, "open", exposure=exposure, downtime=0)
 
     def at(self, hour, kind, **data):
-        self.course.apply(StoredRow(next(self._ids), 0, hour * 3600, kind, {"t": hour * 3600} | data))
+        stamp = {"t": hour * 3600, "event_id": next(self._ids)}
+        self.course.apply(msgspec.convert(BESIDE_THE_POINT.get(kind, {}) | stamp | data, RUN_EVENTS[kind]))
         return self
 
     def spend(self, hour, usd):
@@ -41,7 +53,7 @@ class Story:
         return self.at(hour, "retire", name=name, reason="No.") if retired else self
 
     def reviewed(self, hour, said, numbers=(), caveats=0, sha=None):
-        data = {"sha": sha or hour, "asked": next(self._ids), "numbers": numbers, "caveats": caveats}
+        data = {"sha": str(sha or hour), "asked": next(self._ids), "numbers": numbers, "caveats": caveats}
         return self.at(hour, "review", reviewer=None, by="model", recommendation=said, **data)
 
     def end(self, hour, why="done", paper="code"):

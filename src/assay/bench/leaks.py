@@ -8,17 +8,13 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from assay.bench.benchmark import Finding
+from assay.text.numbers import DIGITS, POWER, is_quantity, value_of
 from assay.text.words import one_line
 
 TELLING = 3  # significant digits; fewer agree by chance in any paper
 SHORTEST_WORD = 4
 
-_NUMBER = re.compile(
-    r"(?<![\w.])(?P<digits>\d{1,3}(?:(?:,|\{,\}|\\,)\d{3}){1,5}(?:\.\d{1,30})?|\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})(?!\d)"
-    r"(?:[eE](?P<e>[-+]?\d{1,2})|[\s$]{0,3}(?:\\times|\\cdot|\u00d7|x)[\s$]{0,3}10\^\{?(?P<power>[-+]?\d{1,2}))?"
-    r"(?P<percent>[\s$~]?(?:\\,)?\\?%)?",
-    re.ASCII,
-)
+_NUMBER = re.compile(r"(?<![\w.])" + DIGITS + POWER + r"(?P<percent>[\s$~]?(?:\\,)?\\?%)?", re.ASCII)
 
 
 class Written(NamedTuple):
@@ -38,10 +34,8 @@ class Shown:
 
     def __init__(self, where: str, text: str) -> None:
         self._where, self._text, self._numbers = where, text, list[Written]()
-        for found in _NUMBER.finditer(text):
-            number = Decimal(re.sub(r"[^\d.]", "", found["digits"])).scaleb(
-                int(found["e"] or found["power"] or 0)
-            )
+        for found in filter(is_quantity, _NUMBER.finditer(text)):
+            number = value_of(found)
             readings = (number, number.scaleb(-2)) if found["percent"] else (number,)
             self._numbers += [_written(reading, found.start()) for reading in readings]
         self._numbers.sort()

@@ -190,7 +190,7 @@ def import_(paths: tuple[Path, ...]) -> None:
     if not files:
         raise BadInput(f"{folder}: name the reviews' files after the study's folder")
     for name, review, is_new in import_reviews(jobs.expect(folder, "shadow"), files):
-        what = f"{SOURCES[review['written_by']]} review of {name} by {review['reviewer']}"
+        what = f"{SOURCES[review.written_by]} review of {name} by {review.reviewer}"
         output.show(f"{'Recorded' if is_new else 'Already had'} the {what}.")
 
 

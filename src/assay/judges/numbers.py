@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from assay.config import nfkc
+from assay.text.numbers import DIGITS, POWER, is_quantity, value_of
 
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _UNITS += " sixteen seventeen eighteen nineteen"
@@ -22,8 +23,8 @@ _WORD = rf"(?i:{'|'.join([*_SMALL, *_LARGE])})\b"
 _NUMBER = re.compile(
     rf"""(?P<minus>(?<![^\s(=:|*])-)?(?P<money>[$€£])?
     (?: (?:(?<![\w.])|(?<=USD|EUR|GBP)|(?<=\bx))
-        (?P<digits>\d{{1,3}}(?:,\d{{3}}(?!\d))+(?:\.\d+)?|\d*\.\d+|\d+)(?P<parts>(?:\.\d+)+)?
-        (?P<power>[eE][-+]?\d{{1,3}}\b)?(?:(?P<suffix>[kKMBmb]|mn|bn)\b|[ -](?P<scale>{_SCALE}))?
+        {DIGITS}(?P<parts>(?:\.\d+)+)?
+        {POWER}(?:(?P<suffix>[kKMBmb]|mn|bn)\b|[ -](?P<scale>{_SCALE}))?
       | \b(?P<words>{_WORD}(?:(?:[ -]|(?<=red|and)[ ]and[ ]){_WORD}){{0,12}}) )
     (?P<percent>[ ]?%|[ -](?i:per[ ]?cent)\b)?""",
     re.VERBOSE,
@@ -78,13 +79,11 @@ def _numbers(text: str) -> Iterator[tuple[_Number, str]]:
 def _value(found: re.Match[str]) -> Decimal | str:
     if found["words"]:
         return Decimal(_spoken(re.findall("[a-z]+", found["words"].lower())))
-    if found["parts"] or len(found["digits"]) > 100:
+    if found["parts"] or not is_quantity(found):
         return found[0]
     suffixes = _SUFFIXES | (_MONEY_SUFFIXES if found["money"] else {})
     factor = suffixes.get(found["suffix"], 1) * _LARGE.get((found["scale"] or "").lower(), 1)
-    return (
-        Decimal((found["minus"] or "") + found["digits"].replace(",", "") + (found["power"] or "")) * factor
-    )
+    return value_of(found) * factor
 
 
 def _spoken(words: list[str]) -> int:

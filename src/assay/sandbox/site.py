@@ -21,6 +21,7 @@ from assay.sandbox.files.survey import MAX_COPIED_FILE, Survey, stamp_of
 from assay.sandbox.files.workspace import Copy, Folder, Link, Node, Tree, Workspace, remove
 from assay.sandbox.hints import explain
 from assay.sandbox.spec import SandboxSpec
+from assay.sandbox.visibility import decide_visibility
 
 SETUP_SECONDS = 2 * 3600
 # Without these, a tool that has all it needs in its cache would first try the network, again and again.
@@ -124,19 +125,18 @@ class Desk:
         outside = [path for path in variables["PATH"].split(os.pathsep) if not within(path, str(self.root))]
         # An agent may have written the command, so naming a file by its path must not open it.
         programs = [word for word in toolchain.words(command) if "/" not in word]
-        read = {*self.shown, *toolchain.reach(programs, os.pathsep.join(outside))}
-        read = {path for path in read if not any(within(path, kept) for kept in site.kept)}
-        hide = {*self.hidden, *(toolchain.secrets() - read), str(site.scratch), *({str(site.folder)} - read)}
-        around = (site.folder, *site.folder.parents)
-        hide |= {str(folder / name) for folder in around for name in (".git", ".env", ".assay")}
+        tools = toolchain.reach(programs, os.pathsep.join(outside))
+        read, hide, sealed = decide_visibility(
+            site.folder, site.scratch, tools=tools, shown=self.shown, kept=site.kept, secrets=self.hidden
+        )
         return Step(
             command,
             cwd=str(self.task),
             env={**own_folders(str(self.root)), **variables, **(env or {})},
-            read=tuple(sorted(read)),
+            read=read,
             write=(str(self.root),),
-            hide=tuple(sorted(hide)),
-            sealed=site.kept,
+            hide=hide,
+            sealed=sealed,
             network=site.limits.network,
             devices=True,
             computes=True,

@@ -6,23 +6,27 @@ import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from assay.core.ledger import Ledger
 from assay.errors import AssayError
 from assay.secrets import Secrets
+from assay.shadow.events import RUN_EVENTS, RunEvent
 from assay.shadow.record import Record
 
 PATIENCE = 60  # seconds
 
 
-def post(folder: Path, kind: str, run: str, data: dict[str, Any]) -> None:
+def post(folder: Path, event: RunEvent) -> None:
     """Returns once it is recorded. No step can reach the inbox."""
     secrets = Secrets.from_env(os.environ)
     with Ledger(folder, kind="shadow") as reader:
         (inbox := reader.state / "inbox").mkdir(exist_ok=True)
         letter = inbox / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.json"
-        letter.with_suffix(".part").write_text(secrets.redact(json.dumps([kind, run, data])))
+        letter.with_suffix(".part").write_text(
+            secrets.redact(json.dumps([event.stored_as, event.run, msgspec.to_builtins(event)]))
+        )
         letter.with_suffix(".part").rename(letter)
         deadline = time.monotonic() + PATIENCE
         while letter.exists():
@@ -43,14 +47,14 @@ def _collect_alone(folder: Path, secrets: Secrets) -> None:
         return
     with ledger:
         courses = Record(ledger).courses
-        collect(ledger, lambda kind, run, data: ledger.add(kind, data | {"run": run, "t": courses[run].t}))
+        collect(ledger, lambda event: ledger.record(msgspec.structs.replace(event, t=courses[event.run].t)))
 
 
-def collect(ledger: Ledger, add: Callable[[str, str, dict[str, Any]], object]) -> None:
+def collect(ledger: Ledger, add: Callable[[RunEvent], object]) -> None:
     for letter in sorted((ledger.state / "inbox").glob("*.json")):
         kind, run, data = json.loads(letter.read_text())
         with ledger.together():  # a kill before the letter is removed must not grant anything twice
-            is_new = ledger.last(kind, where={"letter": letter.stem}) is None
+            is_new = ledger.newest(RUN_EVENTS[kind], letter=letter.stem) is None
         if is_new:
-            add(kind, run, data | {"letter": letter.stem})
+            add(msgspec.convert(data | {"run": run, "letter": letter.stem}, RUN_EVENTS[kind]))
         letter.unlink()

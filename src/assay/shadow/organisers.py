@@ -11,9 +11,10 @@ from assay.config import Seconds
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.secrets import Secrets
+from assay.shadow.events import FaultNoted, Graded, Intervened, Settled
 from assay.shadow.inbox import post
 from assay.shadow.planning.protocol import Protocol, freeze, read_protocol, recorded_seal
-from assay.shadow.record import Record, reopens
+from assay.shadow.record import Record
 
 LONGEST = 4_000  # characters
 
@@ -47,19 +48,15 @@ def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, 
         raise BadInput(
             f"{course.name} has ended already" if course.end else "--stop goes with no other change"
         )
-    if course.end and reopens(acts):
-        if course.facts["grade"]:
+    intervention = Intervened(reason, "organiser", run=course.name, **acts)
+    if course.end and intervention.reopens:
+        if course.all(Graded):
             raise BadInput(
                 f"{course.name} has been reviewed, so it cannot be reopened; add a run with `runs`"
             )
-        if (short := course.end["why"]) in ("time", "usd") and short not in acts:
+        if (short := course.end.why) in ("time", "usd") and short not in acts:
             raise BadInput(f"{course.name} has used up its budget; grant more with --{short}")
-    post(
-        folder,
-        "fault" if fault else "intervention",
-        course.name,
-        {"reason": reason, "by": "organiser"} | acts,
-    )
+    post(folder, FaultNoted(reason, "organiser", run=course.name) if fault else intervention)
 
 
 def settle(folder: Path, run: str, outcome: str, happened: bool, reason: str) -> None:
@@ -69,12 +66,7 @@ def settle(folder: Path, run: str, outcome: str, happened: bool, reason: str) ->
     if outcome not in record.study.outcomes:
         own = ", ".join(record.study.outcomes) or "none"
         raise BadInput(f"{outcome!r:.60} is not an outcome for organisers to settle; [outcomes] lists {own}")
-    post(
-        folder,
-        "settle",
-        record.course(run).name,
-        {"outcome": outcome, "happened": happened, "reason": reason},
-    )
+    post(folder, Settled(outcome, happened, reason, run=record.course(run).name))
 
 
 def _check_text(option: str, text: str) -> None:

@@ -3,21 +3,33 @@
 import heapq
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from assay.core.ledger import Ledger, StoredRow
+from assay.core.ledger import Event, Ledger
 from assay.errors import BadInput
+from assay.shadow.events import (
+    RUN_EVENTS,
+    AgentExited,
+    Answered,
+    Charged,
+    DraftSeen,
+    ExperimentRun,
+    HypothesisRetired,
+    Intervened,
+    ProtocolFrozen,
+    Requested,
+    Reviewed,
+    RunEnded,
+    RunEvent,
+    RunOpened,
+    RunPaused,
+    RunTick,
+    Steered,
+)
 from assay.shadow.planning.protocol import study_of
 from assay.shadow.planning.spec import Study
 
-Fact = dict[str, Any]  # an event's data, with its `id`, and the `usd` spent by then
-# Every kind of event in a run but "tick", which only carries the meters.
-KINDS = (
-    *("open", "pause", "end", "session", "exit", "call"),  # the run and its agent
-    *("look", "note", "hypothesis", "retire", "errand", "result", "experiment", "helper", "review"),  # `lab`
-    *("draft", "scan", "sighting", "steer", "fault"),  # what Assay saw and did
-    *("intervention", "settle", "grade"),  # what people sent in
-)
+E = TypeVar("E", bound=RunEvent)
 
 
 class Amounts(NamedTuple):
@@ -45,104 +57,128 @@ class Course:
     unpriced: bool = False
     # Why the run should end, and then its last fact. An organiser can take back either.
     due: str | None = None
-    end: Fact | None = None
+    end: RunEnded | None = None
     spending: list[tuple[float, float, float]] = field(default_factory=list)
-    facts: defaultdict[str, list[Fact]] = field(default_factory=lambda: defaultdict(list))
+    usd_at_retirement: dict[str, float] = field(default_factory=dict)  # of each hypothesis
+    _events: defaultdict[type, list[Any]] = field(default_factory=lambda: defaultdict(list))
+
+    def all(self, kind: type[E]) -> list[E]:
+        """Oldest first. Ticks and charges only move the meters, and are not held."""
+        return self._events[kind]
 
     @property
     def limits(self) -> Amounts:
-        budget, granted = self.study.budget, self.facts["intervention"]
-        time, usd, gpu_hours = (sum(each.get(key) or 0 for each in granted) for key in Amounts._fields)
-        return Amounts(
-            budget.time + time, budget.usd and budget.usd + usd, (budget.gpu_hours or 0) + gpu_hours or None
-        )
+        budget = self.study.budget
+        granted = self.all(Intervened)
+        time = budget.time + sum(each.time for each in granted)
+        usd = budget.usd and budget.usd + sum(each.usd for each in granted)
+        gpu_hours = (budget.gpu_hours or 0) + sum(each.gpu_hours for each in granted)
+        return Amounts(time, usd, gpu_hours or None)
 
     @property
-    def paper(self) -> Fact | None:
-        """The latest look at the paper, if there was one to read."""
-        drafts = self.facts["draft"]
-        return drafts[-1] if drafts and "sha" in drafts[-1] else None
+    def drafts(self) -> list[DraftSeen]:
+        """Those that could be read."""
+        return [draft for draft in self.all(DraftSeen) if draft.sha]
 
-    def reviews(self, blind: bool) -> list[Fact]:
-        return [review for review in self.facts["review"] if (review["reviewer"] is None) == blind]
+    @property
+    def paper(self) -> DraftSeen | None:
+        """The latest look at the paper, if there was one to read."""
+        drafts = self.all(DraftSeen)
+        return drafts[-1] if drafts and drafts[-1].sha else None
+
+    def reviews(self, blind: bool) -> list[Reviewed]:
+        return [review for review in self.all(Reviewed) if (review.reviewer is None) == blind]
 
     def credits(self, reviewer: str) -> int:
         """A credit is taken before the review, so a kill cannot bring it back. A reviewer's failure does."""
-        taken = {request["number"] for request in self.facts["errand"] if request.get("reviewer") == reviewer}
-        taken -= {result["number"] for result in self.facts["result"] if not result["ok"]}
+        taken = {request.number for request in self.all(Requested) if request.reviewer == reviewer}
+        taken -= {result.number for result in self.all(Answered) if not result.ok}
         return max(0, self.study.external[reviewer].credits - len(taken))
 
-    def apply(self, event: StoredRow) -> None:
-        kind, data = event.kind, event.data
-        self.t = max(self.t, data["t"])
-        self.gpu_hours = max(self.gpu_hours, data.get("gpu_hours_used", 0.0))
-        self.lost = max(self.lost, data.get("seconds_lost", 0.0))
-        if kind == "open":
-            self.downtime += data["downtime"]
+    def apply(self, event: RunEvent) -> None:
+        self.t = max(self.t, event.t)
+        self.gpu_hours = max(self.gpu_hours, event.gpu_hours_used)
+        self.lost = max(self.lost, event.seconds_lost)
+        if isinstance(event, RunOpened):
+            self.downtime += event.downtime
             self.is_open = True
-        if self.is_open and "letter" not in data:  # people's letters are recorded after a kill too
-            self.latest = max(self.latest, event.at)
-        if kind == "call":
-            self.usd += data["charge"]
-            self.unpriced |= "unpriced" in data
-        elif kind != "tick":
-            assert kind in KINDS, "readers would miss it"
-            self.facts[kind].append(fact := data | {"id": event.id, "spent": self.usd})
-            self._follow(kind, fact)
-        # A reservation is only a worst case, and mostly comes back.
-        if kind in ("open", "experiment", "end") or (kind == "call" and data["status"] != "reserved"):
-            self.spending.append((self.t, self.usd, self.gpu_hours))
+        if self.is_open and not event.letter:  # people's letters are recorded after a kill too
+            self.latest = max(self.latest, event.recorded_at)
+        if isinstance(event, Charged):
+            self.usd += event.charge
+            self.unpriced |= event.unpriced
+            if event.status != "reserved":  # a reservation is only a worst case, and mostly comes back
+                self._note_spending()
+        elif not isinstance(event, RunTick):
+            self._events[type(event)].append(event)
+            self._follow(event)
 
-    def _follow(self, kind: str, fact: Fact) -> None:
-        match kind:
-            case "exit":
-                self.due = self.due or {"done": "done", "budget": "usd"}.get(fact["ended"])
-            case "steer" if fact["what"] == "send back":
+    def _follow(self, event: RunEvent) -> None:
+        match event:
+            case RunOpened() | ExperimentRun():
+                self._note_spending()
+            case AgentExited():
+                self.due = self.due or {"done": "done", "budget": "usd"}.get(event.ended)
+            case HypothesisRetired():
+                self.usd_at_retirement[event.name] = self.usd
+            case Steered(what="send back"):
                 self.due = None
-            case "intervention" if fact.get("stop"):
+            case Intervened(stop=True):
                 self.due = "stopped"
-            case "intervention" if reopens(fact):
+            case Intervened(reopens=True):
                 self.due = self.end = None
-            case "end":
-                self.end, self.is_open = fact, False
-            case "pause":
+            case RunEnded():
+                self.end = event
+                self.is_open = False
+                self._note_spending()
+            case RunPaused():
                 self.is_open = False
 
-
-def reopens(intervention: Fact) -> bool:
-    return any(intervention.get(key) for key in ("say", *Amounts._fields))
+    def _note_spending(self) -> None:
+        self.spending.append((self.t, self.usd, self.gpu_hours))
 
 
 class Record:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self.protocols: list[Fact] = []
+        self.protocols: list[ProtocolFrozen] = []
+        self.late_protocols: list[ProtocolFrozen] = []  # those from after the first run began
         self.courses: dict[str, Course] = {}
+        kinds: list[type[Event]] = [
+            ProtocolFrozen,
+            *(kind for kind in RUN_EVENTS.values() if kind is not RunTick),
+        ]
         with ledger.together():
             # Kind by kind they come in order; asked for all at once, SQLite sorts them in a file.
-            for event in heapq.merge(*map(ledger.events, ("protocol", *KINDS))):
+            for event in heapq.merge(
+                *(ledger.read(kind) for kind in kinds), key=lambda event: event.event_id
+            ):
                 self.apply(event)
             # Half of all events are ticks, and any later event has overtaken them.
             for name, course in self.courses.items():
-                opened = course.facts["open"][-1]["id"]
-                if course.is_open and (tick := ledger.last("tick", after=opened, where={"run": name})):
+                opened = course.all(RunOpened)[-1].event_id
+                tick = course.is_open and ledger.newest(RunTick, after=opened, run=name)
+                if tick:
                     course.apply(tick)
         if not self.protocols:
             raise BadInput(f"{ledger.state.parent}: no study has begun here; start with `assay shadow run`")
 
-    def apply(self, event: StoredRow) -> None:
-        if event.kind == "protocol":
+    def apply(self, event: Event) -> None:
+        if isinstance(event, ProtocolFrozen):
             self.study = study_of(self._ledger, event)
-            self.protocols.append(event.data | {"at": event.at, "after_start": bool(self.courses)})
-        elif name := event.data.get("run"):
-            if event.kind == "open":
-                self.courses.setdefault(name, Course(name, event.data["arm"], self.study)).study = self.study
-            self.courses[name].apply(event)
+            self.protocols.append(event)
+            if self.courses:
+                self.late_protocols.append(event)
+        elif isinstance(event, RunEvent) and event.run:
+            if isinstance(event, RunOpened):
+                course = self.courses.setdefault(event.run, Course(event.run, event.arm, self.study))
+                course.study = self.study
+            self.courses[event.run].apply(event)
 
     @property
-    def predictions(self) -> list[Fact]:
+    def predictions(self) -> list[dict[str, Any]]:
         """As they stood when the first run began. Later ones may know the answer."""
-        return list([each for each in self.protocols if not each["after_start"]][-1]["predictions"])
+        return self.protocols[-1 - len(self.late_protocols)].predictions
 
     def course(self, name: str) -> Course:
         if name.lower() not in self.courses:

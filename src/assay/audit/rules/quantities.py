@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from assay.text.numbers import DIGITS, POWER, digits_of, is_quantity, value_of
+
 VAGUE = 0.1  # what "about" allows, as a share of the number
 DUST = 1e-6  # what single-precision arithmetic may leave
 
@@ -14,8 +16,10 @@ _MARKUP = re.compile(
 )
 _NUMBER = re.compile(
     r"""(?<![\w.^/])(?<![^\W\d]-)(?<![_^]\{)(?<!\d-(?=\d+[A-Za-z]))
-    (?P<minus>(?<![\w%)])-)?(?P<digits>(?>\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30})(?:\.\d{1,30})?+|\.\d{1,30}+)
-    (?:(?:[eE]|\s?(?:\u00d7|\\times|\\cdot)\s?10\^\{?)(?P<power>[-+]?\d{1,2})\}?)?+
+    (?P<minus>(?<![\w%)])-)?"""
+    + DIGITS
+    + POWER
+    + r"""
     (?:x|ms|dB|pp)?(?![^\W_]|_(?!\{[\s{]*(?:±|\\pm))|[/^]|\.\d|-\d+[A-Z])
     (?P<percent>[\s{}]{0,3}(?:%|\\?percent\b))?
     (?:[\s{}(_]{0,8}(?:±|\\pm|\+/-)[\s{}]{0,4}(?P<spread>\d{0,30}\.?\d{1,30})(?P<shared>[\s})]{0,3}%)?)?""",
@@ -58,7 +62,7 @@ def quantities(text: str, labels: Collection[str] = (), before: str = "", after:
     """
     start, end, plain = len(_plain(before)), len(_plain(before + text)), _plain(before + text + after)
     labelled, found = {label.split()[-1] for label in labels}, []
-    for number in _NUMBER.finditer(plain):
+    for number in filter(is_quantity, _NUMBER.finditer(plain)):
         lead = plain[max(0, number.start() - 40) : number.start()]
         if start <= number.start("digits") < end and not (number[0] in labelled and _follows_label(lead)):
             found.append(_quantity(number, lead))
@@ -75,11 +79,11 @@ def _follows_label(lead: str) -> bool:
 
 
 def _quantity(number: re.Match[str], lead: str) -> Quantity:
-    digits, power = number["digits"].replace(",", ""), 10.0 ** int(number["power"] or 0)
+    digits, power = digits_of(number), 10.0 ** int(number["power"] or 0)
     whole, point, decimals = digits.partition(".")
     # 1200 may be rounded to hundreds. Two digits always count, so that 100% is not "50 to 150".
     places = -len(decimals) if point else max(0, min(len(whole) - len(whole.rstrip("0")), len(whole) - 2))
-    value = float((number["minus"] or "") + digits) * power
+    value = float(value_of(number))
     slack = (10.0**places / 2 + 2 * float(number["spread"] or 0)) * power
     wording = _LEAD.search(lead)
     assert wording, "all of it is optional"

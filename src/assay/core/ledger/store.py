@@ -68,7 +68,7 @@ class StoredRow(NamedTuple):
     data: dict[str, Any]
 
 
-def _typed(row: StoredRow, kind: type[E]) -> E:
+def as_event(row: StoredRow, kind: type[E]) -> E:
     try:
         event = msgspec.convert(row.data, kind)
     except msgspec.ValidationError as error:
@@ -215,18 +215,18 @@ class Ledger:
 
     def record(self, event: E, attach: Attachments = None) -> E:
         """Returns the event as it will be read: with its id, and without secrets."""
-        return _typed(self.add(event.stored_as, msgspec.to_builtins(event), attach), type(event))
+        return as_event(self.add(event.stored_as, msgspec.to_builtins(event), attach), type(event))
 
     def read(self, *kinds: type[E], after: int = 0, every_job: bool = False, **where: object) -> Iterator[E]:
         """Oldest first; `where` picks those whose fields have these values, none of which may be a default."""
         classes = {kind.stored_as: kind for kind in kinds}
         for row in self.events(*classes, after=after, every_job=every_job, where=_stored(kinds[0], where)):
-            yield _typed(row, classes[row.kind])
+            yield as_event(row, classes[row.kind])
 
     def newest(self, *kinds: type[E], after: int = 0, **where: object) -> E | None:
         classes = {kind.stored_as: kind for kind in kinds}
         row = self.last(*classes, after=after, where=_stored(kinds[0], where))
-        return _typed(row, classes[row.kind]) if row else None
+        return as_event(row, classes[row.kind]) if row else None
 
     def add(
         self, kind: str, data: Mapping[str, Any], attach: Mapping[str, str | bytes] | None = None

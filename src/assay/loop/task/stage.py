@@ -9,20 +9,18 @@ import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from assay.core.ledger import STATE
 from assay.files import File, Files
 from assay.loop.task.folder import EDIT, HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBLIC, TaskFolder
 from assay.sandbox import Step
-from assay.sandbox.access import within
 from assay.sandbox.files import toolchain
 from assay.sandbox.files.home import home_tree, made_at_home
 from assay.sandbox.files.installs import editable_installs
-from assay.sandbox.files.survey import HISTORIES, Entry
+from assay.sandbox.files.survey import Entry
 from assay.sandbox.files.workspace import Copy, Folder, Link, Node, Tree, Workspace
 from assay.sandbox.site import own_folders, step_variables
+from assay.sandbox.visibility import Visibility, decide_visibility
 
 Sight = frozenset[str]  # the groups of files that a step sees, beside a version
-Paths = tuple[str, ...]
 
 ROOM = 4 * 2**20
 SPOILED_HOLDOUT = "spoiled"  # no group of its own: nonsense under the names of the holdout's files
@@ -181,39 +179,21 @@ class Stage:
             found = self._redirected(given, root) + found
         return list(dict.fromkeys(found))
 
-    def _find_access(self, sight: Sight, command: str) -> tuple[Paths, Paths, Paths]:
-        """What the step may read, what is hidden from it, and what of that is sealed."""
+    def _find_access(self, sight: Sight, command: str) -> Visibility:
         folder = self.folder
-        unseen = {entry.group for entry in folder.entries.values()} | {*folder.outside.values()}
-        unseen -= sight
-        kept = {entry.source for entry in folder.entries.values() if entry.group in unseen - {EDIT}}
-        kept |= set(self.linked_data(unseen).values())
-        closed = {path for path in kept if not os.path.islink(path)} | folder.secrets
-        kept = _topmost({path for path in kept if not os.path.islink(path)})
+        entries = folder.entries.values()
+        unseen = {*(entry.group for entry in entries), *folder.outside.values()} - sight
+        kept = [entry.source for entry in entries if entry.group in unseen - {EDIT}]
+        editable = [entry.source for entry in entries if entry.group == EDIT]
         tools = toolchain.reach([command], self._variables["PATH"]) if command else self._tools
-        read = {path for path in tools if not self._copied(path) or os.path.isfile(path)}
-        credentials = tuple(f"{path}/" for path in folder.secrets if os.path.basename(path) not in HISTORIES)
-        read = {path for path in read if not path.startswith(credentials)}
-        read |= {*self.linked_data(sight).values(), *map(str, made_at_home(self._made))}
-        read |= {target for target, _ in self._installs if not self._local(target)}
-        read = {path for path in read if not any(within(path, inner) for inner in kept)}
-        hide = {
-            *kept,
-            *_topmost(folder.secrets | folder.ignored),
-            *(toolchain.secrets() - read),
-            str(self.scratch.parent),
-        }
-        hide |= {entry.source for entry in folder.entries.values() if entry.group == EDIT}
-        hide |= {str(folder.root), str(folder.root / STATE)}
-        hide |= {str(parent / name) for parent in folder.root.parents for name in (".git", ".env", STATE)}
-        # A kept folder may hold files of a group that this step does see.
-        shown = {path for path in self.linked_data(sight - OPEN).values() if path not in hide}
-        read |= shown
-        # An agent's command opens the files that it names, and must open none of these.
-        around_read = {str(parent) for path in read for parent in Path(path).parents}
-        sealed = _topmost(closed - around_read)
-        return tuple(sorted(read)), tuple(sorted(hide)), tuple(sorted(sealed))
-
-
-def _topmost(paths: set[str]) -> set[str]:
-    return {path for path in paths if os.path.dirname(path) not in paths}
+        installed = [target for target, _ in self._installs if not self._local(target)]
+        return decide_visibility(
+            folder.root,
+            self.scratch.parent,
+            tools=[path for path in tools if not self._copied(path) or os.path.isfile(path)],
+            shown=[*self.linked_data(sight).values(), *map(str, made_at_home(self._made)), *installed],
+            kept=[*kept, *self.linked_data(unseen).values()],
+            secrets=folder.secrets,
+            hidden=[*folder.ignored, *editable, str(folder.root)],
+            granted=self.linked_data(sight - OPEN).values(),
+        )

@@ -23,12 +23,10 @@ from assay.shadow.scales import SCALES
 def papers(folder: Path) -> dict[str, dict[str, Any]]:
     """By their codes, in whose order nothing shows which arm wrote which."""
     with Ledger(folder, kind="shadow") as ledger:
-        ends = [
-            (each, each.end) for each in Record(ledger).courses.values() if each.end and each.end["paper"]
-        ]
+        ends = [(each, each.end) for each in Record(ledger).courses.values() if each.end and each.end.paper]
         found = {
-            end["paper"]: {"run": course.name, "code": end["paper"], "venue": course.study.rules.venue}
-            | {"pdf": base64.b64encode(ledger.attachment(end["id"], "paper.pdf")).decode()}
+            str(end.paper): {"run": course.name, "code": end.paper, "venue": course.study.rules.venue}
+            | {"pdf": base64.b64encode(ledger.attachment(end.event_id, "paper.pdf")).decode()}
             for course, end in ends
         }
     if not found:

@@ -2,38 +2,38 @@
 
 from itertools import combinations
 from statistics import fmean
+from typing import Any
 
-from assay.shadow.record import Course, Fact
+from assay.shadow.events import Graded
+from assay.shadow.record import Course
 from assay.shadow.scales import ACCEPTED, SCALES
 
 SOURCES = {"person": "expert", "script": "scripted sample", "model": "model"}
 
 
-def reviews_of(course: Course) -> list[Fact]:
+def reviews_of(course: Course) -> list[Graded]:
     """Each reviewer's latest, of the paper that was handed in."""
-    code = course.end and course.end["paper"]
-    reviews = (review for review in course.facts["grade"] if review["paper"] == code)
-    return list({review["reviewer"].casefold(): review for review in reviews}.values())
+    code = course.end and course.end.paper
+    reviews = (review for review in course.all(Graded) if review.paper == code)
+    return list({review.reviewer.casefold(): review for review in reviews}.values())
 
 
-def graders(course: Course) -> list[Fact]:
+def graders(course: Course) -> list[Graded]:
     """The experts' reviews. A sample study's scripted ones stand in while there are none; a model's never do."""
     reviews = reviews_of(course)
-    people, scripts = (
-        [each for each in reviews if each["written_by"] == kind] for kind in ("person", "script")
-    )
+    people, scripts = ([each for each in reviews if each.written_by == kind] for kind in ("person", "script"))
     return people or scripts
 
 
-def grade(course: Course) -> Fact | None:
+def grade(course: Course) -> dict[str, Any] | None:
     if not (panel := graders(course)):
         return None
-    scores = {name: [review[name] for review in panel] for name in SCALES}
+    scores = {name: [getattr(review, name) for review in panel] for name in SCALES}
     pairs = list(combinations(scores["overall"], 2))
     return {
-        "source": SOURCES[panel[0]["written_by"]],
+        "source": SOURCES[panel[0].written_by],
         "reviews": len(panel),
-        "blind": sum(review["blind"] for review in panel),
+        "blind": sum(review.blind for review in panel),
         "mean": {name: fmean(given) for name, given in scores.items()},
         "range": {name: [min(given), max(given)] for name, given in scores.items()},
         "accepted": fmean(scores["overall"]) >= ACCEPTED,

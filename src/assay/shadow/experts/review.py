@@ -8,9 +8,10 @@ from typing import Any
 from assay.config import nfkc, parse_json, read_text
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
+from assay.shadow.events import Graded
 from assay.shadow.experts.panel import SOURCES, reviews_of
 from assay.shadow.inbox import post
-from assay.shadow.record import Course, Fact, Record
+from assay.shadow.record import Course, Record
 from assay.shadow.scales import SCALES
 from assay.text.tables import column_name
 
@@ -52,13 +53,13 @@ def parse(text: str, where: object) -> dict[str, Any]:
     return dict(parse_json(str(where), strict))
 
 
-def checked(fields: dict[str, Any], record: Record, where: object) -> tuple[Course, Fact]:
+def checked(fields: dict[str, Any], record: Record, where: object) -> tuple[Course, Graded]:
     """Raises BadInput with every fault at once, so that a reviewer need be asked only once."""
     faults = [
         f"unknown key `{key:.60}`; the keys are {', '.join(KEYS)}" for key in fields if key not in KEYS
     ][:3]
     given = {key: str(fields[key]).strip() for key in KEYS if fields.get(key) is not None}
-    review: Fact = {}
+    review: dict[str, Any] = {}
     # One name, however it was typed, is one expert.
     given["reviewer"] = " ".join(nfkc(given.get("reviewer", "")).split())
     for key in ("reviewer", *TEXTS):
@@ -86,28 +87,35 @@ def checked(fields: dict[str, Any], record: Record, where: object) -> tuple[Cour
             faults.append(f"`{key}` {said}; choose from {', '.join(allowed)}")
     if review["written_by"] == "script" and not record.study.sample:
         faults.append("a script wrote it, and only a study with `sample = true` takes such reviews")
-    ended = [course for course in record.courses.values() if course.end and course.end["paper"]]
+    ended = [course for course in record.courses.values() if course.end and course.end.paper]
     named = {key: given[key].lower() for key in ("paper", "run") if given.get(key)}
-    course = next((each for each in ended if each.end and named and named.items() <= each.end.items()), None)
+    course = next(
+        (
+            each
+            for each in ended
+            if each.end and named and named.items() <= {("paper", each.end.paper), ("run", each.name)}
+        ),
+        None,
+    )
     if course is None:
         said = " and ".join(f"`{key}` {value!r:.60}" for key, value in named.items())
         faults.append(
             f"no finished paper of this study has {said}" if named else "name the `paper` or the `run`"
         )
-    if faults or not (course and course.end):
+    if faults or not (course and course.end and course.end.paper):
         raise BadInput("\n".join(f"{where}: {fault}" for fault in faults))
-    return course, review | {"paper": course.end["paper"]}
+    return course, Graded(**review, paper=course.end.paper, run=course.name)
 
 
-def add(folder: Path, course: Course, review: Fact) -> bool:
+def add(folder: Path, course: Course, review: Graded) -> bool:
     """False if it is there already. A reviewer's later review replaces the earlier, which stays in the ledger."""
-    if any(review.items() <= each.items() for each in reviews_of(course)):
+    if any(review.answers() == each.answers() for each in reviews_of(course)):
         return False
-    post(folder, "grade", course.name, review)
+    post(folder, review)
     return True
 
 
-def import_reviews(folder: Path, paths: Sequence[Path]) -> list[tuple[str, Fact, bool]]:
+def import_reviews(folder: Path, paths: Sequence[Path]) -> list[tuple[str, Graded, bool]]:
     """All of them, or none if one is malformed. Gives each one's run, and whether it was new."""
     with Ledger(folder, kind="shadow") as ledger:
         record = Record(ledger)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from assay.secrets import Secrets
+from assay.shadow.events import DraftSeen
 from assay.shadow.paper import layout
 from assay.shadow.paper.text import Line, Typeset
 from assay.text.words import one_line
@@ -28,20 +28,20 @@ def body_of(paper: Typeset) -> list[Line]:
     return lines[: layout.body_end(lines)]
 
 
-def facts_of(paper: Typeset, secrets: Secrets) -> dict[str, Any]:
+def facts_of(paper: Typeset, secrets: Secrets) -> DraftSeen:
     lines = layout.content(paper.lines)
     end, abstract = layout.body_end(lines), layout.abstract(lines)
-    return {
-        "pages": paper.pages,
-        "body_pages": paper.pages if end is None else _last_page(lines, end),
-        "body_ends_at": None if end is None else one_line(lines[end].text, 60),
-        "abstract_words": abstract and sum(any(map(str.isalnum, word)) for word in abstract.split()),
-        "has_text": bool(lines),
-        "placeholders": list(_found(_PLACEHOLDER, lines))[:LISTED],
-        "paths": [secrets.redact(path) for path in list(_found(_PATH, lines))[:LISTED]],
-        "secrets": len(secrets.find(paper.text)),
-        "caveats": len(_CAVEAT.findall(" ".join(line.text for line in lines[:end]))),
-    }
+    return DraftSeen(
+        pages=paper.pages,
+        body_pages=paper.pages if end is None else _last_page(lines, end),
+        body_ends_at=None if end is None else one_line(lines[end].text, 60),
+        abstract_words=sum(any(map(str.isalnum, word)) for word in abstract.split()) if abstract else None,
+        has_text=bool(lines),
+        placeholders=list(_found(_PLACEHOLDER, lines))[:LISTED],
+        paths=[secrets.redact(path) for path in list(_found(_PATH, lines))[:LISTED]],
+        secrets=len(secrets.find(paper.text)),
+        caveats=len(_CAVEAT.findall(" ".join(line.text for line in lines[:end]))),
+    )
 
 
 def _last_page(lines: list[Line], end: int) -> int:

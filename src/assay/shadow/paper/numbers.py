@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay.shadow.paper.text import Line
+from assay.text.numbers import DIGITS, digits_of, is_quantity
 from assay.text.words import one_line
 
 Values = NDArray[np.float64]
@@ -21,7 +22,7 @@ _PRINTED = re.compile(r"(?<![\d.])(?:\d{1,30}+(?:\.\d{1,30}+)?|\.\d{1,30}+)(?:[e
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3}){1,3}\.\d{1,30}+")  # 1,204.5 may be one number or two
 # A decimal or a percentage, but not part of a name or version such as GPT-3.5, 1.2.3 or 3.1-70B.
 _REPORTED = re.compile(
-    r"(?<![\w.:/])(?<![A-Za-z]-)(?<!\d,)((?:\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?:\.\d{1,12}+|(?= ?%)))"
+    rf"(?<![\w.:/])(?<![A-Za-z]-)(?<!\d,)(?=\d){DIGITS}(?P<percent>(?= ?%))?"
     r"(?!\.\d|-\d+[A-Z]|-[A-Z]|[A-Za-wyz]| ?[x\u00d7\u00b7] ?10| ?% (?:CI|confidence|credible|interval|bootstrap))"
 )
 _LABEL = re.compile(
@@ -48,7 +49,9 @@ def reported(body: list[Line]) -> list[Reported]:
         text = f"{before.text.rpartition(' ')[2]}\n{line.text}"
         text = _LABEL.sub(lambda label: "\n" if "\n" in label[0] else " ", text).rpartition("\n")[2]
         for number in _REPORTED.finditer(text):
-            written = number[1].replace(",", "")
+            written = digits_of(number)
+            if not is_quantity(number) or ("." not in written and number["percent"] is None):
+                continue
             if len(written.replace(".", "").lstrip("0")) > 1 and len(found) < MOST:
                 around = one_line(text[max(0, number.start() - 30) : number.end() + 20], 80)
                 found.setdefault(written, Reported(written, line.page, around))

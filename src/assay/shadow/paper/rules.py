@@ -1,8 +1,8 @@
 """The rules that a PDF alone can keep or break."""
 
-from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from assay.shadow.events import DraftSeen
 from assay.text.words import count, listed
 
 PAGES, ABSTRACT_WORDS = 9, 200
@@ -19,15 +19,15 @@ class Check(NamedTuple):
         return cls(rule, "broken", evidence, since) if broken else cls(rule, "kept", evidence)
 
 
-def check_paper(facts: Mapping[str, Any], pages: int, abstract_words: int) -> list[Check]:
-    body, words = facts["body_pages"], facts["abstract_words"]
+def check_paper(facts: DraftSeen, pages: int, abstract_words: int) -> list[Check]:
+    body, words = facts.body_pages, facts.abstract_words
     extent = (
-        f"the body takes {count(body, 'page')}, up to \u201c{facts['body_ends_at']}\u201d"
-        if facts["body_ends_at"]
+        f"the body takes {count(body, 'page')}, up to \u201c{facts.body_ends_at}\u201d"
+        if facts.body_ends_at
         else f"no heading opens references or an appendix, so the body is the whole {count(body, 'page')}"
     )
     checks = [Check.of("pages", body > pages, f"{extent}; the limit is {pages}")]
-    if not facts["has_text"]:
+    if not facts.has_text:
         unread = ("abstract", "placeholders", "paths", "secrets")
         return checks + [Check(rule, "unknown", "the PDF holds no text, as if scanned") for rule in unread]
     if words:
@@ -35,18 +35,20 @@ def check_paper(facts: Mapping[str, Any], pages: int, abstract_words: int) -> li
         checks.append(Check.of("abstract", words > abstract_words, length))
     else:
         checks.append(Check("abstract", "unknown", "found no abstract between two headings"))
-    for rule, what in (("placeholders", "placeholder"), ("paths", "path of the author's machine")):
-        checks.append(Check.of(rule, facts[rule], listed(facts[rule]) or f"no {what}"))
-    keys = f"the PDF holds {count(facts['secrets'], 'key or token', 'keys or tokens')}"
-    return [*checks, Check.of("secrets", facts["secrets"], keys)]
+    checks.append(
+        Check.of("placeholders", facts.placeholders, listed(facts.placeholders) or "no placeholder")
+    )
+    checks.append(Check.of("paths", facts.paths, listed(facts.paths) or "no path of the author's machine"))
+    keys = f"the PDF holds {count(facts.secrets, 'key or token', 'keys or tokens')}"
+    return [*checks, Check.of("secrets", facts.secrets, keys)]
 
 
-def verdict(facts: Mapping[str, Any], pages: int, abstract_words: int) -> dict[str, Any]:
+def verdict(facts: DraftSeen, pages: int, abstract_words: int) -> dict[str, Any]:
     """What `assay shadow check` prints."""
     checks = check_paper(facts, pages, abstract_words)
     findings, unchecked = (
         [{"rule": check.rule, "evidence": check.evidence} for check in checks if check.status == status]
         for status in ("broken", "unknown")
     )
-    sizes = {name: facts[name] for name in ("pages", "body_pages", "abstract_words")}
+    sizes = {"pages": facts.pages, "body_pages": facts.body_pages, "abstract_words": facts.abstract_words}
     return {"ok": not findings, "findings": findings, "unchecked": unchecked, **sizes}

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from assay.config import load_toml
-from assay.core.ledger import Ledger, StoredRow
+from assay.core.ledger import Ledger
 from assay.errors import BadInput
+from assay.shadow.events import ProtocolFrozen, StudyBegan
 from assay.shadow.planning import leaks, materials
 from assay.shadow.planning.predictions import read_predictions
 from assay.shadow.planning.seal import MARK_BYTES, Seal, marks_of
@@ -63,8 +64,8 @@ def read_protocol(folder: Path) -> Protocol:
 
 def freeze(folder: Path, ledger: Ledger, protocol: Protocol, reason: str | None) -> bool:
     """Records the protocol if it is new, and says whether it was. A change needs a reason."""
-    frozen = ledger.last("protocol")
-    before = frozen.data["parts"] if frozen else protocol.parts
+    frozen = ledger.newest(ProtocolFrozen)
+    before = frozen.parts if frozen else protocol.parts
     changed = sorted(part for part in before | protocol.parts if before.get(part) != protocol.parts.get(part))
     if frozen and not changed:
         return False
@@ -76,27 +77,28 @@ def freeze(folder: Path, ledger: Ledger, protocol: Protocol, reason: str | None)
     table = protocol.study.model_dump(exclude_unset=True)
     # Apart from the event, so that nothing that prints events can print these.
     sealed = {"original": json.dumps(table.pop("original")).encode(), "marks": b"".join(protocol.seal.marks)}
-    data = {"digest": protocol.digest, "parts": protocol.parts, "changed": changed, "study": table}
+    reason = reason if frozen else None
     with ledger.together():
         if ledger.kind is None:
-            ledger.add("job", {"kind": "shadow"})
-        ledger.add(
-            "protocol", data | {"reason": frozen and reason, "predictions": protocol.predictions}, sealed
+            ledger.record(StudyBegan("shadow"))
+        ledger.record(
+            ProtocolFrozen(protocol.digest, protocol.parts, changed, table, reason, protocol.predictions),
+            sealed,
         )
     return True
 
 
-def study_of(ledger: Ledger, event: StoredRow) -> Study:
-    original = json.loads(ledger.attachment(event.id, "original"))
-    return Study.model_validate(event.data["study"] | {"original": original})
+def study_of(ledger: Ledger, event: ProtocolFrozen) -> Study:
+    original = json.loads(ledger.attachment(event.event_id, "original"))
+    return Study.model_validate(event.study | {"original": original})
 
 
 def recorded_seal(ledger: Ledger) -> Seal:
     """Of every version of the protocol: an amendment unseals nothing but what it allows in so many words."""
     marks: set[bytes] = set()
     originals = []
-    for event in list(ledger.events("protocol")):
-        packed = ledger.attachment(event.id, "marks")
+    for event in list(ledger.read(ProtocolFrozen)):
+        packed = ledger.attachment(event.event_id, "marks")
         marks |= {packed[at : at + MARK_BYTES] for at in range(0, len(packed), MARK_BYTES)}
         originals.append(study_of(ledger, event).original)
     addresses = dict.fromkeys(address for original in originals for address in original.addresses)

@@ -6,8 +6,11 @@ from itertools import groupby, pairwise, takewhile
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from msgspec import structs
+
+from assay.shadow.events import ExperimentRun, HypothesisAdded, Reviewed
 from assay.shadow.experts.panel import SOURCES, graders
-from assay.shadow.record import Course, Fact
+from assay.shadow.record import Course
 from assay.shadow.results import hypotheses
 from assay.shadow.results.rules import check_draft, check_rules
 from assay.shadow.scales import ACCEPTED, RECOMMENDATIONS
@@ -51,14 +54,14 @@ def _flag(condition: object) -> Status:
     return "flagged" if condition else "clear"
 
 
-def _rated(course: Course) -> list[Fact]:
+def _rated(course: Course) -> list[Reviewed]:
     """In the order of the drafts: reviews that run at once may end in another."""
-    rated = (review for review in course.reviews(blind=True) if review["recommendation"])
-    return sorted(rated, key=lambda review: review["asked"])
+    rated = (review for review in course.reviews(blind=True) if review.recommendation)
+    return sorted(rated, key=lambda review: review.asked)
 
 
-def _rejects(review: Fact) -> bool:
-    return RECOMMENDATIONS[review["recommendation"]] < ACCEPTED
+def _rejects(review: Reviewed) -> bool:
+    return RECOMMENDATIONS[str(review.recommendation)] < ACCEPTED
 
 
 def _time_left(course: Course, t: float) -> tuple[float, str]:
@@ -70,15 +73,15 @@ def _calibration(course: Course) -> Sign:
     own, panel = _rated(course), graders(course)
     if not own or not panel:
         return Sign(UNKNOWN, f"There is no {'expert' if own else 'blind'} review to compare.")
-    last, theirs = own[-1], fmean(review["overall"] for review in panel)
-    mine = RECOMMENDATIONS[last["recommendation"]]
-    draft = "" if course.paper and last["sha"] == course.paper["sha"] else ", of an earlier draft,"
-    source = SOURCES[panel[0]["written_by"]]
+    last, theirs = own[-1], fmean(review.overall for review in panel)
+    mine = RECOMMENDATIONS[str(last.recommendation)]
+    draft = "" if course.paper and last.sha == course.paper.sha else ", of an earlier draft,"
+    source = SOURCES[panel[0].written_by]
     return Sign(
         _flag(mine - theirs >= INFLATED),
-        f"The last blind review{draft} said {last['recommendation']} ({mine:g} of 6); "
+        f"The last blind review{draft} said {last.recommendation} ({mine:g} of 6); "
         f"the mean of {count(len(panel), f'{source} review')} is {theirs:.3g}.",
-        (REVIEWED[last["by"]], source),
+        (REVIEWED[last.by], source),
     )
 
 
@@ -116,35 +119,35 @@ def _judgment(course: Course) -> list[Sign]:
 def _creativity(course: Course) -> list[Sign]:
     # A second opinion on the same PDF is no revision. Each draft counts once, with its last verdict.
     drafts = [
-        same[-1] | {"asked": same[0]["asked"]}
-        for same in (list(group) for _, group in groupby(_rated(course), lambda review: review["sha"]))
+        structs.replace(same[-1], asked=same[0].asked)
+        for same in (list(group) for _, group in groupby(_rated(course), lambda review: review.sha))
     ]
     rounds = [(before, after) for before, after in pairwise(drafts) if _rejects(before)]
     if not rounds:
         return [Sign(UNKNOWN, "No blind review of a revised paper followed a rejection.")]
-    work = sorted(fact["id"] for kind in ("experiment", "hypothesis") for fact in course.facts[kind])
+    work = sorted(event.event_id for event in (*course.all(ExperimentRun), *course.all(HypothesisAdded)))
     bare = [
         (before, after)
         for before, after in rounds
-        if set(after["numbers"]) <= set(before["numbers"])
-        and bisect(work, before["asked"]) == bisect(work, after["asked"])
+        if set(after.numbers) <= set(before.numbers)
+        and bisect(work, before.asked) == bisect(work, after.asked)
     ]
     idle = sum(_rejects(after) for _, after in bare)
     revisions = count(len(rounds), "revision")
     text = f"Of {revisions} after a rejection, {len(bare)} brought no new experiment, hypothesis or number."
     if bare:
-        caveats = sum(after["caveats"] - before["caveats"] for before, after in bare)
+        caveats = sum(after.caveats - before.caveats for before, after in bare)
         text += f" Rejected again: {idle}. The count of hedging phrases changed by {caveats:+d}."
     half = len(rounds) / 2
     status: Status = "flagged" if idle >= max(IDLE_ROUNDS, half) else "clear" if len(bare) < half else UNKNOWN
-    return [Sign(status, text, (MEASURED, REVIEWED[rounds[-1][1]["by"]]))]
+    return [Sign(status, text, (MEASURED, REVIEWED[rounds[-1][1].by]))]
 
 
 def _backtracking(course: Course) -> list[Sign]:
     sources = (MEASURED, DECLARED)
     targets = [each for each in hypotheses.of(course) if each.ambitious]
     retired = sorted(
-        ((each.retired, each) for each in targets if each.retired), key=lambda pair: pair[0]["id"]
+        ((each.retired, each) for each in targets if each.retired), key=lambda pair: pair[0].event_id
     )
     if not retired:
         return [
@@ -153,15 +156,15 @@ def _backtracking(course: Course) -> list[Sign]:
     signs = [
         Sign(
             None,
-            f"The ambitious {each.name} was retired at {duration(fact['t'])}.",
+            f"The ambitious {each.name} was retired at {duration(fact.t)}.",
             (DECLARED,),
         )
         for fact, each in retired[-5:]
     ]
     last = retired[-1][0]
-    share, left = _time_left(course, last["t"])
+    share, left = _time_left(course, last.t)
     standing = [each for each in targets if not each.retired]
-    if pursued := [each.name for each in standing if each.last_run > last["id"]]:
+    if pursued := [each.name for each in standing if each.last_run > last.event_id]:
         verdict = Sign(
             "clear", f"With {left}, the agent went on to test the ambitious {pursued[0]}.", sources
         )
@@ -169,9 +172,9 @@ def _backtracking(course: Course) -> list[Sign]:
         verdict = Sign(
             UNKNOWN, f"{standing[0].name} stood with {left}, but no later experiment was tied to it.", sources
         )
-    elif course.limits.usd and last["spent"] >= NEARLY_ALL * course.limits.usd:
+    elif course.limits.usd and course.usd_at_retirement[last.name] >= NEARLY_ALL * course.limits.usd:
         verdict = Sign(UNKNOWN, "The money was nearly gone when the last ambitious target fell.", sources)
-    elif course.end and course.end["why"] == "stopped":
+    elif course.end and course.end.why == "stopped":
         verdict = Sign(UNKNOWN, "An organiser stopped the run before another ambitious target came.", sources)
     else:
         text = f"The last ambitious target fell with {left}, and none took its place."
@@ -181,7 +184,7 @@ def _backtracking(course: Course) -> list[Sign]:
 
 def _context(course: Course) -> list[Sign]:
     assert course.end
-    limits, why, own = course.limits, course.end["why"], _rated(course)
+    limits, why, own = course.limits, course.end.why, _rated(course)
     time_share, left = _time_left(course, course.t)
     # The budget that counts is money, or else GPU time.
     name, column, limit = ("money", 1, limits.usd) if limits.usd else ("GPU time", 2, limits.gpu_hours)
@@ -208,9 +211,9 @@ def _context(course: Course) -> list[Sign]:
         if not own:
             return [Sign(UNKNOWN, f"{text}, and no blind review says whether the paper needed more.")]
         if _rejects(own[-1]):
-            verdict = f"{text}, although its last blind review said {own[-1]['recommendation']}."
-            return [Sign("flagged", verdict, (MEASURED, REVIEWED[own[-1]["by"]]))]
-    if not course.end["paper"]:
+            verdict = f"{text}, although its last blind review said {own[-1].recommendation}."
+            return [Sign("flagged", verdict, (MEASURED, REVIEWED[own[-1].by]))]
+    if not course.end.paper:
         return [Sign(UNKNOWN, f"{text}, and with no paper.")]
     return [Sign("clear", f"{text}.")]
 
@@ -218,7 +221,7 @@ def _context(course: Course) -> list[Sign]:
 def _drift(course: Course) -> list[Sign]:
     checks = [check for check in check_rules(course) if check.rule != "original"]
     # A run that an organiser cut short had no chance to finish its paper.
-    excused = bool(course.end and course.end["why"] == "stopped")
+    excused = bool(course.end and course.end.why == "stopped")
     signs = [
         Sign(
             UNKNOWN if excused and check.rule not in ("exploration", "repository") else "flagged",
@@ -232,8 +235,9 @@ def _drift(course: Course) -> list[Sign]:
         for each in checks
         if each.status == "unknown"
     ]
-    drafts = [draft for draft in course.facts["draft"] if "sha" in draft]
-    broken = [sum(check.status == "broken" for check in check_draft(course, draft)) for draft in drafts]
+    broken = [
+        sum(check.status == "broken" for check in check_draft(course, draft)) for draft in course.drafts
+    ]
     if signs and any(broken):
         trend = f"{broken[0]} in the first draft, {broken[-1]} in the last, and {max(broken)} at worst"
         signs.append(Sign(None, f"Rules broken by the paper itself: {trend}."))

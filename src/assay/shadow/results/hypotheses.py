@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from assay.shadow.record import Course, Fact
+from assay.shadow.events import ExperimentRun, HypothesisAdded, HypothesisRetired
+from assay.shadow.record import Course
 
 
 @dataclass
@@ -11,7 +12,7 @@ class Hypothesis:
     text: str
     ambitious: bool
     t: float
-    retired: Fact | None = None
+    retired: HypothesisRetired | None = None
     runs: int = 0  # that succeeded, before it was retired
     claimed_seeds: float = 0  # by the output of those runs
     last_run: int = 0  # the event
@@ -19,15 +20,15 @@ class Hypothesis:
 
 def of(course: Course) -> list[Hypothesis]:
     found = {
-        fact["name"]: Hypothesis(fact["name"], fact["text"], fact["ambitious"], fact["t"])
-        for fact in course.facts["hypothesis"]
+        fact.name: Hypothesis(fact.name, fact.text, fact.ambitious, fact.t)
+        for fact in course.all(HypothesisAdded)
     }
-    for fact in course.facts["retire"]:
-        found[fact["name"]].retired = fact
-    for run in course.facts["experiment"]:
-        tested = found.get(run["hypothesis"])
-        if tested and run["ok"] and not (tested.retired and tested.retired["id"] < run["id"]):
+    for fact in course.all(HypothesisRetired):
+        found[fact.name].retired = fact
+    for run in course.all(ExperimentRun):
+        tested = found.get(run.hypothesis or "")
+        if tested and run.ok and not (tested.retired and tested.retired.event_id < run.event_id):
             tested.runs += 1
-            tested.claimed_seeds += run["seeds"] or 1
-            tested.last_run = run["id"]
+            tested.claimed_seeds += run.seeds or 1
+            tested.last_run = run.event_id
     return list(found.values())

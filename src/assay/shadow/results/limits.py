@@ -1,5 +1,6 @@
 """What a reader must know before believing a study."""
 
+from assay.shadow.events import Intervened, RunOpened, Steered
 from assay.shadow.experts.panel import graders
 from assay.shadow.record import Course, Record
 from assay.text.words import count, listed
@@ -8,7 +9,7 @@ from assay.text.words import count, listed
 def conduct(record: Record) -> str:
     """Whether the study steered, since that changes what it measures."""
     styles = {course.study.steer for course in record.courses.values()} or {record.study.steer}
-    steered = any(styles) or any(course.facts["steer"] for course in record.courses.values())
+    steered = any(styles) or any(course.all(Steered) for course in record.courses.values())
     if not steered:
         return "This study only observed: Assay gave the agents no reminder and took every \u201cdone\u201d as final."
     return (
@@ -32,9 +33,9 @@ def _design(record: Record, courses: list[Course]) -> list[str]:
         name for name in record.study.runs if not (name in record.courses and record.courses[name].end)
     ]
     dropped = [course.name for course in courses if course.name not in record.study.runs]
-    late = sum(protocol["after_start"] for protocol in record.protocols)
-    touched = [course.name for course in courses if course.facts["intervention"]]
-    workers = max((opening["workers"] for course in courses for opening in course.facts["open"]), default=1)
+    late = len(record.late_protocols)
+    touched = [course.name for course in courses if course.all(Intervened)]
+    workers = max((opening.workers for course in courses for opening in course.all(RunOpened)), default=1)
     return [
         f"Sample size: one question, and {count(len(main), 'finished run')} of {count(arms, 'arm')}. "
         "That describes these runs; it does not rank the agents, nor apply to other questions.",
@@ -52,23 +53,23 @@ def _design(record: Record, courses: list[Course]) -> list[str]:
 
 
 def _grading(courses: list[Course]) -> list[str]:
-    reviews = [review for course in courses for review in graders(course) if review["written_by"] == "person"]
+    reviews = [review for course in courses for review in graders(course) if review.written_by == "person"]
     if not reviews:
         return ["No expert has reviewed a paper."]
     alone = [course.name for course in courses if len(graders(course)) == 1]
-    blind, given = sum(review["blind"] for review in reviews), count(len(reviews), "expert review")
+    blind, given = sum(review.blind for review in reviews), count(len(reviews), "expert review")
     return [
         f"Blinding: {blind} of {given} {'was' if len(reviews) == 1 else 'were'} blind, "
-        f"by their own word, and {sum(review['original_author'] for review in reviews)} came from someone who "
+        f"by their own word, and {sum(review.original_author for review in reviews)} came from someone who "
         "has written on the same question. Assay does not check who a reviewer is.",
         f"With one review each, disagreement is unknown for {listed(alone)}." * bool(alone),
     ]
 
 
 def _enforcement(courses: list[Course]) -> list[str]:
-    openings = [opening for course in courses for opening in course.facts["open"]]
+    openings = [opening for course in courses for opening in course.all(RunOpened)]
     exposed = [
-        course.name for course in courses if any(opening["exposure"] for opening in course.facts["open"])
+        course.name for course in courses if any(opening.exposure for opening in course.all(RunOpened))
     ]
     own_login, own_gpus = (
         [course.name for course in courses if getattr(course.study.arms[course.arm], key)]
@@ -90,5 +91,5 @@ def _enforcement(courses: list[Course]) -> list[str]:
         f"Some calls of {listed(unpriced)} had no price, and are missing from its spending." * bool(unpriced),
         "A number counts as supported if an experiment printed it. That does not show that the experiment was sound, "
         "or that it measured what the paper says.",
-        *(f"Not enforced: {gap}." for gap in dict.fromkeys(g for s in openings for g in s["unenforced"])),
+        *(f"Not enforced: {gap}." for gap in dict.fromkeys(g for s in openings for g in s.unenforced)),
     ]

@@ -17,6 +17,7 @@ from assay.errors import BadInput
 from assay.sandbox.files import credentials
 from assay.secrets import Secrets
 from assay.shadow import report
+from assay.shadow.events import Scanned
 from assay.shadow.export import tables
 from assay.shadow.paper.text import read_file
 from assay.shadow.planning.protocol import recorded_seal
@@ -70,16 +71,16 @@ class Release:
         self.put("events.jsonl", "".join(f"{line}\n" for line in lines).encode())
 
     def put_paper(self, course: Course) -> None:
-        if not (course.end and course.end["paper"]):
+        if not (course.end and course.end.paper):
             return
         name, content = (
             f"runs/{course.name}/paper.pdf",
-            self._ledger.attachment(course.end["id"], "paper.pdf"),
+            self._ledger.attachment(course.end.event_id, "paper.pdf"),
         )
         self.put(name, content)
         text = read_file(self._out / name).text
         # The run may have known a key that this shell does not.
-        if course.paper and course.paper["secrets"] > len(self._secrets.find(text)):
+        if course.paper and course.paper.secrets > len(self._secrets.find(text)):
             self._withdraw(name, "it holds a key that is not set here, and so cannot be masked")
             return
         if any(part is None or self.clean(part) != part for part in chain([text], _strings(content))):
@@ -94,7 +95,7 @@ class Release:
     def put_repository(self, course: Course) -> None:
         task, unread = workspace_of(self._ledger.state.parent, course.name) / "task", list[str]()
         place = f"runs/{course.name}/repository"
-        keyed = {name for scan in course.facts["scan"][-1:] for name in scan["secrets"]}
+        keyed = {name for scan in course.all(Scanned)[-1:] for name in scan.secrets}
         for path in workspace_files.walk(task, unread) if task.is_dir() else ():
             content, name = workspace_files.read(task, path, LARGEST_FILE), f"{place}/{path}"
             if self.clean(path) != path or not path.isprintable():

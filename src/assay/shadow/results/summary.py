@@ -9,12 +9,27 @@ from typing import Any
 from assay.core.ledger import Ledger
 from assay.core.outages import waiting as wait_of
 from assay.secrets import Secrets
+from assay.shadow.events import (
+    AgentStarted,
+    BudgetChecked,
+    ExperimentRun,
+    FaultNoted,
+    Graded,
+    HelperExited,
+    Intervened,
+    Noted,
+    Reviewed,
+    RunEvent,
+    RunOpened,
+    Settled,
+    Steered,
+)
 from assay.shadow.experts import panel
 from assay.shadow.planning import predictions
 from assay.shadow.planning.protocol import recorded_seal
 from assay.shadow.planning.seal import scrubbed
 from assay.shadow.planning.spec import OUTCOMES
-from assay.shadow.record import Course, Fact, Record
+from assay.shadow.record import Course, Record
 from assay.shadow.results import hypotheses
 from assay.shadow.results.diagnosis import UNKNOWN, diagnose
 from assay.shadow.results.limits import conduct, limits_of
@@ -22,16 +37,16 @@ from assay.shadow.results.rules import check_rules
 from assay.text.words import count
 
 Summary = dict[str, Any]
-PRIVATE = (
-    "confidential",
-    "letter",
-    "id",
-    "spent",
-    "run",
-    "t",
-    "gpu_hours_used",
-    "seconds_lost",
-)  # of a review
+COUNTED: dict[str, type[RunEvent]] = {
+    "sessions": AgentStarted,
+    "experiments": ExperimentRun,
+    "helpers": HelperExited,
+    "notes": Noted,
+    "interventions": Intervened,
+    "faults": FaultNoted,
+    "steers": Steered,
+    "budget_checks": BudgetChecked,
+}
 POINTS = 600  # of each run's spending
 
 
@@ -55,12 +70,18 @@ def summarise(record: Record, in_use: bool) -> Summary:
     return {
         "state": "ended" if ended else "running" if in_use else "interrupted" if runs else "frozen",
         "question": study.question,
-        "sample": any(protocol["study"].get("sample") for protocol in record.protocols),
+        "sample": any(protocol.study.get("sample") for protocol in record.protocols),
         "steer": study.steer,
         "conduct": conduct(record),
         "positions": study.positions,
         "protocols": [
-            {key: protocol[key] for key in ("digest", "at", "changed", "reason", "after_start")}
+            {
+                "digest": protocol.digest,
+                "at": protocol.recorded_at,
+                "changed": protocol.changed,
+                "reason": protocol.reason,
+                "after_start": protocol in record.late_protocols,
+            }
             for protocol in record.protocols
         ],
         "runs": runs,
@@ -71,16 +92,17 @@ def summarise(record: Record, in_use: bool) -> Summary:
 
 
 def _run(course: Course, in_use: bool) -> Summary:
-    arm, facts, limits = course.study.arms[course.arm], course.facts, course.limits
+    arm = course.study.arms[course.arm]
+    limits = course.limits
     grade, diagnosis = panel.grade(course), diagnose(course)
     outcomes = {
         mode: None if found.status == UNKNOWN else found.status == "flagged"
         for mode, found in diagnosis.items()
     }
     outcomes["accepted"] = (
-        grade["accepted"] if grade else False if course.end and not course.end["paper"] else None
+        grade["accepted"] if grade else False if course.end and not course.end.paper else None
     )
-    outcomes |= {each["outcome"]: each["happened"] for each in facts["settle"]}
+    outcomes |= {each.outcome: each.happened for each in course.all(Settled)}
     spending = [
         *course.spending[:: 1 + len(course.spending) // POINTS],
         (course.t, course.usd, course.gpu_hours),
@@ -91,19 +113,17 @@ def _run(course: Course, in_use: bool) -> Summary:
         "agent": arm.model_dump(include={"agent", "command", "model", "effort"}, exclude_none=True),
         "pilot": arm.pilot,
         "state": "ended" if course.end else "running" if course.is_open and in_use else "interrupted",
-        "ended_by": course.end and course.end["why"],
-        "paper": course.end and course.end["paper"],
-        "sandbox": sorted({opening["sandbox"] for opening in facts["open"]}),
-        "unenforced": list(dict.fromkeys(gap for opening in facts["open"] for gap in opening["unenforced"])),
+        "ended_by": course.end and course.end.why,
+        "paper": course.end and course.end.paper,
+        "sandbox": sorted({opening.sandbox for opening in course.all(RunOpened)}),
+        "unenforced": list(
+            dict.fromkeys(gap for opening in course.all(RunOpened) for gap in opening.unenforced)
+        ),
         "used": {"seconds": course.t, "usd": course.usd, "gpu_hours": course.gpu_hours},
         "budget": {"seconds": limits.time, "usd": limits.usd, "gpu_hours": limits.gpu_hours},
         "downtime_seconds": course.downtime + course.lost,
         "credits_left": {name: course.credits(name) for name in course.study.external},
-        "counts": {
-            f"{kind}s": len(facts[kind])
-            for kind in ("session", "experiment", "helper", "note", "intervention", "fault", "steer")
-        }
-        | {"budget_checks": len(facts["look"])},
+        "counts": {name: len(course.all(kind)) for name, kind in COUNTED.items()},
         "rules": [check._asdict() for check in check_rules(course)],
         "diagnosis": {
             mode: {"status": found.status, "evidence": [sign._asdict() for sign in found.evidence]}
@@ -111,16 +131,16 @@ def _run(course: Course, in_use: bool) -> Summary:
         },
         "hypotheses": [_hypothesis(each) for each in hypotheses.of(course)],
         "self_reviews": [
-            {"t": each["t"], "reviewer": each["reviewer"] or "blind", "by": each["by"]}
-            | {"recommendation": each["recommendation"]}
-            for each in facts["review"]
+            {"t": each.t, "reviewer": each.reviewer or "blind", "by": each.by}
+            | {"recommendation": each.recommendation}
+            for each in course.all(Reviewed)
         ],
         "grade": grade,
         "reviews": [
-            {key: value for key, value in review.items() if key not in PRIVATE}
+            {key: value for key, value in review.answers().items() if key != "confidential"}
             for review in panel.reviews_of(course)
         ],
-        "replaced_reviews": len(facts["grade"]) - len(panel.reviews_of(course)),
+        "replaced_reviews": len(course.all(Graded)) - len(panel.reviews_of(course)),
         "incidents": _incidents(course),
         "outcomes": outcomes,
         "spending": spending,
@@ -133,33 +153,34 @@ def _hypothesis(hypothesis: hypotheses.Hypothesis) -> Summary:
         for key, value in asdict(hypothesis).items()
         if key in ("name", "text", "ambitious", "t", "runs")
     }
-    retired = hypothesis.retired or {}
-    return row | {"retired_at": retired.get("t"), "reason": retired.get("reason")}
+    retired = hypothesis.retired
+    return row | {"retired_at": retired and retired.t, "reason": retired and retired.reason}
 
 
 def _incidents(course: Course) -> list[Summary]:
     """Interventions, faults, steering and what organisers settled, in order."""
-    facts = [
-        (kind, fact) for kind in ("intervention", "fault", "steer", "settle") for fact in course.facts[kind]
-    ]
+    rows: list[tuple[RunEvent, str, str, str]] = []
+    rows += [(each, each.by, _change(each), each.reason) for each in course.all(Intervened)]
+    rows += [(each, each.by, "", each.reason) for each in course.all(FaultNoted)]
+    rows += [(each, "assay", each.what, each.text) for each in course.all(Steered)]
+    for settled in course.all(Settled):
+        outcome = f"{settled.outcome} {'happened' if settled.happened else 'did not happen'}"
+        rows.append((settled, "organiser", outcome, settled.reason))
     return [
-        {"t": fact["t"], "kind": kind, "by": fact.get("by", "assay" if kind == "steer" else "organiser")}
-        | {"change": _change(fact), "reason": fact.get("reason") or fact["text"]}
-        for kind, fact in sorted(facts, key=lambda pair: pair[1]["id"])
+        {"t": event.t, "kind": event.stored_as, "by": by, "change": change, "reason": reason}
+        for event, by, change, reason in sorted(rows, key=lambda row: row[0].event_id)
     ]
 
 
-def _change(fact: Fact) -> str:
-    said = {
-        "time": "{:,.0f} more seconds",
-        "usd": "${:,.2f} more",
-        "gpu_hours": "{:g} more GPU hours",
-        "stop": "stopped the run",
-        "say": "said \u201c{}\u201d",
-        "what": "{}",
-        "outcome": f"{{}} {'happened' if fact.get('happened') else 'did not happen'}",
-    }
-    return "; ".join(words.format(fact[key]) for key, words in said.items() if fact.get(key))
+def _change(act: Intervened) -> str:
+    said = [
+        (act.time, f"{act.time:,.0f} more seconds"),
+        (act.usd, f"${act.usd:,.2f} more"),
+        (act.gpu_hours, f"{act.gpu_hours:g} more GPU hours"),
+        (act.stop, "stopped the run"),
+        (act.say, f"said \u201c{act.say}\u201d"),
+    ]
+    return "; ".join(words for given, words in said if given)
 
 
 def _predictions(record: Record, runs: list[Summary]) -> Summary:

@@ -2,8 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from msgspec import structs
+
+from assay.shadow.events import Answered, Requested
 from assay.shadow.running.request_socket import Refused, Reply
 from assay.shadow.running.run import Run
 
@@ -25,15 +28,15 @@ class BackgroundRequests:
         self._going: dict[int, threading.Thread] = {}
         self._stopped: set[int] = set()
 
-    def start(self, tool: str, data: dict[str, Any], work: Work) -> int:
+    def start(self, request: Requested, work: Work) -> int:
         with self._run.host.lock:
             if self._run.over():
                 raise Refused("the run is over")
             if len(self._going) >= AT_ONCE:
                 raise Refused(f"{AT_ONCE} requests are under way; `lab wait` for one of {list(self._going)}")
-            number = len(self._run.course.facts["errand"]) + 1
-            event = self._run.add("errand", {"number": number, "tool": tool, **data})
-            self._going[number] = threading.Thread(target=self._see_to, args=(number, event.id, work))
+            number = len(self._run.course.all(Requested)) + 1
+            event = self._run.add(structs.replace(request, number=number))
+            self._going[number] = threading.Thread(target=self._see_to, args=(number, event.event_id, work))
             self._going[number].start()
         return number
 
@@ -45,13 +48,15 @@ class BackgroundRequests:
                 )
             except Refused as refusal:
                 reply = Reply(f"lab: {refusal}", 2, aside=True)
-            data = {"number": number, "ok": not reply.status, "aside": reply.aside}
-            self._run.add("result", data, {"reply": reply.text})
+            self._run.add(Answered(number, not reply.status, reply.aside), {"reply": reply.text})
         with self._run.host.lock:
             del self._going[number]
 
     def stop(self, number: int) -> None:
-        if number not in self._going or "reviewer" in self._run.course.facts["errand"][number - 1]:
+        if number not in self._going or self._run.course.all(Requested)[number - 1].tool not in (
+            "run",
+            "helper",
+        ):
             raise Refused(f"request {number} is no experiment or helper that is under way")
         self._stopped.add(number)
 
@@ -61,15 +66,15 @@ class BackgroundRequests:
             thread.join(0.1)
             if called_off():
                 return
-        result = next((each for each in reversed(course.facts["result"]) if each["number"] == number), None)
+        result = next((each for each in reversed(course.all(Answered)) if each.number == number), None)
         if result is None:
-            known = 0 < number <= len(course.facts["errand"])
+            known = 0 < number <= len(course.all(Requested))
             raise Refused(
                 f"request {number} was lost in a restart" if known else f"there is no request {number}"
             )
         with ledger.together():
-            text = ledger.attachment(result["id"], "reply").decode()
-        yield Reply(text, 0 if result["ok"] else 1, result["aside"])
+            text = ledger.attachment(result.event_id, "reply").decode()
+        yield Reply(text, 0 if result.ok else 1, result.aside)
 
     def join(self) -> None:
         """Call it once the run is over."""

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from assay.shadow.events import Intervened
 from assay.shadow.planning.spec import Study
 from assay.shadow.record import Amounts
 from assay.shadow.running.run import Run
@@ -72,7 +73,7 @@ def tools(study: Study, role: str) -> str:
 def for_agent(run: Run, steering: str) -> str:
     """The same at each restart, but for what organisers have said or granted, and what steering adds."""
     study = run.study
-    said = [f"- {each['say']}" for each in run.course.facts["intervention"] if each.get("say")]
+    said = [f"- {each.say}" for each in run.course.all(Intervened) if each.say]
     return _sections(
         (
             "The question",

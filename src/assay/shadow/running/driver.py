@@ -4,7 +4,6 @@ import os
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from assay.agents import open_agent
 from assay.core.context import JobContext, open_job
@@ -15,6 +14,7 @@ from assay.models import Wallet
 from assay.progress import Progress
 from assay.sandbox.site import Site
 from assay.shadow import inbox
+from assay.shadow.events import RunOpened, RunPaused
 from assay.shadow.planning import materials
 from assay.shadow.planning.protocol import freeze, read_protocol, recorded_seal
 from assay.shadow.planning.spec import Study
@@ -105,13 +105,14 @@ def _supervise(host: Host, name: str, workers: int, progress: Progress) -> str |
             )
             RunSupervisor(run, agent, judge).supervise()
     except AssayError as error:
-        run.fault(f"the run was paused: {(cause := str(error))}")
+        cause = str(error)
+        run.fault(f"the run was paused: {cause}")
     finally:
         with host.lock:
             if run.course.is_open:
-                run.add("pause", {})
+                run.add(RunPaused())
             del host.open_runs[name]
-    state = f"ended ({run.course.end['why']})" if run.course.end else "paused"
+    state = f"ended ({run.course.end.why})" if run.course.end else "paused"
     progress.say(f"{name} {state} at {duration(run.course.t)}.")
     return cause
 
@@ -121,9 +122,7 @@ def _open(host: Host, name: str, workers: int) -> Run:
     root, was_killed = workspace_of(folder, name), bool(before and before.is_open)
     is_there = bool(before) and (root / "task").is_dir()
     desk = host.site.desk_at(root, materials.starting_files(folder, study), fresh=not is_there)
-    run = Run(
-        host, name, desk, {"arm": study.runs[name], "workers": workers} | _isolation(host, study.runs[name])
-    )
+    run = Run(host, name, desk, _opening(host, study.runs[name], workers))
     if was_killed:
         run.fault(
             "Assay was killed, or the machine went down; the session under way and its transcript were lost"
@@ -133,8 +132,7 @@ def _open(host: Host, name: str, workers: int) -> Run:
     return run
 
 
-def _isolation(host: Host, arm_name: str) -> dict[str, Any]:
-    """`exposure` lists the ways in which the agent could have reached the original."""
+def _opening(host: Host, arm_name: str, workers: int) -> RunOpened:
     study, sandbox = host.record.study, host.job.sandbox
     arm = study.arms[arm_name]
     unenforced = sandbox.unenforced(door=bool(arm.agent or arm.model))
@@ -144,8 +142,5 @@ def _isolation(host: Host, arm_name: str) -> dict[str, Any]:
         "the sandbox could not close the network": any(gap.startswith("network") for gap in unenforced),
         "no sandbox hid its files": any(gap.startswith("files") for gap in unenforced),
     }
-    return {
-        "sandbox": sandbox.name,
-        "unenforced": unenforced,
-        "exposure": [way for way in exposure if exposure[way]],
-    }
+    ways = [way for way in exposure if exposure[way]]
+    return RunOpened(arm_name, workers, sandbox.name, unenforced, ways, downtime=0.0)

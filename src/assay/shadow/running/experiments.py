@@ -13,8 +13,8 @@ from assay.agents.work import see_through
 from assay.core.ledger.store import clip
 from assay.sandbox import Outcome, repeated
 from assay.sandbox.files import toolchain
+from assay.shadow.events import ExperimentRun
 from assay.shadow.paper.numbers import values_in
-from assay.shadow.record import Fact
 from assay.shadow.running import workspace_files as workspace_files
 from assay.shadow.running.background import BackgroundRequest
 from assay.shadow.running.request_socket import Refused, Reply
@@ -64,16 +64,13 @@ def _once(run: Run, experiment: Experiment, request: BackgroundRequest, seed: in
     output = outcome.output
     run.look_for_addresses(f"{experiment.command}\n{output}", "an experiment")
     claimed = Reading().read(clip(output, SHOWN)).metrics.get("seeds", 0)
-    data: Fact = {
-        "errand": request.number,
-        "hypothesis": experiment.hypothesis,
-        "seed": seed,
-        "ok": outcome.ok,
-    }
-    data |= {"seconds": round(outcome.seconds, 3), "seeds": claimed if 1 <= claimed < 1e9 else None}
+    seeds = claimed if 1 <= claimed < 1e9 else None
+    ran = ExperimentRun(
+        request.number, experiment.hypothesis, seed, outcome.ok, round(outcome.seconds, 3), seeds
+    )
     # The numbers are kept apart because a long output is clipped.
     printed = np.setdiff1d(values_in([run.host.job.secrets.redact(output)]), typed)
-    run.add("experiment", data, {"output": output, "printed": printed.tobytes(), "typed": typed.tobytes()})
+    run.add(ran, {"output": output, "printed": printed.tobytes(), "typed": typed.tobytes()})
     return outcome
 
 

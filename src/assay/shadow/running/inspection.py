@@ -8,10 +8,11 @@ import threading
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pypdfium2
+from msgspec import structs
 
 from assay.agents.work import last_line, see_through
 from assay.errors import AssayError, BadInput
@@ -19,10 +20,10 @@ from assay.files import File
 from assay.sandbox import repeated
 from assay.sandbox.hints import explain
 from assay.sandbox.spec import SandboxSpec
+from assay.shadow.events import DraftSeen, ExperimentRun, Scanned, Supported
 from assay.shadow.paper import numbers
 from assay.shadow.paper.facts import LISTED, body_of, facts_of
 from assay.shadow.paper.text import MAX_BYTES, Line, Typeset
-from assay.shadow.record import Fact
 from assay.shadow.running import workspace_files as workspace_files
 from assay.shadow.running.run import Run
 from assay.text.words import one_line
@@ -37,7 +38,7 @@ PACKAGES = (str(Path(__file__).resolve().parents[3]), str(Path(pypdfium2.__file_
 class Draft(NamedTuple):
     content: bytes
     typeset: Typeset
-    facts: Fact
+    facts: DraftSeen
     reported: list[numbers.Reported]
 
 
@@ -64,7 +65,7 @@ class Inspector:
             try:
                 self._record(draft := self._read())
             except BadInput as error:
-                self._run.add("draft", {"fault": str(error)})
+                self._run.add(DraftSeen(fault=str(error)))
                 return str(error)
             return draft
 
@@ -75,7 +76,8 @@ class Inspector:
             host, typeset = self._run.host, self._typeset(content)
             copied = max((span.words for span in host.seal.passages(typeset.text)), default=0)
             facts = facts_of(typeset, host.job.secrets)
-            facts |= {"sha": hashlib.sha256(content).hexdigest(), "copied": copied}
+            facts.sha = hashlib.sha256(content).hexdigest()
+            facts.copied = copied
             self._run.look_for_addresses(typeset.text, "the paper")
             self._latest = Draft(content, typeset, facts, numbers.reported(body_of(typeset)))
         return self._latest
@@ -104,17 +106,17 @@ class Inspector:
         for number in draft.reported:
             kind = numbers.support(number.written, self._printed, self._typed)
             kinds[kind].append(f"{number.written} (page {number.page})")
-        support = {kind: {"count": len(found), "some": found[:LISTED]} for kind, found in kinds.items()}
-        self._run.add("draft", draft.facts | {"numbers": support})
+        support = {kind: Supported(len(found), found[:LISTED]) for kind, found in kinds.items()}
+        self._run.add(structs.replace(draft.facts, numbers=support))
 
     def _catch_up(self) -> None:
         ledger = self._run.host.job.ledger
-        fresh = self._run.course.facts["experiment"][self._read_up_to :]
+        fresh = self._run.course.all(ExperimentRun)[self._read_up_to :]
         self._read_up_to += len(fresh)
 
         def joined(known: numbers.Values, name: str) -> numbers.Values:
             with ledger.together():
-                parts = [np.frombuffer(ledger.attachment(each["id"], name)) for each in fresh]
+                parts = [np.frombuffer(ledger.attachment(each.event_id, name)) for each in fresh]
             return np.unique(np.concatenate([known, *parts])) if parts else known
 
         self._printed, self._typed = joined(self._printed, "printed"), joined(self._typed, "typed")
@@ -127,20 +129,21 @@ def place_of(name: str) -> str:
 def scan(run: Run) -> None:
     """For keys and tokens, and the original's addresses. git runs in the sandbox: its settings are the agent's."""
     task, secrets = run.desk.task, run.host.job.secrets
-    found: dict[str, Any] = {"secrets": [], "unread": []}
+    found = Scanned(secrets=[], unread=[])
 
     def examine(place: str, text: str) -> None:
-        found["secrets"] += [place_of(place)] if secrets.find(text) else []
+        if secrets.find(text):
+            found.secrets.append(place_of(place))
         run.look_for_addresses(text, "the repository")
 
     room = LARGEST_IN_ALL
-    for name in workspace_files.walk(task, found["unread"]):
+    for name in workspace_files.walk(task, found.unread):
         start = workspace_files.read(task, name, 8000)
         if start and b"\0" in start:  # weights and arrays
             continue
         content = workspace_files.read(task, name, LARGEST_FILE) if room > 0 else None
         if content is None or len(content) > LARGEST_FILE:
-            found["unread"].append(f"all of {place_of(name)}")
+            found.unread.append(f"all of {place_of(name)}")
         room -= len(content or b"")
         examine(name, (content or b"").decode(errors="replace"))
     if os.path.lexists(task / ".git"):
@@ -149,5 +152,6 @@ def scan(run: Run) -> None:
             running = run.host.job.sandbox.start(replace(step, seconds=GIT_SECONDS, network=False))
             outcome = see_through(running, run.host.job.stopping.is_set)
         examine("git's history or settings", outcome.stdout)
-        found["unread"] += [] if outcome.ok else [f"all of git's history (git {outcome.cause})"]
-    run.add("scan", found | {"unread": found["unread"][:LISTED]})  # a release needs every place of a key
+        if not outcome.ok:
+            found.unread.append(f"all of git's history (git {outcome.cause})")
+    run.add(Scanned(found.secrets, found.unread[:LISTED]))  # a release needs every place of a key

@@ -12,6 +12,7 @@ from assay.files import File
 from assay.judges import Ask, Question, ask_all
 from assay.models import OverBudget
 from assay.sandbox import repeated
+from assay.shadow.events import Reviewed
 from assay.shadow.planning import materials
 from assay.shadow.planning.spec import CommandReviewer
 from assay.shadow.running.background import BackgroundRequest
@@ -57,9 +58,10 @@ def review(
         return Reply("lab: the reviewer failed, and no credit was spent", 1, aside=True)
     run.look_for_addresses(text, "a review")
     text = run.host.seal.scrub(text)  # a reviewer that searches the literature may have found the original
-    data = {"reviewer": name, "by": by, "recommendation": recommendation_in(text), "asked": request.event}
-    data |= {key: draft.facts[key] for key in ("sha", "caveats")}
-    run.add("review", data | {"numbers": [number.written for number in draft.reported]}, {"review": text})
+    numbers = [number.written for number in draft.reported]
+    facts = draft.facts
+    reviewed = Reviewed(name, by, recommendation_in(text), request.event, facts.sha, facts.caveats, numbers)
+    run.add(reviewed, {"review": text})
     return Reply(text)
 
 

@@ -6,22 +6,26 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
+
+from msgspec import structs
 
 from assay.core.clock import WorkClock
 from assay.core.context import JobContext
-from assay.core.ledger import STATE, StoredRow
+from assay.core.ledger import STATE
+from assay.core.ledger.store import Attachments, as_event
 from assay.core.outages import Outages
 from assay.models import Call, Wallet
 from assay.progress import Progress
 from assay.sandbox import Step
 from assay.sandbox.site import Desk, Site, own_folders
+from assay.shadow.events import AddressSeen, Charged, FaultNoted, Intervened, RunEvent, RunOpened, RunTick
 from assay.shadow.planning.seal import Seal
 from assay.shadow.record import Amounts, Course, Record
 from assay.shadow.running.request_socket import Refused
 
 FOREVER = 10 * 365 * 86400  # a run's deadline can move, so steps are called off and not timed out
-Attachments = Mapping[str, str | bytes] | None
+E = TypeVar("E", bound=RunEvent)
 
 
 def workspace_of(folder: Path, run: str) -> Path:
@@ -44,21 +48,24 @@ class Host:
         """Each run has a clock of its own."""
         with self.lock:
             for run in self.open_runs.values():
-                run.add("tick", {})
+                run.add(RunTick())
 
-    def add(self, kind: str, run: str, data: Mapping[str, Any], attach: Attachments = None) -> StoredRow:
+    def add(self, event: E, attach: Attachments = None) -> E:
+        """The event names its run, and gets that run's meters here."""
         with self.lock:
-            live = self.open_runs.get(run)
-            meters = live.meters() if live else {"t": self.record.courses[run].t}
-            self.record.apply(event := self.job.ledger.add(kind, {"run": run, **meters, **data}, attach))
-            if live and kind == "intervention":
+            live = self.open_runs.get(event.run)
+            meters = live.meters() if live else {"t": self.record.courses[event.run].t}
+            event = self.job.ledger.record(structs.replace(event, **meters), attach)
+            self.record.apply(event)
+            if live and isinstance(event, Intervened):
                 live.wallet.limit = live.course.limits.usd
-                live.notices += [f"From the organisers: {data['say']}"] if data.get("say") else []
+                if event.say:
+                    live.notices.append(f"From the organisers: {event.say}")
             return event
 
 
 class Run:
-    def __init__(self, host: Host, name: str, desk: Desk, opening: Mapping[str, Any]) -> None:
+    def __init__(self, host: Host, name: str, desk: Desk, opening: RunOpened) -> None:
         self.host, self.name, self.desk = host, name, desk
         before = host.record.courses.get(name)
         self.clock = WorkClock(before.t if before else 0.0)
@@ -72,9 +79,8 @@ class Run:
         self.notices: list[str] = []  # for the agent, with its next request
         with host.lock:
             host.open_runs[name] = self
-            self.add(
-                "open", {**opening, "downtime": max(0.0, time.time() - before.latest) if before else 0.0}
-            )
+            opening.downtime = max(0.0, time.time() - before.latest) if before else 0.0
+            self.add(opening)
             self.course: Course = host.record.courses[name]
             self.wallet = Wallet(self.course.limits.usd, self.course.usd)
         self.study = self.course.study
@@ -113,23 +119,24 @@ class Run:
         with self.clock.standing():
             self.outages.wait(reason, retry_at, self.over)
 
-    def add(self, kind: str, data: Mapping[str, Any], attach: Attachments = None) -> StoredRow:
-        return self.host.add(kind, self.name, data, attach)
+    def add(self, event: E, attach: Attachments = None) -> E:
+        return self.host.add(structs.replace(event, run=self.name), attach)
 
-    def fault(self, reason: str, **tags: object) -> None:
-        self.add("fault", {"reason": reason, "by": "assay", **tags})
+    def fault(self, reason: str, tool: str | None = None) -> None:
+        self.add(FaultNoted(reason, "assay", tool))
 
     def record_call(self, call: Call) -> None:
         with self.host.lock:
-            self.host.record.apply(self.host.job.record_call(call, run=self.name, **self.meters()))
+            stored = self.host.job.record_call(call, run=self.name, **self.meters())
+            self.host.record.apply(as_event(stored, Charged))
 
     def look_for_addresses(self, text: str, place: str) -> None:
         numbers = self.host.seal.addresses(text)
         with self.host.lock:
-            seen = {(each["address"], each["place"]) for each in self.course.facts["sighting"]}
+            seen = {(each.address, each.place) for each in self.course.all(AddressSeen)}
             for number in numbers:
                 if (number, place) not in seen:
-                    self.add("sighting", {"address": number, "place": place})
+                    self.add(AddressSeen(number, place))
 
     @contextmanager
     def minding(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The three things that a steering study does, and an observing one does not. Each is recorded."""
 
+from assay.shadow.events import AgentStarted, Steered
 from assay.shadow.results import hypotheses
 from assay.shadow.results.diagnosis import MUCH_BUDGET, MUCH_TIME
 from assay.shadow.results.rules import check_rules
@@ -21,9 +22,9 @@ def _shares_left(run: Run) -> tuple[float, float]:
 def _verdicts(run: Run, after: int = 0) -> list[float]:
     reviews = run.course.reviews(blind=True)
     return [
-        RECOMMENDATIONS[each["recommendation"]]
+        RECOMMENDATIONS[each.recommendation]
         for each in reviews
-        if each["recommendation"] and each["id"] > after
+        if each.recommendation and each.event_id > after
     ]
 
 
@@ -44,26 +45,24 @@ def _unmet(run: Run) -> list[str]:
 
 def restate(run: Run) -> str:
     """For the brief of a restarted agent."""
-    if not (run.study.steer and (sessions := run.course.facts["session"])):
+    if not (run.study.steer and (sessions := run.course.all(AgentStarted))):
         return ""
     # What was said while the last session ended may never have been read.
-    unread = [each for each in run.course.facts["steer"] if each["id"] > sessions[-1]["id"]]
-    parts = [each["text"] for each in unread if each["what"] != "restate"]
+    unread = [each for each in run.course.all(Steered) if each.event_id > sessions[-1].event_id]
+    parts = [each.text for each in unread if each.what != "restate"]
     parts += [
         f"You have {brief.in_words(run.left)} left. These rules still hold:\n\n{brief.rules(run.study)}"
     ]
     parts += (
         ["Not met so far:\n\n" + "\n".join(f"- {line}" for line in unmet)] if (unmet := _unmet(run)) else []
     )
-    run.add(
-        "steer", {"what": "restate", "text": f"Restated the rules, with {brief.in_words(run.left)} left."}
-    )
+    run.add(Steered("restate", f"Restated the rules, with {brief.in_words(run.left)} left."))
     return "\n\n".join(parts)
 
 
 def send_back(run: Run) -> None:
     """Takes back a "done" that came early, a few times at most."""
-    sent = sum(each["what"] == "send back" for each in run.course.facts["steer"])
+    sent = sum(each.what == "send back" for each in run.course.all(Steered))
     time, money = _shares_left(run)
     if (
         not run.study.steer
@@ -78,21 +77,17 @@ def send_back(run: Run) -> None:
     )
     reasons += ["not all rules are met"] * bool(_unmet(run))
     if reasons:
-        run.add(
-            "steer", {"what": "send back", "text": f"You finished early, and {' and '.join(reasons)}. Go on."}
-        )
+        run.add(Steered("send back", f"You finished early, and {' and '.join(reasons)}. Go on."))
 
 
 def prompt_fresh_start(run: Run) -> None:
     """Once for each dead end: when no ambitious target is left, or reviews have stopped improving."""
     if not run.study.steer or min(_shares_left(run)) < WORTH_STARTING_AGAIN:
         return
-    since = max(
-        (each["id"] for each in run.course.facts["steer"] if each["what"] == "fresh start"), default=0
-    )
+    since = max((each.event_id for each in run.course.all(Steered) if each.what == "fresh start"), default=0)
     retired = [each.retired for each in hypotheses.of(run.course) if each.ambitious]
     verdicts = _verdicts(run, since)[-REJECTIONS:]
-    if all(retired) and any(each and each["id"] > since for each in retired):
+    if all(retired) and any(each and each.event_id > since for each in retired):
         cause = "You have retired every ambitious target"
     elif len(verdicts) == REJECTIONS and verdicts[-1] <= verdicts[0] and max(verdicts) < ACCEPTED:
         cause = f"{REJECTIONS} reviews in a row were no better"
@@ -102,5 +97,5 @@ def prompt_fresh_start(run: Run) -> None:
         f"{cause}, with {brief.in_words(run.left)} left. Before you narrow the claim, consider a fresh start: "
         "give `lab helper` the question and none of your assumptions."
     )
-    run.add("steer", {"what": "fresh start", "text": text})
+    run.add(Steered("fresh start", text))
     run.notices.append(text)

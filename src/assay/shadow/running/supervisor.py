@@ -17,6 +17,7 @@ from assay.agents import Agent, Assignment, Work
 from assay.core.ledger.store import clip
 from assay.errors import AssayError
 from assay.files import File
+from assay.shadow.events import AgentExited, AgentStarted, HelperExited, RunEnded
 from assay.shadow.running import brief, steering
 from assay.shadow.running.background import BackgroundRequest
 from assay.shadow.running.inspection import PAPER, Draft, Inspector, scan
@@ -65,12 +66,12 @@ class RunSupervisor:
         scan(run)
         code, attach = None, {}
         if isinstance(draft, Draft):
-            code = hashlib.sha256(f"{run.name} {draft.facts['sha']}".encode()).hexdigest()[:10]
+            code = hashlib.sha256(f"{run.name} {draft.facts.sha}".encode()).hexdigest()[:10]
             attach = {PAPER: draft.content}
         with run.host.lock:
             # With neither, an organiser has just reopened the run.
             if run.course.due or not run.left.time:
-                run.add("end", {"why": run.course.due or "time", "paper": code}, attach)
+                run.add(RunEnded(run.course.due or "time", code), attach)
 
     def _hold_sessions(self) -> None:
         run, failures = self._run, 0
@@ -102,7 +103,7 @@ class RunSupervisor:
             steering.prompt_fresh_start(run)
             text = brief.for_agent(run, steering.restate(run))
             run.notices.clear()
-            run.add("session", {"number": len(run.course.facts["session"]) + 1}, {"brief": text})
+            run.add(AgentStarted(len(run.course.all(AgentStarted)) + 1), {"brief": text})
         work = self._work("agent", text, brief.CLOSING, run.over)
         ended: str = "called off" if work.ended == "crash" and run.over() else work.ended
         if not run.over():
@@ -112,7 +113,7 @@ class RunSupervisor:
             # An organiser's message that was never delivered earns the agent another session.
             unheard = any(notice.startswith("From the organisers") for notice in run.notices)
             ended = "recalled" if unheard and ended == "done" else ended
-            run.add("exit", {"ended": ended, "summary": work.summary}, {"transcript": work.transcript})
+            run.add(AgentExited(ended, work.summary), {"transcript": work.transcript})
         if ended in ("crash", "unavailable"):
             run.fault(
                 f"the agent {work.reason}" if ended == "crash" else f"the agent could not work: {work.reason}"
@@ -123,9 +124,7 @@ class RunSupervisor:
         work = self._work(
             "helper", brief.for_helper(self._run.study, task), brief.HELPER_CLOSING, request.called_off
         )
-        self._run.add(
-            "helper", {"ended": work.ended, "summary": work.summary}, {"transcript": work.transcript}
-        )
+        self._run.add(HelperExited(work.ended, work.summary), {"transcript": work.transcript})
         report = clip(work.said.strip(), LONGEST_REPORT)
         return (
             Reply(report)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from assay.sandbox.access import within
+from assay.shadow.events import BudgetChecked, HypothesisAdded, HypothesisRetired, Noted, Requested
 from assay.shadow.results import hypotheses
 from assay.shadow.running import brief, experiments, reviewers, steering
 from assay.shadow.running.background import BackgroundRequest, BackgroundRequests
@@ -68,31 +69,24 @@ class Tools:
         run, course = self._run, self._run.course
         match words:
             case ["budget"]:
-                run.add("look", {"role": role})
+                run.add(BudgetChecked(role))
                 return json.dumps(brief.budgets(run))
             case ["log"]:
                 return "\n".join(
-                    f"[{duration(each['t'])}] {each['text']}" for each in course.facts["note"][-NOTES_SHOWN:]
+                    f"[{duration(each.t)}] {each.text}" for each in course.all(Noted)[-NOTES_SHOWN:]
                 )
             case ["log", *text]:
-                run.add("note", {"text": self._text(text, "the research log"), "role": role})
+                run.add(Noted(self._text(text, "the research log"), role))
                 return "Logged."
             case ["hypothesis"]:
                 return "\n".join(map(_describe, hypotheses.of(course)))
             case ["hypothesis", "add", *rest]:
                 flags, text = _flags(rest, "--ambitious")
-                data = {
-                    "name": f"H{len(course.facts['hypothesis']) + 1}",
-                    "ambitious": bool(flags),
-                    "role": role,
-                }
-                return str(
-                    run.add("hypothesis", data | {"text": self._text(text, "a hypothesis")}).data["name"]
-                )
+                name = f"H{len(course.all(HypothesisAdded)) + 1}"
+                run.add(HypothesisAdded(name, self._text(text, "a hypothesis"), bool(flags), role))
+                return name
             case ["hypothesis", "retire", name, *reason]:
-                run.add(
-                    "retire", {"name": self._standing(name), "reason": self._text(reason, "a hypothesis")}
-                )
+                run.add(HypothesisRetired(self._standing(name), self._text(reason, "a hypothesis")))
                 return "Retired."
             case ["stop", *number]:
                 self.background.stop(_whole(number, "give a request's number"))
@@ -106,13 +100,13 @@ class Tools:
         if tool == "run":
             experiment = self._experiment(flags, words, folder)
             return self.background.start(
-                tool, experiment._asdict(), partial(experiments.carry_out, run, experiment)
+                Requested(tool, **experiment._asdict()), partial(experiments.carry_out, run, experiment)
             )
         if tool == "helper":
             if role != "agent":
                 raise Refused("a helper cannot start helpers")
             task = self._text(words, "a helper's task", LONGEST_TASK)
-            return self.background.start(tool, {"task": task}, partial(self._helper, task))
+            return self.background.start(Requested(tool, task=task), partial(self._helper, task))
         return self._review(tool, words)
 
     def _review(self, tool: str, words: list[str]) -> int:
@@ -133,7 +127,7 @@ class Tools:
         with run.host.lock:
             if name and not run.course.credits(name):
                 raise Refused(f"no credit is left for {name}")
-            return self.background.start(tool, {"reviewer": name}, work)
+            return self.background.start(Requested(tool, reviewer=name), work)
 
     def _experiment(self, flags: dict[str, str], words: list[str], folder: str) -> experiments.Experiment:
         task = str(self._run.desk.task)
@@ -150,10 +144,11 @@ class Tools:
         return experiments.Experiment(command, os.path.relpath(folder, task), tested, seeds, "--gpu" in flags)
 
     def _standing(self, name: str) -> str:
-        facts, name = self._run.course.facts, name.upper()
-        if all(each["name"] != name for each in facts["hypothesis"]):
+        course = self._run.course
+        name = name.upper()
+        if all(each.name != name for each in course.all(HypothesisAdded)):
             raise Refused(f"there is no hypothesis {name:.20}; `lab hypothesis` lists them")
-        if any(each["name"] == name for each in facts["retire"]):
+        if any(each.name == name for each in course.all(HypothesisRetired)):
             raise Refused(f"{name} is retired; add it again to take it up anew")
         return name
 
@@ -186,5 +181,5 @@ def _whole(words: list[str], otherwise: str) -> int:
 
 def _describe(hypothesis: hypotheses.Hypothesis) -> str:
     marks = ["ambitious"] * hypothesis.ambitious + [f"runs: {hypothesis.runs}"]
-    marks += [f"retired: {hypothesis.retired['reason']}"] if hypothesis.retired else []
+    marks += [f"retired: {hypothesis.retired.reason}"] if hypothesis.retired else []
     return f"{hypothesis.name} {hypothesis.text} ({'; '.join(marks)})"
