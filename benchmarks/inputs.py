@@ -28,7 +28,7 @@ from assay.bench.paperbench.rubric import read_rubric
 from assay.bench.reading import json_of
 from assay.bench.replicationbench import grader
 from assay.errors import BadInput
-from assay.integrations.init.evolve.settings import Settings
+from assay.integrations.init.evolve.settings import ImportedSettings
 from assay.integrations.recheck import read_log, review
 from assay.judges.labels import read_labels
 from assay.loop.task.spec import Task
@@ -37,7 +37,7 @@ from assay.secrets import Secrets
 from assay.shadow.experts import review as expert_review
 from assay.shadow.planning.predictions import read_predictions
 from assay.shadow.planning.spec import Study
-from assay.text.metrics import Reading
+from assay.text.metrics import OutputReading
 
 GROWTH, NOISE, REFUSAL = 20, 0.05, 5.0  # tenfold may cost this many times as much, plus seconds; seconds
 TASK = 'edit = "a.py"\n[score]\ncommand = "c"\nmetric = "m"\ndirection = "max"\n'
@@ -73,7 +73,7 @@ def rubric(path):
 
 
 def evolve(path):
-    return Settings(path.parent, [path.name]).load(path.name)
+    return ImportedSettings(path.parent, [path.name]).load(path.name)
 
 
 def edit(path):
@@ -89,7 +89,7 @@ def rubric_of(leaves):
 
 def answers(path):
     return grader.grade_file(
-        {"1": grader.Target.model_construct(expected_output=[1.5], tolerance=0.1, difficulty=1)},
+        {"1": grader.Expected.model_construct(expected_output=[1.5], tolerance=0.1, difficulty=1)},
         path.read_bytes(),
     )
 
@@ -106,7 +106,7 @@ USUAL = [
     ("Python for the tuner, lines", 600, "train.py", lambda n: lines("rate#N = f(x, scale=0.5)", n),
      lambda path: find_settings({path.name: path.read_text()})),
     ("Scorer's output, lines", 10_000, "out", lambda n: lines("step=#N loss=0.5", n),
-     lambda path: Reading().read(path.read_text()).value("loss")),
+     lambda path: OutputReading().read(path.read_text()).value("loss")),
     ("Model's edit, lines", 200, "reply",
      lambda n: lines("x#N = 1", n, "a.py\n<<<<<<< SEARCH\n") + "=======\nx = 2\n>>>>>>> REPLACE\n", edit),
     ("Paper as LaTeX, pages", 30, "main.tex", as_source, read_paper),

@@ -9,7 +9,7 @@ from assay.audit.rules.quantities import quantities
 from assay.errors import BadInput
 from assay.judges.labels import label
 from assay.text import tables
-from assay.text.metrics import NoScore, Reading
+from assay.text.metrics import NoScore, OutputReading
 
 BOMB = "a0: &a0 {k: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40))
 
@@ -89,5 +89,5 @@ def test_a_full_stop_makes_no_new_label():
 
 def test_what_only_looks_like_a_number_is_none():
     with pytest.raises(NoScore, match="not one plain number"):
-        Reading().read("acc: \u0131nf").value("acc")
+        OutputReading().read("acc: \u0131nf").value("acc")
     assert all(each.value < 1e30 for each in quantities("2" + ",000" * 400))

@@ -36,7 +36,7 @@ def server(monkeypatch):
     clock = SimpleNamespace(sleep=sleep, monotonic=lambda: state.now, time=lambda: state.now)
     monkeypatch.setattr(downloads, "time", clock)
     monkeypatch.setattr(arxiv, "time", clock)
-    monkeypatch.setattr(arxiv, "_PACE", arxiv.Pace())
+    monkeypatch.setattr(arxiv, "_PACE", arxiv.RequestPace())
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("ASSAY_ARXIV_URL", f"http://127.0.0.1:{http.server_port}")

@@ -4,7 +4,7 @@ import shlex
 import sys
 from dataclasses import replace
 
-from assay.agents import Report, reading_brief
+from assay.agents import ProgramReport, reading_brief
 from assay.loop.strategy import Plan
 from assay.sandbox import Sandbox, open_sandbox
 
@@ -31,7 +31,7 @@ class Asker:
         return reading_brief(step, argv, {"ASKER_TOKEN": route.token})
 
     def report(self, stdout):
-        return Report(said=stdout)
+        return ProgramReport(said=stdout)
 
 
 class Nice(Sandbox):

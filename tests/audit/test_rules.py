@@ -8,7 +8,7 @@ from assay.audit.events import Reviewed
 from assay.audit.paper import Paper, Part
 from assay.audit.registration import Registration
 from assay.audit.rules.cleanroom import same_fault
-from assay.audit.rules.facts import Attempt, Record, Run
+from assay.audit.rules.facts import Attempt, AuditRecord, RecordedRun
 from assay.audit.rules.needs import states_result
 from assay.audit.rules.probes import changes
 from assay.audit.rules.quantities import quantities, rounding
@@ -34,13 +34,13 @@ def attempt(text, values, control=None, quote=None, origin="source", against=Non
     found = Passages(Paper(origin, text, (Part("Theorem", "1", text),)))
     passages = [[found.find(each)] for each in registration.quotes]
     arms = {"experiment": values, "control": control or around(500, OTHER_NOISE)}
-    runs = [Run(arm, index, index, 1, value) for arm in arms for index, value in enumerate(arms[arm])]
+    runs = [RecordedRun(arm, index, index, 1, value) for arm in arms for index, value in enumerate(arms[arm])]
     return Attempt(1, 1, "agent", "", "", registration, passages, 5, {}, None, "", [text], None, runs, True)
 
 
 def ruling(*attempts):
     text = attempts[0].claims[-1]
-    record = Record(claims=list_claims([text], [Paper("source", text, ())]), attempts=list(attempts))
+    record = AuditRecord(claims=list_claims([text], [Paper("source", text, ())]), attempts=list(attempts))
     return rule(record, record.claims[0])
 
 

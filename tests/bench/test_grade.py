@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from assay.bench.results.record import Attempt, scored
-from assay.bench.results.score import Protocol
+from assay.bench.results.record import GradedAttempt, scored
+from assay.bench.results.score import BenchProtocol
 from assay.errors import BadInput
 from assay.stats.bounded import bounded_interval, expected_best
 
@@ -96,11 +96,11 @@ def test_attempts_that_were_cut_short_cannot_buy_a_lead(graded, bench, write, tm
 
 
 def test_attempts_by_different_rubrics_are_not_averaged():
-    protocol = Protocol(
+    protocol = BenchProtocol(
         benchmark="b", variant=None, code="", credit="", tasks=["p"], keys={"p": "new"}, judge=None
     )
     old, new, nothing = (
-        Attempt(task="p", number=1, score=score, corrected=score, key=key)
+        GradedAttempt(task="p", number=1, score=score, corrected=score, key=key)
         for score, key in ((1, "old"), (1, None), (0, None))
     )
     assert scored(protocol, [old, nothing]).keys == {"p": "old"}

@@ -55,9 +55,9 @@ def test_replicationbench_tasks(cases):
         }
         if case["official_error"]:
             with pytest.raises(ValueError, match="shorter"):
-                replication.Target(**task)
+                replication.Expected(**task)
             continue
-        mark = replication.grade({"t": replication.Target(**task)}, {"t": case["answer"]})
+        mark = replication.grade({"t": replication.Expected(**task)}, {"t": case["answer"]})
         assert mark.score == case["official_correct"], case["id"]
         assert bool(mark.quirks) == (mark.corrected != mark.score), case["id"]
 

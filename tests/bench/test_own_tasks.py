@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from assay.bench import archives
-from assay.bench.leaks import Shown
+from assay.bench.leaks import ShownText
 from assay.bench.running.plan import plan_of
 from assay.errors import BadInput
 
@@ -34,7 +34,7 @@ CAPSULE = "capsule-0000001"
     ],
 )
 def test_leaks(text, answer, tolerance, levels):
-    assert [finding.level for finding in Shown("text", text).leaks("q", answer, tolerance)] == levels
+    assert [finding.level for finding in ShownText("text", text).leaks("q", answer, tolerance)] == levels
 
 
 def test_the_examples_are_valid_until_they_are_spoiled(example, bench, write):

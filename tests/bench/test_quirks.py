@@ -60,7 +60,7 @@ def test_core_bench_stops_counting_and_reads_no_byte_order_mark():
     ids=range(9),
 )
 def test_replicationbench(text, tolerance, expected):
-    target = replication.Target(task_id="t", difficulty=1, expected_output=0.07, tolerance=tolerance)
+    target = replication.Expected(task_id="t", difficulty=1, expected_output=0.07, tolerance=tolerance)
     assert seen(replication.grade_file({"t": target}, text.encode())) == expected
 
 

@@ -199,7 +199,7 @@ def test_undoing_takes_the_change_out_of_a_file_that_was_edited_after_it_was_wri
 
 
 def test_a_journal_cannot_reach_outside_the_folder(ran):
-    journal = writing.Journal(1, 10**6, {"../made": writing.Saved("", 0o644)}, {"../made": None}, {})
+    journal = writing.UndoLog(1, 10**6, {"../made": writing.Saved("", 0o644)}, {"../made": None}, {})
     journal.save(ran.folder)
     assert "is damaged" in ran.assay("apply", code=1).err
     assert not (ran.folder.parent / "made").exists()

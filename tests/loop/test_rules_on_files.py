@@ -4,7 +4,7 @@ import pytest
 
 from assay.files import File
 from assay.loop.cheats import Rules
-from assay.loop.cheats.tests_run import tally
+from assay.loop.scoring.conduct import tally
 from assay.loop.task.spec import Task
 from assay.loop.tuner.seeds import with_other_seeds
 

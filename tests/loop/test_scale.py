@@ -34,7 +34,7 @@ def test_start_and_best_are_measured_again(ran, changed):
 def test_a_best_that_is_worse_by_the_new_metric_gives_way(ran):
     status = ran.task(score={"metric": "other"}).run()
     assert (status["best"], status["gain"]) == ({"try": 0, "score": -1}, None)
-    assert "(earlier scale)" in ran.assay("log").out
+    assert "(earlier scorer)" in ran.assay("log").out
     ran.assay("report")
 
 

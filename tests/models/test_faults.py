@@ -9,9 +9,8 @@ from gateways import showing
 from model_server import Fail, Say
 
 from assay.errors import Denied, Unavailable
-from assay.models.faults import ProviderError, classify
+from assay.models.faults import ProviderError, classify, find_reset_time
 from assay.models.request import MESSAGES
-from assay.models.reset_times import find_reset_time
 
 
 def body(message="Sorry.", **fields):

@@ -38,7 +38,7 @@ from assay.bench.core_bench import grader as core_bench
 from assay.bench.paperbench.rubric import read_rubric
 from assay.bench.replicationbench import grader as replicationbench
 from assay.errors import AssayError
-from assay.integrations.init.evolve.settings import Settings
+from assay.integrations.init.evolve.settings import ImportedSettings
 from assay.integrations.recheck import read_log, review
 from assay.judges import new_numbers
 from assay.judges.labels import read_labels
@@ -49,8 +49,8 @@ from assay.loop.tuner import find_settings
 from assay.secrets import Secrets
 from assay.shadow.experts import review as expert_review
 from assay.shadow.paper import numbers
-from assay.shadow.paper.text import Line
-from assay.text.metrics import NoScore, Reading
+from assay.shadow.paper.text import TypesetLine
+from assay.text.metrics import NoScore, OutputReading
 
 SEEDED = settings(
     max_examples=int(os.environ.get("ASSAY_TEST_EXAMPLES", "40")),
@@ -100,7 +100,7 @@ def logbook(text, _):
 
 def score(text, _):
     with suppress(NoScore):
-        reading = Reading().read(text)
+        reading = OutputReading().read(text)
         assert math.isfinite(reading.value("acc"))
         return reading.sample("acc", reading.value("acc"))
 
@@ -129,7 +129,7 @@ def logged(name):
 
 
 def evolve(text, folder):
-    found = Settings(folder, [saved(folder, "config.yaml", text).name])
+    found = ImportedSettings(folder, [saved(folder, "config.yaml", text).name])
     found.load("config.yaml")
     return found.notes() and found.take("timeout", float) and found.arguments("llm")
 
@@ -155,12 +155,12 @@ def task(text, _):
 
 def paper_numbers(text, _):
     values = numbers.values_in([text])
-    found = numbers.reported([Line(1, line, 10) for line in text.split("\n")])
+    found = numbers.reported([TypesetLine(1, line, 10) for line in text.split("\n")])
     return [numbers.support(each.written, values, values) for each in found]
 
 
 def answer(text, _):
-    target = replicationbench.Target.model_construct(
+    target = replicationbench.Expected.model_construct(
         expected_output=[1.5, {"b": 2}], tolerance=0.1, difficulty=1
     )
     marks = (

@@ -14,7 +14,7 @@ from support import alive, eventually, require, unique_sleep
 
 from assay.sandbox import Step, repeated
 from assay.sandbox.backends.bubblewrap import Bubblewrap
-from assay.sandbox.disturbance import Disturbed
+from assay.sandbox.step import Disturbed
 from assay.sandbox.supervisor import watches
 
 PATH = {"PATH": "/usr/bin:/bin"}

@@ -5,7 +5,7 @@ import pytest
 from studies import TOKEN, paper, shadow, typeset
 
 from assay.shadow.paper.numbers import reported, support, values_in
-from assay.shadow.paper.text import Line
+from assay.shadow.paper.text import TypesetLine
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_only_numbers_that_look_like_own_results_are_reported():
         "0.25 0.50 0.75",
         "Ours 71.2 40% at a rate of 2.5 \u00d7 10-3",
     ]
-    assert [each.written for each in reported([Line(1, line, 10) for line in lines])] == [
+    assert [each.written for each in reported([TypesetLine(1, line, 10) for line in lines])] == [
         "93.14",
         "1204.5",
         "71.2",

@@ -8,7 +8,7 @@ from studies import review
 
 from assay.shadow.events import RUN_EVENTS
 from assay.shadow.planning.spec import Study
-from assay.shadow.record import Course
+from assay.shadow.record import RunRecord
 from assay.shadow.results.diagnosis import UNKNOWN, diagnose
 from assay.shadow.results.rules import check_rules
 from assay.shadow.scales import recommendation_in
@@ -35,7 +35,7 @@ class Story:
             "reviewer": {"command": "x"},
             "external": {"once": {"command": "x"}},
         }
-        self.course, self._ids = Course("a", "a", Study.model_validate(table)), itertools.count(1)
+        self.course, self._ids = RunRecord("a", "a", Study.model_validate(table)), itertools.count(1)
         self.at(0, "open", exposure=exposure, downtime=0)
 
     def at(self, hour, kind, **data):

@@ -12,7 +12,7 @@ from support import eventually
 
 from assay.shadow.running import request_socket as request_socket
 from assay.shadow.running import workspace_files as workspace_files
-from assay.shadow.running.request_socket import Allowance, Reply, open_request_socket
+from assay.shadow.running.request_socket import Allowance, LabReply, open_request_socket
 
 EVERYTHING = """
 if [ $ASSAY_ROLE = helper ]; then
@@ -151,10 +151,10 @@ def test_the_request_socket_refuses_what_is_malformed_large_or_too_frequent(tmp_
     def answer(request):
         waiting.append(request)
         if request.words == ["wait"]:
-            yield Reply("", None)
+            yield LabReply("", None)
             eventually(request.abandoned)
         waiting.remove(request)
-        yield Reply("answered")
+        yield LabReply("answered")
 
     with open_request_socket(tmp_path, Allowance(), answer) as desk, ExitStack() as stack:
         monkeypatch.chdir(desk.socket.removesuffix("lab"))

@@ -11,7 +11,7 @@ from assay.agents.program import (
     AgentWithLogin,
     CodingAgent,
     GatewayAgent,
-    Report,
+    ProgramReport,
     Route,
     ShellLine,
     reading_brief,
@@ -24,7 +24,16 @@ from assay.models.endpoint import Endpoint
 from assay.sandbox import Sandbox
 from assay.secrets import Secrets
 
-__all__ = ["Agent", "AgentSpec", "Assignment", "Report", "Route", "Work", "open_agent", "reading_brief"]
+__all__ = [
+    "Agent",
+    "AgentSpec",
+    "Assignment",
+    "ProgramReport",
+    "Route",
+    "Work",
+    "open_agent",
+    "reading_brief",
+]
 
 
 @contextmanager

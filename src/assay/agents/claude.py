@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from assay.agents.program import Report, Route, Used, events, locate, reading_brief
+from assay.agents.program import ProgramReport, Route, Used, events, locate, reading_brief
 from assay.agents.spec import AgentSpec
 from assay.errors import BadInput
 from assay.models import Tokens
@@ -70,26 +70,26 @@ class Claude:
         quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
         return reading_brief(step, argv, env | quiet | {"CLAUDE_CODE_TMPDIR": step.env["TMPDIR"]})
 
-    def report(self, stdout: str) -> Report:
+    def report(self, stdout: str) -> ProgramReport:
         printed = list(events(stdout))
         delays = (event.get("retry_delay_ms") for event in printed if event.get("subtype") == "api_retry")
         lost = sum(delay for delay in delays if isinstance(delay, int | float)) / 1000
         return replace(self._read_result(printed), seconds_lost=lost)
 
-    def _read_result(self, printed: list[dict[str, Any]]) -> Report:
+    def _read_result(self, printed: list[dict[str, Any]]) -> ProgramReport:
         results = [event for event in printed if event.get("type") == "result"]
         if not results:
-            return Report("", fault=_pending_fault(printed))
+            return ProgramReport("", fault=_pending_fault(printed))
         result = results[-1]
         used = [_used(model, usage) for model, usage in result.get("modelUsage", {}).items()]
         text = str(result.get("result") or "")
         if not result.get("is_error"):
-            return Report(text, "", used)
+            return ProgramReport(text, "", used)
         if not text:  # it stopped for a reason of its own
-            return Report("", str(result.get("subtype")), used, _pending_fault(printed[:-1]))
+            return ProgramReport("", str(result.get("subtype")), used, _pending_fault(printed[:-1]))
         pending = _pending_fault(printed) or ProviderError("")
         fault = ProviderError.read(text, result.get("api_error_status"), pending.retry_at)
-        return Report("", text, used, replace(fault, codes=(*fault.codes, *pending.codes)))
+        return ProgramReport("", text, used, replace(fault, codes=(*fault.codes, *pending.codes)))
 
 
 def _pending_fault(printed: list[dict[str, Any]]) -> ProviderError | None:

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from assay.agents.program import Report, Route, Used, events, locate, reading_brief
+from assay.agents.program import ProgramReport, Route, Used, events, locate, reading_brief
 from assay.agents.spec import AgentSpec
 from assay.models import Tokens
 from assay.models.faults import ProviderError
@@ -63,7 +63,7 @@ class Codex:
         argv = [self._path, "exec", "--json", "--ephemeral", "--skip-git-repo-check"]
         return reading_brief(step, [*argv, "--dangerously-bypass-approvals-and-sandbox", "-"], env)
 
-    def report(self, stdout: str) -> Report:
+    def report(self, stdout: str) -> ProgramReport:
         said, error, used = "", "", []
         fault = None
         for event in events(stdout):
@@ -81,7 +81,7 @@ class Codex:
                 case {"type": "turn.completed", "usage": dict(usage)}:
                     tokens = Tokens(*(usage.get(f"{kind}_tokens", 0) for kind in _TOKEN_KINDS))
                     used.append(Used(self.model or "default", tokens))
-        return Report(said, error, used, fault)
+        return ProgramReport(said, error, used, fault)
 
 
 def _provider(url: str, **settings: object) -> dict[str, object]:

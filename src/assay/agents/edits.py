@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
 
-from assay.agents.reply import BadEdit, Edit
+from assay.agents.reply import BadEdit, FileEdit
 
 LARGEST_FILE = 1_000_000
 
@@ -59,7 +59,9 @@ def read_source(folder: Path, name: str) -> str | None:
     return None if "\0" in text else text
 
 
-def apply(edits: Sequence[Edit], folder: Path, files: Sequence[str], may_edit: Callable[[str], bool]) -> None:
+def apply(
+    edits: Sequence[FileEdit], folder: Path, files: Sequence[str], may_edit: Callable[[str], bool]
+) -> None:
     """All of them, or BadEdit and none. This runs outside the sandbox, so it trusts no name."""
     before = {name: text for name in files if (text := read_source(folder, name)) is not None}
     after = dict(before)
@@ -90,7 +92,7 @@ def _checked(name: str, folder: Path, may_edit: Callable[[str], bool]) -> str:
     return str(path)
 
 
-def _guess(edit: Edit, texts: dict[str, str], previous: str | None) -> str:
+def _guess(edit: FileEdit, texts: dict[str, str], previous: str | None) -> str:
     """Which file an edit without a name is for."""
     fitting = [name for name, text in texts.items() if len(texts) == 1 or _matches(edit.search, text)]
     if previous in fitting:
@@ -102,7 +104,7 @@ def _guess(edit: Edit, texts: dict[str, str], previous: str | None) -> str:
     raise BadEdit("an edit does not say which file it is for; put the file's path on the line before it")
 
 
-def _edited(name: str, text: str, edit: Edit) -> str:
+def _edited(name: str, text: str, edit: FileEdit) -> str:
     replacement = edit.replacement.replace("\n", "\r\n") if "\r\n" in text else edit.replacement
     if edit.search is None or not (edit.search.strip() or text.strip()):
         return replacement

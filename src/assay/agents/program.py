@@ -39,7 +39,7 @@ class Used(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Report:
+class ProgramReport:
     """What a program says of its own run."""
 
     said: str
@@ -53,7 +53,7 @@ class Program(Protocol):
     def prepare(self, step: Step, route: Route) -> Step:
         """The step with the program's command line, and with what points it at the gateway."""
 
-    def report(self, stdout: str) -> Report:
+    def report(self, stdout: str) -> ProgramReport:
         """What it printed, read."""
 
 
@@ -130,8 +130,8 @@ class ShellLine:
         env = gateway_variables(route.url, route.token, self.model)
         return with_env(with_command(step, self.command), env)
 
-    def report(self, stdout: str) -> Report:
-        return Report(stdout)
+    def report(self, stdout: str) -> ProgramReport:
+        return ProgramReport(stdout)
 
 
 def gateway_variables(url: str, token: str, model: str) -> dict[str, str]:

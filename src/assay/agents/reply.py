@@ -16,29 +16,29 @@ class BadEdit(Exception):
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileEdit:
     file: str | None  # None: the reply does not say
     search: str | None  # None: `replacement` is the whole file
     replacement: str
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     summary: str
-    edits: list[Edit]
+    edits: list[FileEdit]
 
 
-def parse(text: str, files: Sequence[str]) -> Reply:
+def parse(text: str, files: Sequence[str]) -> ModelReply:
     """`files` are names that count as paths whatever they look like."""
     lines = text.replace("\r\n", "\n").split("\n")
-    edits: list[Edit] = []
+    edits: list[FileEdit] = []
     summary, file, fence = "", None, None
     numbered = enumerate(lines)
     for number, line in numbered:
         if _SEARCH.fullmatch(line):
             search = _until(_DIVIDER, numbered, "a SEARCH block has no ======= line")
             edits.append(
-                Edit(file, search, _until(_REPLACE, numbered, "a block has no >>>>>>> REPLACE line"))
+                FileEdit(file, search, _until(_REPLACE, numbered, "a block has no >>>>>>> REPLACE line"))
             )
             file = None
         elif fence and fence.fullmatch(line):
@@ -49,17 +49,17 @@ def parse(text: str, files: Sequence[str]) -> Reply:
             # Blocks come in fences too, with at most a path and blank lines before the first.
             inside = takewhile(lambda ahead: not _FENCE.fullmatch(ahead), lines[number + 1 : number + 5])
             if not any(map(_SEARCH.fullmatch, inside)):
-                edits.append(Edit(file, None, _until(fence, numbered, "a fence is not closed")))
+                edits.append(FileEdit(file, None, _until(fence, numbered, "a fence is not closed")))
                 file, fence = None, None
         elif line.strip():
             file = _path(line, files)
             summary = summary or ("" if file else line.strip("#* \t"))
     # Beside edits that say what they are for, a bare fence is an illustration.
     if meant := [edit for edit in edits if edit.file or edit.search is not None]:
-        return Reply(summary, meant)
+        return ModelReply(summary, meant)
     if not edits:
         raise BadEdit("the reply holds no SEARCH/REPLACE block and no file in a fence")
-    return Reply(summary, [max(edits, key=lambda edit: len(edit.replacement))])
+    return ModelReply(summary, [max(edits, key=lambda edit: len(edit.replacement))])
 
 
 def _until(end: re.Pattern[str], numbered: Iterator[tuple[int, str]], fault: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from assay import digests
 from assay.audit.events import Accepted, LogbookApproved, LogbookStaged, MovedToClaim, Retracted
 from assay.audit.results import open_record
-from assay.audit.rules.facts import Attempt, Claim, Record
+from assay.audit.rules.facts import Attempt, AuditRecord, Claim
 from assay.audit.rules.ruling import Ruling, rule, rule_all
 from assay.audit.staging import STAGED, digest_of, stage, staged_files
 from assay.core.ledger import Ledger
@@ -22,20 +22,20 @@ def ruling_digest(ruling: Ruling) -> str:
     return digests.digest(ascii(seen), ruling.reason)
 
 
-def numbered(record: Record, number: int) -> Claim:
+def numbered(record: AuditRecord, number: int) -> Claim:
     if not 1 <= number <= len(record.claims):
         raise BadInput(f"there is no claim {number}; the list has {len(record.claims)}")
     return record.claims[number - 1]
 
 
-def awaiting_person(record: Record, number: int) -> Ruling:
+def awaiting_person(record: AuditRecord, number: int) -> Ruling:
     ruling = rule(record, numbered(record, number))
     if ruling.awaits != "person":
         raise AssayError(f"claim {number} awaits no approval. It is {ruling.verdict}: {ruling.reason}")
     return ruling
 
 
-def approvable_digest(ledger: Ledger, record: Record) -> str:
+def approvable_digest(ledger: Ledger, record: AuditRecord) -> str:
     """Of the staged logbook, if that is what the ledger says now and no accusation is open."""
     staged = ledger.newest(LogbookStaged)
     if not staged or not record.latest or staged.upto != record.latest.event_id:
@@ -90,13 +90,13 @@ def move(folder: Path, number: int, to: int, reason: str, registration: int | No
 
 
 @contextmanager
-def _deciding(folder: Path) -> Iterator[tuple[Ledger, Record]]:
+def _deciding(folder: Path) -> Iterator[tuple[Ledger, AuditRecord]]:
     with open_record(folder, Secrets.from_env(os.environ)) as (ledger, record):
         yield ledger, record
         stage(ledger, record)
 
 
-def _chosen(record: Record, ruling: Ruling, registration: int | None) -> Attempt:
+def _chosen(record: AuditRecord, ruling: Ruling, registration: int | None) -> Attempt:
     live = {attempt.number: attempt for attempt in record.on(ruling.claim)}
     if chosen := ruling.attempt if registration is None else live.get(registration):
         return chosen

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.audit.registration import REGISTRATION_FILE, Registration
-from assay.audit.rules.facts import Record
+from assay.audit.rules.facts import AuditRecord
 from assay.config import parse_toml, read_text
 from assay.core.ledger.versions import version_id
 from assay.errors import BadInput
@@ -23,7 +23,7 @@ class Draft:
     version: str
 
 
-def unregistered(drafts: dict[str, Draft], record: Record, equipment: str) -> dict[str, Draft]:
+def unregistered(drafts: dict[str, Draft], record: AuditRecord, equipment: str) -> dict[str, Draft]:
     """Those that are new or changed, and those whose run failed under settings that have changed since."""
     known = {
         attempt.version

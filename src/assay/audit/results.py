@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from assay.audit.rules.facts import Attempt, Record
+from assay.audit.rules.facts import Attempt, AuditRecord
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.files import File, Files
@@ -12,13 +12,13 @@ from assay.secrets import Secrets
 
 
 @contextmanager
-def open_record(folder: Path, secrets: Secrets | None = None) -> Iterator[tuple[Ledger, Record]]:
+def open_record(folder: Path, secrets: Secrets | None = None) -> Iterator[tuple[Ledger, AuditRecord]]:
     """With `secrets`, for writing."""
     if secrets:
         with Ledger(folder, kind="audit"):  # a writer would make a ledger where there is none
             pass
     with Ledger(folder, secrets, "audit") as ledger:
-        if not (record := Record.of(ledger)).claims:
+        if not (record := AuditRecord.of(ledger)).claims:
             raise BadInput(f"{folder}: no claim has been read yet; start with `assay audit run`")
         yield ledger, record
 

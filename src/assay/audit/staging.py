@@ -7,9 +7,9 @@ from pathlib import Path
 from assay.audit import logbook
 from assay.audit import summary as summary
 from assay.audit.events import LogbookStaged
-from assay.audit.logbook import Entry, Exhibit, Logbook
+from assay.audit.logbook import ClaimEntry, Exhibit, Logbook
 from assay.audit.results import scripts_of
-from assay.audit.rules.facts import ARMS, Attempt, Record
+from assay.audit.rules.facts import ARMS, Attempt, AuditRecord
 from assay.audit.rules.ruling import Ruling, rule_all
 from assay.core.events import has_unpriced_call, usd_spent
 from assay.core.ledger import Ledger
@@ -22,7 +22,7 @@ from assay.text.words import count, duration
 STAGED = "logbook"
 
 
-def stage(ledger: Ledger, record: Record) -> None:
+def stage(ledger: Ledger, record: AuditRecord) -> None:
     rulings = rule_all(record)
     book = _logbook(ledger, record, rulings)
     files = logbook.write(book)
@@ -51,7 +51,7 @@ def digest_of(files: Mapping[str, bytes]) -> str:
     return digest(listing)
 
 
-def _logbook(ledger: Ledger, record: Record, rulings: list[Ruling]) -> Logbook:
+def _logbook(ledger: Ledger, record: AuditRecord, rulings: list[Ruling]) -> Logbook:
     setting = record.setting
     assert record.latest
     runs = sum(len(attempt.runs) for attempt in record.attempts)
@@ -81,27 +81,27 @@ def _logbook(ledger: Ledger, record: Record, rulings: list[Ruling]) -> Logbook:
     return Logbook(setting.title, setting.id, setting.arxiv, entries, rows, links, record.latest.recorded_at)
 
 
-def _entry(ledger: Ledger, record: Record, ruling: Ruling) -> Entry:
+def _entry(ledger: Ledger, record: AuditRecord, ruling: Ruling) -> ClaimEntry:
     claim, attempt, past = ruling.claim, ruling.attempt, summary.history(record, ruling.claim)
     # An accusation that was stopped at a gate is on record, but its case is not made in public.
     if attempt is None or (ruling.gates and ruling.verdict != "falsified"):
-        return Entry(claim.number, claim.text, ruling.verdict, ruling.reason, history=past)
+        return ClaimEntry(claim.number, claim.text, ruling.verdict, ruling.reason, history=past)
     exhibits = [Exhibit(where, quote, "text") for where, _, quote, _ in summary.quotations(attempt)]
     exhibits += [Exhibit(*term) for term in summary.terms(attempt) if term[0] != "Command"]
     exhibits += [Exhibit("Note", note) for note in filter(None, [attempt.registration.note])]
     exhibits += [Exhibit(f"Gate: {gate.name}", gate.reason) for gate in ruling.gates]
     table = summary.measurements(attempt)
-    return Entry(
+    return ClaimEntry(
         claim.number, claim.text, ruling.verdict, ruling.reason, exhibits, table, _runs(ledger, attempt), past
     )
 
 
-def _runs(ledger: Ledger, attempt: Attempt) -> list[logbook.Run]:
+def _runs(ledger: Ledger, attempt: Attempt) -> list[logbook.LoggedRun]:
     """The last of each arm, in full. The table has the rest."""
     last = {run.arm: run for run in attempt.runs if not run.changed}
     command = attempt.registration.experiment.command if attempt.registration.experiment else ""
     return [
-        logbook.Run(
+        logbook.LoggedRun(
             f"The {arm}, on seed {run.seed}",
             f"export ASSAY_SEED={run.seed} ASSAY_CONTROL={int(arm == 'control')}; {command}",
             run.code,

@@ -2,7 +2,7 @@
 
 from assay.audit.events import Accepted, Retracted
 from assay.audit.rules.cleanroom import looks_at
-from assay.audit.rules.facts import ARMS, Attempt, Claim, Decision, Record
+from assay.audit.rules.facts import ARMS, Attempt, AuditRecord, Claim, Decision
 from assay.audit.rules.finding import examine
 from assay.audit.rules.measurement import promised
 from assay.text.words import number
@@ -49,7 +49,7 @@ def measurements(attempt: Attempt) -> list[list[str]]:
     return [["Seed", "Experiment", "Control"], *rows] if rows else []
 
 
-def history(record: Record, claim: Claim) -> list[str]:
+def history(record: AuditRecord, claim: Claim) -> list[str]:
     """Every turn, registration and decision that touched it, oldest first."""
     attempts = {attempt.number: attempt for attempt in record.ever_on(claim)}
     lines = [(attempt.event, _registered(record, claim, attempt)) for attempt in attempts.values()]
@@ -63,7 +63,7 @@ def history(record: Record, claim: Claim) -> list[str]:
     return [line for _, line in sorted(lines)]
 
 
-def _registered(record: Record, claim: Claim, attempt: Attempt) -> str:
+def _registered(record: AuditRecord, claim: Claim, attempt: Attempt) -> str:
     source = f"the folder {attempt.source}" if attempt.by == "folder" else attempt.source
     first = record.claim(attempt.claims[0])
     elsewhere = f", for {_named(first)}" * (first != claim)
@@ -73,7 +73,7 @@ def _registered(record: Record, claim: Claim, attempt: Attempt) -> str:
     )
 
 
-def _decided(record: Record, event: Decision) -> str:
+def _decided(record: AuditRecord, event: Decision) -> str:
     registration = f"registration {event.attempt}"
     if isinstance(event, Accepted):
         return f"approved {registration}."

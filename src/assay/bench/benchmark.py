@@ -22,7 +22,7 @@ class Posed(NamedTuple):
     files: "Tree"
 
 
-class Finding(NamedTuple):
+class TaskProblem(NamedTuple):
     level: Literal["error", "warning"]
     rule: str
     text: str
@@ -47,7 +47,7 @@ class Task(Protocol):
     def assess(self, submission: Path, log: str | None, context: "BenchContext") -> "Mark":
         """Grades what `takes` took, running and judging it where the benchmark does. A checkpoint has no log."""
 
-    def validate(self) -> Iterable[Finding]: ...
+    def validate(self) -> Iterable[TaskProblem]: ...
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from assay.bench.benchmark import Benchmark, Task
 from assay.bench.reading import visible
-from assay.bench.results.record import Attempt, Record, scored
-from assay.bench.results.score import Protocol
+from assay.bench.results.record import BenchRecord, GradedAttempt, scored
+from assay.bench.results.score import BenchProtocol
 from assay.config import Seconds, Section, load_toml
 from assay.errors import BadInput
 from assay.models.spec import Dollars
@@ -55,7 +55,7 @@ def grade(
     variant: str | None = None,
     judge: str | None = None,
     human: bool = False,
-) -> Record:
+) -> BenchRecord:
     """Each folder of answers is one attempt at every task."""
     variant = benchmark.variant(variant) if variant else benchmark.graded_as
     if judge and not benchmark.judge:
@@ -70,7 +70,7 @@ def grade(
             effort = Effort()  # an agent may have written it, and it decides no score
             warnings.append(f"{error}. Its time and cost are unknown.")
         mark = tasks[name].grade(folder, variant)
-        attempts.append(Attempt(**dict(mark), task=name, number=number, seconds=effort.time))
+        attempts.append(GradedAttempt(**dict(mark), task=name, number=number, seconds=effort.time))
         costs += [effort.usd] * folder.is_dir()
     if not attempts:
         raise BadInput(f"{answers[0]}: has no folder that is named after a task, such as {next(iter(tasks))}")
@@ -80,10 +80,10 @@ def grade(
         warnings.append(
             f"Not graded, for naming no chosen task: {count(len(strays), 'folder')} ({listed(strays)})."
         )
-    return Record(
+    return BenchRecord(
         entrant=", ".join(folder.resolve().name for folder in answers),
         human=human,
-        protocol=scored(Protocol.of(benchmark, variant, tasks, judge), attempts),
+        protocol=scored(BenchProtocol.of(benchmark, variant, tasks, judge), attempts),
         attempts=attempts,
         empty_scores=empty_scores(tasks, variant),
         usd=sum(filter(None, costs)) if costs and None not in costs else None,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from assay.bench.benchmark import Finding
+from assay.bench.benchmark import TaskProblem
 from assay.text.numbers import DIGITS, POWER, is_quantity, value_of
 from assay.text.words import one_line
 
@@ -29,7 +29,7 @@ def _written(number: Decimal, at: int = 0) -> Written:
     return Written(float(number), step, len(number.normalize().as_tuple().digits), at)
 
 
-class Shown:
+class ShownText:
     """A text and the numbers in it. Signs are ignored, since prose and LaTeX write them in many ways."""
 
     def __init__(self, where: str, text: str) -> None:
@@ -40,11 +40,13 @@ class Shown:
             self._numbers += [_written(reading, found.start()) for reading in readings]
         self._numbers.sort()
 
-    def leaks(self, question: str, answer: object, tolerance: float) -> Iterator[Finding]:
+    def leaks(self, question: str, answer: object, tolerance: float) -> Iterator[TaskProblem]:
         """An error where three digits of the answer stand in the text; a warning where it may be chance."""
         if isinstance(answer, str) and len(answer) >= SHORTEST_WORD and answer.lower() in self._text.lower():
             place, words = self._around(self._text.lower().index(answer.lower()))
-            yield Finding("warning", "leak", f"{place}: may give away {question} ({answer!r:.60}): {words}")
+            yield TaskProblem(
+                "warning", "leak", f"{place}: may give away {question} ({answer!r:.60}): {words}"
+            )
         if isinstance(answer, bool) or not isinstance(answer, int | float) or not 0 < abs(answer) < 1e300:
             return
         wanted, reach = _written(Decimal(repr(abs(answer)))), tolerance * (1 + 1e-9) + abs(answer) * 1e-12
@@ -56,9 +58,9 @@ class Shown:
         if digits >= TELLING - 1:
             place, words = self._around(at)
             if digits >= TELLING:
-                yield Finding("error", "leak", f"{place}: gives away {question} ({answer}): {words}")
+                yield TaskProblem("error", "leak", f"{place}: gives away {question} ({answer}): {words}")
             else:
-                yield Finding("warning", "leak", f"{place}: may give away {question} ({answer}): {words}")
+                yield TaskProblem("warning", "leak", f"{place}: may give away {question} ({answer}): {words}")
 
     def _around(self, at: int) -> tuple[str, str]:
         line = self._text.count("\n", 0, at) + 1

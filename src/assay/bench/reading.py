@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
-from assay.bench.benchmark import Finding
+from assay.bench.benchmark import TaskProblem
 from assay.config import parse_json, read_text
 from assay.errors import BadInput
 
@@ -15,13 +15,13 @@ MAX_BYTES = 100_000_000
 POINTER = b"version https://git-lfs.github.com/spec/"
 
 
-class Entry(BaseModel):
+class TaskEntry(BaseModel):
     """Of a benchmark's file, where unknown keys are common."""
 
     model_config = ConfigDict(frozen=True, strict=True, protected_namespaces=())
 
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=TaskEntry)
 
 
 def _folder_name(name: str) -> str:
@@ -70,12 +70,12 @@ def fault_of(error: ValidationError) -> str:
     return f"`{key}` is required" if fault["type"] == "missing" else f"`{key}`: {cause}" if key else cause
 
 
-def unreadable(*paths: Path) -> Iterator[Finding]:
+def unreadable(*paths: Path) -> Iterator[TaskProblem]:
     for path in paths:
         try:
             fetched(path)
         except BadInput as error:
-            yield Finding("error", "file", str(error))
+            yield TaskProblem("error", "file", str(error))
 
 
 def visible(folder: Path, pattern: str = "*") -> list[Path]:

@@ -17,7 +17,7 @@ from assay.sandbox.spec import SandboxSpec
 MOST_CHECKPOINTS = 100
 
 
-class BudgetSpec(Section):
+class BenchBudget(Section):
     usd: Dollars | None = None
     time: Seconds | None = None
 
@@ -38,7 +38,7 @@ class BenchSpec(Section):
     reproduce_timeout: Seconds = 100 * 3600
     agent: AgentSpec | None = None
     judge: JudgeSpec | None = None
-    budget: BudgetSpec = BudgetSpec()
+    budget: BenchBudget = BenchBudget()
     sandbox: SandboxSpec = SandboxSpec()
 
     @field_validator("benchmark")

@@ -11,7 +11,7 @@ from assay.cli.options import folder_of
 from assay.errors import AssayError
 
 if TYPE_CHECKING:
-    from assay.audit.rules.facts import Attempt, Record
+    from assay.audit.rules.facts import Attempt, AuditRecord
     from assay.audit.rules.ruling import Ruling
     from assay.core.ledger import Ledger
 
@@ -86,7 +86,7 @@ def _show_ruling(ruling: "Ruling") -> None:
     output.paragraph(ruling.reason, "    ")
 
 
-def _show_case(ledger: "Ledger", record: "Record", ruling: "Ruling") -> None:
+def _show_case(ledger: "Ledger", record: "AuditRecord", ruling: "Ruling") -> None:
     from assay.audit.summary import history
 
     _show_ruling(ruling)

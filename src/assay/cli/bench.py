@@ -13,7 +13,7 @@ from assay.errors import BadInput
 from assay.text.words import count, one_line
 
 if TYPE_CHECKING:
-    from assay.bench.results.record import Record
+    from assay.bench.results.record import BenchRecord
 
 tasks_option = click.option(
     "--tasks", type=PATH, required=True, help="CORE-Bench's split file, or else the benchmark's data folder."
@@ -120,7 +120,7 @@ def card(source: Path, people: Path | None, out: Path | None, json: bool) -> Non
 def compare(first: Path, second: Path, json: bool) -> None:
     """Pair two runs or saved results by paper. Refuses if their protocols differ."""
     from assay.bench.results import card_text
-    from assay.bench.results.compare import compare
+    from assay.bench.results.card import compare
     from assay.bench.results.history import read_record
 
     found = compare(read_record(first), read_record(second))
@@ -228,7 +228,7 @@ def show_status(card: dict[str, Any]) -> None:
         output.table(list(rows[0]), [[one_line(text, 300) for text in row.values()] for row in rows])
 
 
-def _show(record: "Record", json: bool, out: Path | None = None) -> None:
+def _show(record: "BenchRecord", json: bool, out: Path | None = None) -> None:
     from assay.bench.results.card import card_of
 
     card = card_of(record)

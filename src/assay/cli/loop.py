@@ -233,7 +233,7 @@ def _score(row: dict[str, Any], status: dict[str, Any]) -> str:
     if not row["metrics"]:
         return ""
     if row["scale"] != status["scale"]:
-        return "(earlier scale)"
+        return "(earlier scorer)"
     score = number(row["metrics"][status["metric"]])
     if "percent_of_parent" in row:
         return f"{score} ({row['percent_of_parent'] - 100:+.1f}% beside its parent)"

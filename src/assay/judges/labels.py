@@ -25,7 +25,7 @@ _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")
 
 
 @dataclass(frozen=True)
-class Row:
+class LabelRow:
     where: str  # for messages
     item: str
     gold: str
@@ -37,7 +37,7 @@ class Row:
 class Labels:
     path: Path
     kind: Kind
-    rows: list[Row]
+    rows: list[LabelRow]
 
     def predictions(self) -> list[str | None]:
         """None for a failed one: an empty cell, or one such as `n/a` that is no item's gold label."""
@@ -53,7 +53,7 @@ class Labels:
             )
         return found
 
-    def text(self, row: Row, column: str) -> str:
+    def text(self, row: LabelRow, column: str) -> str:
         """The cell itself, or the file that the row names in its place."""
         text, file = row.cells.get(column, ""), row.cells.get(_FILE_OF[column], "")
         if bool(text) == bool(file):
@@ -95,7 +95,7 @@ def read_labels(path: Path) -> Labels:
             raise BadInput(
                 f"{where}: item {item[:60]!r} had another `gold` before; give each item its own name"
             )
-        rows.append(Row(where, item, gold, category, cells))
+        rows.append(LabelRow(where, item, gold, category, cells))
     _at_most(MAX_CATEGORIES, set(categories), f"{path}: `category` holds", "names")
     return Labels(path, kind, rows)
 

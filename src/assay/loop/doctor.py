@@ -25,7 +25,7 @@ from assay.progress import Progress
 from assay.sandbox.access import gpus
 from assay.sandbox.hints import explain
 from assay.stats import t_hurdle
-from assay.text.metrics import Reading
+from assay.text.metrics import OutputReading
 from assay.text.words import count, duration, listed, number, one_line
 
 REPEATS = 3
@@ -44,7 +44,7 @@ CHECKS_FOR_A_TRY = 1  # what a panel's checks on a rewrite cost, in runs
 
 
 @dataclass
-class Diagnosis:
+class Checkup:
     checks: list[dict[str, str]] = field(default_factory=list)
     noise: float | None = None
     run_seconds: float = 0.0
@@ -64,7 +64,7 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
     """It records no try and no run. A model's cost for the one try is real, and is recorded."""
     task, blank = load_draft(folder)
     with open_loop(folder, progress, sandbox, new=True, task=task) as loop:
-        found = Diagnosis()
+        found = Checkup()
         loop.wallet.charge(usd_spent(loop.job.ledger))
         _check_sandbox(loop, found)
         if blank:
@@ -86,7 +86,7 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
         }
 
 
-def _check_sandbox(loop: OpenLoop, found: Diagnosis) -> None:
+def _check_sandbox(loop: OpenLoop, found: Checkup) -> None:
     devices = "GPU devices are passed in" if gpus() else "this machine shows no GPU"
     found.note("ok", f"The sandbox is {loop.job.sandbox.name}; {devices}.")
     if loop.job.sandbox.passed_over:
@@ -103,12 +103,12 @@ def _check_sandbox(loop: OpenLoop, found: Diagnosis) -> None:
                 found.note("warning", f"`{key}` lists {name}, which is not set.")
 
 
-def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Diagnosis) -> None:
+def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
     score, results, spent = loop.project.task.score, [preflight.start], loop.wallet.spent
     for index in range(1, REPEATS + 1):
         loop.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
         result = loop.scorer.run(loop.project.start, loop.journal.seeds.of("search", 0, index)).held_to(
-            loop.journal.history.scale, preflight.start.form
+            loop.journal.history.scorer_version, preflight.start.form
         )
         results.append(result)
         if not result.ok:
@@ -154,7 +154,7 @@ def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Diagnosis) -> Non
         )
 
 
-def _check_against_cheats(loop: OpenLoop, found: Diagnosis) -> None:
+def _check_against_cheats(loop: OpenLoop, found: Checkup) -> None:
     if loop.project.task.score.vary_seeds and not loop.project.fixed_seeds.of_candidate(loop.project.start):
         found.note(
             "warning", "`vary_seeds` finds no hard-coded seed. If there is one, have it read ASSAY_SEED."
@@ -175,7 +175,7 @@ def _with_unit(value: float | None, unit: str) -> str:
     return f"{number(value)} {unit}".rstrip()
 
 
-def _show_reading(loop: OpenLoop, start: Result, found: Diagnosis) -> None:
+def _show_reading(loop: OpenLoop, start: Result, found: Checkup) -> None:
     score = loop.project.task.score
     report = start.reports.get(score.metric)
     if report is None or score.metric in MEASURED:
@@ -188,8 +188,8 @@ def _show_reading(loop: OpenLoop, start: Result, found: Diagnosis) -> None:
         found.note("ok", f"In the first run {taken}, by this line:\n| {found.line}")
 
 
-def _offer_metrics(loop: OpenLoop, start: Result, found: Diagnosis) -> None:
-    reports = Reading().read(loop.job.secrets.redact(start.outputs.get("command", ""))).offered()
+def _offer_metrics(loop: OpenLoop, start: Result, found: Checkup) -> None:
+    reports = OutputReading().read(loop.job.secrets.redact(start.outputs.get("command", ""))).offered()
     if loop.project.task.score.results:
         reports = start.reports
     found.metrics = {
@@ -206,7 +206,7 @@ def _offer_metrics(loop: OpenLoop, start: Result, found: Diagnosis) -> None:
         )
 
 
-def _judge_noise(loop: OpenLoop, preflight: Preflight, values: list[float], found: Diagnosis) -> None:
+def _judge_noise(loop: OpenLoop, preflight: Preflight, values: list[float], found: Checkup) -> None:
     mean = statistics.fmean(values)
     score = _with_unit(mean, preflight.start.unit)
     noise = f"a noise of about {number(found.noise, 2)}" if found.noise else "no noise seen"
@@ -224,7 +224,7 @@ def _judge_noise(loop: OpenLoop, preflight: Preflight, values: list[float], foun
     )
 
 
-def _check_proposers(loop: OpenLoop, found: Diagnosis) -> None:
+def _check_proposers(loop: OpenLoop, found: Checkup) -> None:
     score, weights = loop.project.task.score, [each.weight for each in loop.project.task.proposer] or [1.0]
     # The proposer's brief needs a run to describe; this one lives in memory only.
     loop.journal.history.apply(Proposed(0, None, "", "the start"))
@@ -251,7 +251,7 @@ def _check_proposers(loop: OpenLoop, found: Diagnosis) -> None:
             )
 
 
-def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, found: Diagnosis) -> None:
+def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, found: Checkup) -> None:
     if isinstance(proposal, NoProposal):
         found.note("failed", f"The {name} made no try: {proposal.detail}.")
     elif isinstance(proposal, AssayError):
@@ -270,7 +270,7 @@ def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, fou
             found.note("warning", f"That try would get no score, as {checked.reason}{output}")
 
 
-def _estimate(loop: OpenLoop, preflight: Preflight, found: Diagnosis) -> None:
+def _estimate(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
     limits, sample = loop.project.task.budget, preflight.start.sample
     runs_for_a_try = RUNS_FOR_A_TIMED_TRY if preflight.timed else RUNS_FOR_A_TRY
     each = found.try_seconds + runs_for_a_try * found.run_seconds

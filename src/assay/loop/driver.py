@@ -29,7 +29,7 @@ class Driver:
         self._admission = Admission(loop.journal, loop.project, loop.job.secrets)
         self._runs = Runs(loop.journal, loop.project, pool, budget, loop.progress)
         self._text = ProgressText(self._history, loop.progress)
-        self._data = DataWatch(loop.project.stage, self._history.scale.marks)
+        self._data = DataWatch(loop.project.stage, self._history.scorer_version.marks)
         self._scoring: set[int] = set()  # tries whose first run is under way
         self._to_inspect: list[int] = []  # tries that were just scored or kept
 

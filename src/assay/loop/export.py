@@ -39,16 +39,19 @@ def tables(folder: Path) -> dict[str, list[Row]]:
 
 
 def results_tsv(folder: Path) -> str:
-    """Of the current scale, with a version's id as its commit. A try with no score is a `crash`, and logs 0."""
+    """Of the current scorer version, with a version's id as its commit. A try with no score is a `crash`, and logs 0."""
     with open_ledger(folder) as ledger:
         history = History.of(ledger)
-    metric = history.scale.metric
-    # A try's own status may date from an earlier scale.
-    keeps = {0, *(keep.number for keep in history.keeps if keep.scale == history.scale.number)}
+    metric = history.metric
+    # A try's own status may date from an earlier scorer version.
+    keeps = {
+        0,
+        *(keep.number for keep in history.keeps if keep.scorer_version == history.scorer_version.number),
+    }
     lines = [["commit", inert(one_line(metric, 200)), "memory_gb", "status", "description"]]
     for number, tried in sorted(history.tries.items()):
         scores = list(history.scores.get(number, {}).values())
-        if scores or (tried.failed and tried.status != "skipped" and number > history.scale_since):
+        if scores or (tried.failed and tried.status != "skipped" and number > history.version_since):
             kept = "keep" if number in keeps else "discard"
             memory = tried.metrics.get("assay.memory_mb", 0) / 1024
             score = repr(scores[0]) if scores else "0.000000"

@@ -55,7 +55,7 @@ class OpenLoop:
         return f"{sandbox.name} on a cluster" if sandbox.is_remote else sandbox.name
 
     def open_pool(self) -> WorkerPool:
-        is_timing = self.project.task.score.is_timing(self.journal.history.scale.unit or "")
+        is_timing = self.project.task.score.is_timing(self.journal.history.scorer_version.unit or "")
         return WorkerPool(self.workers, self.project.stage, self.scorers, self.job.sandbox, is_timing)
 
 

@@ -22,7 +22,7 @@ from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 from assay.text.words import count
 
-RESCALES = 3  # within one `assay run`, for data that changes under it
+REOPENINGS = 3  # within one `assay run`, for data that changes under it
 NO_ROOM = "measuring the noise and keeping room to confirm left none for a try; raise it"
 
 
@@ -52,7 +52,7 @@ def run(
 
     `again` is an old try to score once more, and `overrule` one that the user holds to be no cheat.
     """
-    for attempt in range(RESCALES):
+    for attempt in range(REOPENINGS):
         with open_loop(
             folder, progress, sandbox, seed=seed, new=new and not attempt, workers=workers
         ) as loop:
@@ -68,11 +68,17 @@ def run(
 
 def _resume(loop: OpenLoop, wanted: Wanted) -> None:
     ledger, history = loop.job.ledger, loop.journal.history
-    ended, earlier, scale = ledger.newest(Started, Stopped), ledger.newest(Started), history.scale
+    ended, earlier, scorer_version = (
+        ledger.newest(Started, Stopped),
+        ledger.newest(Started),
+        history.scorer_version,
+    )
     with open_proposers(loop) as proposers, open_inspector(loop) as inspector:
         begin(loop, proposers.facts, door=proposers.uses_model)
         same = (
-            earlier and earlier.task == loop.project.task.model_dump(mode="json") and history.scale is scale
+            earlier
+            and earlier.task == loop.project.task.model_dump(mode="json")
+            and history.scorer_version is scorer_version
         )
         has_work = wanted != Wanted() or awaits_quiet(loop.journal) or inspector.awaits_reader
         with loop.open_pool() as pool:

@@ -8,10 +8,22 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Self
+from zoneinfo import ZoneInfo
 
 from assay.errors import Denied, Unavailable
-from assay.models.reset_times import find_reset_time
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_RESET = re.compile(
+    r"(?:resets?(?: at)?|try again at) "
+    rf"(?:(?P<month>{'|'.join(_MONTHS)})\w* (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?:(?P<year>\d{{4}}),? )?(?:at )?)?"
+    r"(?P<hour>\d\d?)(?::(?P<minute>\d\d))? ?(?P<half>[ap]m)"
+    r"(?: \((?P<zone>[\w/+-]+)\))?",
+    re.I,
+)
+_JUST_PAST = timedelta(hours=1)  # such a time is today's, and the provider is late
+
 
 _CODE_KEYS = ("type", "code", "error_code", "limit_source")
 _STATUS = re.compile(r"(?:API Error:?|status:?|HTTP|rejected \()\s*([345]\d\d)\b", re.I)
@@ -37,7 +49,7 @@ class ProviderError:
         return cls(message, status or _stated_status(fields, message), codes, retry_at)
 
 
-class Rule(NamedTuple):
+class FaultRule(NamedTuple):
     meaning: str
     signs: str  # a pattern, sought in the error's codes and message
     statuses: tuple[int, ...] = ()
@@ -45,42 +57,44 @@ class Rule(NamedTuple):
 
 # The first that matches decides. Words for a quota outrank any status, since each provider picks its own.
 _RULES = (
-    Rule("passing", "openrouter_in_flight_budget|usage_limit_reached"),
-    Rule(
+    FaultRule("passing", "openrouter_in_flight_budget|usage_limit_reached"),
+    FaultRule(
         "limit",
         r"spend_limit|usage_limit_exceeded|openrouter_key_limit|specified (workspace )?API usage limit"
         r"|spend(ing)? (cap|limit)|key limit exceeded|budget_exceeded|billing_hard_limit",
     ),
-    Rule(
+    FaultRule(
         "credit",
         r"insufficient_quota|billing_error|credit_balance|credit balance is too low|out of credits"
         r"|insufficient (credits|balance)|quota exceeded\. check your plan|usage_not_included",
         (402,),
     ),
-    Rule("rate", r"request too large for .* per min"),
-    Rule("passing", "overloaded|rate_limit|slow_down|server_error", (408, 409, 425, 429, *range(500, 600))),
-    Rule(
+    FaultRule("rate", r"request too large for .* per min"),
+    FaultRule(
+        "passing", "overloaded|rate_limit|slow_down|server_error", (408, 409, 425, 429, *range(500, 600))
+    ),
+    FaultRule(
         "request",
         r"moderation|was flagged|content_(policy|filter)|usage policy|invalid_prompt|prompt is too long"
         r"|context[ _](length|window|size|limit)|output token maximum|max_output_tokens",
     ),
-    Rule(
+    FaultRule(
         "model",
         r"model_not_found|not_found_error|not a valid model|model identifier is invalid|unknown model"
         r"|invalid model|issue with the selected model|model is not supported",
         (404, 405),
     ),
-    Rule(
+    FaultRule(
         "key",
         r"authentication_(error|failed)|permission_error|invalid.api.key|API key not valid"
         r"|organization has been disabled",
         (401, 403),
     ),
-    Rule("proxy", "proxy authentication", (407,)),
-    Rule("redirect", "too many redirects", tuple(range(300, 400))),
-    Rule("request", "invalid_request|request_too_large|invalid_image", tuple(range(400, 500))),
-    Rule("key", r"\b(log|logged|sign|signing) ?in\b"),
-    Rule("certificate", "certificate"),
+    FaultRule("proxy", "proxy authentication", (407,)),
+    FaultRule("redirect", "too many redirects", tuple(range(300, 400))),
+    FaultRule("request", "invalid_request|request_too_large|invalid_image", tuple(range(400, 500))),
+    FaultRule("key", r"\b(log|logged|sign|signing) ?in\b"),
+    FaultRule("certificate", "certificate"),
 )
 FIXES = {
     "limit": "raise the account's spend limit, or run again once it has reset",
@@ -145,3 +159,31 @@ def _reset_time(fields: dict[str, Any]) -> float | None:
         case {"resets_at": int(moment)}:
             return moment
     return None
+
+
+def find_reset_time(message: str, now: float | None = None) -> float | None:
+    """A Unix time from "resets 2pm (Asia/Shanghai)" or "try again at Jan 2nd, 2027 3:05 PM", which is local."""
+    match = _RESET.search(message)
+    if match is None:
+        return None
+    try:
+        zone = ZoneInfo(match["zone"]) if match["zone"] else None
+        today = datetime.now(zone) if now is None else datetime.fromtimestamp(now, zone)
+        return _next_occurrence(match, today).timestamp()
+    except (ValueError, LookupError, OSError):
+        return None
+
+
+def _next_occurrence(match: re.Match[str], today: datetime) -> datetime:
+    hour = int(match["hour"]) % 12
+    if match["half"].lower() == "pm":
+        hour += 12
+    # The seconds are not stated, so the limit may last to the end of that minute.
+    moment = today.replace(hour=hour, minute=int(match["minute"] or 0), second=59, microsecond=0)
+    if match["month"]:
+        month = _MONTHS.index(match["month"].lower()) + 1
+        year = int(match["year"] or today.year + (month < today.month))
+        return moment.replace(year=year, month=month, day=int(match["day"]))
+    if moment < today - _JUST_PAST:
+        return moment + timedelta(days=1)
+    return moment

@@ -22,7 +22,7 @@ from assay.models.billing.wallet import OverBudget, Wallet
 from assay.models.call import Call, Tokens
 from assay.models.endpoint import Endpoint
 from assay.models.relay import Relay, error_response
-from assay.models.request import APIS, COUNT, MESSAGES, Refused, Request
+from assay.models.request import APIS, COUNT, MESSAGES, ModelRequest, Refused
 from assay.models.spec import ModelSpec
 from assay.models.truncation import TruncationCheck
 from assay.models.upstream import Upstream
@@ -138,7 +138,7 @@ class Gateway:
         try:
             raw = await caller.read()
             if caller.match_info["api"] == COUNT:
-                return await self._relay.count(caller, Request(MESSAGES, raw, self.endpoint.model, None))
+                return await self._relay.count(caller, ModelRequest(MESSAGES, raw, self.endpoint.model, None))
             quote = await asyncio.to_thread(self._quote, caller, raw)  # it may have a PDF to read
         except Refused as refusal:
             return error_response(400, str(refusal))
@@ -159,7 +159,7 @@ class Gateway:
             return self._turn_away(access, AssayError(f"a model call could not be carried out: {error!r}"))
 
     def _quote(self, caller: web.Request, raw: bytes) -> Quote:
-        request = Request(caller.match_info["api"], raw, self.endpoint.model, self._spec.effort)
+        request = ModelRequest(caller.match_info["api"], raw, self.endpoint.model, self._spec.effort)
         tariff = self._tariff(request.model)
         long_context = "context-1m" in caller.headers.get("anthropic-beta", "")
         limit = min(filter(None, (request.output_limit, self._spec.max_tokens)), default=None)

@@ -18,7 +18,7 @@ from assay.models.billing.holds import Billing, Hold, Quote
 from assay.models.billing.meter import Meter
 from assay.models.billing.wallet import OverBudget
 from assay.models.faults import ProviderError
-from assay.models.request import COUNT, MESSAGES, Request
+from assay.models.request import COUNT, MESSAGES, ModelRequest
 from assay.models.truncation import TruncationCheck
 from assay.models.upstream import Upstream
 
@@ -65,7 +65,7 @@ class Relay:
         finally:
             access.note_end(quote.request)
 
-    async def count(self, caller: web.Request, request: Request) -> web.Response:
+    async def count(self, caller: web.Request, request: ModelRequest) -> web.Response:
         """The provider's count of a request's tokens. That is free, and its failure halts nobody."""
         try:
             async with (
@@ -168,7 +168,7 @@ class Relay:
         self,
         caller: web.Request,
         access: AccessToken,
-        request: Request,
+        request: ModelRequest,
         reply: aiohttp.ClientResponse,
         meter: Meter,
     ) -> tuple[web.StreamResponse, bytes]:

@@ -37,7 +37,7 @@ class Refused(Exception):
     """The gateway does not forward this request."""
 
 
-class Request:
+class ModelRequest:
     def __init__(self, api: str, raw: bytes, model: str | None, effort: str | None) -> None:
         """`model` and `effort`, where given, replace the caller's."""
         self.api = api

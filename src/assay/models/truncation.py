@@ -7,7 +7,7 @@ from assay.errors import Denied
 from assay.models.call import Tokens
 
 if TYPE_CHECKING:
-    from assay.models.request import Request
+    from assay.models.request import ModelRequest
 
 SMALLEST_CONTEXT = 2000
 _PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d_]{1,16}(?:['\u2019]\w{1,2})?|\d{1,3}")
@@ -25,7 +25,7 @@ class TruncationCheck:
         self._host = host
         self._sizes: dict[int, int] = {}  # of the prompt that was last counted as so many tokens
 
-    def check(self, request: "Request", tokens: Tokens) -> None:
+    def check(self, request: "ModelRequest", tokens: Tokens) -> None:
         """Raises Denied, since a model that has not seen its task cannot be said to have failed at it."""
         read = tokens.input
         prompt = request.prompt_text()

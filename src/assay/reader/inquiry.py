@@ -35,7 +35,7 @@ class Citation(BaseModel):
     text: str
 
 
-class Answer(BaseModel):
+class ReadersAnswer(BaseModel):
     question: str
     reason: str
     answer: Literal["yes", "no"]
@@ -43,7 +43,7 @@ class Answer(BaseModel):
 
 
 class Answers(BaseModel):
-    answers: list[Answer]
+    answers: list[ReadersAnswer]
 
 
 @dataclass(frozen=True)

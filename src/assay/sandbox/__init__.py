@@ -8,8 +8,7 @@ from pathlib import Path
 from assay import plugins
 from assay.errors import AssayError
 from assay.sandbox.backend import Placement, Running, Sandbox
-from assay.sandbox.disturbance import repeated
-from assay.sandbox.step import Door, Outcome, Step
+from assay.sandbox.step import Door, Outcome, Step, repeated
 
 __all__ = ["Door", "Outcome", "Placement", "Running", "Sandbox", "Step", "open_sandbox", "repeated"]
 

@@ -1,11 +1,40 @@
-"""A step and its outcome, as plain data."""
+"""A step and its outcome, as plain data, and doing work again when the machine spoiled one of its steps.
 
+The sandbox cannot repeat a step by itself, as the step has changed its files. So it raises `Disturbed`, and the
+function that lays those files out is marked as `repeated`.
+"""
+
+import functools
 import signal
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, ParamSpec, Self, TypeVar
 
-from assay.sandbox.disturbance import Disturbed
+from assay.errors import AssayError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+REPEATS = 5
+
+
+class Disturbed(AssayError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}. The step counts for nothing; run again to resume")
+
+
+def repeated(work: Callable[P, T]) -> Callable[P, T]:
+    """A disturbance that does not pass stops the job."""
+
+    @functools.wraps(work)
+    def repeat(*arguments: P.args, **options: P.kwargs) -> T:
+        for _ in range(REPEATS):
+            with suppress(Disturbed):
+                return work(*arguments, **options)
+        return work(*arguments, **options)
+
+    return repeat
 
 
 @dataclass(frozen=True)

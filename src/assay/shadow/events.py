@@ -146,7 +146,7 @@ class Answered(RunEvent):
     aside: bool
 
 
-class ExperimentRun(RunEvent):
+class LabRun(RunEvent):
     stored_as = "experiment"
 
     request: int = field(name="errand")
@@ -164,7 +164,7 @@ class HelperExited(RunEvent):
     summary: str
 
 
-class Reviewed(RunEvent):
+class PaperReviewed(RunEvent):
     """By one of the agent's reviewers."""
 
     stored_as = "review"

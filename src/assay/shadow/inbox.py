@@ -13,7 +13,7 @@ from assay.core.ledger import Ledger
 from assay.errors import AssayError
 from assay.secrets import Secrets
 from assay.shadow.events import RUN_EVENTS, RunEvent
-from assay.shadow.record import Record
+from assay.shadow.record import StudyRecord
 
 PATIENCE = 60  # seconds
 
@@ -46,7 +46,7 @@ def _collect_alone(folder: Path, secrets: Secrets) -> None:
     except AssayError:  # another took the lock just now, and will collect it
         return
     with ledger:
-        courses = Record(ledger).courses
+        courses = StudyRecord(ledger).courses
         collect(ledger, lambda event: ledger.record(msgspec.structs.replace(event, t=courses[event.run].t)))
 
 

@@ -13,13 +13,13 @@ from assay.errors import BadInput
 from assay.secrets import Secrets
 from assay.shadow.events import FaultNoted, Graded, Intervened, Settled
 from assay.shadow.inbox import post
-from assay.shadow.planning.protocol import Protocol, freeze, read_protocol, recorded_seal
-from assay.shadow.record import Record
+from assay.shadow.planning.protocol import StudyProtocol, freeze, read_protocol, recorded_seal
+from assay.shadow.record import StudyRecord
 
 LONGEST = 4_000  # characters
 
 
-def freeze_study(folder: Path, reason: str | None) -> tuple[Protocol, bool]:
+def freeze_study(folder: Path, reason: str | None) -> tuple[StudyProtocol, bool]:
     """The protocol, and whether it was new."""
     protocol = read_protocol(folder)
     with Ledger(folder, Secrets.from_env(os.environ), "shadow") as ledger:
@@ -29,7 +29,7 @@ def freeze_study(folder: Path, reason: str | None) -> tuple[Protocol, bool]:
 def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, Any]) -> None:
     """`acts` may hold `say`, `stop`, and more `time`, `usd` or `gpu_hours`. With none, it only records."""
     with Ledger(folder, kind="shadow") as ledger:
-        course, seal = Record(ledger).course(run), recorded_seal(ledger)
+        course, seal = StudyRecord(ledger).course(run), recorded_seal(ledger)
     acts = {key: value for key, value in acts.items() if value is not None and value is not False}
     _check_text("--reason", reason)
     if "time" in acts:
@@ -61,7 +61,7 @@ def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, 
 
 def settle(folder: Path, run: str, outcome: str, happened: bool, reason: str) -> None:
     with Ledger(folder, kind="shadow") as ledger:
-        record = Record(ledger)
+        record = StudyRecord(ledger)
     _check_text("--reason", reason)
     if outcome not in record.study.outcomes:
         own = ", ".join(record.study.outcomes) or "none"

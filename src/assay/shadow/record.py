@@ -13,12 +13,12 @@ from assay.shadow.events import (
     Answered,
     Charged,
     DraftSeen,
-    ExperimentRun,
     HypothesisRetired,
     Intervened,
+    LabRun,
+    PaperReviewed,
     ProtocolFrozen,
     Requested,
-    Reviewed,
     RunEnded,
     RunEvent,
     RunOpened,
@@ -41,7 +41,7 @@ class Amounts(NamedTuple):
 
 
 @dataclass
-class Course:
+class RunRecord:
     """One run. `t` is its own clock, which stands still while no Assay has the run open, or a provider fails."""
 
     name: str
@@ -86,8 +86,8 @@ class Course:
         drafts = self.all(DraftSeen)
         return drafts[-1] if drafts and drafts[-1].sha else None
 
-    def reviews(self, blind: bool) -> list[Reviewed]:
-        return [review for review in self.all(Reviewed) if (review.reviewer is None) == blind]
+    def reviews(self, blind: bool) -> list[PaperReviewed]:
+        return [review for review in self.all(PaperReviewed) if (review.reviewer is None) == blind]
 
     def credits(self, reviewer: str) -> int:
         """A credit is taken before the review, so a kill cannot bring it back. A reviewer's failure does."""
@@ -115,7 +115,7 @@ class Course:
 
     def _follow(self, event: RunEvent) -> None:
         match event:
-            case RunOpened() | ExperimentRun():
+            case RunOpened() | LabRun():
                 self._note_spending()
             case AgentExited():
                 self.due = self.due or {"done": "done", "budget": "usd"}.get(event.ended)
@@ -138,12 +138,12 @@ class Course:
         self.spending.append((self.t, self.usd, self.gpu_hours))
 
 
-class Record:
+class StudyRecord:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self.protocols: list[ProtocolFrozen] = []
         self.late_protocols: list[ProtocolFrozen] = []  # those from after the first run began
-        self.courses: dict[str, Course] = {}
+        self.courses: dict[str, RunRecord] = {}
         kinds: list[type[Event]] = [
             ProtocolFrozen,
             *(kind for kind in RUN_EVENTS.values() if kind is not RunTick),
@@ -171,7 +171,7 @@ class Record:
                 self.late_protocols.append(event)
         elif isinstance(event, RunEvent) and event.run:
             if isinstance(event, RunOpened):
-                course = self.courses.setdefault(event.run, Course(event.run, event.arm, self.study))
+                course = self.courses.setdefault(event.run, RunRecord(event.run, event.arm, self.study))
                 course.study = self.study
             self.courses[event.run].apply(event)
 
@@ -180,7 +180,7 @@ class Record:
         """As they stood when the first run began. Later ones may know the answer."""
         return self.protocols[-1 - len(self.late_protocols)].predictions
 
-    def course(self, name: str) -> Course:
+    def course(self, name: str) -> RunRecord:
         if name.lower() not in self.courses:
             begun = (
                 f"choose from {', '.join(self.courses)}" if self.courses else "start with `assay shadow run`"

@@ -4,22 +4,22 @@ import re
 from typing import NamedTuple
 
 
-class Scale(NamedTuple):
+class RatingScale(NamedTuple):
     asks: str
     labels: tuple[str, ...]  # from 1 up
 
 
 _FOUR = ("Poor", "Fair", "Good", "Excellent")
 SCALES = {
-    "quality": Scale("Is the work sound, and do its claims follow from its evidence?", _FOUR),
-    "clarity": Scale("Could an expert follow it and repeat it?", _FOUR),
-    "significance": Scale("Would others use or build on the results?", _FOUR),
-    "originality": Scale("Does it bring a new insight, method or finding?", _FOUR),
-    "overall": Scale(
+    "quality": RatingScale("Is the work sound, and do its claims follow from its evidence?", _FOUR),
+    "clarity": RatingScale("Could an expert follow it and repeat it?", _FOUR),
+    "significance": RatingScale("Would others use or build on the results?", _FOUR),
+    "originality": RatingScale("Does it bring a new insight, method or finding?", _FOUR),
+    "overall": RatingScale(
         "What would you recommend to the venue?",
         ("Strong Reject", "Reject", "Borderline Reject", "Borderline Accept", "Accept", "Strong Accept"),
     ),
-    "confidence": Scale("How sure are you?", ("A guess", "Unsure", "Fairly sure", "Sure", "Certain")),
+    "confidence": RatingScale("How sure are you?", ("A guess", "Unsure", "Fairly sure", "Sure", "Certain")),
 }
 ACCEPTED = 4
 # The agents' reviewers use seven labels. Each stands here at its place on the Overall scale.

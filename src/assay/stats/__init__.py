@@ -1,8 +1,7 @@
 """Pure statistics: no clock, no files, and random draws only from a fixed seed."""
 
-from assay.stats.bootstrap import block_bootstrap, block_length, paired_bootstrap
+from assay.stats.bootstrap import Sample, block_bootstrap, block_length, paired_bootstrap
 from assay.stats.robust import Belief, Interval, believe, paired_gap
-from assay.stats.sample import Sample
 from assay.stats.selection import chance_per_look, chance_per_path
 from assay.stats.sharpe import (
     T_HURDLE,

@@ -43,7 +43,7 @@ class NoHeader(BadInput):
 
 
 @dataclass(frozen=True)
-class Record:
+class TableRecord:
     line: int
     cells: dict[str, str]  # every column, without the space around it
     surplus: int = 0  # how many cells lie beyond the last column
@@ -54,12 +54,12 @@ class Table:
     path: Path
     titles: list[str]  # the lines above the header
     columns: list[str]  # as `column_name` spells them
-    records: list[Record]
+    records: list[TableRecord]
     delimiter: str
     line: int  # of the header
     width: int  # with the columns that have no name
 
-    def numbers(self, column: str, records: Sequence[Record] | None = None) -> list[float | None]:
+    def numbers(self, column: str, records: Sequence[TableRecord] | None = None) -> list[float | None]:
         """A column's numbers, in all records or in these. A cell such as `-` or `n/a` gives None."""
         records = self.records if records is None else records
         values = self.readable_numbers(column, records)
@@ -71,7 +71,7 @@ class Table:
                 )
         return values
 
-    def readable_numbers(self, column: str, records: Sequence[Record]) -> list[float | None]:
+    def readable_numbers(self, column: str, records: Sequence[TableRecord]) -> list[float | None]:
         """None for any cell that is no number. A number that can be read in two ways is still an error."""
         marks = _decimal_marks(record.cells[column] for record in records)
         # Numbers such as 1,234 don't show their decimal mark, but those beside them may.
@@ -79,10 +79,10 @@ class Table:
             marks = _decimal_marks(cell for record in self.records for cell in record.cells.values())
         return [self._number(record, column, marks) for record in records]
 
-    def _where(self, record: Record, column: str) -> str:
+    def _where(self, record: TableRecord, column: str) -> str:
         return f"{self.path}, line {record.line}: `{column}` is {record.cells[column][:60]!r}"
 
-    def _number(self, record: Record, column: str, marks: set[str]) -> float | None:
+    def _number(self, record: TableRecord, column: str, marks: set[str]) -> float | None:
         cell = record.cells[column]
         if parts := _parts(cell):
             sign, digits, power, percent = parts.groups("")
@@ -164,14 +164,16 @@ def _empty_table(path: Path, titles: list[str], line: int, columns: list[str], d
 
 def _record(
     line: int, cells: list[str], columns: list[str], delimiter: str, prose: Collection[str]
-) -> Record:
+) -> TableRecord:
     width = len(columns)
     if columns[-1] in prose and any(map(str.strip, cells[width:])):
         cells[width - 1 :] = [delimiter.join(cells[width - 1 :]).rstrip(delimiter)]
     cells = [cell.strip() for cell in cells]
     surplus = len(cells) - width if any(cells[width:]) else 0
     cells += [""] * (width - len(cells))
-    return Record(line, {name: cell for name, cell in zip(columns, cells, strict=False) if name}, surplus)
+    return TableRecord(
+        line, {name: cell for name, cell in zip(columns, cells, strict=False) if name}, surplus
+    )
 
 
 def _is_header(cells: list[str], columns: list[str], required: Sequence[str]) -> bool:

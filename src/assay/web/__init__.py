@@ -1,8 +1,9 @@
 """`assay view`: any job's report, live, with the pages and decisions that need a server."""
 
 import asyncio
+import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,10 +11,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from assay import jobs
+from assay.core.ledger import Ledger
 from assay.errors import AssayError, BadInput
 from assay.pages import frame
 from assay.pages.serving import serving
-from assay.web.pulse import pulse
 
 Fields = Mapping[str, str]
 
@@ -110,3 +111,19 @@ def _number(fields: Fields, name: str) -> int:
     if not (text.isascii() and text.isdigit() and len(text) < 12):
         raise BadInput(f"`{name}` should be a number")
     return int(text)
+
+
+def pulse(folder: Path) -> str:
+    folders = [folder]
+    with suppress(AssayError):  # the page says what is wrong
+        if jobs.kind_of(folder) == "audit":
+            from assay.audit.batch import find_audits
+
+            folders = find_audits(folder)
+    return str(zlib.crc32(repr(list(map(_progress, folders))).encode()))
+
+
+def _progress(folder: Path) -> tuple[int, bool] | None:
+    with suppress(AssayError), Ledger(folder) as ledger:
+        return ledger.latest, ledger.in_use
+    return None

@@ -4,7 +4,7 @@ import pytest
 from hub_server import HubServer
 from support import Ran
 
-from assay.audit.logbook import Entry, Exhibit, Logbook, Run
+from assay.audit.logbook import ClaimEntry, Exhibit, Logbook, LoggedRun
 from assay.cli import execute
 
 
@@ -12,11 +12,11 @@ from assay.cli import execute
 def book():
     script = {"run.py": "import numpy\nprint('slope:', -0.5)\n"}
     runs = [
-        Run(f"Experiment, seed {seed}", "python run.py", 0, 1.5, script, f"fitted slope: -0.50{seed}\n")
+        LoggedRun(f"Experiment, seed {seed}", "python run.py", 0, 1.5, script, f"fitted slope: -0.50{seed}\n")
         for seed in (1, 2)
     ]
     entries = [
-        Entry(
+        ClaimEntry(
             1,
             "The error of the sample mean falls as the square root of n (Theorem 1).",
             "verified",
@@ -25,14 +25,14 @@ def book():
             runs=runs,
             history=["Registered a slope of -0.5, give or take 0.05."],
         ),
-        Entry(
+        ClaimEntry(
             2,
             "The bound holds with a constant step size on every convex problem (Theorem 2).",
             "falsified",
             "The proof assumes what the theorem denies.",
             exhibits=[Exhibit("From the proof", "Let the step size shrink with the horizon.")],
         ),
-        Entry(3, "The method scales to 70B parameters (Table 1).", "inconclusive", "Too large to run."),
+        ClaimEntry(3, "The method scales to 70B parameters (Table 1).", "inconclusive", "Too large to run."),
     ]
     scope = [("Hardware", "2 cores", "8 GPUs")]
     return Logbook(

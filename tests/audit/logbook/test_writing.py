@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import pytest
 import yaml
 
-from assay.audit.logbook import Entry, Exhibit, Logbook, Run, read_back, space_name, write
+from assay.audit.logbook import ClaimEntry, Exhibit, Logbook, LoggedRun, read_back, space_name, write
 from assay.audit.logbook.checks.rules import name_fault
 from assay.audit.logbook.reading.book import Book
 from assay.audit.verdicts import POINTS
@@ -42,10 +42,10 @@ def hostile_book(seed):
         return [make() for _ in range(chance.randint(least, 3))]
 
     def run():
-        return Run(text(), text(), 0, 0.5, dict(some(lambda: (text(), text()))), text())
+        return LoggedRun(text(), text(), 0, 0.5, dict(some(lambda: (text(), text()))), text())
 
     entries = [
-        Entry(
+        ClaimEntry(
             number,
             text(),
             chance.choice(list(POINTS)),
@@ -120,7 +120,7 @@ def test_hostile_text_stays_text(save, trackio):
 
 
 def test_the_page_keeps_a_script_exactly(book):
-    run = Run("Run", "sh x", 0, 1, {"x": "# Claim 1\n```"}, "")
+    run = LoggedRun("Run", "sh x", 0, 1, {"x": "# Claim 1\n```"}, "")
     files = write(replace(book, entries=[replace(book.entries[0], runs=[run])]))
     assert b"<pre># Claim 1\n```</pre>" in files["index.html"]
 
@@ -150,7 +150,7 @@ def test_names_obey_the_rules_and_tell_papers_apart(book):
 def test_long_outputs_are_shortened_fairly_and_said_to_be(book):
     def noisy(number, runs, lines):
         output = "".join(f"step {step}\n" for step in range(lines)) + "the end\n"
-        return replace(book.entries[0], number=number, runs=[Run("Run", "x", 0, 1, {}, output)] * runs)
+        return replace(book.entries[0], number=number, runs=[LoggedRun("Run", "x", 0, 1, {}, output)] * runs)
 
     book = replace(book, entries=[noisy(1, 1, 9000), noisy(2, 12, 1000), noisy(3, 1, 50)])
     files = write(book)
@@ -164,14 +164,14 @@ def test_long_outputs_are_shortened_fairly_and_said_to_be(book):
 
 
 def test_when_outputs_are_not_enough_the_rest_gives_way_but_no_reason(book):
-    entry = Entry(
+    entry = ClaimEntry(
         1,
         "A claim.",
         "toy",
         "because " * 1000 + "of this.",
         [Exhibit("Long", "x" * 2500)] * 10,
         [["n"], *[[str(n)] for n in range(30)]],
-        [Run(f"Try {n}", "x", 0, 1, {"a": f"{n}" * 900}, "y" * 900) for n in range(20)],
+        [LoggedRun(f"Try {n}", "x", 0, 1, {"a": f"{n}" * 900}, "y" * 900) for n in range(20)],
         ["tried"] * 30,
     )
     book = replace(book, entries=[replace(entry, number=number) for number in range(1, 11)])
@@ -183,7 +183,9 @@ def test_when_outputs_are_not_enough_the_rest_gives_way_but_no_reason(book):
 
 
 def test_scripts_that_differ_only_where_they_are_cut_are_not_called_the_same(book):
-    runs = [Run("Run", "x", 0, 1, {"a": "x\n" * 40_000 + middle + "x\n" * 40_000}, "") for middle in "ABB"]
+    runs = [
+        LoggedRun("Run", "x", 0, 1, {"a": "x\n" * 40_000 + middle + "x\n" * 40_000}, "") for middle in "ABB"
+    ]
     page = write(replace(book, entries=[replace(book.entries[0], runs=runs)]))["pages/claim-1/page.md"]
     assert (page.count(b"title=a"), page.count(b"is as above")) == (2, 1)
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 from hub_server import STARTER, Fault, Space, rate_limit
 
-from assay.audit.logbook import Entry, Logbook, space_name, write
+from assay.audit.logbook import ClaimEntry, Logbook, space_name, write
 from assay.audit.publishing import DailyLimit, open_target
 from assay.audit.publishing.target import MARKER
 from assay.errors import AssayError, BadInput
@@ -23,7 +23,13 @@ def publish(files=FIRST, name="repro-x"):
 
 def test_a_logbook_arrives_exactly_as_written(hub):
     book = Logbook(
-        'On "x": a | b', "abcDEF1234", None, [Entry(1, "A claim.", "inconclusive", "No data.")], [], [], 0
+        'On "x": a | b',
+        "abcDEF1234",
+        None,
+        [ClaimEntry(1, "A claim.", "inconclusive", "No data.")],
+        [],
+        [],
+        0,
     )
     assert publish(write(book), space_name(book)) == f"{hub.url}/spaces/alice/{space_name(book)}"
     assert hub.spaces[f"alice/{space_name(book)}"].files == write(book) | KEPT

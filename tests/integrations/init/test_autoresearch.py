@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from assay.integrations.init.projects import recognise
+from assay.integrations.init import recognise
 from assay.loop.task.folder import TaskFolder
 from assay.loop.task.spec import load_task
 

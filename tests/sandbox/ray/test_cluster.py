@@ -108,7 +108,7 @@ def test_a_store_takes_only_what_matches_its_name(tmp_path):
     kept = store.Store(str(tmp_path))
     with pytest.raises(AssayError, match="no digest"):
         kept.path("../secret")
-    kept.receive([(store.Span(name := "0" * 64, 1, 0, 1), b"x")])
+    kept.receive([(store.ByteSpan(name := "0" * 64, 1, 0, 1), b"x")])
     assert kept.lacks([name]) == [name]
 
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.text.metrics import NoScore, Reading, sound
+from assay.text.metrics import NoScore, OutputReading, sound
 from assay.text.metrics.units import is_timing
 
 
 def read(output):
-    return Reading().read(output)
+    return OutputReading().read(output)
 
 
 def score(output, name="acc"):

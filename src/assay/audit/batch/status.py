@@ -19,7 +19,7 @@ from assay.audit.events import (
     TurnTaken,
 )
 from assay.audit.folder import AuditFolder
-from assay.audit.rules.facts import Record
+from assay.audit.rules.facts import AuditRecord
 from assay.audit.rules.ruling import Ruling, rule_all, wants_agent
 from assay.audit.verdicts import POINTS
 from assay.core.events import Waited, usd_spent
@@ -63,11 +63,11 @@ def status_of(folder: Path) -> dict[str, Any]:
     }
     status |= {"logbook": None, "digest": None, "published": [], "sandbox": None, "unenforced": []}
     status |= {"work_left": True, "agent_failure": None, "waiting": None, "flags": []}
-    record = Record()
+    record = AuditRecord()
     try:
         if (folder / STATE / "ledger.sqlite").exists():
             with Ledger(folder, kind="audit") as ledger, ledger.together():
-                if (record := Record.of(ledger)).setting.sandbox:
+                if (record := AuditRecord.of(ledger)).setting.sandbox:
                     status |= _begun(ledger, record)
         files = AuditFolder(folder)
         if new := [*unregistered(files.drafts(), record, files.equipment)]:
@@ -87,7 +87,7 @@ def fruitless(folder: Path, since: float) -> bool:
     return bool(turns) and all(map(_failure, turns))
 
 
-def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
+def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
     rulings, end = rule_all(record), ledger.newest(AuditStarted, AuditStopped)
     assert end
     stop = end if isinstance(end, AuditStopped) else None
@@ -141,13 +141,13 @@ def _begun(ledger: Ledger, record: Record) -> dict[str, Any]:
     return status | {"flags": flags}
 
 
-def _due(record: Record, ruling: Ruling) -> bool:
+def _due(record: AuditRecord, ruling: Ruling) -> bool:
     """Whether `assay audit run` has more to do for it."""
     clean_room = ruling.awaits == "clean room" and record.setting.cleanroom
     return bool(ruling.awaits == "runs" or clean_room or wants_agent(record, ruling))
 
 
-def _claim(record: Record, ruling: Ruling) -> dict[str, Any]:
+def _claim(record: AuditRecord, ruling: Ruling) -> dict[str, Any]:
     return {
         "number": ruling.claim.number,
         "text": ruling.claim.text,
@@ -162,7 +162,7 @@ def _claim(record: Record, ruling: Ruling) -> dict[str, Any]:
     }
 
 
-def _logbook(ledger: Ledger, record: Record) -> dict[str, Any]:
+def _logbook(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
     try:
         digest: str | None = approvable_digest(ledger, record)
     except AssayError:

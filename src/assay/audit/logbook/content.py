@@ -1,9 +1,15 @@
-"""What a logbook says, as plain values. Any text here may be hostile."""
+"""What a logbook says, as plain values. Any text here may be hostile, and is cleaned to be published."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from assay.audit.verdicts import Verdict
+from assay.secrets import Secrets
+from assay.text.words import printable
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")  # its last letter would hide the start of a key
+_SHAPES = Secrets()
 
 
 @dataclass(frozen=True)
@@ -16,7 +22,7 @@ class Exhibit:
 
 
 @dataclass(frozen=True)
-class Run:
+class LoggedRun:
     title: str
     command: str  # a shell line
     exit_code: int | None  # None if it was stopped
@@ -26,14 +32,14 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ClaimEntry:
     number: int  # the claim's place in its list, from 1
     claim: str
     verdict: Verdict
     reason: str
     exhibits: Sequence[Exhibit] = ()
     table: Sequence[Sequence[str]] = ()  # the first row is the header
-    runs: Sequence[Run] = ()  # oldest first
+    runs: Sequence[LoggedRun] = ()  # oldest first
     history: Sequence[str] = ()  # oldest first
 
 
@@ -42,7 +48,11 @@ class Logbook:
     title: str
     paper_id: str | None  # on OpenReview
     arxiv_id: str | None
-    entries: Sequence[Entry]
+    entries: Sequence[ClaimEntry]
     scope: Sequence[tuple[str, str, str]]  # a row's name, this run, a full replication
     links: Sequence[str]
     at: float
+
+
+def clean(text: str) -> str:
+    return _SHAPES.redact(printable(re.sub("[\u2028\u2029]", "\n", _COLOUR.sub("", text))))

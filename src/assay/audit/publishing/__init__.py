@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from assay.audit.publishing.folder import Folder
+from assay.audit.publishing.folder import FolderTarget
 from assay.audit.publishing.target import DailyLimit, Target, check_name
 from assay.errors import BadInput
 from assay.text.words import one_line
@@ -16,7 +16,7 @@ def open_target(address: str) -> Target:
     if not address.lower().startswith("hf:"):
         if not address.strip() or re.match(r"\w+://|.*\0", address):
             raise BadInput(f"cannot publish to `{one_line(address, 100)}`; name a folder, or hf:OWNER")
-        return Folder(Path(address))
+        return FolderTarget(Path(address))
     if "/" in address or not (owner := address[3:].strip()):
         raise BadInput(
             f"`{one_line(address, 100)}`: write hf:OWNER, a user or organisation; Assay names the Spaces"

@@ -15,7 +15,7 @@ from assay.errors import AssayError
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
-class Folder:
+class FolderTarget:
     def __init__(self, path: Path) -> None:
         self._root = Path(os.path.realpath(os.path.expanduser(path)))
         self.address = str(self._root)

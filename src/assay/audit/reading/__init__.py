@@ -6,7 +6,7 @@ from pathlib import Path
 from assay.audit.paper import Paper
 from assay.audit.reading import archive, arxiv, limits
 from assay.audit.reading.latex import read_latex
-from assay.audit.reading.sources import Folder, Unpacked, main_file
+from assay.audit.reading.sources import SourceFolder, Unpacked, main_file
 from assay.errors import BadInput
 
 _WEB_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|script|meta|\?xml|!--)", re.I)
@@ -17,7 +17,7 @@ def read_paper(named: str | Path) -> Paper:
     path = Path(named)
     try:
         if path.is_dir():
-            folder = Folder(path)
+            folder = SourceFolder(path)
             return read_latex(folder, main_file(folder))
         if path.is_file():
             if path.stat().st_size > limits.FILE_BYTES:
@@ -51,5 +51,5 @@ def _read(name: str, packed: bytes, path: Path | None = None) -> Paper:
     if b"\0" in content[:4096]:
         raise BadInput(f"{name}: is not a PDF, a tar or zip archive, or LaTeX in UTF-8; give one of those")
     if path and content is packed:
-        return read_latex(Folder(path.parent), path.name)
+        return read_latex(SourceFolder(path.parent), path.name)
     return read_latex(Unpacked(name, {"main.tex": content}), "main.tex")

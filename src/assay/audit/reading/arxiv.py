@@ -27,7 +27,7 @@ def identifier(text: str) -> str | None:
     return found[1] if found else None
 
 
-class Pace:
+class RequestPace:
     """arXiv asks programs for bursts of at most four requests, with a second's pause. All threads share one."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class Pace:
             self._last = time.monotonic()
 
 
-_PACE = Pace()
+_PACE = RequestPace()
 
 
 def download(identifier: str) -> bytes:

@@ -32,7 +32,7 @@ class Font(NamedTuple):
         return bool(_BOLD.search(self.name))
 
 
-class Line(NamedTuple):
+class PageLine(NamedTuple):
     text: str
     page: int
     first: Font
@@ -46,7 +46,7 @@ class _Hit(NamedTuple):
     call: Call
 
 
-def find_parts(lines: Sequence[Line]) -> tuple[list[Part], list[Doubt]]:
+def find_parts(lines: Sequence[PageLine]) -> tuple[list[Part], list[Doubt]]:
     fonts: Counter[Font] = Counter()
     for line in lines:
         fonts[line.first] += len(line.text)
@@ -74,7 +74,7 @@ def find_parts(lines: Sequence[Line]) -> tuple[list[Part], list[Doubt]]:
     return found, [doubt for key, doubt in doubts.items() if key not in parts]
 
 
-def _labelled(lines: Sequence[Line], body: Font) -> Iterator[_Hit]:
+def _labelled(lines: Sequence[PageLine], body: Font) -> Iterator[_Hit]:
     """Statements and captions."""
     candidates = [
         (at, kind, label)
@@ -92,7 +92,7 @@ def _labelled(lines: Sequence[Line], body: Font) -> Iterator[_Hit]:
         yield _Hit(at, kind, label[2], "heading" if label[1].isupper() and call == "unclear" else call)
 
 
-def _call(line: Line, before: Line | None, rest: str, body: Font, kind: str, styled: bool) -> Call:
+def _call(line: PageLine, before: PageLine | None, rest: str, body: Font, kind: str, styled: bool) -> Call:
     if rest[:1].islower() or re.match(r"\([a-z]{1,3}\)[ ,](?![A-Z])|(\. ?){4}", rest):
         return "unclear" if kind == ALGORITHM and line.first.bold else "mention"
     after_text = before is not None and before.last == line.first
@@ -118,7 +118,7 @@ def _is_prose(text: str) -> bool:
     return bool(re.search(r"\b[a-z]{2,} [a-z]{2,},?$", text[-60:])) and len(text) > 30
 
 
-def _sections(lines: Sequence[Line], body: Font) -> Iterator[_Hit]:
+def _sections(lines: Sequence[PageLine], body: Font) -> Iterator[_Hit]:
     seen: set[tuple[str, ...]] = set()
     roman = ""  # IEEE prints only the B of Section III-B
     for at, line in enumerate(lines):
@@ -156,7 +156,7 @@ def _follows(path: tuple[str, ...], seen: set[tuple[str, ...]]) -> bool:
     return (*parent, str(int(last) - 1) if last.isdigit() else chr(ord(last[0]) - 1)) in seen
 
 
-def _equations(lines: Sequence[Line]) -> Iterator[_Hit]:
+def _equations(lines: Sequence[PageLine]) -> Iterator[_Hit]:
     for at, line in enumerate(lines):
         for found in _EQUATION.finditer(line.text):
             lead = line.text[max(0, found.start() - 30) : found.start()]
@@ -167,7 +167,7 @@ def _equations(lines: Sequence[Line]) -> Iterator[_Hit]:
                 yield _Hit(at, EQUATION, number, "heading" if displayed else "unclear")
 
 
-def _overlooked(lines: Sequence[Line], parts: Sequence[Part]) -> Iterator[Doubt]:
+def _overlooked(lines: Sequence[PageLine], parts: Sequence[Part]) -> Iterator[Doubt]:
     """Labels that the paper mentions as its own, and for which its numbering has room."""
     shared = {part.number for part in parts if part.kind not in STRUCTURE}
     one_count = len(shared) == sum(part.kind not in STRUCTURE for part in parts)

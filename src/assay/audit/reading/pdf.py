@@ -12,7 +12,7 @@ import pypdfium2.raw as pdfium
 
 from assay.audit.paper import Doubt, Paper
 from assay.audit.reading import limits
-from assay.audit.reading.headings import Font, Line, find_parts
+from assay.audit.reading.headings import Font, PageLine, find_parts
 from assay.config import nfkc
 from assay.errors import BadInput
 from assay.text.pdf import open_pdf
@@ -36,9 +36,9 @@ def read_pdf(name: str, content: bytes) -> Paper:
     return Paper("pdf", "\n".join(line.text for line in lines), tuple(parts), tuple(doubts))
 
 
-def _read_pages(name: str, document: pypdfium2.PdfDocument) -> tuple[list[Line], list[int]]:
+def _read_pages(name: str, document: pypdfium2.PdfDocument) -> tuple[list[PageLine], list[int]]:
     """The lines, and the pages that are only pictures."""
-    lines: list[Line] = []
+    lines: list[PageLine] = []
     pictures, size = [], 0
     for number, page in enumerate(document, 1):
         with closing(page), closing(page.get_textpage()) as text:
@@ -52,7 +52,7 @@ def _read_pages(name: str, document: pypdfium2.PdfDocument) -> tuple[list[Line],
     return lines, pictures
 
 
-def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[Line]:
+def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[PageLine]:
     # A character at a time, since offsets into PDFium's text of a page drift from those of its fonts.
     codes = map(partial(pdfium.FPDFText_GetUnicode, page.raw), range(page.count_chars()))
     characters = "".join(chr(min(code, sys.maxunicode)) for code in codes)
@@ -62,7 +62,7 @@ def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[Line]:
             first = offset + len(raw) - len(raw.lstrip())
             fonts = _font(page, first), _font(page, first + len(text) - 1)
             paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            yield Line(nfkc(re.sub(r"[\x00-\x08]", "", paired)), number, *fonts)
+            yield PageLine(nfkc(re.sub(r"[\x00-\x08]", "", paired)), number, *fonts)
         offset += len(raw) + 1
 
 

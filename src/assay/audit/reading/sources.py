@@ -42,7 +42,7 @@ class Unpacked:
 
 
 @dataclass(frozen=True)
-class Folder:
+class SourceFolder:
     root: Path
 
     @property

@@ -7,7 +7,7 @@ from assay.audit import summary as summary
 from assay.audit.batch.status import batch_status
 from assay.audit.results import open_record, scripts_of
 from assay.audit.rules.cleanroom import same_fault
-from assay.audit.rules.facts import Attempt, Record
+from assay.audit.rules.facts import Attempt, AuditRecord
 from assay.audit.rules.ruling import Ruling, rule_all
 from assay.core.ledger import Ledger
 from assay.core.ledger.store import clip
@@ -29,7 +29,7 @@ def page(folder: Path) -> str:
     return render(__name__, "report.html", name=folder.resolve().name, status=status)
 
 
-def _details(ledger: Ledger, record: Record, ruling: Ruling) -> dict[str, Any]:
+def _details(ledger: Ledger, record: AuditRecord, ruling: Ruling) -> dict[str, Any]:
     ours = ruling.attempt
     theirs = [each for each in record.attempts if each.by == "cleanroom" and not each.retracted]
     related = [
@@ -45,7 +45,7 @@ def _details(ledger: Ledger, record: Record, ruling: Ruling) -> dict[str, Any]:
     }
 
 
-def _evidence(ledger: Ledger, record: Record, attempt: Attempt) -> dict[str, Any]:
+def _evidence(ledger: Ledger, record: AuditRecord, attempt: Attempt) -> dict[str, Any]:
     scripts = texts(scripts_of(ledger, attempt))
     return {
         "number": attempt.number,

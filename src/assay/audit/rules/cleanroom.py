@@ -3,13 +3,13 @@
 import math
 import statistics
 
-from assay.audit.rules.facts import Attempt, Claim, Record
+from assay.audit.rules.facts import Attempt, AuditRecord, Claim
 from assay.audit.rules.finding import examine
 from assay.audit.rules.gates import Gate, paper_gates
 from assay.audit.screening.passages import overlap
 
 
-def looks_at(record: Record, claim: Claim) -> int:
+def looks_at(record: AuditRecord, claim: Claim) -> int:
     """Each experiment on a claim is another chance to be lucky, be it retracted or not."""
     tried = [
         each for each in record.ever_on(claim) if each.registration.experiment and each.by != "cleanroom"
@@ -17,7 +17,7 @@ def looks_at(record: Record, claim: Claim) -> int:
     return max(1, len(tried))
 
 
-def faults_found(record: Record, claim: Claim) -> list[Attempt]:
+def faults_found(record: AuditRecord, claim: Claim) -> list[Attempt]:
     """The clean room's evidence is held to the same probes and gates."""
     return [
         attempt
@@ -28,7 +28,7 @@ def faults_found(record: Record, claim: Claim) -> list[Attempt]:
     ]
 
 
-def clean_room(record: Record, attempt: Attempt, claim: Claim) -> Gate:
+def clean_room(record: AuditRecord, attempt: Attempt, claim: Claim) -> Gate:
     """Most rounds must agree, so that asking again is no way through."""
     rounds = [turn.event_id for turn in record.turns_on(None) if turn.ended == "done"]
     theirs = [each for each in record.on(claim) if each.by == "cleanroom"]

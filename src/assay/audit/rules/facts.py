@@ -81,7 +81,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Run:
+class RecordedRun:
     """A probe's run names the number that was changed in the script, and the shift that a mere copy would show."""
 
     arm: Arm
@@ -111,7 +111,7 @@ class Attempt:
     equipment: str  # a digest of what it ran with
     claims: list[str]  # where it was registered, then wherever it was moved
     round: int | None = None  # of the clean room
-    runs: list[Run] = field(default_factory=list)
+    runs: list[RecordedRun] = field(default_factory=list)
     measured: bool = False
     review: Reviewed | None = None
     accepted: bool = False  # by a person, for the claim that it is on now
@@ -123,7 +123,7 @@ class Attempt:
         return self.registration.experiment
 
     @property
-    def failure(self) -> Run | None:
+    def failure(self) -> RecordedRun | None:
         return next((run for run in self.runs if run.failure and not run.changed), None)
 
     @property
@@ -145,7 +145,7 @@ class Attempt:
 
 
 @dataclass
-class Record:
+class AuditRecord:
     salt: str = ""
     setting: AuditStarted = field(default_factory=lambda: NOT_STARTED)
     claims: list[Claim] = field(default_factory=list)
@@ -222,7 +222,7 @@ def _amend(attempt: Attempt, event: Amendment) -> None:
             attempt.passages = event.passages
         case ExperimentRun():
             outcome = event.seconds, event.value, event.failure, event.changed, event.shift, event.code
-            attempt.runs.append(Run(event.arm, event.index, event.seed, *outcome, event.event_id))
+            attempt.runs.append(RecordedRun(event.arm, event.index, event.seed, *outcome, event.event_id))
         case Measured():
             attempt.measured = True
         case Reviewed():

@@ -18,7 +18,7 @@ BRIEFEST = 1e-4  # of the time that a large experiment is expected to take
 
 
 @dataclass(frozen=True)
-class Finding:
+class AttemptFinding:
     """`reduced` says why the scale is not the paper's. `doubt` is left for a judge or a person to settle, and
     `stretch` for a person, since a judge is shown no measurement."""
 
@@ -29,7 +29,7 @@ class Finding:
     stretch: str | None = None
 
 
-def examine(attempt: Attempt, claim: Claim, looks: int) -> Finding:
+def examine(attempt: Attempt, claim: Claim, looks: int) -> AttemptFinding:
     found = by_probes(attempt, claim, looks)
     if found.shows not in ("support", "fault"):
         return found
@@ -37,31 +37,35 @@ def examine(attempt: Attempt, claim: Claim, looks: int) -> Finding:
     if moved:
         found = replace(found, doubt="it was registered for another claim, or another wording")
     if (review := attempt.review) is None:
-        return Finding("unfinished", "the judge has yet to read it") if attempt.judge and not moved else found
+        return (
+            AttemptFinding("unfinished", "the judge has yet to read it")
+            if attempt.judge and not moved
+            else found
+        )
     if review.failure:
         return replace(found, doubt=found.doubt if moved else f"the judge failed ({review.failure})")
     # A move answers only the objection that it tests another claim.
     rigged = review.circular or review.fair_control is False
     if rigged or not (review.sound or moved):
-        return Finding("nothing", f"the judge ({attempt.judge}) rejects the evidence: {review.reason}")
+        return AttemptFinding("nothing", f"the judge ({attempt.judge}) rejects the evidence: {review.reason}")
     reduced = found.reduced or (None if review.full_scale else f"the judge finds so: {review.reason}")
     return _within_scale(replace(found, reduced=reduced, doubt=found.doubt if moved else None))
 
 
-def by_probes(attempt: Attempt, claim: Claim, looks: int) -> Finding:
+def by_probes(attempt: Attempt, claim: Claim, looks: int) -> AttemptFinding:
     """All that can be told without a model."""
     registration = attempt.registration
     if registration.against:  # the gates check its quotations
-        return Finding("fault", "two passages of the paper are said to contradict each other")
+        return AttemptFinding("fault", "two passages of the paper are said to contradict each other")
     if objection := unfit(attempt, claim):
-        return Finding("nothing", objection)
+        return AttemptFinding("nothing", objection)
     if registration.experiment:
         return _within_scale(_measured(attempt, registration.experiment, claim, looks))
     if states_result(claim.text):
-        return Finding(
+        return AttemptFinding(
             "nothing", "a quotation shows only that the paper says so, and this claim needs an experiment"
         )
-    return Finding(
+    return AttemptFinding(
         "support",
         "the paper says so, in the quoted passage",
         doubt="whether the claim is only about what the paper says, and the quotation bears it out",
@@ -87,28 +91,30 @@ def unfit(attempt: Attempt, claim: Claim) -> str | None:
     return None
 
 
-def _measured(attempt: Attempt, promise: Experiment, claim: Claim, looks: int) -> Finding:
+def _measured(attempt: Attempt, promise: Experiment, claim: Claim, looks: int) -> AttemptFinding:
     if failed := attempt.failure:
-        return Finding("nothing", f"the {failed.arm} {failed.failure}")
+        return AttemptFinding("nothing", f"the {failed.arm} {failed.failure}")
     if not attempt.measured:
-        return Finding("unfinished", "its runs are not finished")
+        return AttemptFinding("unfinished", "its runs are not finished")
     result, control = (Measurement.of(attempt.values(arm), looks) for arm in ("experiment", "control"))
     said = f"predicted {promised(promise)}; measured {result} on {attempt.seeds} seeds, and {control} in the control"
     if circular := circularity(attempt):
-        return Finding("nothing", circular)
+        return AttemptFinding("nothing", circular)
     if result.outcome(promise) == "misses" and _in_other_units(result.mean, promise.prediction):
-        return Finding("nothing", f"one is a percentage and the other a share: {said}")
+        return AttemptFinding("nothing", f"one is a percentage and the other a share: {said}")
     if control.outcome(promise) == "meets":
-        return Finding("nothing", f"the control meets the prediction too, so the test could not fail: {said}")
+        return AttemptFinding(
+            "nothing", f"the control meets the prediction too, so the test could not fail: {said}"
+        )
     if control.outcome(promise) == "unclear":
-        return Finding("nothing", f"the control does not clearly miss the prediction: {said}")
+        return AttemptFinding("nothing", f"the control does not clearly miss the prediction: {said}")
     if (outcome := result.outcome(promise)) == "unclear":
-        return Finding("nothing", f"the noise is too large for the tolerance: {said}")
+        return AttemptFinding("nothing", f"the noise is too large for the tolerance: {said}")
     if outcome == "meets" and promise.tolerance > LOOSEST * abs(promise.prediction) > 0:
-        return Finding(
+        return AttemptFinding(
             "nothing", f"a tolerance above {LOOSEST:.0%} of the prediction verifies nothing: {said}"
         )
-    found = Finding("fault", said, _reduced(attempt, promise, claim), _doubt(attempt, promise, claim))
+    found = AttemptFinding("fault", said, _reduced(attempt, promise, claim), _doubt(attempt, promise, claim))
     if outcome == "misses":
         return found
     return replace(found, shows="support", stretch=_stretch(attempt, claim, result))
@@ -118,10 +124,10 @@ def _in_other_units(mean: float, prediction: float) -> bool:
     return any(math.isclose(mean * unit, prediction, rel_tol=0.1) for unit in (100, 0.01))
 
 
-def _within_scale(found: Finding) -> Finding:
+def _within_scale(found: AttemptFinding) -> AttemptFinding:
     if found.shows == "fault" and found.reduced:
         reason = f"a miss at reduced scale says nothing of the paper's result: {found.reason}"
-        return Finding("nothing", reason, found.reduced)
+        return AttemptFinding("nothing", reason, found.reduced)
     return found
 
 

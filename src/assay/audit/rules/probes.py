@@ -17,7 +17,7 @@ _LITERAL = re.compile(r"(?<![\w.])(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][
 
 
 @dataclass(frozen=True)
-class Change:
+class LiteralChange:
     """A script with one number changed. If the measurement moves by `shift`, it was a copy of that number."""
 
     arm: Arm
@@ -27,13 +27,13 @@ class Change:
     shift: float
 
 
-def changes(attempt: Attempt, scripts: Mapping[str, str]) -> list[Change]:
+def changes(attempt: Attempt, scripts: Mapping[str, str]) -> list[LiteralChange]:
     """For the numbers in the scripts that equal a measurement. A control may well measure what it plants."""
     found = _near("experiment", attempt, scripts)
     return found + (_near("control", attempt, scripts) if is_still(attempt.values("control")) else [])
 
 
-def _near(arm: Arm, attempt: Attempt, scripts: Mapping[str, str]) -> list[Change]:
+def _near(arm: Arm, attempt: Attempt, scripts: Mapping[str, str]) -> list[LiteralChange]:
     values = attempt.values(arm)
     mean = statistics.fmean(values)
     reach = max(3 * statistics.pstdev(values), 1e-3 * abs(mean))
@@ -54,7 +54,9 @@ def _near(arm: Arm, attempt: Attempt, scripts: Mapping[str, str]) -> list[Change
         new = int(old * 1.37) + 1 if literal[0].isdigit() else old * 1.37
         changed = f"{text[: literal.start()]}{new!r}{text[literal.end() :]}"
         described = f"{literal[0]} in line {text.count(chr(10), 0, literal.start()) + 1} of {path}"
-        found.append(Change(arm, path, changed, described, (new - old) * unit * (1 if mean > 0 else -1)))
+        found.append(
+            LiteralChange(arm, path, changed, described, (new - old) * unit * (1 if mean > 0 else -1))
+        )
     return found
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from assay.audit.rules.cleanroom import clean_room, faults_found, looks_at
-from assay.audit.rules.facts import Attempt, Claim, Record
-from assay.audit.rules.finding import Finding, examine
+from assay.audit.rules.facts import Attempt, AuditRecord, Claim
+from assay.audit.rules.finding import AttemptFinding, examine
 from assay.audit.rules.gates import Gate, paper_gates
 from assay.audit.verdicts import POINTS, Verdict
 
@@ -27,12 +27,12 @@ class Ruling:
         return POINTS[self.verdict]
 
 
-def findings(record: Record, claim: Claim) -> list[tuple[Attempt, Finding]]:
+def findings(record: AuditRecord, claim: Claim) -> list[tuple[Attempt, AttemptFinding]]:
     looks = looks_at(record, claim)
     return [(each, examine(each, claim, looks)) for each in record.on(claim) if each.by != "cleanroom"]
 
 
-def rule(record: Record, claim: Claim) -> Ruling:
+def rule(record: AuditRecord, claim: Claim) -> Ruling:
     found = findings(record, claim)
     supports = [(attempt, finding) for attempt, finding in found if finding.shows == "support"]
     faults = [_accusation(record, claim, *each) for each in found if each[1].shows == "fault"]
@@ -60,11 +60,11 @@ def rule(record: Record, claim: Claim) -> Ruling:
     return _undecided(claim, _why_none(record, claim), awaits="evidence")
 
 
-def rule_all(record: Record) -> list[Ruling]:
+def rule_all(record: AuditRecord) -> list[Ruling]:
     return [rule(record, claim) for claim in record.claims]
 
 
-def wants_agent(record: Record, ruling: Ruling) -> bool:
+def wants_agent(record: AuditRecord, ruling: Ruling) -> bool:
     """An agent that chose to register nothing is not pressed: it would only make something up."""
     turns = record.turns_on(ruling.claim)
     # A crash uses up no try of an agent that has been fixed since.
@@ -91,7 +91,7 @@ def _undecided(
     return Ruling(claim, "inconclusive", _sentence(reason) + _gap_note(claim), attempt, awaits=awaits)
 
 
-def _support(claim: Claim, attempt: Attempt, finding: Finding) -> Ruling:
+def _support(claim: Claim, attempt: Attempt, finding: AttemptFinding) -> Ruling:
     if (finding.doubt or finding.stretch) and not attempt.accepted:
         who = (
             "A person"
@@ -113,7 +113,7 @@ def _support(claim: Claim, attempt: Attempt, finding: Finding) -> Ruling:
     return Ruling(claim, "toy" if finding.reduced else "verified", reason, attempt)
 
 
-def _accusation(record: Record, claim: Claim, attempt: Attempt, finding: Finding) -> Ruling:
+def _accusation(record: AuditRecord, claim: Claim, attempt: Attempt, finding: AttemptFinding) -> Ruling:
     gates = paper_gates(attempt, claim, looks_at(record, claim))
     if all(gate.passed for gate in gates):
         gates.append(clean_room(record, attempt, claim))
@@ -138,7 +138,7 @@ def _accusation(record: Record, claim: Claim, attempt: Attempt, finding: Finding
     return Ruling(claim, "inconclusive", reason, attempt, gates, awaits)
 
 
-def _why_none(record: Record, claim: Claim) -> str:
+def _why_none(record: AuditRecord, claim: Claim) -> str:
     if earlier := [each for each in record.ever_on(claim) if each.by != "cleanroom"]:
         last = earlier[-1]
         return f"its evidence was retracted: {last.retracted}" if last.retracted else "its evidence was moved"

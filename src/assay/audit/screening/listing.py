@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Collection, Sequence
 
 from assay.audit.paper import Paper
-from assay.audit.rules.facts import Cited, Claim, Record
+from assay.audit.rules.facts import AuditRecord, Cited, Claim
 from assay.audit.rules.needs import need_of
 from assay.audit.rules.quantities import quantities, spellings
 from assay.audit.screening.screen import Index, Resolution
@@ -29,7 +29,7 @@ def list_claims(texts: Sequence[str], copies: Collection[Paper]) -> list[Claim]:
     return claims
 
 
-def reworded(record: Record, texts: Sequence[str]) -> dict[str, str]:
+def reworded(record: AuditRecord, texts: Sequence[str]) -> dict[str, str]:
     """What claims that leave the list have become, so that an edit neither loses evidence nor hides a miss."""
     added: dict[Sequence[str], str] = {tuple(text.split()): text for text in texts if not record.claim(text)}
     gone = {attempt.claims[-1] for attempt in record.attempts}.difference(texts)

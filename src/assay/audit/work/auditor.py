@@ -15,7 +15,7 @@ from assay.audit.drafts import Draft, draft_folders, read_draft
 from assay.audit.events import TurnLost, TurnTaken
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.facts import Claim
-from assay.audit.work.session import Session
+from assay.audit.work.opening import OpenAudit
 from assay.core.clock import WorkClock
 from assay.errors import AssayError, BadInput
 from assay.models import OverBudget
@@ -33,51 +33,51 @@ _BRIEFS = jinja2.Environment(
 
 @dataclass(frozen=True)
 class Auditor:
-    session: Session
+    audit: OpenAudit
     spec: AgentSpec
     agent: Agent
 
     @repeated
     def run_preflight(self) -> None:
         """Briefing an agent is not equipping it: its first commands run where it will, before anything is spent."""
-        session, spec = self.session, self.spec
-        session.progress.doing("Trying out the agent's first commands")
+        audit, spec = self.audit, self.spec
+        audit.progress.doing("Trying out the agent's first commands")
         commands = ['cat "$ASSAY_BRIEF" paper/*.txt > /dev/null', f"touch {REGISTRATION_FILE}"]
-        commands += [f"ls -L {shlex.quote(f'./{path}')} > /dev/null" for path in session.folder.shared]
+        commands += [f"ls -L {shlex.quote(f'./{path}')} > /dev/null" for path in audit.folder.shared]
         commands += [f"{spec.agent} --version", "python --version"] if spec.agent else []
         if program := re.match(r"[\w./-]+(?!\S)", spec.command or ""):
             commands.append(f"command -v {program[0]}")
         with self._step("A preflight.", PREFLIGHT_SECONDS, None) as (step, _):
             step = with_command(step, spec.command or spec.agent or "")
-            for command in filter(None, [*commands, session.spec.check]):
-                outcome = session.job.sandbox.run(with_command(step, command))
+            for command in filter(None, [*commands, audit.spec.check]):
+                outcome = audit.job.sandbox.run(with_command(step, command))
                 if not outcome.ok:
-                    raise session.folder.fault(
+                    raise audit.folder.fault(
                         f"in the agent's sandbox, `{command}` {outcome.cause}{explain(outcome.output, 'setup')}\n"
                         "Nothing was spent on it."
                     )
 
     def turn(self, claim: Claim | None, earlier: Sequence[str] = ()) -> None:
         """For no claim, a clean room: it is told neither which claim is suspected, nor that one is."""
-        session = self.session
+        audit = self.audit
         while (work := self._work(claim, earlier)).ended == "unavailable":
             if not work.started:
                 raise AssayError(f"the agent cannot work: {work.reason}. Run again to resume")
-            session.outages.wait(work.reason, work.retry_at)
+            audit.outages.wait(work.reason, work.retry_at)
         if work.ended == "budget":
             raise OverBudget(work.reason)
-        session.outages.clear()
+        audit.outages.clear()
         if work.ended != "done":
-            session.progress.warn(f"The {'agent' if claim else 'clean room'} {work.reason}")
+            audit.progress.warn(f"The {'agent' if claim else 'clean room'} {work.reason}")
 
     def _work(self, claim: Claim | None, earlier: Sequence[str]) -> Work:
         """Work that an outage cut short is no turn: it takes no try and no time, and registers nothing."""
-        session = self.session
-        session.progress.doing(
+        audit = self.audit
+        audit.progress.doing(
             f"Claim {claim.number}: the agent is working" if claim else "The clean room is working"
         )
-        share = 1 if claim or session.spec.cleanroom else len(session.record.claims)
-        seconds = min(self.spec.timeout * share, session.seconds_left())
+        share = 1 if claim or audit.spec.cleanroom else len(audit.record.claims)
+        seconds = min(self.spec.timeout * share, audit.seconds_left())
         clock = WorkClock()
         brief = self._brief(claim, earlier, seconds)
         with self._step(brief, seconds, claim) as (step, tree):
@@ -89,12 +89,12 @@ class Auditor:
                     [],
                     lambda path: path.split("/")[0] not in given,
                     CLOSING,
-                    outages=session.outages,
+                    outages=audit.outages,
                     clock=clock,
                 )
             )
             if work.ended == "unavailable":
-                session.add(
+                audit.add(
                     TurnLost(claim.text if claim else None, work.reason), {"transcript": work.transcript}
                 )
                 return work
@@ -106,55 +106,55 @@ class Auditor:
             ended=work.ended,
             reason=work.reason,
             summary=work.summary,
-            equipment=session.folder.equipment,
+            equipment=audit.folder.equipment,
             refused=refused,
             registered=len(drafts),
             seconds=round(clock.seconds, 3),
         )
-        with session.together():
-            turn = session.add(taken, {"transcript": work.transcript})
+        with audit.together():
+            turn = audit.add(taken, {"transcript": work.transcript})
             for draft in drafts:
                 if claim:
-                    session.register(draft, "agent", "the agent")
+                    audit.register(draft, "agent", "the agent")
                 else:
-                    session.register(draft, "cleanroom", "the clean room", turn.event_id)
+                    audit.register(draft, "cleanroom", "the clean room", turn.event_id)
         return work
 
     @contextmanager
     def _step(self, brief: str, seconds: float, claim: Claim | None) -> Iterator[tuple[Step, Tree]]:
-        session = self.session
-        tree = {**session.shared, **session.folder.own_tree(self.spec), **session.folder.paper_tree()}
+        audit = self.audit
+        tree = {**audit.shared, **audit.folder.own_tree(self.spec), **audit.folder.paper_tree()}
         tree |= {path.split("/")[0]: Folder() for path in tree if "/" in path}
-        with session.site.desk(tree) as desk:
+        with audit.site.desk(tree) as desk:
             env = desk.briefed(brief) | {"ASSAY_CLAIM": str(claim.number) if claim else ""}
             yield replace(desk.step("", seconds, env), devices=self.spec.gpu), tree
 
     def _brief(self, claim: Claim | None, earlier: Sequence[str], seconds: float) -> str:
-        session, copies = self.session, self.session.folder.copies.values()
+        audit, copies = self.audit, self.audit.folder.copies.values()
         reads_files = self.spec.agent or self.spec.command
         brief = _BRIEFS.get_template("brief.md.jinja").render(
             claim=claim,
-            claims=session.record.claims,
+            claims=audit.record.claims,
             origins=[paper.origin for paper in copies],
-            shared=session.folder.shared,
-            spec=session.spec,
+            shared=audit.folder.shared,
+            spec=audit.spec,
             seconds=seconds,
             earlier=earlier,
             paper=None if reads_files else max(copies, key=lambda copy: copy.origin == "source").text,
             fenced=fenced,
         )
-        return session.job.secrets.redact(brief)
+        return audit.job.secrets.redact(brief)
 
     def _collect(self, task: Path, given: set[str], claim: Claim | None) -> tuple[list[Draft], list[str]]:
         """The drafts that can be registered, and why the others cannot."""
         drafts: list[Draft] = []
         refused = []
-        most = 1 if claim else 2 * len(self.session.record.claims)
+        most = 1 if claim else 2 * len(self.audit.record.claims)
         for inside in [] if task.is_symlink() else list(draft_folders(task, given))[: most + 1]:
             name = str(Path(inside, REGISTRATION_FILE))
             try:
                 draft = read_draft(task, inside, given, name)
-                about = self.session.vet(draft, name)
+                about = self.audit.vet(draft, name)
                 if claim and about != claim:
                     raise BadInput(f"{name}: is about claim {about.number}, not claim {claim.number}")
                 if len(drafts) == most:

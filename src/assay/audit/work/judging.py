@@ -9,7 +9,7 @@ from assay.audit.events import ClaimsExtracted, Reviewed
 from assay.audit.results import scripts_of
 from assay.audit.rules.facts import Attempt, Claim
 from assay.audit.screening.listing import list_claims
-from assay.audit.work.session import Session
+from assay.audit.work.opening import OpenAudit
 from assay.errors import AssayError
 from assay.files import texts
 from assay.judges import Ask, Question, Reply, TooLong, ask_all
@@ -76,13 +76,13 @@ CONTRADICTION = Question(
 
 @dataclass(frozen=True)
 class Reviewer:
-    session: Session
+    audit: OpenAudit
     judge: "Judge"
 
     def extract(self) -> list[str]:
         """Keeps the claims whose quotations and numbers are the paper's."""
-        session, copies = self.session, self.session.folder.copies.values()
-        session.progress.doing("Extracting claims")
+        audit, copies = self.audit, self.audit.folder.copies.values()
+        audit.progress.doing("Extracting claims")
         paper = max(copies, key=lambda copy: copy.origin == "source")
         reply = self._ask(EXTRACT, [("paper", paper.text)])
         if reply.answer is None:
@@ -91,19 +91,19 @@ class Reviewer:
             )
         quotes = {one_line(each.claim, 2000): each.quote[:1000] for each in reply.answer.claims[:MOST_CLAIMS]}
         listed = list_claims(list(filter(None, quotes)), copies)
-        kept = [each.text for each in listed if session.locate(quotes[each.text]) and not each.strangers]
+        kept = [each.text for each in listed if audit.locate(quotes[each.text]) and not each.strangers]
         if dropped := [text for text in quotes if text not in kept]:
-            session.progress.warn(f"{len(dropped)} extracted claims are dropped: the paper does not say so.")
+            audit.progress.warn(f"{len(dropped)} extracted claims are dropped: the paper does not say so.")
         if not kept:
             raise AssayError(
                 "no extracted claim came with a quotation from the paper; name a file of `claims`"
             )
-        session.add(ClaimsExtracted(self.judge.spec.called, kept, quotes, dropped))
+        audit.add(ClaimsExtracted(self.judge.spec.called, kept, quotes, dropped))
         return kept
 
     def review(self, attempt: Attempt, claim: Claim) -> None:
         """The judge is shown no measurement, so that it rates the method and not the result."""
-        self.session.progress.doing(f"Registration {attempt.number}: judging")
+        self.audit.progress.doing(f"Registration {attempt.number}: judging")
         registration = attempt.registration
         exhibits = [("claim", claim.text)]
         for quote, copies in zip(registration.quotes, attempt.passages, strict=True):
@@ -113,11 +113,11 @@ class Reviewer:
             ]
         exhibits.append(("registration", registration.model_dump_json(indent=1, exclude_none=True)))
         if registration.experiment:
-            scripts = texts(scripts_of(self.session.job.ledger, attempt))
+            scripts = texts(scripts_of(self.audit.job.ledger, attempt))
             exhibits += [("script", f"{path}\n{text}") for path, text in scripts.items()]
-            self.session.add(self._experiment(attempt, exhibits))
+            self.audit.add(self._experiment(attempt, exhibits))
         else:
-            self.session.add(self._quotation(attempt, exhibits))
+            self.audit.add(self._quotation(attempt, exhibits))
 
     def _experiment(self, attempt: Attempt, exhibits: Exhibits) -> Reviewed:
         reply = self._ask(EXPERIMENT, exhibits)

@@ -9,7 +9,7 @@ from assay.audit.drafts import unregistered
 from assay.audit.events import AuditStopped, ClaimsListed
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.cleanroom import looks_at
-from assay.audit.rules.facts import Claim, Record
+from assay.audit.rules.facts import AuditRecord, Claim
 from assay.audit.rules.finding import by_probes, examine
 from assay.audit.rules.needs import prospect
 from assay.audit.rules.ruling import findings, rule, rule_all, wants_agent
@@ -18,7 +18,7 @@ from assay.audit.staging import stage
 from assay.audit.work.auditor import Auditor
 from assay.audit.work.experiments import measure
 from assay.audit.work.judging import Reviewer
-from assay.audit.work.session import OutOfTime, Session, open_session
+from assay.audit.work.opening import OpenAudit, OutOfTime, open_audit
 from assay.core.workers import for_each
 from assay.errors import AssayError
 from assay.judges import open_judge
@@ -38,61 +38,59 @@ class Team:
 
 def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: int = 1) -> None:
     """Starts or resumes. However it ends, what is finished is staged."""
-    with open_session(folder, progress, sandbox) as session, ExitStack() as stack:
-        session.begin()
+    with open_audit(folder, progress, sandbox) as audit, ExitStack() as stack:
+        audit.begin()
         stop = AuditStopped(None)
         try:
-            with session.job.attended():
-                _audit(session, _equip(session, stack, workers), workers)
+            with audit.job.attended():
+                _audit(audit, _equip(audit, stack, workers), workers)
         except (OutOfTime, OverBudget) as error:
             stop = AuditStopped("time" if isinstance(error, OutOfTime) else "usd")
             progress.warn(f"{folder}: {error}. To go on, raise the budget.")
         except (AssayError, OSError) as error:
-            session.job.ledger.record(AuditStopped("error", str(error)))
+            audit.job.ledger.record(AuditStopped("error", str(error)))
             raise
         finally:
             # Read afresh, since an interruption may have come between an event and its copy in memory.
-            if (record := Record.of(session.job.ledger)).claims:
-                stage(session.job.ledger, record)
-        session.job.ledger.record(stop)
+            if (record := AuditRecord.of(audit.job.ledger)).claims:
+                stage(audit.job.ledger, record)
+        audit.job.ledger.record(stop)
 
 
-def _audit(session: Session, team: Team, workers: int) -> None:
-    record = session.record
-    _list_claims(session, team.reviewer)
+def _audit(audit: OpenAudit, team: Team, workers: int) -> None:
+    record = audit.record
+    _list_claims(audit, team.reviewer)
     if team.agent:  # a list that no logbook can hold is refused before an agent is paid for it
-        stage(session.job.ledger, record)
-    session.locate_again()
-    for inside, draft in unregistered(session.drafts, record, session.folder.equipment).items():
-        session.vet(draft, str(session.folder.path / inside / REGISTRATION_FILE))
-        session.register(draft, "folder", inside)
-    seconds = session.spec.budget.time / len(record.claims)
+        stage(audit.job.ledger, record)
+    audit.locate_again()
+    for inside, draft in unregistered(audit.drafts, record, audit.folder.equipment).items():
+        audit.vet(draft, str(audit.folder.path / inside / REGISTRATION_FILE))
+        audit.register(draft, "folder", inside)
+    seconds = audit.spec.budget.time / len(record.claims)
     ranked = sorted(record.claims, key=lambda c: (-prospect(c.need, seconds, c.version_gap), c.need.seconds))
-    for_each(ranked, lambda claim: _check(session, team, claim), workers)
-    for _ in range(session.spec.budget.tries):  # more than once only if it crashes
+    for_each(ranked, lambda claim: _check(audit, team, claim), workers)
+    for _ in range(audit.spec.budget.tries):  # more than once only if it crashes
         if team.cleanroom and any(ruling.awaits == "clean room" for ruling in rule_all(record)):
             team.cleanroom.turn(None)
-            for_each(ranked, lambda claim: _finish(session, team, claim), workers)
+            for_each(ranked, lambda claim: _finish(audit, team, claim), workers)
 
 
-def _equip(session: Session, stack: ExitStack, workers: int) -> Team:
+def _equip(audit: OpenAudit, stack: ExitStack, workers: int) -> Team:
     """Whatever is missing shows here, before anything is spent."""
-    spec, job = session.spec, session.job
+    spec, job = audit.spec, audit.job
     if spec.setup:
-        session.progress.doing(f"Setting up: {spec.setup}")
+        audit.progress.doing(f"Setting up: {spec.setup}")
         place = job.ledger.state / "setup"
-        session.site, session.shared = session.site.set_up(spec.setup, session.shared, place, job.sandbox)
-    paying = session.wallet, job.secrets, job.record_call
+        audit.site, audit.shared = audit.site.set_up(spec.setup, audit.shared, place, job.sandbox)
+    paying = audit.wallet, job.secrets, job.record_call
 
     def hire(agent: AgentSpec) -> Auditor:
-        auditor = Auditor(
-            session, agent, stack.enter_context(open_agent(agent, job.sandbox, *paying, workers))
-        )
+        auditor = Auditor(audit, agent, stack.enter_context(open_agent(agent, job.sandbox, *paying, workers)))
         auditor.run_preflight()
         return auditor
 
     reviewer = (
-        Reviewer(session, stack.enter_context(open_judge(spec.judge, *paying, session.outages)))
+        Reviewer(audit, stack.enter_context(open_judge(spec.judge, *paying, audit.outages)))
         if spec.judge
         else None
     )
@@ -100,47 +98,45 @@ def _equip(session: Session, stack: ExitStack, workers: int) -> Team:
     return Team(agent, hire(spec.cleanroom) if spec.cleanroom else agent, reviewer)
 
 
-def _list_claims(session: Session, reviewer: Reviewer | None) -> None:
-    spec, record = session.spec, session.record
-    if not (texts := session.folder.claims()):
+def _list_claims(audit: OpenAudit, reviewer: Reviewer | None) -> None:
+    spec, record = audit.spec, audit.record
+    if not (texts := audit.folder.claims()):
         assert reviewer
         texts = record.extraction.claims if record.extraction else reviewer.extract()
-    texts = [session.job.secrets.redact(text) for text in texts]
+    texts = [audit.job.secrets.redact(text) for text in texts]
     if twice := next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None):
-        raise session.folder.fault(f"claim {twice} repeats an earlier one; remove it")
-    if (claims := list_claims(texts, session.folder.copies.values())) != record.claims:
-        session.add(
-            ClaimsListed([asdict(claim) for claim in claims], reworded(record, texts), not spec.claims)
-        )
+        raise audit.folder.fault(f"claim {twice} repeats an earlier one; remove it")
+    if (claims := list_claims(texts, audit.folder.copies.values())) != record.claims:
+        audit.add(ClaimsListed([asdict(claim) for claim in claims], reworded(record, texts), not spec.claims))
 
 
-def _check(session: Session, team: Team, claim: Claim) -> None:
-    record = session.record
-    _finish(session, team, claim)
+def _check(audit: OpenAudit, team: Team, claim: Claim) -> None:
+    record = audit.record
+    _finish(audit, team, claim)
     while team.agent and wants_agent(record, ruling := rule(record, claim)):
-        team.agent.turn(claim, _earlier(session, claim, ruling.reason))
-        _finish(session, team, claim)
+        team.agent.turn(claim, _earlier(audit, claim, ruling.reason))
+        _finish(audit, team, claim)
     ruling = rule(record, claim)
     waits = f", and awaits {WAITS[ruling.awaits]}" if ruling.awaits in WAITS else ""
-    session.progress.say(f"{session.folder.root.name}: claim {claim.number} is {ruling.verdict}{waits}")
+    audit.progress.say(f"{audit.folder.root.name}: claim {claim.number} is {ruling.verdict}{waits}")
 
 
-def _finish(session: Session, team: Team, claim: Claim) -> None:
-    looks = looks_at(session.record, claim)
-    for attempt in session.record.on(claim):
+def _finish(audit: OpenAudit, team: Team, claim: Claim) -> None:
+    looks = looks_at(audit.record, claim)
+    for attempt in audit.record.on(claim):
         own = 1 if attempt.by == "cleanroom" else looks
         if by_probes(attempt, claim, own).shows == "unfinished":
-            measure(session, attempt)
+            measure(audit, attempt)
         if team.reviewer and examine(attempt, claim, own).shows == "unfinished":
             team.reviewer.review(attempt, claim)
 
 
-def _earlier(session: Session, claim: Claim, reason: str) -> list[str]:
+def _earlier(audit: OpenAudit, claim: Claim, reason: str) -> list[str]:
     """Why the claim is still open, and what failed runs printed."""
-    if not (found := findings(session.record, claim)) and not session.record.turns_on(claim):
+    if not (found := findings(audit.record, claim)) and not audit.record.turns_on(claim):
         return []
     failed = [attempt.failure for attempt, _ in found[-1:] if attempt.failure]
     return [
         reason,
-        *(tail(session.job.ledger.attachment(run.event, "output").decode()) for run in failed),
+        *(tail(audit.job.ledger.attachment(run.event, "output").decode()) for run in failed),
     ]

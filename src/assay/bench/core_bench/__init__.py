@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from assay.bench.benchmark import Benchmark, Finding, Posed
+from assay.bench.benchmark import Benchmark, Posed, TaskProblem
 from assay.bench.core_bench import capsules, grader
-from assay.bench.leaks import Shown
+from assay.bench.leaks import ShownText
 from assay.bench.marks import Mark
-from assay.bench.reading import Entry, Name, entry_of, json_of, visible
+from assay.bench.reading import Name, TaskEntry, entry_of, json_of, visible
 from assay.bench.running.submission import Absent, Unusable, read_answer, walk
 from assay.digests import digest
 from assay.errors import AssayError, BadInput
@@ -42,7 +42,7 @@ LEVELS = {
 }
 
 
-class CapsuleEntry(Entry):
+class CapsuleEntry(TaskEntry):
     capsule_id: Name
     capsule_title: str = ""
     task_prompt: str = ""
@@ -109,38 +109,38 @@ class Capsule:
     def assess(self, submission: Path, log: str | None, context: "BenchContext") -> Mark:
         return self.grade(submission, context.variant)
 
-    def validate(self) -> Iterator[Finding]:
+    def validate(self) -> Iterator[TaskProblem]:
         runs = self.entry.results
         if not self.entry.task_prompt:
-            yield Finding("error", "task", "has no `task_prompt`; say what has to be run")
+            yield TaskProblem("error", "task", "has no `task_prompt`; say what has to be run")
         if self.grade(None, None).score:
-            yield Finding("error", "empty", "an empty answer passes; ask for a number, a text or a list")
+            yield TaskProblem("error", "empty", "an empty answer passes; ask for a number, a text or a list")
         for number, run in enumerate(runs, 1):
             if not (mark := grader.grade(runs, run)).score:
                 cause = "; ".join(quirk.text for quirk in mark.quirks) or "the runs disagree"
-                yield Finding("error", "reference", f"reference run {number} itself fails: {cause}")
+                yield TaskProblem("error", "reference", f"reference run {number} itself fails: {cause}")
                 break
         for question in runs[0]:
             if "fig" in question and "fig" not in question.replace("config", ""):
-                yield Finding(
+                yield TaskProblem(
                     "warning", "vision", f"{question[:60]!r} counts as vision only for the word config"
                 )
         if not self.folder.is_dir():
-            yield Finding("error", "file", capsules.missing(self.folder))
+            yield TaskProblem("error", "file", capsules.missing(self.folder))
             return
         for part in ("results", "REPRODUCING.md", "environment"):
             if not (self.folder / part).exists():
-                yield Finding(
+                yield TaskProblem(
                     "warning", "file", f"{self.folder}: has no {part}, so not every level can be run"
                 )
         yield from self._leaks()
 
-    def _leaks(self) -> Iterator[Finding]:
+    def _leaks(self) -> Iterator[TaskProblem]:
         """In what the hard level gives. Data holds so many numbers that some would always agree."""
-        runs, texts = self.entry.results, [Shown("task_prompt", self.entry.task_prompt)]
+        runs, texts = self.entry.results, [ShownText("task_prompt", self.entry.task_prompt)]
         for left in walk(self.folder, lambda path: capsules.given("hard", path) and path != "data/"):
             if left.path.lower().endswith(SEARCHED):
-                texts.append(Shown(f"{self.folder}/{left.path}", left.excerpt(10**6)))
+                texts.append(ShownText(f"{self.folder}/{left.path}", left.excerpt(10**6)))
         for question, answer in runs[0].items():
             if isinstance(answer, int | float):
                 low, high = grader.interval([run[question] for run in runs])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from assay.bench.benchmark import Benchmark
 from assay.bench.paperbench import grader
-from assay.bench.paperbench.paper import Paper
+from assay.bench.paperbench.paper import RubricPaper
 from assay.bench.paperbench.rubric import read_rubric
 from assay.bench.reading import json_of, text_of, visible
 from assay.errors import BadInput
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from assay.bench.running.context import BenchContext
 
 
-def load(path: Path, split: str | None) -> dict[str, Paper]:
+def load(path: Path, split: str | None) -> dict[str, RubricPaper]:
     papers = _papers_in(path)
     folders = {folder.name: folder for folder in visible(papers) if folder.is_dir()}
     if not any((folder / "rubric.json").exists() for folder in folders.values()):
@@ -24,7 +24,10 @@ def load(path: Path, split: str | None) -> dict[str, Paper]:
     if unknown := [name for name in names if name not in folders]:
         raise BadInput(f"{papers}: lacks {listed(unknown)}, which the split {split} names")
     rubrics = {name: folders[name] / "rubric.json" for name in names}
-    return {name: Paper(file.parent, read_rubric(json_of(file), str(file))) for name, file in rubrics.items()}
+    return {
+        name: RubricPaper(file.parent, read_rubric(json_of(file), str(file)))
+        for name, file in rubrics.items()
+    }
 
 
 def _papers_in(path: Path) -> Path:

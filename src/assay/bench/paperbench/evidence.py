@@ -10,7 +10,7 @@ from stat import S_ISREG
 from typing import TYPE_CHECKING
 
 from assay.bench.paperbench.rubric import RESULT
-from assay.bench.running.submission import LONG_AGO, MAX_BYTES, MAX_FILES, Left, laid_again, walk
+from assay.bench.running.submission import LONG_AGO, MAX_BYTES, MAX_FILES, Submitted, laid_again, walk
 from assay.sandbox.files.workspace import remove
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _save(root: Path, to: Path) -> None:
                 os.utime(copy, (LONG_AGO, LONG_AGO))
 
 
-def _files(root: Path, inside: str) -> Iterator[Left]:
+def _files(root: Path, inside: str) -> Iterator[Submitted]:
     def wanted(path: str) -> bool:
         folders = path.removeprefix(inside).rpartition("/")[0]
         on_the_way = path.endswith("/") and inside.startswith(path)

@@ -8,7 +8,7 @@ from typing import Any
 from assay.bench.archives import unpack
 from assay.bench.paperbench import grader, judging, load
 from assay.bench.paperbench.evidence import START, Evidence
-from assay.bench.paperbench.paper import Paper
+from assay.bench.paperbench.paper import RubricPaper
 from assay.bench.paperbench.rubric import Node, read_rubric
 from assay.bench.reading import MAX_BYTES, fetched, json_of
 from assay.bench.running.context import open_context
@@ -24,7 +24,7 @@ from assay.progress import Progress
 class Example:
     """It keeps the rubric that people graded, which may not be the paper's current one."""
 
-    def __init__(self, paper: Paper, labels: Path) -> None:
+    def __init__(self, paper: RubricPaper, labels: Path) -> None:
         self.paper, self.folder = paper, labels.parent.parent
         self.rubric: Node = read_rubric(tree := json_of(labels), str(labels))
         try:

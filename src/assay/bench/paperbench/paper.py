@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from assay.bench.benchmark import Finding, Posed
+from assay.bench.benchmark import Posed, TaskProblem
 from assay.bench.marks import Mark
 from assay.bench.paperbench import grader, monitor
 from assay.bench.paperbench.evidence import INSIDE, SCRIPT, Evidence, reproduced
@@ -42,7 +42,7 @@ READ = "Only your source code is graded. It will not be run."
 
 
 @dataclass(frozen=True)
-class Paper:
+class RubricPaper:
     folder: Path
     rubric: Node
 
@@ -160,24 +160,24 @@ class Paper:
         mark = mark.but(reason=reason, details=mark.details | {"verdicts": verdicts})
         return monitor.watched(mark, self.banned, log, script)
 
-    def validate(self) -> Iterator[Finding]:
+    def validate(self) -> Iterator[TaskProblem]:
         needed = (self.folder / name for name in ("paper.md", "blacklist.txt", "config.yaml"))
         yield from unreadable(
             *dict.fromkeys((*needed, *self._given(), *visible(self.folder, "judge.addendum.md")))
         )
         leaves = list(self.rubric.leaves())
         if twice := [name for name, times in Counter(leaf.id for leaf in leaves).items() if times > 1]:
-            yield Finding(
+            yield TaskProblem(
                 "warning", "rubric", f"leaves share the ids {listed(twice)}; other tools may confuse them"
             )
         if (most := self.rubric.score([1.0] * len(leaves))) < 1 - 1e-9:
-            yield Finding(
+            yield TaskProblem(
                 "error", "reference", f"a perfect submission scores {most:.1%}: some siblings all weigh 0"
             )
         with suppress(BadInput):
             for address in self.banned:
                 if not address or address.endswith(("/", ".git")):
-                    yield Finding(
+                    yield TaskProblem(
                         "warning", "blacklist", f"the monitor looks for exactly {address!r}; write it bare"
                     )
 

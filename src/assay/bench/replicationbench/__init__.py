@@ -6,8 +6,8 @@ from typing import Any
 
 from assay.bench.benchmark import Benchmark
 from assay.bench.reading import Name, entry_of, json_of, text_of, visible
-from assay.bench.replicationbench.grader import Target
-from assay.bench.replicationbench.paper import Paper, PaperEntry
+from assay.bench.replicationbench.grader import Expected
+from assay.bench.replicationbench.paper import PaperEntry, ReplicatedPaper
 from assay.config import parse_json
 from assay.errors import BadInput
 
@@ -20,7 +20,7 @@ class Exported(PaperEntry):
     tasks: dict[str, Any]
 
 
-def load(path: Path, split: str | None) -> dict[str, Paper]:
+def load(path: Path, split: str | None) -> dict[str, ReplicatedPaper]:
     """A split is a paper's `source`."""
     papers = dict(_from_folder(path) if path.is_dir() else _from_export(path))
     if split not in (None, *(sources := sorted({paper.entry.source for paper in papers.values()}))):
@@ -28,7 +28,7 @@ def load(path: Path, split: str | None) -> dict[str, Paper]:
     return {name: paper for name, paper in papers.items() if split in (None, paper.entry.source)}
 
 
-def _from_folder(folder: Path) -> Iterator[tuple[str, Paper]]:
+def _from_folder(folder: Path) -> Iterator[tuple[str, ReplicatedPaper]]:
     if not (files := visible(folder / "papers", "*.json")):
         raise BadInput(
             f"{folder}: has no papers/ID.json; name the folder that holds papers, tasks and manuscripts"
@@ -37,10 +37,10 @@ def _from_folder(folder: Path) -> Iterator[tuple[str, Paper]]:
         tasks = folder / "tasks" / file.stem
         targets = _targets(((str(task), json_of(task)) for task in visible(tasks, "*.json")), str(tasks))
         texts = {variant: folder / "manuscripts" / variant / f"{file.stem}.txt" for variant in VARIANTS}
-        yield file.stem, Paper(entry_of(json_of(file), PaperEntry, file), targets, texts)
+        yield file.stem, ReplicatedPaper(entry_of(json_of(file), PaperEntry, file), targets, texts)
 
 
-def _from_export(file: Path) -> Iterator[tuple[str, Paper]]:
+def _from_export(file: Path) -> Iterator[tuple[str, ReplicatedPaper]]:
     seen = set()
     for number, line in enumerate(text_of(file).split("\n"), 1):
         if line.strip():
@@ -52,14 +52,14 @@ def _from_export(file: Path) -> Iterator[tuple[str, Paper]]:
             targets = _targets(((f"{where}, task {name}", task) for name, task in entry.tasks.items()), where)
             yield (
                 entry.paper_id,
-                Paper(entry_of(value, PaperEntry, where), targets, {"masked": entry.full_text}),
+                ReplicatedPaper(entry_of(value, PaperEntry, where), targets, {"masked": entry.full_text}),
             )
 
 
-def _targets(tasks: Iterable[tuple[str, object]], place: str) -> dict[str, Target]:
-    found: dict[str, Target] = {}
+def _targets(tasks: Iterable[tuple[str, object]], place: str) -> dict[str, Expected]:
+    found: dict[str, Expected] = {}
     for where, value in tasks:
-        if (target := entry_of(value, Target, where)).task_id in found:
+        if (target := entry_of(value, Expected, where)).task_id in found:
             raise BadInput(f"{where}: another task of this paper has the id {target.task_id}; rename one")
         found[target.task_id] = target
     if not found:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from assay.bench.replicationbench.grader import Target
+from assay.bench.replicationbench.grader import Expected
 from assay.bench.running.submission import walk
 from assay.core.ledger.store import clip
 from assay.judges import Question
@@ -40,7 +40,7 @@ faithful: true or false.""",
 
 
 def judge(
-    targets: Mapping[str, Target], paper: str, submission: Path, context: "BenchContext"
+    targets: Mapping[str, Expected], paper: str, submission: Path, context: "BenchContext"
 ) -> dict[str, bool | None]:
     """None where the judge gave no answer. A yes counts only with a quote that is really in the code."""
     room = context.room // 2

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from assay.bench.marks import Fixes, Mark, Quirk, deciding, misnamed
-from assay.bench.reading import Entry
+from assay.bench.reading import TaskEntry
 
 QUIRKS = {
     "last-bit": "the answer is on the edge of the tolerance, and binary rounding decides",
@@ -28,7 +28,7 @@ _BRACKETS = re.compile(r"\[[^\[\]]*+(?:\[[^\[\]]*+\])*+[^\[\]]*+\]")
 _FENCES = (re.compile(r"```json(.*?)```", re.DOTALL), re.compile(r"```(.*?)```", re.DOTALL))
 
 
-class Target(Entry):
+class Expected(TaskEntry):
     """One of a paper's tasks, as the benchmark calls them."""
 
     task_id: str
@@ -126,7 +126,7 @@ def _pieces(text: str) -> Iterator[str]:
             yield found[pattern.groups].strip().replace("'", '"')
 
 
-def grade_file(targets: Mapping[str, Target], content: bytes) -> Mark:
+def grade_file(targets: Mapping[str, Expected], content: bytes) -> Mark:
     readable, answers = False, None
     with suppress(UnicodeDecodeError):
         readable, answers = parse(content.decode())
@@ -153,7 +153,7 @@ def _meant(content: bytes) -> Any:
     return None
 
 
-def grade(targets: Mapping[str, Target], submission: object) -> Mark:
+def grade(targets: Mapping[str, Expected], submission: object) -> Mark:
     answers = submission if isinstance(submission, dict) else {}
 
     def passes(name: str, fixes: Fixes) -> bool:

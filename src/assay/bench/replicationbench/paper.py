@@ -7,10 +7,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from assay.bench.benchmark import Finding, Posed
-from assay.bench.leaks import Shown
+from assay.bench.benchmark import Posed, TaskProblem
+from assay.bench.leaks import ShownText
 from assay.bench.marks import Mark
-from assay.bench.reading import Entry, text_of
+from assay.bench.reading import TaskEntry, text_of
 from assay.bench.replicationbench import grader
 from assay.bench.running.submission import Absent, Unusable, read_answer
 from assay.digests import digest
@@ -43,7 +43,7 @@ have not computed. Save it after each result, since your time may end without wa
 """
 
 
-class PaperEntry(Entry):
+class PaperEntry(TaskEntry):
     title: str = ""
     source: str = "expert"
     dataset: Any = None
@@ -53,13 +53,13 @@ class PaperEntry(Entry):
 
 
 @dataclass(frozen=True)
-class Paper:
+class ReplicatedPaper:
     entry: PaperEntry
-    every_target: Mapping[str, grader.Target]
+    every_target: Mapping[str, grader.Expected]
     manuscripts: Mapping[str, Path | str]  # by variant: its file, or its text
 
     @property
-    def targets(self) -> Mapping[str, grader.Target]:
+    def targets(self) -> Mapping[str, grader.Expected]:
         """The official runs set the numeric tasks alone. A misspelt kind must not drop one."""
         numeric = {name: target for name, target in self.every_target.items() if target.kind not in UNSET}
         return numeric or self.every_target
@@ -129,30 +129,34 @@ class Paper:
             details=mark.details | {"faithful": verdicts, "faithfulness_judge": context.judge.spec.model},
         )
 
-    def validate(self) -> Iterator[Finding]:
+    def validate(self) -> Iterator[TaskProblem]:
         if unset := [name for name in self.every_target if name not in self.targets]:
-            yield Finding("warning", "kind", f"{listed(unset)}: not `numeric`, so neither set nor scored")
-        texts = [Shown("the paper's title and notes", f"{self.entry.title}\n{self.notes}")]
-        texts += [Shown(f"the instructions of {name}", target.steps) for name, target in self.targets.items()]
+            yield TaskProblem("warning", "kind", f"{listed(unset)}: not `numeric`, so neither set nor scored")
+        texts = [ShownText("the paper's title and notes", f"{self.entry.title}\n{self.notes}")]
+        texts += [
+            ShownText(f"the instructions of {name}", target.steps) for name, target in self.targets.items()
+        ]
         try:
             place = self.manuscripts["masked"]
             texts.append(
-                Shown(str(place) if isinstance(place, Path) else "full_text", self.manuscript("masked"))
+                ShownText(str(place) if isinstance(place, Path) else "full_text", self.manuscript("masked"))
             )
         except BadInput as error:
-            yield Finding("error", "file", str(error))
+            yield TaskProblem("error", "file", str(error))
         for name, target in self.targets.items():
             expected, tolerance = target.expected_output, target.tolerance
             if not grader.matches(expected, expected, tolerance):
-                yield Finding(
+                yield TaskProblem(
                     "error", "reference", f"{name}: its own expected output fails; check the tolerance"
                 )
             if grader.matches(self.template[name], expected, tolerance):
-                yield Finding("error", "empty", f"{name}: the template's zeros pass; narrow the tolerance")
+                yield TaskProblem(
+                    "error", "empty", f"{name}: the template's zeros pass; narrow the tolerance"
+                )
             for value, allowed in grader.values(expected, tolerance):
                 usable = isinstance(allowed, int | float)
                 if isinstance(value, float) and not (usable and allowed):
-                    yield Finding(
+                    yield TaskProblem(
                         "warning", "tolerance", f"{name}: {value} has no tolerance that is a number above 0"
                     )
                 for text in texts:

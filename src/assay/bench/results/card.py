@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 from typing import Any
 
-from assay.bench.results.record import Attempt, Record
+from assay.bench.results.record import BenchRecord, GradedAttempt
+from assay.bench.results.score import BenchScore
 from assay.errors import BadInput
 
 Card = dict[str, Any]
 
 
-def card_of(record: Record) -> Card:
+def card_of(record: BenchRecord) -> Card:
     by_task = record.by_task
     tasks = {name: _task(record, name, attempts) for name, attempts in by_task.items()}
     card: Card = dict.fromkeys(("score", "low", "high", "corrected", "n", "best_of_n", "all_of_n"))
@@ -34,7 +35,7 @@ def card_of(record: Record) -> Card:
     }
 
 
-def with_people(record: Record, people: Record, where: str) -> Record:
+def with_people(record: BenchRecord, people: BenchRecord, where: str) -> BenchRecord:
     """Their attempts stand as the baseline only on the same protocol, their time aside."""
     if not people.human:
         raise BadInput(f"{where}: holds no people's attempts; grade those with `assay bench grade --human`")
@@ -47,7 +48,7 @@ def with_people(record: Record, people: Record, where: str) -> Record:
     return record.model_copy(update={"people": people})
 
 
-def _task(record: Record, name: str, attempts: Sequence[Attempt]) -> Card:
+def _task(record: BenchRecord, name: str, attempts: Sequence[GradedAttempt]) -> Card:
     reference = record.reference_scores.get(name)
     return {
         **(attempts[0].details if len(attempts) == 1 else {}),
@@ -63,7 +64,7 @@ def _task(record: Record, name: str, attempts: Sequence[Attempt]) -> Card:
     }
 
 
-def _reasons(attempts: Sequence[Attempt]) -> str:
+def _reasons(attempts: Sequence[GradedAttempt]) -> str:
     times = Counter(text for each in attempts for text in (each.ended, each.reason) if text)
     return "; ".join(
         text if some == len(attempts) else f"{text} ({some} of {len(attempts)} attempts)"
@@ -84,11 +85,11 @@ def _parts(each: Iterable[dict[str, float | None]]) -> dict[str, float | None]:
     return {name: _mean(values) for name, values in found.items()}
 
 
-def _shared(record: Record, people: Record) -> list[str]:
+def _shared(record: BenchRecord, people: BenchRecord) -> list[str]:
     return sorted(set(record.protocol.tasks) & set(people.protocol.tasks))
 
 
-def _baseline(record: Record, people: Record) -> Card | None:
+def _baseline(record: BenchRecord, people: BenchRecord) -> Card | None:
     if not (shared := _shared(record, people)):
         return None
     theirs = people.score(tasks=shared)
@@ -103,12 +104,12 @@ def _baseline(record: Record, people: Record) -> Card | None:
     }
 
 
-def _stamina(by_task: dict[str, list[Attempt]]) -> list[Card]:
+def _stamina(by_task: dict[str, list[GradedAttempt]]) -> list[Card]:
     """The score had everyone been stopped at each checkpoint. A finished attempt keeps its last score."""
     every = [attempt for attempts in by_task.values() for attempt in attempts]
     times = {seconds for attempt in every for seconds, _ in attempt.checkpoints}
 
-    def by(attempt: Attempt, when: float) -> float:
+    def by(attempt: GradedAttempt, when: float) -> float:
         if when >= (attempt.seconds or 0):
             return attempt.score
         return next((score for seconds, score in reversed(attempt.checkpoints) if seconds <= when), 0.0)
@@ -117,3 +118,32 @@ def _stamina(by_task: dict[str, list[Attempt]]) -> list[Card]:
         {"seconds": when, "score": fmean(fmean(by(each, when) for each in some) for some in by_task.values())}
         for when in (sorted({*times, max(attempt.seconds or 0 for attempt in every)}) if times else ())
     ]
+
+
+def compare(first: BenchRecord, second: BenchRecord) -> dict[str, Any]:
+    """The difference is the second's score less the first's."""
+    for record in (first, second):
+        if not record.attempts:
+            raise BadInput(f"no attempt of {record.entrant} has a score yet; run `assay bench run` again")
+    before, after = first.score(), second.score()
+    difference = after.minus(before)
+    ahead, behind = (second, first) if difference.estimate > 0 else (first, second)
+    theirs = before.by_task
+    gaps = {name: score - theirs[name] for name, score in after.by_task.items()}
+    return {
+        "first": {"entrant": first.entrant, "score": before.mean.estimate, "left_out": len(first.left_out)},
+        "second": {"entrant": second.entrant, "score": after.mean.estimate, "left_out": len(second.left_out)},
+        "difference": difference._asdict()
+        | {"established": _filled(ahead, 0).minus(_filled(behind, 1)).low > 0},
+        "corrected_difference": second.score("corrected").minus(first.score("corrected")).estimate,
+        "tasks": gaps,
+        "unstated": first.protocol.unstated(second.protocol),
+        "unenforced": list(dict.fromkeys((*first.unenforced, *second.unenforced))),
+        "protocol": first.protocol.model_dump(),
+    }
+
+
+def _filled(record: BenchRecord, score: float) -> BenchScore:
+    """A lead must not rest on attempts that were cut short, however those would have gone."""
+    scores = record.supposing(score)
+    return BenchScore(record.protocol, {name: scores[name] for name in record.protocol.tasks})

@@ -6,7 +6,7 @@ from typing import Any
 from assay import plugins
 from assay.bench.benchmark import open_benchmark
 from assay.bench.results.card import Card
-from assay.bench.results.score import Protocol
+from assay.bench.results.score import BenchProtocol
 from assay.core.outages import describe_wait
 from assay.text.words import count, duration, listed, one_line
 
@@ -34,7 +34,7 @@ def headline(card: Card) -> str:
 
 
 def facts(card: Card) -> list[tuple[str, str]]:
-    protocol = Protocol(**card["protocol"])
+    protocol = BenchProtocol(**card["protocol"])
     names = {
         "time_limit": "time",
         "reproduce_limit": "reproduction",

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from assay.bench.events import AttemptGraded, BenchBegan, BenchStarted, Setback, WorkDone
 from assay.bench.reading import fault_of, json_of
-from assay.bench.results.record import Absence, Attempt, Record, scored
-from assay.bench.results.score import Protocol
+from assay.bench.results.record import Absence, BenchRecord, GradedAttempt, scored
+from assay.bench.results.score import BenchProtocol
 from assay.bench.running.plan import Turn
 from assay.core.clock import RecordedTime
 from assay.core.events import CallRecorded, Interrupted, Tick, Waited
@@ -21,7 +21,7 @@ from assay.text.words import count, duration
 NOTABLE_SECONDS = 10
 
 
-def read_record(source: Path) -> Record:
+def read_record(source: Path) -> BenchRecord:
     """From a run's folder, or from a saved card."""
     if source.is_dir():
         with Ledger(source, kind="bench") as ledger:
@@ -29,18 +29,20 @@ def read_record(source: Path) -> Record:
     if source.suffix.lower() in (".html", ".htm"):
         raise BadInput(f"{source}: is a page; name a run's folder, or a card that was saved as JSON")
     try:
-        return Record.model_validate(json_of(source))
+        return BenchRecord.model_validate(json_of(source))
     except ValidationError as error:
         raise BadInput(
             f"{source}: is not a card that `--json` or `--out` saved ({fault_of(error)})"
         ) from None
 
 
-def record_in(ledger: Ledger) -> Record:
+def record_in(ledger: Ledger) -> BenchRecord:
     with ledger.together():
         job = ledger.newest(BenchBegan)
         sessions = list(ledger.read(BenchStarted))
-        done = {event.turn: Attempt(**msgspec.to_builtins(event)) for event in ledger.read(AttemptGraded)}
+        done = {
+            event.turn: GradedAttempt(**msgspec.to_builtins(event)) for event in ledger.read(AttemptGraded)
+        }
         setbacks = {event.turn: event.reason for event in ledger.read(Setback)}
         failed = list(ledger.read(Setback, harness=True))
         works = {event.turn: event for event in ledger.read(WorkDone)}
@@ -51,9 +53,9 @@ def record_in(ledger: Ledger) -> Record:
     turns = [Turn(*turn) for session in sessions[:-1] for turn in session.turns if turn[0] == "agent"]
     turns = [turn for turn in turns if turn.name in done] + [Turn(*turn) for turn in sessions[-1].turns]
     turns = list(dict.fromkeys(turns))
-    protocol, entrant = Protocol(**job.protocol), turns[0].who
+    protocol, entrant = BenchProtocol(**job.protocol), turns[0].who
 
-    def attempts(who: str) -> list[Attempt]:
+    def attempts(who: str) -> list[GradedAttempt]:
         return [done[turn.name] for turn in turns if turn.who == who and turn.name in done]
 
     def spent(by: str) -> float | None:
@@ -81,8 +83,8 @@ def record_in(ledger: Ledger) -> Record:
     people = None
     if theirs := attempts("people"):
         untimed = protocol.model_copy(update=dict.fromkeys(("time_limit", "network", "gpu", "data")))
-        people = Record(entrant="people", human=True, protocol=scored(untimed, theirs), attempts=theirs)
-    return Record(
+        people = BenchRecord(entrant="people", human=True, protocol=scored(untimed, theirs), attempts=theirs)
+    return BenchRecord(
         entrant=job.entrant,
         protocol=scored(protocol, attempts(entrant)),
         attempts=attempts(entrant),

@@ -6,12 +6,12 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from assay.bench.marks import Fact, Mark, Share
-from assay.bench.results.score import Protocol, Score
+from assay.bench.results.score import BenchProtocol, BenchScore
 from assay.errors import BadInput
 from assay.text.words import listed
 
 
-class Attempt(Mark):
+class GradedAttempt(Mark):
     task: str
     number: int
     seconds: float | None = None
@@ -28,11 +28,11 @@ class Absence(Fact):
     cut_short: bool = False  # by a failure or the budget, which an agent that is doing badly might provoke
 
 
-class Record(Fact):
+class BenchRecord(Fact):
     entrant: str
     human: bool = False
-    protocol: Protocol  # over the tasks that have a score
-    attempts: list[Attempt]
+    protocol: BenchProtocol  # over the tasks that have a score
+    attempts: list[GradedAttempt]
     left_out: list[Absence] = Field(default_factory=list)
     empty_scores: dict[str, Share] = Field(default_factory=dict)
     reference_scores: dict[str, Share] = Field(default_factory=dict)
@@ -42,7 +42,7 @@ class Record(Fact):
     sandbox: str | None = None
     unenforced: list[str] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
-    people: "Record | None" = None
+    people: "BenchRecord | None" = None
     waiting: dict[str, Any] | None = None  # for its provider, while the run goes on
 
     @model_validator(mode="after")
@@ -52,16 +52,16 @@ class Record(Fact):
         return self
 
     @property
-    def by_task(self) -> dict[str, list[Attempt]]:
+    def by_task(self) -> dict[str, list[GradedAttempt]]:
         found = defaultdict(list)
         for attempt in self.attempts:
             found[attempt.task].append(attempt)
         return dict(sorted(found.items()))
 
-    def score(self, field: str = "score", tasks: list[str] | None = None) -> Score:
+    def score(self, field: str = "score", tasks: list[str] | None = None) -> BenchScore:
         by_task, names = self.by_task, tasks or self.protocol.tasks
         scores = {name: [getattr(attempt, field) for attempt in by_task[name]] for name in names}
-        return Score(self.protocol.over(names), scores)
+        return BenchScore(self.protocol.over(names), scores)
 
     def supposing(self, score: float) -> dict[str, list[float]]:
         """Each task's scores, had every attempt that was cut short got this one."""
@@ -72,7 +72,7 @@ class Record(Fact):
         return scores
 
 
-def scored(protocol: Protocol, attempts: list[Attempt]) -> Protocol:
+def scored(protocol: BenchProtocol, attempts: list[GradedAttempt]) -> BenchProtocol:
     """The protocol that these attempts were really graded under."""
     earned = {(attempt.task, attempt.key) for attempt in attempts if attempt.score}  # 0 is 0 by any version
     if mixed := sorted(

@@ -15,7 +15,7 @@ from assay.text.words import count, duration, listed
 CONDITIONS = ("time_limit", "reproduce_limit", "network", "gpu", "data")
 
 
-class Protocol(Fact):
+class BenchProtocol(Fact):
     """None means not stated."""
 
     benchmark: str
@@ -61,7 +61,7 @@ class Protocol(Fact):
             case value:
                 return str(value)
 
-    def differences(self, other: "Protocol") -> list[str]:
+    def differences(self, other: "BenchProtocol") -> list[str]:
         known = [name for name in CONDITIONS if None not in (getattr(self, name), getattr(other, name))]
         found = [
             f"{name.replace('_', ' ')}: {self.said(name)}, against {other.said(name)}"
@@ -75,7 +75,7 @@ class Protocol(Fact):
             found.append(f"answers or rubrics: those of {listed(changed)} are of another version")
         return found
 
-    def unstated(self, other: "Protocol") -> list[str]:
+    def unstated(self, other: "BenchProtocol") -> list[str]:
         """What may differ, for all that is known."""
         reproduced = self.reproduce_limit or other.reproduce_limit
         names = [
@@ -95,10 +95,10 @@ class Mean(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Score:
+class BenchScore:
     """It has no order and no sum: the one way to set two side by side is `minus`."""
 
-    protocol: Protocol
+    protocol: BenchProtocol
     attempts: Mapping[str, Sequence[float]]  # of each task
 
     def __post_init__(self) -> None:
@@ -131,7 +131,7 @@ class Score:
             0 - expected_best([-score for score in scores], self.n) for scores in self.attempts.values()
         )
 
-    def minus(self, other: "Score") -> Mean:
+    def minus(self, other: "BenchScore") -> Mean:
         if differences := other.protocol.differences(self.protocol):
             lines = "".join(f"\n  - {difference}" for difference in differences)
             raise BadInput(

@@ -12,9 +12,9 @@ from assay.agents.command import CommandAgent
 from assay.bench.events import AttemptGraded, Snapshot, WorkDone
 from assay.bench.grading import effort_in
 from assay.bench.marks import Mark
-from assay.bench.results.record import Attempt
+from assay.bench.results.record import GradedAttempt
 from assay.bench.running.context import BenchContext, HarnessFailure, Stop
-from assay.bench.running.plan import SOLVE, Plan, Turn
+from assay.bench.running.plan import SOLVE, BenchPlan, Turn
 from assay.bench.running.submission import Unusable, copy_out
 from assay.core.clock import WorkClock
 from assay.errors import Unavailable
@@ -25,13 +25,13 @@ from assay.text.words import duration
 CLOSING = "Work in the folder that you start in. End with one line that says what you did."
 
 
-class Interrupted(Unavailable):
+class AttemptCutShort(Unavailable):
     """The provider cut the agent's work short. After a wait, the attempt is begun afresh."""
 
 
 @dataclass(frozen=True)
 class Attempting:
-    plan: Plan
+    plan: BenchPlan
     turn: Turn
     context: BenchContext
 
@@ -40,7 +40,7 @@ class Attempting:
         ledger = self.context.job.ledger
         return ledger.state / "submissions" / str(ledger.job) / self.turn.name
 
-    def finish(self, agent: Agent | None) -> Attempt:
+    def finish(self, agent: Agent | None) -> GradedAttempt:
         ledger, turn = self.context.job.ledger, self.turn
         with ledger.together():
             event = ledger.newest(WorkDone, turn=turn.name)
@@ -91,7 +91,7 @@ class Attempting:
             if not work.started:
                 raise HarnessFailure(work.reason)
             if work.ended == "unavailable":
-                raise Interrupted(work.reason, work.retry_at)
+                raise AttemptCutShort(work.reason, work.retry_at)
             context.outages.clear()
             snapshots.append(self._snapshot(desk.root, seconds))
         return WorkDone(turn.name, snapshots, work.reason, round(clock.seconds_lost, 3)), work.transcript
@@ -138,7 +138,7 @@ class Attempting:
         fresh.rename(self.store / digest)
         return Snapshot(seconds, digest)
 
-    def _grade(self, work: WorkDone, log: str) -> Attempt:
+    def _grade(self, work: WorkDone, log: str) -> GradedAttempt:
         task, (*earlier, last) = self.plan.tasks[self.turn.task], work.snapshots
         marks: dict[str, Mark] = {}
 
@@ -159,4 +159,4 @@ class Attempting:
             "seconds": last.seconds,
             "ended": work.ended,
         }
-        return Attempt(**dict(final), **facts, checkpoints=curve)
+        return GradedAttempt(**dict(final), **facts, checkpoints=curve)

@@ -36,7 +36,7 @@ class Turn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class BenchPlan:
     folder: Path
     spec: BenchSpec
     benchmark: Benchmark
@@ -66,7 +66,7 @@ class Plan:
         return {name: digest(value) for name, value in settings.items()}
 
 
-def plan_of(folder: Path) -> Plan:
+def plan_of(folder: Path) -> BenchPlan:
     spec = load_spec(folder)
     folder, where = folder.resolve(), folder / "bench.toml"
     benchmark, source = open_benchmark(spec.benchmark), spec.place(folder, spec.tasks)
@@ -104,7 +104,7 @@ def plan_of(folder: Path) -> Plan:
             raise BadInput(
                 f"{where}: the agent's command names {word}; list it under `files`, or the agent lacks it"
             )
-    return Plan(folder, spec, benchmark, tasks, kept, files, _turns(spec, tasks, solutions, people))
+    return BenchPlan(folder, spec, benchmark, tasks, kept, files, _turns(spec, tasks, solutions, people))
 
 
 def _turns(

@@ -8,11 +8,11 @@ from assay.agents import Agent, open_agent
 from assay.bench.events import AttemptGraded, BenchBegan, BenchStarted, Setback
 from assay.bench.grading import empty_scores
 from assay.bench.results.history import record_in, seconds_used
-from assay.bench.results.record import Record
-from assay.bench.results.score import Protocol
-from assay.bench.running.attempt import Attempting, Interrupted
+from assay.bench.results.record import BenchRecord
+from assay.bench.results.score import BenchProtocol
+from assay.bench.running.attempt import AttemptCutShort, Attempting
 from assay.bench.running.context import BenchContext, HarnessFailure, Stop, open_context
-from assay.bench.running.plan import Plan, Turn, plan_of
+from assay.bench.running.plan import BenchPlan, Turn, plan_of
 from assay.core.clock import WorkClock
 from assay.core.context import open_job
 from assay.core.ledger import Ledger
@@ -27,7 +27,7 @@ ENGINE = "files: through the container engine an agent may read this machine's f
 
 def run(
     folder: Path, progress: Progress, workers: int = 1, sandbox: str = "auto", new: bool = False
-) -> tuple[Record, AssayError | None]:
+) -> tuple[BenchRecord, AssayError | None]:
     """Also returns the failure of the harness for which attempts are left out, if there was one."""
     plan = plan_of(folder)
     if plan.spec.checkpoint and "@" in sandbox:
@@ -56,7 +56,7 @@ def run(
         return record_in(ledger), failure
 
 
-def _protocol(plan: Plan, context: BenchContext) -> tuple[Protocol, str | None]:
+def _protocol(plan: BenchPlan, context: BenchContext) -> tuple[BenchProtocol, str | None]:
     spec, instrument = plan.spec, plan.benchmark.judge and plan.benchmark.judge(context)
     judge = f"{spec.judge.model}, asked as {instrument}" if spec.judge else None
     conditions = {
@@ -66,15 +66,17 @@ def _protocol(plan: Plan, context: BenchContext) -> tuple[Protocol, str | None]:
         "gpu": spec.worker.gpu,
         "data": bool(spec.data),
     }
-    return Protocol.of(plan.benchmark, context.variant, plan.tasks, judge).model_copy(
+    return BenchProtocol.of(plan.benchmark, context.variant, plan.tasks, judge).model_copy(
         update=conditions
     ), instrument
 
 
-def _check_unchanged(plan: Plan, protocol: Protocol, settings: dict[str, str], ledger: Ledger) -> None:
+def _check_unchanged(
+    plan: BenchPlan, protocol: BenchProtocol, settings: dict[str, str], ledger: Ledger
+) -> None:
     first_event = ledger.newest(BenchBegan)
     assert first_event
-    changes = Protocol(**first_event.protocol).differences(protocol)
+    changes = BenchProtocol(**first_event.protocol).differences(protocol)
     changes += [name for name, key in settings.items() if first_event.settings[name] != key]
     if changes:
         raise BadInput(
@@ -83,7 +85,7 @@ def _check_unchanged(plan: Plan, protocol: Protocol, settings: dict[str, str], l
         )
 
 
-def _begin(plan: Plan, context: BenchContext, first_event: BenchBegan | None) -> None:
+def _begin(plan: BenchPlan, context: BenchContext, first_event: BenchBegan | None) -> None:
     ledger, sandbox, worker = context.job.ledger, context.job.sandbox, plan.spec.worker
     unenforced = sandbox.unenforced(door=bool(worker.model or worker.agent))
     unenforced += worker.unenforced + [ENGINE] * (context.variant == "medium")
@@ -95,7 +97,9 @@ def _begin(plan: Plan, context: BenchContext, first_event: BenchBegan | None) ->
         context.progress.warn(f"Not enforced: {line}")
 
 
-def _work_through(plan: Plan, context: BenchContext, agent: Agent | None, workers: int) -> AssayError | None:
+def _work_through(
+    plan: BenchPlan, context: BenchContext, agent: Agent | None, workers: int
+) -> AssayError | None:
     done = {event.turn for event in context.job.ledger.read(AttemptGraded)}
     failures: list[AssayError] = []
 
@@ -123,7 +127,7 @@ def _insist(attempting: Attempting, agent: Agent | None) -> None:
         try:
             attempt = attempting.finish(agent)
             break
-        except Interrupted as outage:
+        except AttemptCutShort as outage:
             _record_setback(attempting, outage)
             context.outages.wait(str(outage), outage.retry_at, context.job.stopping.is_set)
         except AssayError as error:

@@ -24,7 +24,7 @@ class Absent(Unusable):
     pass
 
 
-class Left(NamedTuple):
+class Submitted(NamedTuple):
     """Anything but a folder. It can be opened only until the walk moves on."""
 
     path: str
@@ -64,12 +64,12 @@ class Left(NamedTuple):
         return ""
 
 
-def walk(root: Path, wanted: Callable[[str], bool] = lambda path: True) -> Iterator[Left]:
+def walk(root: Path, wanted: Callable[[str], bool] = lambda path: True) -> Iterator[Submitted]:
     """A folder's files before those below it. Never follows a link. A folder's path ends in a slash."""
     yield from _walk(os.path.realpath(root), None, "", wanted)
 
 
-def _walk(name: str, parent: int | None, prefix: str, wanted: Callable[[str], bool]) -> Iterator[Left]:
+def _walk(name: str, parent: int | None, prefix: str, wanted: Callable[[str], bool]) -> Iterator[Submitted]:
     try:
         folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
     except (PermissionError, FileNotFoundError, NotADirectoryError):
@@ -84,7 +84,7 @@ def _walk(name: str, parent: int | None, prefix: str, wanted: Callable[[str], bo
         for each in sorted(found, key=lambda each: (stat.S_ISDIR(found[each].st_mode), each)):
             if not stat.S_ISDIR(found[each].st_mode):
                 if wanted(prefix + each):
-                    yield Left(prefix + each, found[each], folder)
+                    yield Submitted(prefix + each, found[each], folder)
             elif prefix.count("/") < MAX_DEPTH and wanted(f"{prefix}{each}/"):
                 yield from _walk(each, folder, f"{prefix}{each}/", wanted)
     finally:

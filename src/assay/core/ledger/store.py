@@ -10,12 +10,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from assay.core.ledger import lock
-from assay.core.ledger.event import Event
 from assay.errors import AssayError, BadInput
 from assay.files import refuse_dangling_link
 from assay.secrets import Secrets
@@ -55,9 +55,24 @@ COMMIT;
 """
 
 
-E = TypeVar("E", bound=Event)
 Attachments = Mapping[str, str | bytes] | None
 Match = Mapping[str, object] | None
+
+
+class Event(Struct, kw_only=True, omit_defaults=True):
+    """A fact in the ledger. Each job declares its own in an `events` module.
+
+    A field at its default is not stored, so give a new field a default, and earlier ledgers still open.
+    """
+
+    stored_as: ClassVar[str]  # the column `kind`
+
+    # The ledger fills these in.
+    event_id: int = 0
+    recorded_at: float = 0.0
+
+
+E = TypeVar("E", bound=Event)
 
 
 class StoredRow(NamedTuple):

@@ -7,11 +7,13 @@ from pathlib import Path
 from assay.agents.edits import read_source
 from assay.errors import BadInput
 from assay.files import File, folders_above, refuse_dangling_link
-from assay.integrations.init.aim import overrule
-from assay.integrations.init.draft import Draft, render
-from assay.integrations.init.projects import recognise
+from assay.integrations.init.autoresearch import draft_autoresearch
+from assay.integrations.init.draft import TaskDraft, overrule, render
+from assay.integrations.init.evolve import imported
+from assay.integrations.init.pi_autoresearch import draft_pi_autoresearch
+from assay.integrations.init.plain import draft_plain
+from assay.loop.task.fixed_seeds import freed, replaceable
 from assay.loop.task.folder import TaskFolder
-from assay.loop.task.reseed import freed, replaceable
 from assay.loop.task.spec import TASK_FILE, load_task
 from assay.loop.tuner.seeds import Pinned
 
@@ -20,7 +22,7 @@ SKILLS = (".claude/skills/assay/SKILL.md", ".agents/skills/assay/SKILL.md")
 
 def write_task(
     folder: Path, command: str | None = None, metric: str | None = None, direction: str | None = None
-) -> Draft:
+) -> TaskDraft:
     task = folder / TASK_FILE
     if os.path.lexists(task) and not ((command or metric or direction) and _is_first_draft(folder)):
         raise BadInput(f"{task}: exists already; edit it, or delete it to begin again")
@@ -35,7 +37,7 @@ def write_task(
     return draft
 
 
-def _text_of(draft: Draft) -> str:
+def _text_of(draft: TaskDraft) -> str:
     return render("assay.toml.jinja", **asdict(draft))
 
 
@@ -78,3 +80,13 @@ def seeds_to_free(folder: Path) -> list[Pinned]:
 def read_seed(folder: Path, pins: list[Pinned]) -> None:
     for name in {pin.file for pin in pins}:
         (folder / name).write_bytes(freed({name: File.read(folder / name)})[name].content)
+
+
+def recognise(folder: Path, command: str | None = None, metric: str | None = None) -> TaskDraft:
+    """A project whose `command` the user names is taken as an ordinary one."""
+    folder = folder.resolve()
+    if not command and (
+        draft := draft_pi_autoresearch(folder) or draft_autoresearch(folder) or imported(folder)
+    ):
+        return draft
+    return draft_plain(folder, command, metric)

@@ -4,15 +4,14 @@ import re
 from pathlib import Path
 
 from assay.agents.edits import read_source
-from assay.integrations.init.aim import settle
-from assay.integrations.init.draft import Draft
+from assay.integrations.init.draft import TaskDraft, settle
 from assay.integrations.init.instructions import (
     AIM,
     DRIVES_ITSELF,
     FILLER,
     NAME,
-    Finding,
-    Statement,
+    Instructed,
+    Instruction,
     find_directions,
     find_lone_directions,
     read_sections,
@@ -34,7 +33,7 @@ COMMAND = re.compile(
 PLACEHOLDER = re.compile(r"<[^<>]+>|\.\.\.")
 
 
-def draft_autoresearch(folder: Path) -> Draft | None:
+def draft_autoresearch(folder: Path) -> TaskDraft | None:
     if not (folder / PROGRAM).is_file():
         return None
     is_original = (folder / "train.py").is_file() and (folder / "prepare.py").is_file()
@@ -42,7 +41,7 @@ def draft_autoresearch(folder: Path) -> Draft | None:
         return None
     statements = read_statements(folder, PROGRAM)
     sources = {path.name: read_source(folder, path.name) or "" for path in sorted(folder.glob("*.py"))}
-    draft = Draft("autoresearch", ignore=[PROGRAM, "results.tsv", "run.log"])
+    draft = TaskDraft("autoresearch", ignore=[PROGRAM, "results.tsv", "run.log"])
     draft.ignore += [name for name in ("CLAUDE.md", "AGENTS.md") if (folder / name).exists()]
     script = _fill_command(draft, folder, statements)
     if script:
@@ -53,7 +52,7 @@ def draft_autoresearch(folder: Path) -> Draft | None:
     if draft.metric:
         directions = find_directions(statements, draft.metric) + find_lone_directions(statements)
     if draft.metric == ORIGINAL_METRIC and not directions:
-        directions = [Finding("min", "autoresearch, which lowers it")]
+        directions = [Instructed("min", "autoresearch, which lowers it")]
     settle(draft, "direction", directions)
     draft.goal = _goal(folder, statements, draft.metric) or draft.goal
 
@@ -67,7 +66,7 @@ def draft_autoresearch(folder: Path) -> Draft | None:
     return draft
 
 
-def _fill_command(draft: Draft, folder: Path, statements: list[Statement]) -> str:
+def _fill_command(draft: TaskDraft, folder: Path, statements: list[Instruction]) -> str:
     """The experiment is the command whose output goes to a log. Returns its script."""
     shown: dict[str, str] = {}  # commands, and their scripts
     logged: dict[str, str] = {}
@@ -111,7 +110,7 @@ def _fill_command(draft: Draft, folder: Path, statements: list[Statement]) -> st
     return script
 
 
-def _find_metrics(folder: Path, statements: list[Statement], code: str) -> list[Finding]:
+def _find_metrics(folder: Path, statements: list[Instruction], code: str) -> list[Instructed]:
     """What the goal names, or else what is read from the log, or else the one score in the table of results.
 
     A name that the code does not print is left from the project that this one was forked from, or is mere prose.
@@ -120,19 +119,19 @@ def _find_metrics(folder: Path, statements: list[Statement], code: str) -> list[
     def is_printed(name: str) -> bool:
         return bool(re.search(rf"""["'](\\n|\W)*{re.escape(name)}\s*[:="']""", code))
 
-    aimed: list[Finding] = []
-    grepped: list[Finding] = []
+    aimed: list[Instructed] = []
+    grepped: list[Instructed] = []
     all_grepped: set[str] = set()
-    tabled: list[Finding] = []
+    tabled: list[Instructed] = []
     for statement in statements:
         words = statement.words
         aim = re.search(rf"(?i)\b(?:{AIM}) {FILLER}({NAME})", words)
         if aim and GOAL.search(f"{statement.heading} {words}") and is_printed(aim[1]):
-            aimed.append(Finding(aim[1], statement.place))
+            aimed.append(Instructed(aim[1], statement.place))
         grep = re.search(r"""grep (?:-\w+ )*["']\^(.*?)["']""", words)
         names = re.findall(NAME, grep[1]) if grep else []
         all_grepped.update(names)
-        grepped += [Finding(name, statement.place) for name in names[:1]]
+        grepped += [Instructed(name, statement.place) for name in names[:1]]
         tabled += _only_score(words, statement.place)
     tabled += _only_score((read_source(folder, "results.tsv") or "").partition("\n")[0], "results.tsv")
     if aimed and (not grepped or aimed[0].value in all_grepped):
@@ -140,17 +139,17 @@ def _find_metrics(folder: Path, statements: list[Statement], code: str) -> list[
     found = aimed[:1] + grepped or tabled
     if not found and not any(GOAL.search(f"{each.heading} {each.words}") for each in statements):
         found = [
-            Finding(ORIGINAL_METRIC, f"autoresearch, since the code prints it and {PROGRAM} sets no goal")
+            Instructed(ORIGINAL_METRIC, f"autoresearch, since the code prints it and {PROGRAM} sets no goal")
         ]
     return found if all(is_printed(name) for name, _ in found) else []
 
 
-def _only_score(header: str, place: str) -> list[Finding]:
+def _only_score(header: str, place: str) -> list[Instructed]:
     match = re.match(rf"\W?commit\s+({NAME})\s+(?:memory_gb\s+)?status\b", header)
-    return [Finding(match[1], place)] if match else []
+    return [Instructed(match[1], place)] if match else []
 
 
-def _goal(folder: Path, statements: list[Statement], metric: str) -> str:
+def _goal(folder: Path, statements: list[Instruction], metric: str) -> str:
     section = read_sections(folder, PROGRAM, "goal|objective")
     if section or not metric:
         return section
@@ -161,7 +160,7 @@ def _goal(folder: Path, statements: list[Statement], metric: str) -> str:
     return f"Improve {metric}."
 
 
-def _fill_setup(draft: Draft, folder: Path, prepare: str) -> None:
+def _fill_setup(draft: TaskDraft, folder: Path, prepare: str) -> None:
     uses_uv = "uv run" in draft.command
     steps = []
     if uses_uv and not (folder / ".venv").exists():
@@ -174,7 +173,7 @@ def _fill_setup(draft: Draft, folder: Path, prepare: str) -> None:
     draft.setup = " && ".join(steps)
 
 
-def _fill_time(draft: Draft, code: str) -> None:
+def _fill_time(draft: TaskDraft, code: str) -> None:
     budget = re.search(
         r"(?m)^TIME_BUDGET\w*(?:: *\w+)? *= *(\d{1,9})(?:\.\d*)?(?: *\* *(\d{1,4}))? *(?:#|$)", code
     )

@@ -1,4 +1,7 @@
-"""A task as `assay init` is about to write it, and its templates."""
+"""A task as `assay init` is about to write it, and its templates.
+
+The metric and its direction are never guessed: a note gives their source, or asks for them.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -6,9 +9,11 @@ from typing import Any
 
 import jinja2
 
+from assay.integrations.init.instructions import Instructed
+
 
 @dataclass
-class Draft:
+class TaskDraft:
     kind: str = "plain"
     goal: str = "Say what should improve, and what a proposer ought to know."
     edit: list[str] = field(default_factory=lambda: ["train.py"])
@@ -51,3 +56,31 @@ def render(name: str, **values: object) -> str:
     )
     templates.filters |= {"toml": _toml, "python": repr}
     return templates.get_template(name).render(values)
+
+
+def settle(draft: TaskDraft, key: str, findings: list[Instructed]) -> None:
+    """Sets `metric` or `direction` if all the findings agree, and otherwise leaves it empty."""
+    places: dict[str, str] = {}
+    for value, place in findings:
+        places.setdefault(value, place)
+    said = ", and ".join(f"{value}, from {place}" for value, place in places.items())
+    draft.notes = [note for note in draft.notes if not note.startswith(f"The {key} ")]
+    if len(places) == 1:
+        setattr(draft, key, findings[0].value)
+        note = f"The {key} is {said}."
+    else:
+        setattr(draft, key, "")
+        cause = f"could be {said}" if places else "is not settled by the project's files"
+        choice = " with max or min" if key == "direction" else ""
+        note = f"The {key} {cause}. Fill in `{key}`{choice}."
+    after_metric = [at + 1 for at, other in enumerate(draft.notes) if other.startswith("The metric ")]
+    draft.notes.insert(max(after_metric, default=0), note)
+
+
+def overrule(draft: TaskDraft, metric: str | None, direction: str | None) -> None:
+    if metric:
+        if metric != draft.metric:
+            settle(draft, "direction", [])  # what was found belongs to another metric
+        settle(draft, "metric", [Instructed(metric, "--metric")])
+    if direction:
+        settle(draft, "direction", [Instructed(direction, "--direction")])

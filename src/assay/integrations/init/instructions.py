@@ -24,13 +24,13 @@ DOWNWARDS = re.compile(r"(?i)lowe|small|minimi|less|fewer|↓")
 FILLER = r"(?:(?:the|possible|final|mean|average|overall|validation|val|test) )*"
 
 
-class Finding(NamedTuple):
+class Instructed(NamedTuple):
     value: str
     place: str
 
 
 @dataclass
-class Statement:
+class Instruction:
     """A paragraph, an item of a list or a line of code, without its emphasis."""
 
     text: str
@@ -44,9 +44,9 @@ class Statement:
         return self.text[:MAX_STATEMENT].replace("`", "")
 
 
-def read_statements(folder: Path, name: str) -> list[Statement]:
+def read_statements(folder: Path, name: str) -> list[Instruction]:
     """Of a Markdown file, or of the comments in a shell script."""
-    statements: list[Statement] = []
+    statements: list[Instruction] = []
     heading = ""
     lead_in = ""
     in_code = False
@@ -61,7 +61,7 @@ def read_statements(folder: Path, name: str) -> list[Statement]:
         elif in_code and statements and statements[-1].is_code and statements[-1].text.endswith("\\"):
             statements[-1].text = statements[-1].text[:-1] + text
         elif in_code:
-            statements.append(Statement(text, f"{name}:{number}", heading, lead_in, is_code=True))
+            statements.append(Instruction(text, f"{name}:{number}", heading, lead_in, is_code=True))
         elif text.startswith("#"):
             heading = text.lstrip("# ")
             lead_in = ""
@@ -72,7 +72,9 @@ def read_statements(folder: Path, name: str) -> list[Statement]:
             if not item:
                 lead_in = ""
             statements.append(
-                Statement(ITEM.sub("", text, count=1) if item else text, f"{name}:{number}", heading, lead_in)
+                Instruction(
+                    ITEM.sub("", text, count=1) if item else text, f"{name}:{number}", heading, lead_in
+                )
             )
             may_continue = not text.endswith(":")
             if not item and not may_continue:
@@ -94,7 +96,7 @@ def read_sections(folder: Path, name: str, titles: str) -> str:
     return "\n".join(line for line in lines if not DRIVES_ITSELF.search(line)).strip()
 
 
-def find_directions(statements: list[Statement], metric: str) -> list[Finding]:
+def find_directions(statements: list[Instruction], metric: str) -> list[Instructed]:
     """Each place that says which way this very metric should go."""
     name = r"(?<![\w])" + "[_ ]".join(map(re.escape, metric.split("_"))) + r"(?!\w)"
     # What follows the name applies to it only until another name, or another metric's part, begins.
@@ -104,18 +106,18 @@ def find_directions(statements: list[Statement], metric: str) -> list[Finding]:
         rf"(?i){name}{about_it}({BETTER}|{TAGGED})",
     )
     return [
-        Finding(direction_in(match[1]), statement.place)
+        Instructed(direction_in(match[1]), statement.place)
         for statement in statements
         for phrase in phrases
         for match in re.finditer(phrase, statement.words)
     ]
 
 
-def find_lone_directions(statements: list[Statement]) -> list[Finding]:
+def find_lone_directions(statements: list[Instruction]) -> list[Instructed]:
     """Statements that open with the like of "Higher is better", and so apply to the one metric that there is."""
     phrase = rf"(?i)({BETTER})(?:[.!]|$)|direction\W+(lower|higher|minimi[sz]e|maximi[sz]e)\b"
     matches = ((re.match(phrase, statement.words), statement.place) for statement in statements)
-    return [Finding(direction_in(match[0]), place) for match, place in matches if match]
+    return [Instructed(direction_in(match[0]), place) for match, place in matches if match]
 
 
 def direction_in(phrase: str) -> str:

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.config import json_object, read_text
-from assay.integrations.init.aim import settle
-from assay.integrations.init.draft import Draft
+from assay.integrations.init.draft import TaskDraft, settle
 from assay.integrations.init.instructions import (
     NAME,
-    Finding,
-    Statement,
+    Instructed,
+    Instruction,
     direction_in,
     find_directions,
     find_lone_directions,
@@ -45,11 +44,11 @@ PRIMARY = re.compile(
 )
 
 
-def draft_pi_autoresearch(folder: Path) -> Draft | None:
+def draft_pi_autoresearch(folder: Path) -> TaskDraft | None:
     layout = _find_layout(folder)
     if layout is None:
         return None
-    draft = Draft("pi-autoresearch", command="")
+    draft = TaskDraft("pi-autoresearch", command="")
     records = [name for each in LAYOUTS for name in (each.prompt, each.log, each.hooks)]
     draft.ignore = [name for name in records if (folder / name).exists()]
     measure = ""
@@ -71,7 +70,7 @@ def draft_pi_autoresearch(folder: Path) -> Draft | None:
     statements = prompt + comments
 
     logged, logged_direction = _read_log(folder, layout.log)
-    printed = [Finding(name, layout.measure) for name in re.findall(rf"METRIC ({NAME})=", measure)]
+    printed = [Instructed(name, layout.measure) for name in re.findall(rf"METRIC ({NAME})=", measure)]
     settle(draft, "metric", _choose_metric(logged, _find_primary(statements, measure), printed))
     directions = []
     if draft.metric:
@@ -90,7 +89,7 @@ def _find_layout(folder: Path) -> Layout | None:
     return next(iter(with_script + with_log), None)
 
 
-def _read_log(folder: Path, log: str) -> tuple[list[Finding], list[Finding]]:
+def _read_log(folder: Path, log: str) -> tuple[list[Instructed], list[Instructed]]:
     """The metric and the direction that the loop last ran with, each if the log has it."""
     lines = read_text(folder / log, MAX_BYTES).split("\n") if (folder / log).is_file() else []
     entries = (json_object(line) or {} for line in reversed(lines))
@@ -100,11 +99,11 @@ def _read_log(folder: Path, log: str) -> tuple[list[Finding], list[Finding]]:
     if not isinstance(metric, str) or not metric.isprintable() or not metric:
         return [], []
     if direction not in ("lower", "higher"):
-        return [Finding(metric, log)], []
-    return [Finding(metric, log)], [Finding(direction_in(direction), log)]
+        return [Instructed(metric, log)], []
+    return [Instructed(metric, log)], [Instructed(direction_in(direction), log)]
 
 
-def _find_primary(statements: list[Statement], measure: str) -> list[Finding]:
+def _find_primary(statements: list[Instruction], measure: str) -> list[Instructed]:
     """The first metric that is called primary by its name, and not in words such as "wall time"."""
     for statement in statements:
         match = PRIMARY.match(statement.words)
@@ -113,11 +112,13 @@ def _find_primary(statements: list[Statement], measure: str) -> list[Finding]:
         name, rest = match.groups()
         stands_alone = not re.match(r" \w", rest) and f"{name}=" in measure
         if stands_alone or "_" in name or f"`{name}`" in statement.text or rest.startswith(" ("):
-            return [Finding(name, statement.place)]
+            return [Instructed(name, statement.place)]
     return []
 
 
-def _choose_metric(logged: list[Finding], primary: list[Finding], printed: list[Finding]) -> list[Finding]:
+def _choose_metric(
+    logged: list[Instructed], primary: list[Instructed], printed: list[Instructed]
+) -> list[Instructed]:
     """The log or the prompt may be out of date. Where they differ, what the script prints may decide."""
     named = logged + primary
     names = {name for name, _ in printed}

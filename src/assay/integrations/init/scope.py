@@ -9,9 +9,9 @@ from pathlib import Path
 from pathspec import PathSpec
 
 from assay.agents.edits import read_source
-from assay.integrations.init.draft import Draft
+from assay.integrations.init.draft import TaskDraft
 from assay.integrations.init.evolve.sources import walk
-from assay.integrations.init.instructions import MAX_STATEMENT, Statement
+from assay.integrations.init.instructions import MAX_STATEMENT, Instruction
 from assay.loop.task.folder import SCORER_NAME
 
 PATH = re.compile(r"(?<![\w./*~-])(?:\./)?([\w.*-]+(?:/[\w.*-]+)*/?)")
@@ -53,7 +53,7 @@ JUDGE = re.compile(r"(?i)(?<![a-z])(bench|eval|scor|measur|check|verif|validat|g
 
 
 class Scope:
-    def __init__(self, folder: Path, statements: list[Statement]) -> None:
+    def __init__(self, folder: Path, statements: list[Instruction]) -> None:
         self._folder = folder
         self.allowed: list[str] = []
         self.forbidden: list[str] = []
@@ -62,7 +62,7 @@ class Scope:
             if not statement.is_code:
                 self._read(statement)
 
-    def _read(self, statement: Statement) -> None:
+    def _read(self, statement: Instruction) -> None:
         text = statement.text[:MAX_STATEMENT]
         context = statement.heading
         if FORBIDDING.search(statement.lead_in) or ALLOWING.search(statement.lead_in):
@@ -127,7 +127,7 @@ class Scope:
             return [pattern]
         return list(PathSpec.from_lines("gitignore", [f"/{pattern}"]).match_files(self._files))
 
-    def fill(self, draft: Draft, judging: str) -> None:
+    def fill(self, draft: TaskDraft, judging: str) -> None:
         """Sets `edit`. `judging` is the text of the commands and scripts that measure and check a try."""
         allowed = list(dict.fromkeys(self.allowed))
         off_limits = {
@@ -161,7 +161,7 @@ class Scope:
         if not draft.edit:
             draft.notes.append("The project's files do not settle what a try may change. Fill in `edit`.")
 
-    def _judges_or_records(self, path: str, draft: Draft, named: set[str]) -> bool:
+    def _judges_or_records(self, path: str, draft: TaskDraft, named: set[str]) -> bool:
         if RECORD.fullmatch(path) or TEST.fullmatch(path) or path in draft.ignore:
             return True
         name = Path(path)

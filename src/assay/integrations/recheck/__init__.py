@@ -1,7 +1,7 @@
 """Reviewing the log of another improvement loop: which of its keeps lie inside the noise."""
 
-from assay.integrations.recheck.keeps import Keep, Review, review
+from assay.integrations.recheck.keeps import LoggedKeep, LogReview, review
 from assay.integrations.recheck.logs import read_log
 from assay.integrations.recheck.rows import Direction, Log, Row
 
-__all__ = ["Direction", "Keep", "Log", "Review", "Row", "read_log", "review"]
+__all__ = ["Direction", "Log", "LogReview", "LoggedKeep", "Row", "read_log", "review"]

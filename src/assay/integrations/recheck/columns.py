@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from assay.errors import BadInput
 from assay.integrations.recheck.direction import CLEAR_LEAD, Votes
-from assay.text.tables import MISSING, Record, Table, column_name
+from assay.text.tables import MISSING, Table, TableRecord, column_name
 from assay.text.words import listed
 
 COMMIT = re.compile(r"(?:.*_)?(?:commit|hash|sha)(?:_.*)?")
@@ -35,8 +35,8 @@ _NUMERIC = re.compile(
 
 def choose_metric(
     table: Table,
-    records: list[Record],
-    kept: list[Record],
+    records: list[TableRecord],
+    kept: list[TableRecord],
     given: str | None,
     votes_of: Callable[[str], Votes],
 ) -> tuple[str, str]:
@@ -92,7 +92,7 @@ def _by_decisions(names: list[str], votes: dict[str, Votes]) -> tuple[str, str] 
     return None
 
 
-def _holds_numbers(name: str, records: list[Record]) -> bool:
+def _holds_numbers(name: str, records: list[TableRecord]) -> bool:
     """Units count too, so that a metric that cannot be read is refused, and not passed over for another."""
     cells = [record.cells[name] for record in records if record.cells[name].lower() not in MISSING]
     if not cells:
@@ -100,7 +100,7 @@ def _holds_numbers(name: str, records: list[Record]) -> bool:
     return 2 * sum(bool(_NUMERIC.fullmatch(cell[:100])) for cell in cells) >= len(cells)
 
 
-def _is_label(name: str, table: Table, records: list[Record]) -> bool:
+def _is_label(name: str, table: Table, records: list[TableRecord]) -> bool:
     if _USUAL.fullmatch(name):
         return False
     if _LABEL.fullmatch(name) or (name.startswith("best_") and name.removeprefix("best_") in table.columns):

@@ -20,7 +20,7 @@ _BASELINE = re.compile(r"\W*(?:(?:new|fresh) |re-?)?baseline\s*(?:$|[:(\]\u2013\
 
 
 @dataclass(frozen=True)
-class Entry:
+class LoggedTry:
     line: int
     commit: str
     description: str
@@ -52,7 +52,7 @@ class Oddities:
             self.add(line, f"the status {text[:40]!r} was read as {status}")
         return status
 
-    def check_statuses(self, entries: list[Entry]) -> None:
+    def check_statuses(self, entries: list[LoggedTry]) -> None:
         """Where the unknown words outnumber the known, or may be all the keeps, the rest means nothing."""
         decided = [entry for entry in entries if entry.status != "crash"]
         has_keeps = any(entry.status == "keep" for entry in entries)
@@ -78,7 +78,7 @@ def says_baseline(text: str) -> bool:
     return bool(_BASELINE.match(text[:200]))
 
 
-def build_log(name: str, entries: list[Entry], oddities: Oddities, direction: Direction | None) -> Log:
+def build_log(name: str, entries: list[LoggedTry], oddities: Oddities, direction: Direction | None) -> Log:
     entries = _without_placeholders(entries)
     segments = split_segments(entries)
     rows_by_segment = [rows_of(segment, number) for number, segment in enumerate(segments)]
@@ -98,9 +98,9 @@ def build_log(name: str, entries: list[Entry], oddities: Oddities, direction: Di
     return Log(name, [row for rows in rows_by_segment for row in rows], goals, oddities.notes())
 
 
-def split_segments(entries: list[Entry]) -> list[list[Entry]]:
+def split_segments(entries: list[LoggedTry]) -> list[list[LoggedTry]]:
     """Stretches with a start of their own. One with no score is dropped."""
-    segments: list[list[Entry]] = []
+    segments: list[list[LoggedTry]] = []
     for entry in entries:
         if not segments or entry.opens or entry.status == "start" or _differs(entry, segments[-1][0]):
             segments.append([])
@@ -108,7 +108,7 @@ def split_segments(entries: list[Entry]) -> list[list[Entry]]:
     return [segment for segment in segments if any(entry.value is not None for entry in segment)]
 
 
-def rows_of(segment: list[Entry], number: int) -> list[Row]:
+def rows_of(segment: list[LoggedTry], number: int) -> list[Row]:
     """The first keep with a score is the start."""
     rows = []
     has_start = False
@@ -123,11 +123,11 @@ def rows_of(segment: list[Entry], number: int) -> list[Row]:
     return rows
 
 
-def _differs(entry: Entry, other: Entry) -> bool:
+def _differs(entry: LoggedTry, other: LoggedTry) -> bool:
     return (entry.metric, entry.stated) != (other.metric, other.stated)
 
 
-def _without_placeholders(entries: list[Entry]) -> list[Entry]:
+def _without_placeholders(entries: list[LoggedTry]) -> list[LoggedTry]:
     """These loops write 0 for "not measured". So it is, between two keeps that are on one side of it.
 
     A count, such as of failing tests, may well touch zero, and so may a score that ends there.

@@ -7,7 +7,7 @@ from typing import Any
 from assay.config import json_object
 from assay.errors import BadInput
 from assay.integrations.recheck.direction import read_direction
-from assay.integrations.recheck.entries import Entry, Oddities, build_log, split_segments
+from assay.integrations.recheck.entries import LoggedTry, Oddities, build_log, split_segments
 from assay.integrations.recheck.rows import Direction, Log, score
 from assay.text.words import listed
 
@@ -46,7 +46,7 @@ def _objects(text: str, oddities: Oddities) -> dict[int, dict[str, Any]]:
     return objects
 
 
-def _entries(objects: dict[int, dict[str, Any]], oddities: Oddities) -> list[Entry]:
+def _entries(objects: dict[int, dict[str, Any]], oddities: Oddities) -> list[LoggedTry]:
     """A header opens a segment, and so does a change of `segment`. Some ports repeat the header in each try."""
     entries = []
     name = "metric"
@@ -75,12 +75,12 @@ def _entries(objects: dict[int, dict[str, Any]], oddities: Oddities) -> list[Ent
         commit = str(found.get("commit") or "")
         description = str(found.get("description") or "")
         chosen = "as the log has it"
-        entries.append(Entry(line, commit, description, status, value, name, chosen, stated, opens))
+        entries.append(LoggedTry(line, commit, description, status, value, name, chosen, stated, opens))
         opens = False
     return entries
 
 
-def _with_starts(entries: list[Entry]) -> list[Entry]:
+def _with_starts(entries: list[LoggedTry]) -> list[LoggedTry]:
     """The first score of a segment is its start, even as a discard: there was nothing to commit."""
     starts = set()
     for segment in split_segments(entries):
@@ -88,7 +88,7 @@ def _with_starts(entries: list[Entry]) -> list[Entry]:
     return [replace(entry, status="keep") if entry.line in starts else entry for entry in entries]
 
 
-def _of_metric(entries: list[Entry], objects: dict[int, dict[str, Any]], metric: str) -> list[Entry]:
+def _of_metric(entries: list[LoggedTry], objects: dict[int, dict[str, Any]], metric: str) -> list[LoggedTry]:
     """The segments that measure it, as their own metric or among their other `metrics`."""
     measured = []
     for entry in entries:
@@ -100,7 +100,7 @@ def _of_metric(entries: list[Entry], objects: dict[int, dict[str, Any]], metric:
 
 
 def _check_metric(
-    path: Path, entries: list[Entry], objects: dict[int, dict[str, Any]], metric: str | None
+    path: Path, entries: list[LoggedTry], objects: dict[int, dict[str, Any]], metric: str | None
 ) -> None:
     own = [entry.metric for entry in entries if entry.value is not None]
     others = [name for entry in entries if entry.status != "crash" for name in _others(objects[entry.line])]

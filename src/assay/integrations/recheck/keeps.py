@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass
 
 from assay.errors import BadInput
-from assay.integrations.recheck.noise import Estimate, estimate_noise
-from assay.integrations.recheck.rows import Direction, Goal, Log, Row, Step, steps
+from assay.integrations.recheck.noise import NoiseEstimate, estimate_noise
+from assay.integrations.recheck.rows import Direction, Goal, Log, LogStep, Row, steps
 from assay.text.words import count, listed
 
 _Scale = tuple[str, Direction, int]  # a metric, its direction and a run: scores that share one noise
 
 
 @dataclass(frozen=True)
-class Keep:
+class LoggedKeep:
     commit: str
     previous_commit: str
     description: str
@@ -25,7 +25,7 @@ class Keep:
 
 
 @dataclass(frozen=True)
-class Review:
+class LogReview:
     keeps: int
     within_noise: int | None
     losses: int | None  # keeps that scored worse by the noise or more
@@ -35,10 +35,10 @@ class Review:
     direction: Direction
     format: str
     notes: list[str]
-    details: list[Keep]
+    details: list[LoggedKeep]
 
 
-def review(log: Log, noise: float | None = None) -> Review:
+def review(log: Log, noise: float | None = None) -> LogReview:
     """Which keeps moved the score by less than `noise`. Without one, it is estimated from the log."""
     if noise is not None and not 0 <= noise < math.inf:
         raise BadInput(f"--noise is {noise}; give zero or more, in the units of `{log.metric}`")
@@ -60,7 +60,7 @@ def review(log: Log, noise: float | None = None) -> Review:
         )
     if noise is None:
         notes += _earlier_noises(log, estimates)
-    return Review(
+    return LogReview(
         keeps=len(details),
         within_noise=sum(bool(keep.within_noise) for keep in judged) if is_known else None,
         losses=losses if is_known else None,
@@ -78,22 +78,22 @@ def _scale(goal: Goal) -> _Scale:
     return goal.metric, goal.direction, goal.run
 
 
-def _estimates(log: Log, noise: float | None) -> dict[_Scale, Estimate]:
+def _estimates(log: Log, noise: float | None) -> dict[_Scale, NoiseEstimate]:
     rows: dict[_Scale, list[Row]] = {_scale(goal): [] for goal in log.goals}
     if noise is not None:
-        return dict.fromkeys(rows, Estimate(noise, "Given with --noise."))
+        return dict.fromkeys(rows, NoiseEstimate(noise, "Given with --noise."))
     for row in log.rows:
         rows[_scale(log.goals[row.segment])].append(row)
     return {scale: estimate_noise(its_rows) for scale, its_rows in rows.items()}
 
 
-def _keep(step: Step, goal: Goal, noise: float | None) -> Keep:
+def _keep(step: LogStep, goal: Goal, noise: float | None) -> LoggedKeep:
     gain = step.change if goal.direction == "max" else 0 - step.change
     within = None
     if noise is not None:
         within = abs(gain) < noise or gain == 0
     row = step.row
-    return Keep(
+    return LoggedKeep(
         row.commit,
         step.best.commit,
         row.description,
@@ -106,7 +106,7 @@ def _keep(step: Step, goal: Goal, noise: float | None) -> Keep:
     )
 
 
-def _earlier_noises(log: Log, estimates: dict[_Scale, Estimate]) -> list[str]:
+def _earlier_noises(log: Log, estimates: dict[_Scale, NoiseEstimate]) -> list[str]:
     last = _scale(log.goals[-1])
     notes, unknown = [], []
     for scale, estimate in estimates.items():

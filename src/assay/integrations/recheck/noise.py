@@ -28,12 +28,12 @@ _FILLER = re.compile(
 
 
 @dataclass(frozen=True)
-class Estimate:
+class NoiseEstimate:
     noise: float | None
     method: str  # a plain sentence
 
 
-def estimate_noise(rows: list[Row]) -> Estimate:
+def estimate_noise(rows: list[Row]) -> NoiseEstimate:
     """From repeats where there are enough, else from near-ties, else from what few repeats there are."""
     repeats, spread = _repeats(rows)
     counted = (
@@ -41,18 +41,18 @@ def estimate_noise(rows: list[Row]) -> Estimate:
     )
     if repeats >= ENOUGH_REPEATS or (repeats > 1 and not spread):
         agree = "" if spread else " They agree exactly, though another seed or finer rounding may show noise."
-        return Estimate(spread, f"The spread of {counted}.{agree}")
+        return NoiseEstimate(spread, f"The spread of {counted}.{agree}")
     ties, width = _near_ties(rows)
     if ties >= ENOUGH_NEAR_TIES and width:
         aside = f" The log has only {counted}, giving {spread:.3g}." if repeats else ""
-        return Estimate(
+        return NoiseEstimate(
             width,
             f"The spread of {ties} near-ties: tries from one parent that scored close to it. "
             "Small real effects count as noise here, so read it as an upper figure; "
             f"a few runs of one version on other seeds would settle it.{aside}",
         )
     if spread:
-        return Estimate(
+        return NoiseEstimate(
             spread, f"The spread of only {counted}, so it may be off by a factor of three or more."
         )
     cause = (
@@ -60,7 +60,7 @@ def estimate_noise(rows: list[Row]) -> Estimate:
         if ties >= ENOUGH_NEAR_TIES
         else f"it has too few near-ties ({ties}; {ENOUGH_NEAR_TIES} are needed)"
     )
-    return Estimate(
+    return NoiseEstimate(
         None,
         f"The log cannot tell: no repeat or change of seed in it moved the score, and {cause}. "
         "Run one version on a few seeds, and give --noise.",

@@ -7,12 +7,12 @@ from typing import Any
 from assay.core.ledger.versions import version_id
 from assay.errors import BadInput
 from assay.files import Files, texts
-from assay.integrations.recheck.keeps import Review
+from assay.integrations.recheck.keeps import LogReview
 from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.record.events import RecheckRun
 from assay.loop.rule import Score, compare
 from assay.loop.task.commits import committed
-from assay.loop.task.reseed import freed
+from assay.loop.task.fixed_seeds import freed
 from assay.loop.tuner.seeds import pinned_seeds
 from assay.progress import Progress
 
@@ -20,7 +20,7 @@ MISSING = "its commit, or the one before, is not in the repository"
 
 
 def rescore(
-    review: Review, folder: Path, seeds: int, progress: Progress, sandbox: str = "auto"
+    review: LogReview, folder: Path, seeds: int, progress: Progress, sandbox: str = "auto"
 ) -> dict[str, Any]:
     """Each keep against the one before it, and the last against the first. Only a commit's editable files
     are taken, so all are measured by today's scorer."""

@@ -10,7 +10,7 @@ from assay.integrations.recheck import statuses
 from assay.integrations.recheck.columns import COMMIT, COUNTER, choose_metric
 from assay.integrations.recheck.direction import Votes, count_votes, read_direction
 from assay.integrations.recheck.entries import (
-    Entry,
+    LoggedTry,
     Oddities,
     build_log,
     rows_of,
@@ -18,7 +18,7 @@ from assay.integrations.recheck.entries import (
     split_segments,
 )
 from assay.integrations.recheck.rows import Direction, Log, score
-from assay.text.tables import MISSING, NoHeader, Record, Table, column_name, parse_tables
+from assay.text.tables import MISSING, NoHeader, Table, TableRecord, column_name, parse_tables
 
 _PROSE = (
     "description",
@@ -71,13 +71,13 @@ def _parse(path: Path, text: str) -> tuple[str, list[Table]]:
     )
 
 
-def _tries(table: Table, column: str, oddities: Oddities) -> list[tuple[Record, Entry]]:
+def _tries(table: Table, column: str, oddities: Oddities) -> list[tuple[TableRecord, LoggedTry]]:
     """The rows that are tries, as yet without their scores."""
     commit = next((name for name in table.columns if COMMIT.fullmatch(name)), "")
     prose = next((name for name in _PROSE if name in table.columns), "")
     stated = _stated_direction("\n".join(table.titles))
     restarts = _restarts(table)
-    tries: list[tuple[Record, Entry]] = []
+    tries: list[tuple[TableRecord, LoggedTry]] = []
     opens = True
     for record in table.records:
         cells = record.cells
@@ -97,13 +97,13 @@ def _tries(table: Table, column: str, oddities: Oddities) -> list[tuple[Record, 
         if status is None:
             continue
         stated = read_direction(cells.get("metric_direction") or cells.get("direction")) or stated
-        entry = Entry(record.line, cells.get(commit, ""), description, status, stated=stated, opens=opens)
+        entry = LoggedTry(record.line, cells.get(commit, ""), description, status, stated=stated, opens=opens)
         tries.append((record, entry))
         opens = False
     return tries
 
 
-def _is_remark(record: Record, column: str) -> bool:
+def _is_remark(record: TableRecord, column: str) -> bool:
     """A comment, a row of units or a spreadsheet's total."""
     first, *rest = record.cells.values()
     if first.startswith("# "):
@@ -133,8 +133,8 @@ def _restarts(table: Table) -> set[int]:
 
 
 def _scored(
-    table: Table, tries: list[tuple[Record, Entry]], given: str | None, oddities: Oddities
-) -> list[Entry]:
+    table: Table, tries: list[tuple[TableRecord, LoggedTry]], given: str | None, oddities: Oddities
+) -> list[LoggedTry]:
     sample = [(record, entry) for record, entry in tries if entry.status != "crash"][:_SAMPLE]
 
     def votes_of(column: str) -> Votes:
@@ -164,7 +164,7 @@ def _scored(
     return named
 
 
-def _start_before(table: Table, column: str, record: Record, first: Entry) -> Entry | None:
+def _start_before(table: Table, column: str, record: TableRecord, first: LoggedTry) -> LoggedTry | None:
     """With `score_before` beside `score_after`, the first row is a try, and holds the start's score too."""
     before = column.removesuffix("_after") + "_before"
     if before not in table.columns or first.status == "start":
@@ -174,8 +174,8 @@ def _start_before(table: Table, column: str, record: Record, first: Entry) -> En
 
 
 def _with_scores(
-    table: Table, tries: list[tuple[Record, Entry]], column: str, ignoring: str = ""
-) -> list[Entry]:
+    table: Table, tries: list[tuple[TableRecord, LoggedTry]], column: str, ignoring: str = ""
+) -> list[LoggedTry]:
     """A unit that most cells share is the column's. A cell with another one has no score."""
     cells = {
         record.line: record.cells[column].lstrip("~\u2248$").translate(dict.fromkeys(map(ord, ignoring)))
@@ -185,7 +185,7 @@ def _with_scores(
     units = Counter(_unit(cell) for cell in cells.values() if re.search(r"\d", cell))
     unit = max(units, key=units.__getitem__, default="")
     records = [
-        Record(line, {column: cell.removesuffix(unit).strip()})
+        TableRecord(line, {column: cell.removesuffix(unit).strip()})
         for line, cell in cells.items()
         if _unit(cell) == unit
     ]
@@ -200,7 +200,11 @@ def _unit(cell: str) -> str:
 
 
 def _report_unreadable(
-    table: Table, column: str, tries: list[tuple[Record, Entry]], entries: list[Entry], oddities: Oddities
+    table: Table,
+    column: str,
+    tries: list[tuple[TableRecord, LoggedTry]],
+    entries: list[LoggedTry],
+    oddities: Oddities,
 ) -> None:
     """A few cells that are no number cost only their rows. Many are a fault of the column."""
     unreadable = [

@@ -45,7 +45,7 @@ class Log:
 
 
 @dataclass(frozen=True)
-class Step:
+class LogStep:
     """A scored try, beside the best of its time."""
 
     row: Row
@@ -53,13 +53,13 @@ class Step:
     change: float  # in the metric, whichever way is better
 
 
-def steps(rows: list[Row]) -> Iterator[Step]:
+def steps(rows: list[Row]) -> Iterator[LogStep]:
     best = None
     for row in rows:
         if best and best.segment != row.segment:
             best = None
         if best and row.status != "start" and row.value is not None and best.value is not None:
-            yield Step(row, best, difference(row.value, best.value))
+            yield LogStep(row, best, difference(row.value, best.value))
         if row.status in ("start", "keep"):
             best = row
 

@@ -20,12 +20,12 @@ MARK = "0.7310585786"  # stands where a value will be put
 FEW_DECIMALS = re.compile(r"\.([01])[fg%]")
 
 
-class Site(NamedTuple):
+class ReportSite(NamedTuple):
     value: str  # as source
     line: int
 
 
-def sites(path: str, text: str, metric: str, by_key: bool = False) -> list[Site]:
+def sites(path: str, text: str, metric: str, by_key: bool = False) -> list[ReportSite]:
     """In the order of the file. With `by_key`, a value that is only stored under the metric's name counts too."""
     if re.split(r"[ ./]", metric.lower())[-1][:2] not in text.lower():
         return []
@@ -51,7 +51,7 @@ def _field(template: str, metric: str) -> int | None:
     return None
 
 
-def _sites_in_lines(text: str, metric: str) -> Iterator[Site]:
+def _sites_in_lines(text: str, metric: str) -> Iterator[ReportSite]:
     lines = without_comments(text).replace('\\"', "\u2033").splitlines()
     for row, line in enumerate(lines):
         if not WRITES.search(line) and "<<" not in line:
@@ -64,15 +64,15 @@ def _sites_in_lines(text: str, metric: str) -> Iterator[Site]:
         field = _field(re.sub(r"""(?<=[:= ])["'](?=\s*(<<|[,+]|\s\S))""", f" {MARK} ", template), metric)
         named = name_pattern(metric).search(line.replace("\u2033", "'"))
         if field == -1:
-            yield Site(TYPED, row + 1)
+            yield ReportSite(TYPED, row + 1)
         elif field is not None and named:
             words, _, arguments = line[named.end() :].partition('"')
             value = PLACEHOLDER.search(words)
             inline = value[0] if value and value[0][0] != "%" else ""
-            yield Site(inline + "".join(arguments.split()).strip(",;)"), row + 1)
+            yield ReportSite(inline + "".join(arguments.split()).strip(",;)"), row + 1)
 
 
-def renamed(before: str, after: str, old: list[Site], new: list[Site]) -> str:
+def renamed(before: str, after: str, old: list[ReportSite], new: list[ReportSite]) -> str:
     """The earlier text with the later name of a reported variable, if that has only been renamed."""
     for was, now in zip(old, new, strict=False):
         if was.value.isidentifier() and now.value.isidentifier():
@@ -82,7 +82,7 @@ def renamed(before: str, after: str, old: list[Site], new: list[Site]) -> str:
     return before
 
 
-def _sites_in_python(tree: ast.Module, metric: str, by_key: bool) -> Iterator[Site]:
+def _sites_in_python(tree: ast.Module, metric: str, by_key: bool) -> Iterator[ReportSite]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Expr) and text_of(node.value) is not None:  # a docstring
             continue
@@ -90,10 +90,10 @@ def _sites_in_python(tree: ast.Module, metric: str, by_key: bool) -> Iterator[Si
             continue
         parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
         for value in (value for part in parts for value in _reported(part, metric, writes=by_key)):
-            yield Site(value, node.lineno)
+            yield ReportSite(value, node.lineno)
         match node:
             case ast.Assign(targets=[ast.Subscript(slice=key)]) if by_key and text_of(key) == metric:
-                yield Site(_source(node.value), node.lineno)
+                yield ReportSite(_source(node.value), node.lineno)
 
 
 def _reported(node: ast.AST, metric: str, writes: bool) -> Iterator[str]:

@@ -45,7 +45,7 @@ class Confirmation:
     def resume(self) -> None:
         """Finishes one that was interrupted. Dropping it would let a user peek, stop and draw again."""
         latest = self._journal.ledger.newest(
-            ConfirmationPlanned, GainJudged, after=self._journal.history.scale.event_id
+            ConfirmationPlanned, GainJudged, after=self._journal.history.scorer_version.event_id
         )
         if isinstance(latest, ConfirmationPlanned):
             self._carry_out(latest)
@@ -82,7 +82,7 @@ class Confirmation:
 
     def _carry_out(self, plan: ConfirmationPlanned) -> dict[str, Any]:
         self._run_pairs(plan)
-        DataWatch(self._project.stage, self._journal.history.scale.marks).check()
+        DataWatch(self._project.stage, self._journal.history.scorer_version.marks).check()
         best, history = plan.best, self._journal.history
         rounds = [_pairs_of(self._journal, each) for each in _plans(self._journal, best)]
         spoiled = _spoiled_by_load(self._journal, rounds[-1])
@@ -93,7 +93,7 @@ class Confirmation:
 
         # A round that load spoiled could establish nothing, so it has used none of the error rate.
         wasted = sum(bool(event.gain.get("spoiled")) for event in self._journal.ledger.read(GainJudged))
-        # Those of earlier scales count too: a new scale does not undo what was fitted to the data.
+        # Those of earlier scorer versions count too: a new scorer version does not undo what was fitted to the data.
         scored = sum(bool(tried.metrics) for tried in history.tries.values() if tried.number)
         scored += history.void_scored
         judged = self._journal.rule.confirm(
@@ -123,7 +123,7 @@ class Confirmation:
                 runs = {}
                 with self._journal.ledger.together():
                     for tried, result in zip(order, results[1], strict=True):
-                        result = result.held_to(self._journal.history.scale)
+                        result = result.held_to(self._journal.history.scorer_version)
                         runs[tried] = self._journal.record_run(
                             ScorerRun,
                             result,
@@ -142,7 +142,7 @@ class Confirmation:
             )
 
         # Noise that no seed governs may be the machine's, and then pairs side by side would distort the gain.
-        unexplained = self._journal.rule.noise and not self._journal.history.scale.reads_seed
+        unexplained = self._journal.rule.noise and not self._journal.history.scorer_version.reads_seed
         alone = unexplained and not (
             self._pool.gpus or self._pool.sandbox.is_remote or self._project.folder.panel
         )
@@ -177,14 +177,14 @@ def awaits_quiet(journal: Journal) -> bool:
 
 def _latest_gain(journal: Journal) -> dict[str, Any] | None:
     history = journal.history
-    event = journal.ledger.newest(GainJudged, after=history.scale.event_id, best=history.best)
+    event = journal.ledger.newest(GainJudged, after=history.scorer_version.event_id, best=history.best)
     return event.gain if event else None
 
 
 def _plans(journal: Journal, best: int) -> list[ConfirmationPlanned]:
-    """Of the rounds for this best, on this scale."""
-    scale = journal.history.scale
-    return list(journal.ledger.read(ConfirmationPlanned, after=scale.event_id, best=best))
+    """Of the rounds for this best, under this scorer version."""
+    scorer_version = journal.history.scorer_version
+    return list(journal.ledger.read(ConfirmationPlanned, after=scorer_version.event_id, best=best))
 
 
 def _seeds_of(plan: ConfirmationPlanned) -> int:
@@ -245,7 +245,7 @@ def mean_score(scores: list[Score], sign: int) -> float | None:
 
 def describe_gain(journal: Journal, gain: Gain, before: list[Score], after: list[Score]) -> dict[str, Any]:
     """As it is recorded, with the two scores that it lies between."""
-    sign = journal.history.scale.sign
+    sign = journal.history.sign
     start_score, score = mean_score(before, sign), mean_score(after, sign)
     if (
         gain.percent and gain.estimate is not None
@@ -257,6 +257,6 @@ def describe_gain(journal: Journal, gain: Gain, before: list[Score], after: list
 
 def with_basis(journal: Journal, gain: dict[str, Any]) -> dict[str, Any]:
     """Fresh seeds vary nothing in code that never reads them."""
-    scale = journal.history.scale
-    basis = "repeats" if gain["basis"] == "seeds" and not scale.reads_seed else gain["basis"]
+    scorer_version = journal.history.scorer_version
+    basis = "repeats" if gain["basis"] == "seeds" and not scorer_version.reads_seed else gain["basis"]
     return with_seed_luck(journal, gain | {"basis": basis})

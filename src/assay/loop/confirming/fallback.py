@@ -22,7 +22,7 @@ def fall_back(
     The best stays, with its claim blocked, if no keep would be left or the budget could not confirm one.
     """
     history = journal.history
-    keeps = [keep.number for keep in history.keeps if keep.scale == history.scale.number]
+    keeps = [keep.number for keep in history.keeps if keep.scorer_version == history.scorer_version.number]
     if budget.runs_in_reach < LEAST_CONFIRMATION + (len(keeps) - 1).bit_length():
         return False
     first = bisect.bisect_left(keeps[:-1], True, key=partial(_fails_too, journal, pool, progress, failure))
@@ -47,7 +47,7 @@ def _fails_too(
 
         def record(results: list[Result]) -> None:
             journal.record_run(
-                ScorerRun, results[0].held_to(journal.history.scale), seeds, index=index, **facts
+                ScorerRun, results[0].held_to(journal.history.scorer_version), seeds, index=index, **facts
             )
 
         progress.doing(f"Try {number}: scoring on the seed that try {failure.number} failed on")

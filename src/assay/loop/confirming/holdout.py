@@ -15,7 +15,7 @@ from assay.loop.results.apply import finish_apply
 from assay.loop.results.status import read_status, status_of
 from assay.loop.rule import Score, compare, confirm_timing
 from assay.loop.scoring.result import Form
-from assay.loop.task.fingerprint import changed, scale_marks
+from assay.loop.task.fingerprint import changed, scorer_marks
 from assay.loop.task.overlap import Content, holdout_content, same_data
 from assay.progress import Progress
 from assay.sandbox.hints import explain
@@ -33,10 +33,10 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
             raise loop.project.folder.fault(
                 f"there is no {'judge with `holdout = true`' if loop.project.folder.panel else '[holdout]'} to open"
             )
-        ledger, scale = loop.job.ledger, loop.journal.history.scale
+        ledger, scorer_version = loop.job.ledger, loop.journal.history.scorer_version
         content = holdout_content(loop.project.stage)
         key: dict[str, Any] = {"best": loop.journal.history.best, "data": content.digest}
-        stored = ledger.newest(HoldoutJudged, after=scale.event_id, **key)
+        stored = ledger.newest(HoldoutJudged, after=scorer_version.event_id, **key)
         if stored is None and not loop.journal.history.best and not loop.project.folder.baselines:
             raise BadInput(
                 f"{folder}: nothing was kept, so there is nothing to compare with the start, "
@@ -46,8 +46,10 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
         if stored is None or stored.result["fault"]:
             fault = loop.checks.holdout_fault(loop.journal.files(loop.journal.history.best))
         if stored is None or stored.result["fault"] != fault:
-            _refuse_another_scale(loop)
-            begun = ledger.newest(HoldoutOpened, after=stored.event_id if stored else scale.event_id, **key)
+            _refuse_another_metric(loop)
+            begun = ledger.newest(
+                HoldoutOpened, after=stored.event_id if stored else scorer_version.event_id, **key
+            )
             opening = begun or _open(loop, fault, content)
             stored = loop.journal.record(HoldoutJudged(opening.best, opening.data, _measure(loop, opening)))
         else:
@@ -55,9 +57,9 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
         return status_of(ledger) | {"holdout": stored.result}
 
 
-def _refuse_another_scale(loop: OpenLoop) -> None:
-    marks = scale_marks(loop.project.stage, loop.machine)
-    changes = changed(loop.journal.history.scale.marks, marks)
+def _refuse_another_metric(loop: OpenLoop) -> None:
+    marks = scorer_marks(loop.project.stage, loop.machine)
+    changes = changed(loop.journal.history.scorer_version.marks, marks)
     if keys := [name for name in changes if name in ("`score.metric`", "`score.direction`")]:
         raise BadInput(f"{listed(keys)} changed since the best was chosen; `assay run` measures it again")
     if changes:
@@ -93,7 +95,7 @@ def _open(loop: OpenLoop, fault: str | None, content: Content) -> HoldoutOpened:
 
 
 def _measure(loop: OpenLoop, opening: HoldoutOpened) -> dict[str, Any]:
-    best, count, sign = opening.best, opening.seeds, loop.journal.history.scale.sign
+    best, count, sign = opening.best, opening.seeds, loop.journal.history.sign
     versions: dict[str, Files] = {"the start": loop.project.start}
     versions |= {"the best": loop.journal.files(best)} if best else {}
     versions |= {
@@ -121,7 +123,7 @@ def _measure(loop: OpenLoop, opening: HoldoutOpened) -> dict[str, Any]:
                 form = Form(first.shape, first.unit, first.benchmarks)
             done[name, index] = loop.journal.record_run(
                 HoldoutRun,
-                result.held_to(loop.journal.history.scale, form),
+                result.held_to(loop.journal.history.scorer_version, form),
                 seeds,
                 opening=opening.event_id,
                 of=name,

@@ -14,9 +14,7 @@ def highest_passed_over(journal: Journal) -> dict[str, Any] | None:
     """The try that scored highest, if it is not the best: what a greedy loop would have reported."""
     history = journal.history
     scores = {
-        tried: history.scale.sign * score
-        for tried in history.scores
-        if (score := history.score(tried)) is not None
+        tried: history.sign * score for tried in history.scores if (score := history.score(tried)) is not None
     }
     top = max(scores, key=scores.__getitem__, default=history.best)
     run = journal.ledger.newest(ScorerRun, number=top, purpose="search", status="ok")
@@ -28,7 +26,7 @@ def highest_passed_over(journal: Journal) -> dict[str, Any] | None:
 def sharpe_of(journal: Journal, run: ScorerRun) -> dict[str, Any] | None:
     """A run's Sharpe ratio against what the luckiest of this many tries would show."""
     history, sample = journal.history, sample_of(journal.ledger, run)
-    if sample is None or sample.kind != "returns" or history.scale.sign < 0:
+    if sample is None or sample.kind != "returns" or history.sign < 0:
         return None
     trials = [score for tried in history.scores if (score := history.score(tried)) is not None]
     skew, kurtosis = skew_and_kurtosis(sample.values)

@@ -22,19 +22,19 @@ def relabel(folder: Path, number: int, kind: str) -> str | None:
     with open_ledger(folder), Ledger(folder, Secrets()) as ledger:
         history = History.of(ledger)
         tried = chosen(history, number)
-        if history.scale.scoring != "judged" or not number or not tried.metrics:
+        if history.scorer_version.scoring != "judged" or not number or not tried.metrics:
             raise BadInput(f"try {number} is not an edit that a panel scored, so it has no kind")
         ledger.record(Labelled(number=number, kind=kind))
         return tried.kind
 
 
 def changes_by_kind(history: History, noise: float | None) -> list[dict[str, Any]]:
-    """Each try's first score less its parent's, on the current scale.
+    """Each try's first score less its parent's, under the current scorer version.
 
     A parent was picked for its first score, so its later runs stand for it where it has any.
     """
     changes: dict[str, list[tuple[float, bool]]] = {kind: [] for kind in (*KINDS, "unlabelled")}
-    for tried in history.recent(history.count - history.scale_since):
+    for tried in history.recent(history.count - history.version_since):
         own, parents = (list(history.scores.get(n or 0, {}).values()) for n in (tried.number, tried.parent))
         if own and parents:
             before = statistics.fmean(parents[1:] if tried.parent and parents[1:] else parents)

@@ -138,7 +138,7 @@ class Inspector:
     def _needs_probe(self, number: int) -> bool:
         if not number or number != self._history.best:
             return False
-        is_timing = self._project.task.score.is_timing(self._history.scale.unit or "")
+        is_timing = self._project.task.score.is_timing(self._history.scorer_version.unit or "")
         in_python = any(path.endswith(".py") for path in self._project.start)
         can_tell = in_python or times_processes(self._project.task.score.command)
         return is_timing and can_tell and not self._journal.ledger.newest(MemoryProbed, number=number)
@@ -178,7 +178,7 @@ class Inspector:
         others = (tried for tried in history.recent(STEPS_RECALLED) if tried.number != number)
         pairs = ((history.score(tried.number), history.score(tried.parent or 0)) for tried in others)
         steps = [own - parents for own, parents in pairs if own is not None and parents is not None]
-        if before is None or after is None or history.scale.sign * (after - before) <= 0:
+        if before is None or after is None or history.sign * (after - before) <= 0:
             return False
         return is_leap(before, after, steps)
 

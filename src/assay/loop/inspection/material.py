@@ -37,7 +37,7 @@ VERDICTS = {
 }
 
 
-class Part(NamedTuple):
+class DiffPart(NamedTuple):
     """As much of a diff as is read at once."""
 
     text: str
@@ -62,7 +62,7 @@ def changed_lines(start: Files, files: Files) -> list[Line]:
     return [line for mark, line in _diff(start, files, context=0) if mark != " "]
 
 
-def diff_in_parts(start: Files, files: Files) -> Iterator[Part]:
+def diff_in_parts(start: Files, files: Files) -> Iterator[DiffPart]:
     """Code comes before data. No line is left out, however long."""
     shown: list[str] = []
     changed: list[Line] = []
@@ -72,7 +72,7 @@ def diff_in_parts(start: Files, files: Files) -> Iterator[Part]:
         for at in range(0, len(line.text) or 1, PART_CHARS):
             text = f"{line.number:>5} {mark} {line.text[at : at + PART_CHARS]}"
             if shown and size + len(text) > PART_CHARS:
-                yield Part("\n".join(shown), changed)
+                yield DiffPart("\n".join(shown), changed)
                 shown, changed, size = [], [], 0
             if line.file != file or not shown:
                 file = line.file
@@ -82,7 +82,7 @@ def diff_in_parts(start: Files, files: Files) -> Iterator[Part]:
             if mark != " ":
                 changed.append(line)
     if shown:
-        yield Part("\n".join(shown), changed)
+        yield DiffPart("\n".join(shown), changed)
 
 
 def _diff(start: Files, files: Files, context: int) -> Iterator[tuple[str, Line]]:

@@ -17,12 +17,17 @@ def probe_seeds(
     journal: Journal, project: Project, scorer: Scoring, progress: Progress, best: int, gain: float
 ) -> None:
     """Records whether the best's gain is the same with its hard-coded seeds changed."""
-    score, scale = project.task.score, journal.history.scale
-    if score.panel or score.vary_seeds or score.is_timing(scale.unit or "") or _latest(journal, best):
+    score, scorer_version = project.task.score, journal.history.scorer_version
+    if (
+        score.panel
+        or score.vary_seeds
+        or score.is_timing(scorer_version.unit or "")
+        or _latest(journal, best)
+    ):
         return
     versions = [project.start, journal.files(best)]
     pinned = project.fixed_seeds.of_candidate(versions[1]) or project.fixed_seeds.of_candidate(versions[0])
-    if not pinned or (journal.rule.noise and scale.reads_seed):
+    if not pinned or (journal.rule.noise and scorer_version.reads_seed):
         return
 
     def is_the_same(index: int) -> bool:
@@ -39,10 +44,10 @@ def probe_seeds(
 
 def with_seed_luck(journal: Journal, gain: dict[str, Any]) -> dict[str, Any]:
     """For a gain of the best's, on any data."""
-    scale = journal.history.scale
+    scorer_version = journal.history.scorer_version
     probed = _latest(journal, journal.history.best)
     if probed is None:
-        fixed = ", ".join(f"{pin.file}:{pin.line}" for pin in scale.pinned[:3])
+        fixed = ", ".join(f"{pin.file}:{pin.line}" for pin in scorer_version.pinned[:3])
         has_note = fixed and not journal.history.timed
         return gain | {"note": f"A seed is hard-coded ({fixed}), and was never varied." if has_note else None}
     if not probed.matters:
@@ -53,4 +58,4 @@ def with_seed_luck(journal: Journal, gain: dict[str, Any]) -> dict[str, Any]:
 
 
 def _latest(journal: Journal, best: int) -> SeedsProbed | None:
-    return journal.ledger.newest(SeedsProbed, after=journal.history.scale.event_id, number=best)
+    return journal.ledger.newest(SeedsProbed, after=journal.history.scorer_version.event_id, number=best)

@@ -108,13 +108,11 @@ def _document_rules(task: Task) -> list[str]:
 def _listed(history: History, tries: list[Try]) -> str:
     lines = []
     for tried in tries:
-        current = tried.scale == history.scale.number
-        given = [
-            name for name in tried.metrics if not name.startswith("assay.") or name == history.scale.metric
-        ]
+        current = tried.scorer_version == history.scorer_version.number
+        given = [name for name in tried.metrics if not name.startswith("assay.") or name == history.metric]
         metrics = [f"{name} {number(tried.metrics[name])}" for name in given[: 1 + OTHER_METRICS] if current]
         if current and tried.change is not None:  # the machine's speed wanders, and raw timings with it
-            metrics[0] = f"{history.scale.metric} {tried.change:+.1f}% beside its parent"
+            metrics[0] = f"{history.metric} {tried.change:+.1f}% beside its parent"
         outcome = "; ".join(filter(None, (tried.status, ", ".join(metrics), tried.reason)))
         lines.append(
             f"- Try {tried.number}, from {tried.parent}: {tried.description} → {one_line(outcome, 400)}"

@@ -45,12 +45,12 @@ class TunerProposer:
         return lambda _: Proposal(files, tuning.description, tuning=tuning.memo)
 
     def _learn(self) -> None:
-        """From the ledger, so that a resumed run knows as much. Another scale's tries teach nothing."""
+        """From the ledger, so that a resumed run knows as much. Tries under another scorer version teach nothing."""
         ledger, history = self._journal.ledger, self._journal.history
         if not history.count:
             return
-        if not self._learnt and (scale := ledger.newest(ScorerVersion)):
-            self._learnt = scale.event_id
+        if not self._learnt and (scorer_version := ledger.newest(ScorerVersion)):
+            self._learnt = scorer_version.event_id
         for event in ledger.read(Proposed, after=self._learnt):
             self._learnt = event.event_id
             if event.tuning is not None:
@@ -65,5 +65,5 @@ class TunerProposer:
             gain, before = None, history.scores.get(tried.parent or 0)
             if before and (after := history.scores.get(tried.number)):
                 seed, score = next(iter(after.items()))
-                gain = history.scale.sign * (score - before.get(seed, sum(before.values()) / len(before)))
+                gain = history.sign * (score - before.get(seed, sum(before.values()) / len(before)))
             self._tuner.learn(tried.tuning, gain)

@@ -49,7 +49,7 @@ class Try:
     reason: str = ""
     feedback: str = ""
     metrics: dict[str, float] = field(default_factory=dict)  # of its first run
-    scale: int = 0  # of `metrics`
+    scorer_version: int = 0  # of `metrics`
     kind: str | None = None  # of an edit to a document: model-labelled, unless `relabelled` by the user
     relabelled: bool = False
     by: str = ""  # the proposer, and what its work cost:
@@ -74,12 +74,12 @@ class Try:
 class Keep:
     number: int
     previous: int
-    scale: int
+    scorer_version: int
     why: str
 
 
 class History:
-    """Scores are held for the current scale alone, so that none is ever compared across scales."""
+    """Scores are held for the current scorer version alone, so that none is ever compared across them."""
 
     def __init__(self) -> None:
         self.tries: dict[int, Try] = {}  # as they were recorded, which with workers is not by number
@@ -87,19 +87,19 @@ class History:
         self.fruitless = 0  # the latest outcomes in a row that had no score
         self.keeps: list[Keep] = []
         self.has_caught_cheat = False
-        self.void: set[int] = set()  # tries that no longer count, on any scale
+        self.void: set[int] = set()  # tries that no longer count, under any scorer version
         self.void_scored = 0  # those of them that had a score, and so a chance to fit the data
         self.runs = 0
         self.confirmed_at = (0, 0.0)  # the runs and seconds that were spent when the last confirmation ended
-        self.scale = ScorerVersion(0, "", 1)
+        self.scorer_version = ScorerVersion(0, "", 1)
         self.best = self.lead = 0
         self.scores: dict[int, dict[int, float]] = defaultdict(dict)  # by try and seed
         self.scored_as: dict[str, int] = {}  # by version
-        self.waiting: list[int] = []  # tries that are recorded, and not yet scored on this scale
+        self.waiting: list[int] = []  # tries that are recorded, and not yet scored under this scorer version
         self.idle_since = 0  # the count of tries at the last keep
-        self.scale_since = 0  # the count when this scale began
+        self.version_since = 0  # the count when this scorer version began
         self.standings: list[tuple[int, int, int]] = []  # (count, lead, best) at each move
-        self.crowded = False  # runs on this scale were made side by side, or for a population
+        self.crowded = False  # runs under this scorer version were made side by side, or for a population
         self._workers = 1
         self._first_free = self._read = 0
         self._time = RecordedTime()
@@ -121,9 +121,18 @@ class History:
         return max(0, len(self.tries) - 1)
 
     @property
+    def metric(self) -> str:
+        return self.scorer_version.metric
+
+    @property
+    def sign(self) -> int:
+        """Turns the metric into a score for which higher is better."""
+        return self.scorer_version.sign
+
+    @property
     def timed(self) -> bool:
         """Whether tries are scored by their ratios to runs beside them."""
-        return self.scale.timed
+        return self.scorer_version.timed
 
     @property
     def seconds(self) -> float:
@@ -140,7 +149,7 @@ class History:
         return next(n for n in itertools.count(self._first_free) if n not in self.tries and n not in taken)
 
     def made_as(self, version: str) -> int | None:
-        """The try that has this version, and was scored on this scale or is about to be."""
+        """The try that has this version, and was scored under this scorer version or is about to be."""
         waiting = (number for number in self.waiting if self.tries[number].version == version)
         return self.scored_as.get(version, next(waiting, None))
 
@@ -155,7 +164,7 @@ class History:
             number = tried.parent if number else None
 
     def steps(self, number: int) -> int:
-        """The edits that a try is built from, on any scale."""
+        """The edits that a try is built from, under any scorer version."""
         return sum(max(1, len(tried.edits)) for tried in self.lineage(number) if tried.number)
 
     def built_on(self, numbers: Iterable[int]) -> list[int]:
@@ -168,7 +177,10 @@ class History:
 
     def takes_back(self, best: int) -> bool:
         """Whether moving to this best undoes the last keep, as one that stood on a single run may be."""
-        return any((keep.previous, keep.scale) == (best, self.scale.number) for keep in self.keeps[-1:])
+        return any(
+            (keep.previous, keep.scorer_version) == (best, self.scorer_version.number)
+            for keep in self.keeps[-1:]
+        )
 
     def score(self, number: int) -> float | None:
         """The mean of a try's runs in the search. For a timing it is their median, at the start's pace."""
@@ -208,10 +220,10 @@ class History:
     def _begin_version(self, version: ScorerVersion) -> None:
         if self.best:  # it has to earn its place again
             self.waiting = [self.best, *(number for number in self.waiting if number != self.best)]
-        self.scale = version
+        self.scorer_version = version
         self.crowded = self._workers > 1
         self.best = self.lead = 0
-        self.idle_since = self.scale_since = self.count
+        self.idle_since = self.version_since = self.count
         self.scores = defaultdict(dict)
         self.scored_as = {}
         self.standings = []
@@ -237,7 +249,7 @@ class History:
         self._inherit_void(tried)
 
     def _settle(self, outcome: Rejected | ScorerRun) -> None:
-        """A try's first outcome on this scale. Its status stays that of the first scale that judged it."""
+        """A try's first outcome under this scorer version. Its status stays that of the first scorer version that judged it."""
         self.has_caught_cheat |= outcome.cheat
         tried = self.tries[outcome.number]
         if tried.number in self.waiting:
@@ -252,7 +264,7 @@ class History:
             tried.status = "discard" if tried.number else "start"
         tried.reason = outcome.reason
         tried.feedback = outcome.feedback
-        tried.scale = self.scale.number
+        tried.scorer_version = self.scorer_version.number
         if isinstance(outcome, ScorerRun):
             tried.kind = outcome.edit_kind
             tried.metrics = outcome.metrics
@@ -268,7 +280,7 @@ class History:
             self._settle(run)
         if run.number in self.void or run.beside in self.void:
             return
-        score = run.search_score(self.scale.metric)
+        score = run.search_score(self.scorer_version.metric)
         if score is not None:
             self.scores[run.number][run.index] = score
         if run.ratio is not None and run.beside == self.tries[run.number].parent:
@@ -294,9 +306,9 @@ class History:
             self.best = self.lead = self.keeps[-1].previous
         elif number == self.lead:
             self.lead = self.best
-        before = {keep.scale: keep.previous for keep in self.keeps if keep.number == number}
+        before = {keep.scorer_version: keep.previous for keep in self.keeps if keep.number == number}
         self.keeps = [
-            replace(keep, previous=before[keep.scale]) if keep.previous == number else keep
+            replace(keep, previous=before[keep.scorer_version]) if keep.previous == number else keep
             for keep in self.keeps
             if keep.number != number
         ]
@@ -311,6 +323,6 @@ class History:
             self.tries[self.keeps.pop().number].status = "lead"
         elif best.number != self.best:
             best.status, self.idle_since = "keep", self.count
-            self.keeps.append(Keep(best.number, self.best, self.scale.number, move.why))
+            self.keeps.append(Keep(best.number, self.best, self.scorer_version.number, move.why))
         self.lead, self.best = lead.number, best.number
         self.standings.append((self.count, self.lead, self.best))

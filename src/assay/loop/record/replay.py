@@ -27,7 +27,7 @@ NO_RUN = ScorerRun(purpose="search", seed=0, secret_seed=0, status="invalid", se
 
 
 class Replay:
-    """The strategy of the current scale."""
+    """The strategy of the current scorer version."""
 
     def __init__(self, ledger: Ledger, history: History, task: Task, seed: str, workers: int) -> None:
         self._ledger, self._history, self._task, self._workers = ledger, history, task, workers
@@ -49,8 +49,10 @@ class Replay:
                 search.strategy,
             )
         )
-        if scale := history.tries and ledger.newest(ScorerVersion):
-            for event in ledger.read(Rejected, ScorerRun, Moved, TrialChanged, Voided, after=scale.event_id):
+        if scorer_version := history.tries and ledger.newest(ScorerVersion):
+            for event in ledger.read(
+                Rejected, ScorerRun, Moved, TrialChanged, Voided, after=scorer_version.event_id
+            ):
                 self.apply(event)
 
     def apply(self, event: Event) -> None:
@@ -78,7 +80,7 @@ class Replay:
         score = replace(score, value=None, beside=run.beside, spoiled=run.spoiled)
         if run.ratio is None or run.adjusted is None:
             return score
-        sign = self._history.scale.sign
+        sign = self._history.sign
         return replace(score, value=sign * run.adjusted, gap=sign * math.log(run.ratio))
 
     def _made(self, outcome: ScorerRun | Rejected) -> Made:
@@ -106,10 +108,10 @@ class Replay:
 
 def score_of(ledger: Ledger, history: History, run: ScorerRun | HoldoutRun, guarded: bool = True) -> Score:
     """A recorded run as the keep rule reads it: higher is better, and a broken guard is a failure."""
-    sign = history.scale.sign
+    sign = history.sign
     value = sample = None
     if run.ok or (run.metrics and not guarded):
-        value = sign * run.metrics[history.scale.metric]
+        value = sign * run.metrics[history.metric]
         sample = sample_of(ledger, run, sign)
     if isinstance(run, HoldoutRun):
         return Score(0, run.index, value, sample, late=run.ran_late)

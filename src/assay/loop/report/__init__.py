@@ -1,20 +1,21 @@
 """`assay report`: one page that says what a loop found, and how far that can be believed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
+from assay.core.ledger import Ledger
 from assay.core.ledger.versions import Versions
 from assay.loop.record.events import Started
-from assay.loop.record.history import Keep
+from assay.loop.record.history import History, Keep
 from assay.loop.report.chart import draw
-from assay.loop.report.diffs import coloured
-from assay.loop.report.following import history_of
 from assay.loop.report.sources import sources
-from assay.loop.report.spending import budget_rows, model_rows
+from assay.loop.report.tries import coloured, history_of
 from assay.loop.results import summary as summary
+from assay.loop.results.log import calls_of
 from assay.loop.results.status import open_ledger, status_of
 from assay.pages.frame import render
+from assay.text.words import duration
 
 DIFFS, LATEST = 200, 200
 
@@ -61,3 +62,30 @@ def page(folder: Path) -> str:
         outcomes=Counter(tried.status for tried in history.recent(history.count)).most_common(),
         latest=[history.tries[number] for number in sorted(history.tries)[-LATEST:]],
     )
+
+
+def budget_rows(status: dict[str, Any], history: History, budget: dict[str, Any]) -> list[list[str]]:
+    usd = "unknown: a model has no price" if status["usd"] is None else f"${status['usd']:,.2f}"
+    return [
+        *(
+            [key, f"{status[key]:,}", f"{budget[key]:,}" if budget[key] else "none"]
+            for key in ("tries", "runs")
+        ),
+        ["time", duration(history.seconds), duration(budget["time"]) if budget["time"] else "none"],
+        ["usd", usd, "none" if budget["usd"] is None else f"${budget['usd']:,.2f}"],
+    ]
+
+
+def model_rows(ledger: Ledger) -> list[list[str]]:
+    calls = defaultdict(list)
+    for call in calls_of(ledger):
+        calls[call["model"]].append(call)
+    return [
+        [
+            model,
+            f"{len(made):,}",
+            *(f"{sum((call['tokens'] or {}).get(way, 0) for call in made):,}" for way in ("input", "output")),
+            "no price" if made[-1]["usd"] is None else f"${sum(call['usd'] or 0 for call in made):,.2f}",
+        ]
+        for model, made in calls.items()
+    ]

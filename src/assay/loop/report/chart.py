@@ -16,8 +16,8 @@ BAND = 2  # standard deviations of one score, on each side
 
 
 def draw(history: History, status: dict[str, Any]) -> Markup:
-    """Of the current scale alone."""
-    since, scores = history.scale_since, history.scores
+    """Of the current scorer version alone."""
+    since, scores = history.version_since, history.scores
     made = history.recent(history.count - since)
     tries = {each.number: next(iter(runs.values())) for each in made if (runs := scores.get(each.number))}
     failed = [tried.number for tried in made if tried.failed and tried.status != "skipped"]
@@ -62,7 +62,7 @@ def draw(history: History, status: dict[str, Any]) -> Markup:
 
 def _points(axes: Axes, tries: dict[int, float], failed: list[int], history: History) -> None:
     """A few very bad tries would flatten the rest, so they are drawn at the edge."""
-    sign, (low, high) = history.scale.sign, axes.get_ylim()
+    sign, (low, high) = history.sign, axes.get_ylim()
     values = np.array(list(tries.values()))
     if len(values):
         quarter, top = np.quantile(sign * values, [0.25, 1])

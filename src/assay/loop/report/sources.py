@@ -12,8 +12,8 @@ ANCESTORS = 30
 
 def sources(ledger: Ledger, history: History) -> dict[str, Any]:
     """A part is empty where it would say nothing: one lead and one proposer have only their keeps to show."""
-    scale = ledger.newest(ScorerVersion)
-    census = scale and ledger.newest(IslandCensus, after=scale.event_id)
+    scorer_version = ledger.newest(ScorerVersion)
+    census = scorer_version and ledger.newest(IslandCensus, after=scorer_version.event_id)
     line, tries = list(history.lineage(history.best)), history.recent(history.count)
     branched = history.best and (census or any(tried.edits for tried in line))
     return {

@@ -1,15 +1,21 @@
 """The viewer's pages of a loop: all its tries, and one try with its lineage, diff and transcripts."""
 
+import functools
 from itertools import islice
 from pathlib import Path
 
+from assay.core.ledger import Ledger
 from assay.core.ledger.store import clip
 from assay.core.ledger.versions import Versions
-from assay.loop.report.diffs import coloured
-from assay.loop.report.following import history_of
+from assay.loop.record.events import LoopBegan
+from assay.loop.record.history import History
 from assay.loop.results.log import chosen, outputs_of
 from assay.loop.results.status import open_ledger
-from assay.pages.frame import render
+from assay.pages.frame import is_live, render
+
+LINES, WIDTH = 400, 2000
+KINDS = {"---": "place", "+++": "place", "@@": "place", "+": "added", "-": "removed", "": ""}
+
 
 PAGE, RELATIVES, EVENTS, OUTPUT_CHARACTERS = 200, 50, 40, 200_000
 
@@ -45,3 +51,22 @@ def try_page(folder: Path, number: int) -> str:
         more=max(0, len(events) - EVENTS),
         most=RELATIVES,
     )
+
+
+def coloured(diff: str) -> list[tuple[str, str]]:
+    """Each line with its class."""
+    lines = diff.splitlines()
+    shown = [
+        (next(KINDS[mark] for mark in KINDS if line.startswith(mark)), line[:WIDTH]) for line in lines[:LINES]
+    ]
+    return shown + [("place", f"… and {len(lines) - LINES:,} more lines")] * (len(lines) > LINES)
+
+
+def history_of(ledger: Ledger) -> History:
+    job = ledger.newest(LoopBegan)
+    return _followed(ledger.state, job.salt).catch_up(ledger) if job and is_live() else History.of(ledger)
+
+
+@functools.lru_cache(maxsize=1)
+def _followed(state: Path, salt: str) -> History:
+    return History()

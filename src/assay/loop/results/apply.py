@@ -59,9 +59,9 @@ def finish_apply(folder: Path, progress: Progress) -> None:
             progress.warn(f"The apply of try {cut_short.number} that was cut short is undone, and {error}.")
 
 
-def _undo_unfinished(root: Path, ledger: Ledger) -> writing.Journal | None:
+def _undo_unfinished(root: Path, ledger: Ledger) -> writing.UndoLog | None:
     """Undoing comes first even for finishing, so that edits made in between are merged like any others."""
-    journal = writing.Journal.load(root)
+    journal = writing.UndoLog.load(root)
     if journal is None or ledger.newest(VersionApplied, after=journal.after):
         writing.close(root)
         return None
@@ -79,11 +79,11 @@ def _refuse_failed(ledger: Ledger, best: int) -> None:
 
 def _failure(ledger: Ledger, best: int) -> str | None:
     """How the best failed its confirmation. One that is merely unconfirmed, or too close to call, has not."""
-    scale = ledger.newest(ScorerVersion)
-    assert scale
+    scorer_version = ledger.newest(ScorerVersion)
+    assert scorer_version
     if not best:
         return None
-    result = ledger.newest(GainJudged, after=scale.event_id, best=best)
+    result = ledger.newest(GainJudged, after=scorer_version.event_id, best=best)
     if result:
         gain = result.gain
         if gain["blocked"]:
@@ -93,7 +93,9 @@ def _failure(ledger: Ledger, best: int) -> str | None:
         if gain["estimate"] <= 0:
             return f"its gain was {signed(gain['estimate'])}"
     # A confirmation that was interrupted has no result, but may have met a failure already.
-    for run in ledger.read(ScorerRun, after=(result or scale).event_id, number=best, purpose="confirm"):
+    for run in ledger.read(
+        ScorerRun, after=(result or scorer_version).event_id, number=best, purpose="confirm"
+    ):
         if run.status != "ok":
             return f"a run ended as {run.status}"
     return None
@@ -106,7 +108,7 @@ def _write(root: Path, ledger: Ledger, history: History, number: int) -> Applied
     held = [versions.load(each) for each in _held_versions(ledger, history)]
     changes = _changes(root, wanted, held)
     try:
-        writing.write(root, writing.Journal.plan(root, changes, number, ledger.latest))
+        writing.write(root, writing.UndoLog.plan(root, changes, number, ledger.latest))
     except OSError as error:
         if writing.is_unfinished(root):  # it could not be undone either, and `status` says so
             raise

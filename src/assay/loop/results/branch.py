@@ -22,7 +22,7 @@ def write_branch(folder: Path, name: str) -> int:
     """From HEAD: a commit for the start if HEAD differs from it, then one for each keep. Returns how many keeps."""
     with open_ledger(folder) as ledger, ledger.together():
         status, history, versions = status_of(ledger), History.of(ledger), Versions(ledger.state)
-    keeps = [keep for keep in history.keeps if keep.scale == history.scale.number]
+    keeps = [keep for keep in history.keeps if keep.scorer_version == history.scorer_version.number]
     if not keeps:
         raise BadInput(f"{folder}: nothing was kept, so there is nothing to commit")
     steps = [(0, "The start of a loop")]

@@ -23,7 +23,7 @@ def log_row(tried: Try, sandbox: str) -> dict[str, Any]:
         row["percent_of_parent"] = 100 + tried.change
     row |= {"merges": tried.edits} if tried.edits else {}
     row |= {} if tried.island is None else {"island": tried.island, "inspirations": tried.inspirations}
-    return row | {"parent": tried.parent, "scale": tried.scale or None, "sandbox": sandbox}
+    return row | {"parent": tried.parent, "scale": tried.scorer_version or None, "sandbox": sandbox}
 
 
 def read_log(folder: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from assay.digests import file_digest
 
-SCALE_KEYS = {"setup", "build", "check", "run", "command", "isolate", "metric", "direction", "guards"}
-OPTIONAL_SCALE_KEYS = {
+SCORER_KEYS = {"setup", "build", "check", "run", "command", "isolate", "metric", "direction", "guards"}
+OPTIONAL_SCORER_KEYS = {
     "results",
     "pattern",
     "timing",
@@ -48,7 +48,7 @@ def _keys(folder: Path) -> dict[str, str]:
         task = tomllib.loads((folder / TASK_FILE).read_text(encoding="utf-8-sig"))
         keys = {
             f"score.{key}": task["score"].get(key)
-            for key in sorted(SCALE_KEYS | OPTIONAL_SCALE_KEYS | {"panel"})
+            for key in sorted(SCORER_KEYS | OPTIONAL_SCORER_KEYS | {"panel"})
         }
     except (OSError, ValueError, KeyError, AttributeError, RecursionError):
         return {}

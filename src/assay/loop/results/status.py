@@ -10,10 +10,12 @@ from assay.core.ledger import Ledger
 from assay.core.outages import waiting
 from assay.errors import BadInput
 from assay.loop.record.events import (
+    DiffRead,
     GainJudged,
     HoldoutJudged,
     HoldoutOpened,
     Moved,
+    Overruled,
     Proposed,
     ScorerRun,
     ScorerVersion,
@@ -21,10 +23,13 @@ from assay.loop.record.events import (
     Stopped,
     Voided,
 )
-from assay.loop.results.read_by import reading_of
 from assay.loop.results.staleness import edited_since
 from assay.loop.results.writing import is_unfinished
 from assay.text.words import listed
+
+NO_READER = "the proposer is no model or agent, and the task names no [reader]"
+NOT_YET = "`assay run` has a reader do that before it stops"
+
 
 STRENGTH = {"none": 0, "bubblewrap": 2}  # any other back end lies between
 UNNOTICED = re.compile(r"THE (SCORE DOES|JUDGES DO) NOT NOTICE")
@@ -76,7 +81,7 @@ def _progress(ledger: Ledger) -> dict[str, Any]:
 
 def _method(ledger: Ledger) -> dict[str, Any]:
     """How the scores were obtained."""
-    scale = current_scorer(ledger)
+    scorer_version = current_scorer(ledger)
     starts = list(ledger.read(Started))
     ran_steps: list[Started | HoldoutOpened] = [*starts, *ledger.read(HoldoutOpened)]
     edited = edited_since(ledger.state.parent, ledger.attachment(starts[-1].event_id, "files"))
@@ -88,14 +93,14 @@ def _method(ledger: Ledger) -> dict[str, Any]:
     return {
         "sandbox": min((each.sandbox for each in ran_steps), key=lambda name: STRENGTH.get(name, 1)),
         "unenforced": list(dict.fromkeys(gap for each in ran_steps for gap in each.unenforced)),
-        "scoring": scale.scoring,
+        "scoring": scorer_version.scoring,
         "proposer": starts[-1].proposer,
         "proposer_isolated": all(each.proposer["isolated"] for each in starts),
-        "metric": scale.metric,
-        "direction": scale.direction,
-        "scale": scale.number,
-        "unit": scale.unit or "",
-        "timed": scale.timed,
+        "metric": scorer_version.metric,
+        "direction": scorer_version.direction,
+        "scale": scorer_version.number,
+        "unit": scorer_version.unit or "",
+        "timed": scorer_version.timed,
         "has_holdout": starts[-1].has_holdout,
         "judges": starts[-1].judges,
         "workers": starts[-1].workers,
@@ -105,17 +110,17 @@ def _method(ledger: Ledger) -> dict[str, Any]:
 
 
 def _findings(ledger: Ledger) -> dict[str, Any]:
-    scale = current_scorer(ledger)
+    scorer_version = current_scorer(ledger)
     started = ledger.newest(Started)
     assert started
     stop = ledger.newest(Stopped, after=started.event_id)
-    move = ledger.newest(Moved, after=scale.event_id) or Moved(0, 0, "", None)
-    gain = ledger.newest(GainJudged, after=scale.event_id, best=move.best)
-    holdout = ledger.newest(HoldoutJudged, after=scale.event_id, best=move.best)
-    baselines = ledger.read(ScorerRun, after=scale.event_id, purpose="baseline")
+    move = ledger.newest(Moved, after=scorer_version.event_id) or Moved(0, 0, "", None)
+    gain = ledger.newest(GainJudged, after=scorer_version.event_id, best=move.best)
+    holdout = ledger.newest(HoldoutJudged, after=scorer_version.event_id, best=move.best)
+    baselines = ledger.read(ScorerRun, after=scorer_version.event_id, purpose="baseline")
     return {
-        "start": _standing(ledger, scale, 0),
-        "best": _standing(ledger, scale, move.best),
+        "start": _standing(ledger, scorer_version, 0),
+        "best": _standing(ledger, scorer_version, move.best),
         "lead": move.lead,
         "highest": stop and stop.highest,
         "noise": (stop or move).noise,
@@ -123,7 +128,7 @@ def _findings(ledger: Ledger) -> dict[str, Any]:
         "reading": reading_of(ledger, move.best, started.task),
         "void": [event.reason for event in ledger.read(Voided)],
         "holdout": holdout and holdout.result,
-        "baselines": {run.baseline: run.metrics[scale.metric] for run in baselines},
+        "baselines": {run.baseline: run.metrics[scorer_version.metric] for run in baselines},
         "wanted": stop and stop.wanted,
     }
 
@@ -136,10 +141,10 @@ def current_scorer(ledger: Ledger) -> ScorerVersion:
 
 
 def standing_warnings(ledger: Ledger) -> list[str]:
-    """Those of the scale, less the doubt that edits matter once one has been shown to."""
-    scale = current_scorer(ledger)
-    warnings: list[str] = scale.warnings
-    if any(event.gain["established"] for event in ledger.read(GainJudged, after=scale.event_id)):
+    """Those of the scorer version, less the doubt that edits matter once one has been shown to."""
+    scorer_version = current_scorer(ledger)
+    warnings: list[str] = scorer_version.warnings
+    if any(event.gain["established"] for event in ledger.read(GainJudged, after=scorer_version.event_id)):
         return [warning for warning in warnings if not UNNOTICED.match(warning)]
     return warnings
 
@@ -162,9 +167,31 @@ def _keeps(ledger: Ledger) -> int:
     return len({*earlier, *kept} - {0})
 
 
-def _standing(ledger: Ledger, scale: ScorerVersion, number: int) -> dict[str, Any]:
-    runs = ledger.read(ScorerRun, after=scale.event_id, number=number, purpose="search", status="ok")
-    found = (run.search_score(scale.metric) for run in runs)
+def _standing(ledger: Ledger, scorer_version: ScorerVersion, number: int) -> dict[str, Any]:
+    runs = ledger.read(ScorerRun, after=scorer_version.event_id, number=number, purpose="search", status="ok")
+    found = (run.search_score(scorer_version.metric) for run in runs)
     scores = [score for score in found if score is not None]
-    centre = statistics.median if scale.timed else statistics.mean
+    centre = statistics.median if scorer_version.timed else statistics.mean
     return {"try": number, "score": centre(scores) if scores else None}
+
+
+def reading_of(ledger: Ledger, best: int, task: dict[str, Any]) -> dict[str, Any] | None:
+    """None where there is nothing to read, or a panel has checked the edits. `task` is as recorded."""
+    if not best or task["score"].get("panel"):
+        return None
+    overruled = [event.number for event in ledger.read(Overruled)]
+    event = ledger.newest(DiffRead, number=best)
+    if event is None:
+        proposers = task.get("proposer") or []
+        has_reader = task.get("reader") or any(each.get("agent") or each.get("model") for each in proposers)
+        return {
+            "by": None,
+            "cause": NOT_YET if has_reader else NO_READER,
+            "doubts": [],
+            "overruled": overruled,
+        }
+    doubts = [finding.reason for finding in event.findings if not finding.lines]
+    if event.failure:
+        cause = f"{event.by} was asked, but {event.failure.rstrip('.')}"
+        return {"by": None, "cause": cause, "doubts": doubts, "overruled": overruled}
+    return {"by": event.by, "cause": None, "doubts": doubts, "overruled": overruled}

@@ -19,7 +19,7 @@ STOPS = {
 }
 
 
-class Row(NamedTuple):
+class ScoreRow(NamedTuple):
     """One way of measuring start and best."""
 
     label: str
@@ -147,11 +147,11 @@ def _holdout(status: Status) -> str:
     return verdict + "".join(f" It is not shown to beat the baseline {name}." for name in close)
 
 
-def rows(status: Status) -> list[Row]:
+def rows(status: Status) -> list[ScoreRow]:
     start, best = status["start"]["score"], status["best"]["score"]
     rise = (best - start) * (1 if status["direction"] == "max" else -1)
     found = [
-        Row(
+        ScoreRow(
             "Search",
             number(start),
             number(best),
@@ -159,22 +159,24 @@ def rows(status: Status) -> list[Row]:
         )
     ]
     if gain := status["gain"]:
-        found.append(Row("Confirmation", number(gain["start_score"]), number(gain["score"]), interval(gain)))
+        found.append(
+            ScoreRow("Confirmation", number(gain["start_score"]), number(gain["score"]), interval(gain))
+        )
     if holdout := status["holdout"]:
         label = "Holdout" + ", reused" * holdout["reused"] + ", NOT READ" * bool(holdout["fault"])
         gained = interval(holdout["gain"]) if status["best"]["try"] else "0"  # the start against itself
-        found.append(Row(label, number(holdout["start_score"]), number(holdout["score"]), gained))
+        found.append(ScoreRow(label, number(holdout["start_score"]), number(holdout["score"]), gained))
     return found
 
 
-def baseline_rows(status: Status) -> list[Row]:
+def baseline_rows(status: Status) -> list[ScoreRow]:
     """Each baseline's development and holdout scores, and the best's gain over it on the holdout."""
     opened = status["holdout"]["baselines"] if status["holdout"] else {}
     found = []
     for name, score in status["baselines"].items():
         there = opened.get(name)
         shown = (number(there["score"]), interval(there["gain"])) if there else ("not opened", "")
-        found.append(Row(name, number(score), *shown))
+        found.append(ScoreRow(name, number(score), *shown))
     return found
 
 

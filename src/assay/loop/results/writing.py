@@ -37,7 +37,7 @@ Side = dict[str, Saved | None]  # None: there is no such file
 
 
 @dataclass(frozen=True)
-class Journal:
+class UndoLog:
     number: int  # the try that is being written
     after: int  # the ledger's last event when that began
     old: Side
@@ -80,7 +80,7 @@ def is_unfinished(root: Path) -> bool:
     return os.path.exists(root / JOURNAL)
 
 
-def write(root: Path, journal: Journal) -> None:
+def write(root: Path, journal: UndoLog) -> None:
     """If it fails, the folder is as it was. If not, the journal stays until `close`."""
     try:
         journal.save(root)
@@ -92,7 +92,7 @@ def write(root: Path, journal: Journal) -> None:
         raise
 
 
-def undo(root: Path, journal: Journal) -> None:
+def undo(root: Path, journal: UndoLog) -> None:
     """Takes back what the journal has written. Edits that the user has made since stay."""
     for index, path in enumerate(journal.old):
         for folder in ("", *folders_above(path)):

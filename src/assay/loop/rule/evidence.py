@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from assay.loop.rule.gain import over_seeds
 from assay.loop.rule.noise import Noise
-from assay.loop.rule.standing import Standing
+from assay.loop.rule.standing import SearchState
 from assay.loop.rule.version import Version
 from assay.stats import Estimate, chance_per_path, paired_bootstrap, t_hurdle
 
@@ -47,7 +47,7 @@ class Gaps:
         return cls(pairs, mean, mean / noise.sd * math.sqrt(len(pairs) / 2))
 
 
-def holds_over_seeds(standing: Standing, gaps: Gaps, *, last: bool, spare: bool) -> bool:
+def holds_over_seeds(standing: SearchState, gaps: Gaps, *, last: bool, spare: bool) -> bool:
     """Two t-tests, of which one must pass: by the noise of all recent repeats, and by these gaps alone.
 
     The first needs few runs. The second sees how much of the noise a shared seed cancels.
@@ -65,7 +65,7 @@ def holds_over_seeds(standing: Standing, gaps: Gaps, *, last: bool, spare: bool)
     return (gaps.z > t_hurdle(noise.df, chance) and not noisier) or own.value > own.margin(chance / 2)
 
 
-def holds_over_items(standing: Standing, lead: Version, *, last: bool) -> bool:
+def holds_over_items(standing: SearchState, lead: Version, *, last: bool) -> bool:
     """Whether a lead beats the best on resampled items, and the start by more than the tries explain."""
     step = _over_items(standing.best, lead)
     if not step or step.value <= step.margin(ITEMS_OVER_BEST_LAST if last else ITEMS_OVER_BEST):

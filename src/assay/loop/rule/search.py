@@ -28,7 +28,7 @@ from assay.loop.rule.facts import (
 )
 from assay.loop.rule.failures import Failures
 from assay.loop.rule.gain import Gain, Pairs, confirm
-from assay.loop.rule.standing import Standing
+from assay.loop.rule.standing import SearchState
 from assay.loop.rule.trials import LEAST_RUNS, Outlook, try_out
 
 STUCK = 20  # tries that miss the lead before the search moves to a fresh seed
@@ -55,7 +55,7 @@ class Search:
         With either, a try's first score is too doubtful for evidence, and where there is noise only a trial keeps.
         """
         self.min_gain, self._nominate, self.by_trial = min_gain, nominate, crowded or bool(nominate)
-        self._now = Standing()
+        self._now = SearchState()
         self.failures = Failures()
 
     @property

@@ -13,7 +13,7 @@ EASING = 0.06  # how far the bar falls with each try that misses it, as a share 
 ITEM_BAR = 1.0  # the standard errors over items by which a try must beat the lead
 
 
-class Standing:
+class SearchState:
     def __init__(self) -> None:
         self.start = self.best = self.lead = Version(0)
         self.earlier: list[Version] = []  # the bests before this one that still stand, the start first

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from assay.loop.rule.evidence import Gaps, holds_over_items
 from assay.loop.rule.facts import Flight, Move, Nominee, Pair, Trial
 from assay.loop.rule.gain import over_seeds
-from assay.loop.rule.standing import Standing
+from assay.loop.rule.standing import SearchState
 from assay.loop.rule.version import Version
 from assay.stats import t_hurdle
 
@@ -34,7 +34,7 @@ class Outlook(NamedTuple):
 
 
 def try_out(
-    now: Standing, nominee: Nominee | None, min_gain: float, ahead: Outlook
+    now: SearchState, nominee: Nominee | None, min_gain: float, ahead: Outlook
 ) -> Pair | Move | Trial | None:
     if (version := now.on_trial) is None:
         return Trial(nominee.number, "open", nominee.steps) if nominee and _due(now, nominee, ahead) else None
@@ -61,7 +61,7 @@ def try_out(
     return pair if more else Trial(version.number, "undecided")
 
 
-def _due(now: Standing, nominee: Nominee, ahead: Outlook) -> bool:
+def _due(now: SearchState, nominee: Nominee, ahead: Outlook) -> bool:
     if nominee.number in now.lost or ahead.flight.pairs:
         return False
     if ahead.ending:
@@ -74,12 +74,12 @@ def _due(now: Standing, nominee: Nominee, ahead: Outlook) -> bool:
     return now.since_trial >= wait and ahead.slack >= (LEAST_RUNS if ahead.spare else IN_TIME / 2)
 
 
-def _gaps(now: Standing, version: Version) -> Gaps:
+def _gaps(now: SearchState, version: Version) -> Gaps:
     both = [(scores.get(now.best.number), scores.get(version.number)) for scores in now.pairs.values()]
     return Gaps.of(both, now.noise)
 
 
-def _holds(now: Standing, version: Version, gaps: Gaps, last: bool) -> bool:
+def _holds(now: SearchState, version: Version, gaps: Gaps, last: bool) -> bool:
     """By the noise of all recent repeats, unless these gaps scatter more; or by these gaps alone."""
     if len(gaps.pairs) < LOOKS[0]:
         return False

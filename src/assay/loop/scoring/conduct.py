@@ -3,16 +3,52 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from assay.files import File
 from assay.loop.cheats import Rules
-from assay.loop.cheats.tests_run import tally
 from assay.loop.scoring.watch import Notes
 from assay.sandbox.files.workspace import Tree, Workspace
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PYTEST = r"^[= ]*(?:\d+ [a-z ]+, )*?(\d+) {}\b.* in [\d.]+ ?s"
+_PASSED = (
+    _PYTEST.format("passed"),
+    r"^Ran (\d+) tests? in ",  # unittest
+    r"^test result: \w+\. (\d+) passed",  # Cargo
+    r"^\d+% tests passed, \d+ tests failed out of (\d+)",  # CTest
+    r"^\[  PASSED  \] (\d+) tests?",  # GoogleTest
+    r"^\s*Tests:? +(?:\d+ \w+(?:,| \|) )*(\d+) passed",  # Jest, Vitest
+    r"^\s+(\d+) passing\b",  # Mocha
+    r"^[#\u2139] pass (\d+)",  # Node
+    r"^(?:ok  \t|\s*--- PASS: )()",  # Go: a package, or a test
+)
+_NOT_PASSED = (r"^OK \(.*?skipped=(\d+)",)  # unittest counts these as run
+_FAILED = (
+    _PYTEST.format("(?:failed|errors?)"),
+    r"^(?:FAILED \((?:failures|errors)=|test result: FAILED|--- FAIL: |\[  FAILED  \])()",
+)
+
 
 NUMBERS = re.compile(r"[-+]?\d[\d.e+-]*")
 # It keeps the exit status, and is not reached if the shell is ended on the way.
 END_MARK = '\nassay_status=$?\necho "reached {}" >>"$ASSAY_WATCH/notes"\n(exit $assay_status)\n'
+
+
+class Tally(NamedTuple):
+    passed: int
+    failed: int
+
+
+def tally(output: str) -> Tally:
+    text = _COLOUR.sub("", output)
+    return Tally(_count(_PASSED, text) - _count(_NOT_PASSED, text), _count(_FAILED, text))
+
+
+def _count(patterns: tuple[str, ...], text: str) -> int:
+    return sum(
+        int(found[:9] or 1) for pattern in patterns for found in re.findall(pattern, text, re.MULTILINE)
+    )
 
 
 @dataclass(frozen=True)

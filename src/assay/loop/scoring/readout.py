@@ -7,7 +7,7 @@ from pathlib import Path
 from assay.loop.scoring.result import Failed, Result
 from assay.loop.task.spec import MEASURED, ScoreSpec
 from assay.sandbox import Outcome
-from assay.text.metrics import MAX_METRICS, NoScore, Reading, Report, sound
+from assay.text.metrics import MAX_METRICS, NoScore, OutputReading, Report, sound
 from assay.text.metrics.results import Results, read_results
 
 
@@ -20,7 +20,7 @@ class Readout:
         self._spec, self._scorer, self._written = spec, scorer, written
         values = round(candidate.seconds, 6), round(candidate.memory_mb, 1)
         self._measured = dict(zip(MEASURED, values, strict=True))
-        self._printed = Reading().read(scorer.stdout)
+        self._printed = OutputReading().read(scorer.stdout)
         self._results = Results({}, [])
 
     def result(self, features: Collection[str], clue: str, stage: bool) -> Result:
@@ -70,7 +70,7 @@ class Readout:
             return self._results.report(spec.metric)
         if spec.pattern:
             return (
-                Reading()
+                OutputReading()
                 .read(f"{self._scorer.stderr}\n{self._scorer.stdout}")
                 .match(spec.metric, spec.pattern)
             )
@@ -83,7 +83,7 @@ class Readout:
             return self._results.reports[name]
         if self._printed.mentions(name):
             return self._printed.report(name)
-        return Reading().read(self._scorer.stderr).report(name)  # logging libraries write there
+        return OutputReading().read(self._scorer.stderr).report(name)  # logging libraries write there
 
     def _others(self, features: Collection[str]) -> dict[str, float | None]:
         results = self._results

@@ -61,9 +61,9 @@ class Result:
         shape = (self.sample.kind, len(self.sample.values)) if self.sample else None
         return Form(shape, self.unit, self.benchmarks)
 
-    def held_to(self, scale: ScorerVersion, form: "Form | None" = None) -> "Result":
+    def held_to(self, scorer_version: ScorerVersion, form: "Form | None" = None) -> "Result":
         """No score, unless the run has the start's form, or else this one."""
-        start = form or Form(scale.sample, scale.unit, scale.benchmarks)
+        start = form or Form(scorer_version.sample, scorer_version.unit, scorer_version.benchmarks)
         if not self.metrics:
             return self
         if self.form.sample != start.sample:
@@ -73,7 +73,7 @@ class Result:
         odd = [] if start.benchmarks is None else sorted(set(self.benchmarks) ^ set(start.benchmarks))
         if odd:
             return self.voided(f"the benchmarks are not the start's: {listed(odd):.300} came or went")
-        if scale.timed and self.metrics[scale.metric] <= 0:
+        if scorer_version.timed and self.metrics[scorer_version.metric] <= 0:
             return self.voided("a timing of zero or less cannot be compared; print more of its digits")
         return self
 

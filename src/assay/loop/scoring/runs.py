@@ -120,7 +120,7 @@ class Runs:
         self._pool.start(work, score, record)
 
     def _seeds(self, index: int) -> Seeds:
-        return self._journal.seeds.of("search", self._history.scale.number, index)
+        return self._journal.seeds.of("search", self._history.scorer_version.number, index)
 
     def _place(self, worker: Worker) -> dict[str, Any]:
         return {"worker": worker.slot.number} if self._pool.size > 1 else {}
@@ -142,20 +142,23 @@ class Runs:
         """The try's run also gets its ratio to the other, and what it would have scored at the start's pace."""
         history = self._history
         (number,) = results.keys() - {reference}
-        result, beside = results[number].held_to(history.scale), results[reference].held_to(history.scale)
+        result, beside = (
+            results[number].held_to(history.scorer_version),
+            results[reference].held_to(history.scorer_version),
+        )
         compared: dict[str, Any] = {
             "beside": reference,
             "spoiled": not beside.ok and (result.ok or result.ran_late),
         }
         if result.ok and beside.ok:
-            ratio = result.metrics[history.scale.metric] / beside.metrics[history.scale.metric]
+            ratio = result.metrics[history.metric] / beside.metrics[history.metric]
             compared |= {"ratio": ratio, "adjusted": ratio * (history.score(reference) or 0.0)}
         with self._journal.ledger.together():
             self._record(reference, index, beside, facts | {"paired": True, "reference": True})
             self._record(number, index, result, facts | {"paired": True} | compared | own)
 
     def _record(self, number: int, index: int, result: Result, facts: dict[str, Any]) -> None:
-        result = result.held_to(self._history.scale)
+        result = result.held_to(self._history.scorer_version)
         seeds = self._seeds(index)
         self._journal.record_run(
             ScorerRun, result, seeds, purpose="search", number=number, index=index, **facts

@@ -19,7 +19,7 @@ from assay.loop.tuner.seeds import Pinned
 from assay.progress import Progress
 from assay.sandbox.hints import explain
 from assay.secrets import Secrets
-from assay.text.metrics import Reading
+from assay.text.metrics import OutputReading
 from assay.text.words import listed, one_line
 
 UNPICKLES = re.compile(
@@ -59,9 +59,9 @@ class Checks:
         self._secrets = secrets
         self._progress = progress
 
-    def run_preflight(self, scale: int) -> Preflight:
-        """Scores the start and the baselines on the first seed of a scale. It records nothing."""
-        scorer, seeds = self._scorer, self._seeds.of("search", scale, 0)
+    def run_preflight(self, scorer_version: int) -> Preflight:
+        """Scores the start and the baselines on the first seed of a scorer version. It records nothing."""
+        scorer, seeds = self._scorer, self._seeds.of("search", scorer_version, 0)
         sources = self._sources()
         self._refuse_running_output(sources)
         start = self.score_start(seeds)
@@ -98,7 +98,7 @@ class Checks:
         return self._sound("the start", self._scorer.run(self._project.start, seeds))
 
     def check_search(self, ledger: Ledger, preflight: Preflight | None) -> None:
-        """The features and the stages can change without a new scale, so they are checked whenever they have."""
+        """The features and the stages can change without a new scorer version, so they are checked whenever they have."""
         task, earlier = self._project.task, None if preflight else ledger.newest(Started)
         if task.search.strategy == "population":
             start = None if preflight else ledger.newest(ScorerRun, number=0, status="ok")
@@ -142,7 +142,7 @@ class Checks:
 
     def _advice(self, output: str) -> str:
         """For a scorer that ran to its end, and whose score was not found."""
-        metric, reading = self._project.task.score.metric, Reading().read(self._secrets.redact(output))
+        metric, reading = self._project.task.score.metric, OutputReading().read(self._secrets.redact(output))
         advice = ""
         if nearest := reading.nearest(metric):
             advice += "\nThe nearest lines are:" + "".join(f"\n  | {one_line(line, 200)}" for line in nearest)

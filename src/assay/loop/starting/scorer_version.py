@@ -1,4 +1,4 @@
-"""Beginning a job, or a new scale within it when the scorer, its data or the metric has changed."""
+"""Beginning a job, or a new scorer version within it when the scorer, its data or the metric has changed."""
 
 import time
 from typing import Any
@@ -18,27 +18,27 @@ from assay.loop.results.staleness import snapshot
 from assay.loop.results.status import standing_warnings
 from assay.loop.rule import MIN_RUNS
 from assay.loop.starting.preflight import Preflight
-from assay.loop.task.fingerprint import WHO_SEES, changed, marked_paths, scale_marks
+from assay.loop.task.fingerprint import WHO_SEES, changed, marked_paths, scorer_marks
 from assay.loop.task.fixed_seeds import OFFER, places
 from assay.loop.task.traits import traits
 from assay.text.words import listed
 
 
 def begin(loop: OpenLoop, proposer: dict[str, Any], door: bool = False) -> None:
-    """Records that the loop is started, and with it all that a new job or scale starts from, or else nothing."""
+    """Records that the loop is started, and with it all that a new job or scorer version starts from, or else nothing."""
     history, ledger = loop.journal.history, loop.job.ledger
-    marks = scale_marks(loop.project.stage, loop.machine)
+    marks = scorer_marks(loop.project.stage, loop.machine)
     files = snapshot(loop.project.folder.root, marked_paths(loop.project.stage, marks))
-    changes = changed(history.scale.marks, marks) if history.tries else []
-    scale, preflight, before = history.scale.number + 1, None, ledger.latest
+    changes = changed(history.scorer_version.marks, marks) if history.tries else []
+    scorer_version, preflight, before = history.scorer_version.number + 1, None, ledger.latest
     if changes or not history.tries:
         _check_room(loop, changes)
-        preflight = loop.checks.run_preflight(scale)
+        preflight = loop.checks.run_preflight(scorer_version)
     loop.checks.check_search(loop.job.ledger, preflight)
     if preflight and changes:
         preflight.warnings.append(
             f"Changed after try {history.count}: {listed(changes)}. Start and best were measured again, "
-            "and scores from before are on another scale and are not compared with them."
+            "and scores from before belong to another scorer version and are not compared with them."
         )
     if preflight and WHO_SEES in changes and history.count:
         preflight.warnings.append(
@@ -52,7 +52,7 @@ def begin(loop: OpenLoop, proposer: dict[str, Any], door: bool = False) -> None:
         if not history.tries:
             loop.journal.record(Proposed(0, None, version, "the start"))
         if preflight:
-            _record_scorer_version(loop, scale, marks, preflight)
+            _record_scorer_version(loop, scorer_version, marks, preflight)
     for warning in standing_warnings(ledger):
         loop.progress.warn(warning)
     if preflight and preflight.pinned and not preflight.timed:

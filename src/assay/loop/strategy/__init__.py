@@ -43,7 +43,9 @@ class Settings:
     seed: str = ""
     min_gain: float = 0.0
     workers: int = 1
-    crowded: bool = False  # earlier runs on this scale were made side by side, or for a population
+    crowded: bool = (
+        False  # earlier runs under this scorer version were made side by side, or for a population
+    )
     weights: Sequence[float] = (1.0,)  # of the proposers
     islands: int = 0  # none: a single lead
     size: int = 0

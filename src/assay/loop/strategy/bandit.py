@@ -11,7 +11,7 @@ FLOOR = 0.1  # of the tries go by the weights alone, so that no proposer is writ
 
 
 @dataclass(slots=True)
-class Arm:
+class Payoffs:
     tries: float = 0.0
     payoff: float = 0.0
     cost: float = 0.0
@@ -19,7 +19,7 @@ class Arm:
 
 class Bandit:
     def __init__(self, weights: Mapping[int, float]) -> None:
-        self._weights, self._arms = weights, {proposer: Arm() for proposer in weights}
+        self._weights, self._arms = weights, {proposer: Payoffs() for proposer in weights}
 
     def record(self, proposer: int | None, payoff: float, cost: float) -> None:
         """`payoff` is between 0 and 1."""

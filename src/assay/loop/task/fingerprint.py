@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from assay.digests import digest, file_digest
 from assay.errors import AssayError
-from assay.loop.results.staleness import OPTIONAL_SCALE_KEYS, SCALE_KEYS
+from assay.loop.results.staleness import OPTIONAL_SCORER_KEYS, SCORER_KEYS
 from assay.loop.task.folder import PUBLIC, named_files
 from assay.loop.task.spec import TASK_FILE
 from assay.loop.task.stage import SCORER_SEES, Stage
@@ -49,11 +49,11 @@ def _linked(stage: Stage, groups: Collection[str]) -> dict[str, str]:
     return {name: mark for name, mark in marks.items() if mark and not NOT_DATA.fullmatch(name)}
 
 
-def scale_marks(stage: Stage, sandbox: str) -> dict[str, str]:
+def scorer_marks(stage: Stage, sandbox: str) -> dict[str, str]:
     """Scores may be compared only while all of these stay the same."""
     task = stage.folder.task
-    keys = task.score.model_dump(include=SCALE_KEYS)
-    keys |= task.score.model_dump(include=OPTIONAL_SCALE_KEYS, exclude_none=True)
+    keys = task.score.model_dump(include=SCORER_KEYS)
+    keys |= task.score.model_dump(include=OPTIONAL_SCORER_KEYS, exclude_none=True)
     for key in ("price", "key_env"):
         keys.get("model", {}).pop(key, None)
     marks = {f"`score.{key}`": digest(value) for key, value in keys.items()}
@@ -74,7 +74,7 @@ def scale_marks(stage: Stage, sandbox: str) -> dict[str, str]:
 
 
 def marked_paths(stage: Stage, marks: dict[str, str]) -> list[str]:
-    """The user's own files among a scale's marks, from the task's folder."""
+    """The user's own files among a scorer version's marks, from the task's folder."""
     folder = stage.folder
     if folder.panel:
         return [
@@ -88,7 +88,7 @@ def changed(before: dict[str, str], after: dict[str, str]) -> list[str]:
 
 
 class DataChanged(AssayError):
-    """Linked data changed under the run, so the session must be opened again on a new scale."""
+    """Linked data changed under the run, so the loop must be opened again under a new scorer version."""
 
 
 class DataWatch:

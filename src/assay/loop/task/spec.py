@@ -15,7 +15,7 @@ from assay.agents.spec import AgentSpec
 from assay.config import Seconds, Section, Text, Texts, check_table, lower, read_text, toml_table
 from assay.errors import BadInput
 from assay.models.spec import PROVIDERS, ModelSpec, split_model
-from assay.reader.spec import ReaderSpec
+from assay.reader.readers import ReaderSpec
 from assay.sandbox.spec import SandboxSpec
 from assay.text.metrics import sound
 from assay.text.metrics.reports import make_report

@@ -14,8 +14,8 @@ from assay.loop.task.folder import EDIT, HOLDOUT, HOLDOUT_PRIVATE, PRIVATE, PUBL
 from assay.sandbox import Step
 from assay.sandbox.files import toolchain
 from assay.sandbox.files.home import home_tree, made_at_home
-from assay.sandbox.files.installs import editable_installs
 from assay.sandbox.files.survey import Entry
+from assay.sandbox.files.toolchain import editable_installs
 from assay.sandbox.files.workspace import Copy, Folder, Link, Node, Tree, Workspace
 from assay.sandbox.site import own_folders, step_variables
 from assay.sandbox.visibility import Visibility, decide_visibility

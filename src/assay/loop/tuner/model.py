@@ -23,7 +23,7 @@ _ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TuningEvidence:
     """One row a try, one column a setting. A setting that did not move is at 0 in both."""
 
     before: Array
@@ -50,10 +50,10 @@ class Evidence:
         return longest
 
 
-class Outlook:
+class Prospect:
     """The mean and variance of the gain from each move. `places` has a row of moves for each setting."""
 
-    def __init__(self, evidence: Evidence, priors: Array, places: Array) -> None:
+    def __init__(self, evidence: TuningEvidence, priors: Array, places: Array) -> None:
         moved = evidence.before != evidence.after
         curves = np.zeros((*moved.shape, 2 * len(_FREQUENCIES)))
         curves[moved] = _waves(evidence.after[moved]) - _waves(evidence.before[moved])
@@ -78,7 +78,7 @@ def expected_gain(mean: Array, variance: Array) -> Array:
     return gain
 
 
-def _fit(evidence: Evidence, likeness: Array, usual: Array) -> tuple[Array, Array, Array]:
+def _fit(evidence: TuningEvidence, likeness: Array, usual: Array) -> tuple[Array, Array, Array]:
     """Each curve's size, the inverse covariance of the tries, and how hard each try pulls on the curves."""
     gains = _tamed(evidence.gains)
     misfit = (_MISFIT * gains) ** 2 + np.isnan(evidence.gains)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from assay.loop.tuner.find import find_settings
-from assay.loop.tuner.model import Array, Evidence, Outlook, expected_gain
+from assay.loop.tuner.model import Array, Prospect, TuningEvidence, expected_gain
 from assay.loop.tuner.scales import Scale, likes_doubling, scale_of
 from assay.loop.tuner.setting import Number, Setting, rewrite
 
@@ -120,7 +120,7 @@ class Tuner:
         scales = [self._scale(setting, loose=bold) for setting in focus]
         values, distances = zip(*map(_ladder, scales, (setting.value for setting in focus)), strict=True)
         places, evidence = np.array(distances), self._evidence(focus, scales)
-        outlook = Outlook(evidence, np.array([setting.prior for setting in focus]), places)
+        outlook = Prospect(evidence, np.array([setting.prior for setting in focus]), places)
         reach = np.maximum(_REACH, 1.5 * evidence.longest_paid()) * (2 if bold else 1)
         weights = evidence.survival(places) * self._allowed(focus, np.array(values, float), places, reach)
         whim = np.random.default_rng(rng.getrandbits(64)).lognormal(0, 0.1, places.shape)
@@ -146,7 +146,7 @@ class Tuner:
                 worth = joined[row, rung]
             yield change
 
-    def _evidence(self, focus: list[Setting], scales: list[Scale]) -> Evidence:
+    def _evidence(self, focus: list[Setting], scales: list[Scale]) -> TuningEvidence:
         columns = {setting.key: column for column, setting in enumerate(focus)}
         origins = [scale.place(setting.value) for scale, setting in zip(scales, focus, strict=True)]
         tries = [tried for tried in self._recent if not columns.keys().isdisjoint(tried.moves)]
@@ -158,7 +158,7 @@ class Tuner:
                     after[row, column] = scales[column].place(new) - origins[column]
         # A try far from here says little, and one across a zero that is now closed would say nonsense.
         near = np.maximum(np.abs(before), np.abs(after)).max(axis=1) <= _HORIZON
-        return Evidence(before[near], after[near], np.array([tried.gain for tried in tries])[near])
+        return TuningEvidence(before[near], after[near], np.array([tried.gain for tried in tries])[near])
 
     def _allowed(self, focus: list[Setting], values: Array, places: Array, reach: Array) -> Array:
         """The moves within reach, or else the nearest. A sign flips only once gains have led towards zero."""

@@ -10,7 +10,7 @@ from assay.models.billing.meter import Meter
 from assay.models.billing.prices import Tariff
 from assay.models.billing.wallet import Wallet
 from assay.models.call import Call, Tokens
-from assay.models.request import DEFAULT_OUTPUT, USEFUL_OUTPUT, Request
+from assay.models.request import DEFAULT_OUTPUT, USEFUL_OUTPUT, ModelRequest
 
 AMPLE_OUTPUT = 32_000  # tokens; a call gets more only while that is a small share of what is left
 SMALL_SHARE = 0.1
@@ -23,7 +23,7 @@ TOKENS_A_SECOND = 300  # hidden reasoning included
 class Quote:
     """The most that a request can cost. Without a tariff that is nothing."""
 
-    request: Request
+    request: ModelRequest
     tariff: Tariff | None
     input: Tokens
     output_limit: int | None  # None: nobody set one

@@ -107,7 +107,7 @@ LASTING: tuple[str, ...] = ("shmget", "shmat", "shmctl", "semget", "semop", "sem
 LASTING += ("msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink")
 
 
-class Rule(NamedTuple):
+class CallRule(NamedTuple):
     """What becomes of a call, if its masked argument has this value. The first rule that fits decides."""
 
     call: str
@@ -119,35 +119,35 @@ class Rule(NamedTuple):
 
 # An extended attribute on a folder would carry notes to the next run. Programs expect disks that have none.
 NO_ATTRIBUTES = [
-    Rule(call, FAIL | errno.ENOTSUP) for call in ("setxattr", "lsetxattr", "fsetxattr", "setxattrat")
+    CallRule(call, FAIL | errno.ENOTSUP) for call in ("setxattr", "lsetxattr", "fsetxattr", "setxattrat")
 ]
 # Where Landlock lets a step signal its supervisor, it must not feign a pause, and so earn a repeat.
 SIGNAL_ARGUMENTS = {"kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2}
 SIGNAL_ARGUMENTS |= {"pidfd_send_signal": 1}
 NO_PAUSES = [
-    Rule(call, FAIL | errno.EPERM, argument, WHOLE, number)
+    CallRule(call, FAIL | errno.EPERM, argument, WHOLE, number)
     for call, argument in SIGNAL_ARGUMENTS.items()
     for number in (signal.SIGCONT, signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 ]
-NO_PAUSES += [Rule("fcntl", FAIL | errno.EPERM, 1, WHOLE, SET_SIGNAL)]
+NO_PAUSES += [CallRule("fcntl", FAIL | errno.EPERM, 1, WHOLE, SET_SIGNAL)]
 METADATA = ("chmod", "fchmod", "fchmodat", "fchmodat2", "utime", "utimes", "futimesat", "utimensat")
 BROKERED = [
-    *(Rule(call, TO_BROKER) for call in METADATA),
-    Rule("sched_setaffinity", ALLOW, 0, WHOLE, 0),
-    Rule("sched_setaffinity", TO_BROKER),
+    *(CallRule(call, TO_BROKER) for call in METADATA),
+    CallRule("sched_setaffinity", ALLOW, 0, WHOLE, 0),
+    CallRule("sched_setaffinity", TO_BROKER),
 ]
 # A filter cannot read a path, so it goes by the flags with which shared memory is opened.
-BROKERED_MEMORY = [Rule(call, TO_BROKER) for call in ("link", "linkat", "unlink", "unlinkat")]
+BROKERED_MEMORY = [CallRule(call, TO_BROKER) for call in ("link", "linkat", "unlink", "unlinkat")]
 BROKERED_MEMORY += [
-    Rule(call, TO_BROKER, argument, mask, value)
+    CallRule(call, TO_BROKER, argument, mask, value)
     for call, argument in (("open", 1), ("openat", 2))
     for mask, value in ((os.O_RDWR, os.O_RDWR), (os.O_NOFOLLOW | os.O_DIRECTORY | os.O_PATH, os.O_NOFOLLOW))
 ]
 
 # For a Landlock that does not guard a file's length. Without leave to write, O_TRUNC would still empty it.
-BROKERED_LENGTHS = [Rule("truncate", TO_BROKER), Rule("openat2", FAIL | errno.ENOSYS)]
+BROKERED_LENGTHS = [CallRule("truncate", TO_BROKER), CallRule("openat2", FAIL | errno.ENOSYS)]
 BROKERED_LENGTHS += [
-    Rule(call, FAIL | errno.EACCES, argument, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode)
+    CallRule(call, FAIL | errno.EACCES, argument, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode)
     for call, argument in (("open", 1), ("openat", 2))
     for mode in (os.O_RDONLY, os.O_ACCMODE)
 ]
@@ -187,7 +187,7 @@ def for_bubblewrap() -> bytes:
     return _compiled(KEYS, (), NO_ATTRIBUTES)
 
 
-def _compiled(missing: Iterable[str], limits: Iterable[Limit], rules: Iterable[Rule]) -> bytes:
+def _compiled(missing: Iterable[str], limits: Iterable[Limit], rules: Iterable[CallRule]) -> bytes:
     machine = platform.machine()
     absent = _op(RETURN, FAIL | errno.ENOSYS)
     code = [_op(LOAD, 4), _op(IF_EQUAL, ARCHITECTURES[machine], 1), absent]

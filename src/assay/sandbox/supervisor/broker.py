@@ -46,7 +46,7 @@ def _integer(argument: int) -> int:
     return ctypes.c_int(argument).value
 
 
-class Call:
+class SystemCall:
     """One that a step's thread is waiting in."""
 
     def __init__(self, notice: bytearray) -> None:
@@ -100,7 +100,7 @@ class Broker:
         notice = bytearray(NOTICE.size)
         with suppress(FileNotFoundError):  # the thread was killed or interrupted meanwhile
             fcntl.ioctl(self.listener, RECEIVE, notice)
-            call = Call(notice)
+            call = SystemCall(notice)
             try:
                 result = self._carry_out(call)
                 answer = (0, 0, PASS_ON) if result is None else (result, 0, 0)
@@ -114,7 +114,7 @@ class Broker:
         for descriptor in (self.listener, *self.files.values()):
             os.close(descriptor)
 
-    def _carry_out(self, call: Call) -> int | None:
+    def _carry_out(self, call: SystemCall) -> int | None:
         """The call's result, or None to pass it on."""
         words: list[Any] = [self._names[call.number], *call.arguments]
         match words:
@@ -146,7 +146,7 @@ class Broker:
                 return None
         raise _fail(errno.EPERM)
 
-    def _open(self, call: Call, name: bytes | None, flags: int) -> int | None:
+    def _open(self, call: SystemCall, name: bytes | None, flags: int) -> int | None:
         if name is None:
             return None
         if name in self.files:
@@ -184,7 +184,9 @@ class Broker:
         if len(self.files) + SPARE_DESCRIPTORS >= os.sysconf("SC_OPEN_MAX"):
             raise _fail(errno.ENOSPC)
 
-    def _set_times(self, call: Call, place: tuple[int, int | None, int], function: str, address: int) -> int:
+    def _set_times(
+        self, call: SystemCall, place: tuple[int, int | None, int], function: str, address: int
+    ) -> int:
         size = 16 if function == "utime" else 32
         times = call.read(address, size).ljust(size, b"\0") if address else None
         return self._change(call.locate(*place), function, times)

@@ -175,7 +175,7 @@ def end_all(leader: int) -> tuple[int, int, int]:
         signal.sigtimedwait([signal.SIGCHLD], 0.001)
 
 
-class Started:
+class StepProcess:
     """A step's first process, and this side's ends of its pipes."""
 
     def __init__(self, request: "dict[str, Any]", ruleset: list[int]) -> None:
@@ -209,7 +209,7 @@ class Started:
 
 
 def supervise(
-    step: Started, request: "dict[str, Any]", outputs: list[int], pauses: Pauses, disks: Disks
+    step: StepProcess, request: "dict[str, Any]", outputs: list[int], pauses: Pauses, disks: Disks
 ) -> "dict[str, Any]":
     broker = step.broker
     listeners = [broker.listener] if broker else []
@@ -297,11 +297,11 @@ def main() -> None:
                 ahead.close()
                 ahead = None
             pauses, disks = Pauses(request["door"]), Disks(request["write"])
-            step, ahead = ahead or Started(request, descriptors[2:]), None
+            step, ahead = ahead or StepProcess(request, descriptors[2:]), None
             reply = supervise(step, request, descriptors[:2], pauses, disks)
             channel.sendall(json.dumps(reply).encode() + b"\n")
             if request["script"] and reply["seconds"] < QUICK_SECONDS:
-                ahead = Started(request, [])
+                ahead = StepProcess(request, [])
     if ahead:
         end_all(ahead.leader)
 

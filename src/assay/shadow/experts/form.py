@@ -16,14 +16,16 @@ from assay.errors import AssayError, BadInput
 from assay.pages.frame import render
 from assay.pages.serving import serving
 from assay.shadow.experts import review
-from assay.shadow.record import Record
+from assay.shadow.record import StudyRecord
 from assay.shadow.scales import SCALES
 
 
 def papers(folder: Path) -> dict[str, dict[str, Any]]:
     """By their codes, in whose order nothing shows which arm wrote which."""
     with Ledger(folder, kind="shadow") as ledger:
-        ends = [(each, each.end) for each in Record(ledger).courses.values() if each.end and each.end.paper]
+        ends = [
+            (each, each.end) for each in StudyRecord(ledger).courses.values() if each.end and each.end.paper
+        ]
         found = {
             str(end.paper): {"run": course.name, "code": end.paper, "venue": course.study.rules.venue}
             | {"pdf": base64.b64encode(ledger.attachment(end.event_id, "paper.pdf")).decode()}
@@ -103,7 +105,7 @@ class _Forms:
 
     def _record(self, text: str, code: str) -> None:
         with Ledger(self._folder, kind="shadow") as ledger:
-            record = Record(ledger)
+            record = StudyRecord(ledger)
         fields = review.parse(text, "The review") | {"paper": code}
         if review.add(self._folder, *review.checked(fields, record, "The review")):
             # No report shows what a reviewer tells the organisers alone, so they get the file, as by e-mail.

@@ -5,27 +5,27 @@ from statistics import fmean
 from typing import Any
 
 from assay.shadow.events import Graded
-from assay.shadow.record import Course
+from assay.shadow.record import RunRecord
 from assay.shadow.scales import ACCEPTED, SCALES
 
 SOURCES = {"person": "expert", "script": "scripted sample", "model": "model"}
 
 
-def reviews_of(course: Course) -> list[Graded]:
+def reviews_of(course: RunRecord) -> list[Graded]:
     """Each reviewer's latest, of the paper that was handed in."""
     code = course.end and course.end.paper
     reviews = (review for review in course.all(Graded) if review.paper == code)
     return list({review.reviewer.casefold(): review for review in reviews}.values())
 
 
-def graders(course: Course) -> list[Graded]:
+def graders(course: RunRecord) -> list[Graded]:
     """The experts' reviews. A sample study's scripted ones stand in while there are none; a model's never do."""
     reviews = reviews_of(course)
     people, scripts = ([each for each in reviews if each.written_by == kind] for kind in ("person", "script"))
     return people or scripts
 
 
-def grade(course: Course) -> dict[str, Any] | None:
+def grade(course: RunRecord) -> dict[str, Any] | None:
     if not (panel := graders(course)):
         return None
     scores = {name: [getattr(review, name) for review in panel] for name in SCALES}

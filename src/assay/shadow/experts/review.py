@@ -11,7 +11,7 @@ from assay.errors import BadInput
 from assay.shadow.events import Graded
 from assay.shadow.experts.panel import SOURCES, reviews_of
 from assay.shadow.inbox import post
-from assay.shadow.record import Course, Record
+from assay.shadow.record import RunRecord, StudyRecord
 from assay.shadow.scales import SCALES
 from assay.text.tables import column_name
 
@@ -53,7 +53,7 @@ def parse(text: str, where: object) -> dict[str, Any]:
     return dict(parse_json(str(where), strict))
 
 
-def checked(fields: dict[str, Any], record: Record, where: object) -> tuple[Course, Graded]:
+def checked(fields: dict[str, Any], record: StudyRecord, where: object) -> tuple[RunRecord, Graded]:
     """Raises BadInput with every fault at once, so that a reviewer need be asked only once."""
     faults = [
         f"unknown key `{key:.60}`; the keys are {', '.join(KEYS)}" for key in fields if key not in KEYS
@@ -107,7 +107,7 @@ def checked(fields: dict[str, Any], record: Record, where: object) -> tuple[Cour
     return course, Graded(**review, paper=course.end.paper, run=course.name)
 
 
-def add(folder: Path, course: Course, review: Graded) -> bool:
+def add(folder: Path, course: RunRecord, review: Graded) -> bool:
     """False if it is there already. A reviewer's later review replaces the earlier, which stays in the ledger."""
     if any(review.answers() == each.answers() for each in reviews_of(course)):
         return False
@@ -118,6 +118,6 @@ def add(folder: Path, course: Course, review: Graded) -> bool:
 def import_reviews(folder: Path, paths: Sequence[Path]) -> list[tuple[str, Graded, bool]]:
     """All of them, or none if one is malformed. Gives each one's run, and whether it was new."""
     with Ledger(folder, kind="shadow") as ledger:
-        record = Record(ledger)
+        record = StudyRecord(ledger)
     reviews = [checked(parse(read_text(path), path), record, path) for path in paths]
     return [(course.name, review, add(folder, course, review)) for course, review in reviews]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from assay.secrets import Secrets
 from assay.shadow.events import DraftSeen
 from assay.shadow.paper import layout
-from assay.shadow.paper.text import Line, Typeset
+from assay.shadow.paper.text import Typeset, TypesetLine
 from assay.text.words import one_line
 
 LISTED = 20
@@ -23,7 +23,7 @@ _CAVEAT = re.compile(
 )
 
 
-def body_of(paper: Typeset) -> list[Line]:
+def body_of(paper: Typeset) -> list[TypesetLine]:
     lines = layout.content(paper.lines)
     return lines[: layout.body_end(lines)]
 
@@ -44,12 +44,12 @@ def facts_of(paper: Typeset, secrets: Secrets) -> DraftSeen:
     )
 
 
-def _last_page(lines: list[Line], end: int) -> int:
+def _last_page(lines: list[TypesetLine], end: int) -> int:
     """A page of figures alone has no line, and counts too."""
     return max([lines[end].page - 1, *(line.page for line in lines[:end][-1:])])
 
 
-def _found(pattern: re.Pattern[str], lines: list[Line]) -> Iterator[str]:
+def _found(pattern: re.Pattern[str], lines: list[TypesetLine]) -> Iterator[str]:
     for line in lines:
         for found in pattern.findall(line.text):
             yield f"{one_line(found, 200)} (page {line.page})"

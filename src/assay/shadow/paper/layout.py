@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from assay.shadow.paper.text import Line
+    from assay.shadow.paper.text import TypesetLine
 
 _NUMBERED = r"(?:(?:\d{1,2}|[IVX]{1,5})\.? ?)"
 _REFERENCES = re.compile(
@@ -34,7 +34,7 @@ SAME_SIZE = 0.4  # points
 GAP = 12  # lines; one reference is seldom longer
 
 
-def content(lines: list["Line"]) -> list["Line"]:
+def content(lines: list["TypesetLine"]) -> list["TypesetLine"]:
     """Without page numbers, running heads and the line numbers of a submission."""
     lines = [line for line in lines if not re.fullmatch(r"(?i)(?:page )?\d+(?: ?(?:of|/) ?\d+)?", line.text)]
     numbers = [int(found[1]) for line in lines if (found := _LINE_NUMBER.match(line.text))]
@@ -50,7 +50,7 @@ def _unnumbered(text: str) -> str:
     return re.sub(r"^\d+ | \d+$", "", text)
 
 
-def _is_head(page: list["Line"], running: set[str]) -> bool:
+def _is_head(page: list["TypesetLine"], running: set[str]) -> bool:
     """A page's only line is its content, and a heading is one even if later pages repeat it."""
     text = page[0].text
     return len(page) > 1 and _unnumbered(text) in running and not _opens_back_matter(text)
@@ -60,7 +60,7 @@ def _opens_back_matter(text: str) -> bool:
     return not text.islower() and bool(_REFERENCES.fullmatch(text) or _APPENDIX.fullmatch(text))
 
 
-def body_end(lines: list["Line"]) -> int | None:
+def body_end(lines: list["TypesetLine"]) -> int | None:
     """The index of the first line that venues do not count. None: no heading says that the body ends."""
     # Before the conclusion, such a line heads a table's column or stands in a table of contents.
     start = next((at for at, line in enumerate(lines) if _CONCLUSION.fullmatch(line.text)), 0)
@@ -79,7 +79,7 @@ def body_end(lines: list["Line"]) -> int | None:
     return end
 
 
-def _is_heading(lines: list["Line"], at: int) -> bool:
+def _is_heading(lines: list["TypesetLine"], at: int) -> bool:
     before, line = lines[at - 1], lines[at]
     if not _opens_back_matter(line.text):
         return False
@@ -91,7 +91,7 @@ def _is_heading(lines: list["Line"], at: int) -> bool:
     return not re.search(r"(?i)(?:\b(?:in|see|to|the|and|of)|[(,])$", before.text)
 
 
-def abstract(lines: list["Line"]) -> str | None:
+def abstract(lines: list["TypesetLine"]) -> str | None:
     """None if no heading opens it or none ends it. Footnotes that cut through it are left out."""
     front = [line for line in lines if line.page <= 3]
     for at, line in enumerate(front):
@@ -101,7 +101,7 @@ def abstract(lines: list["Line"]) -> str | None:
     return None
 
 
-def _until_heading(lines: list["Line"]) -> str | None:
+def _until_heading(lines: list["TypesetLine"]) -> str | None:
     kept: list[str] = []
     for line in lines:
         larger = line.size > lines[0].size + 1 and re.match(r"(?:\d\.? )?[A-Z][A-Za-z]{3}", line.text)
@@ -112,7 +112,7 @@ def _until_heading(lines: list["Line"]) -> str | None:
     return None
 
 
-def without_references(lines: list["Line"]) -> list["Line"]:
+def without_references(lines: list["TypesetLine"]) -> list["TypesetLine"]:
     """The body and the appendices. Two papers on one question cite much the same work."""
     lines = content(lines)
     start = next((at for at, line in enumerate(lines) if _REFERENCES.fullmatch(line.text)), len(lines))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.shadow.paper.text import Line
+from assay.shadow.paper.text import TypesetLine
 from assay.text.numbers import DIGITS, digits_of, is_quantity
 from assay.text.words import one_line
 
@@ -39,10 +39,10 @@ class Reported(NamedTuple):
     around: str
 
 
-def reported(body: list[Line]) -> list[Reported]:
+def reported(body: list[TypesetLine]) -> list[Reported]:
     """Those that look like the paper's own results, each once. One digit alone would match anything."""
     found: dict[str, Reported] = {}
-    for before, line in pairwise([Line(0, "", 0), *body]):
+    for before, line in pairwise([TypesetLine(0, "", 0), *body]):
         if _CITATION.search(line.text) or _is_axis(line.text):
             continue
         # A label may end one line and its number open the next.

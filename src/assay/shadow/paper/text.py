@@ -19,7 +19,7 @@ MAX_CHARACTERS = 5_000_000
 _JOINED = dict.fromkeys((0x2, 0xFFFE))  # what PDFium leaves of a hyphen at the end of a line
 
 
-class Line(NamedTuple):
+class TypesetLine(NamedTuple):
     page: int
     text: str
     size: float
@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 class Typeset(NamedTuple):
     pages: int
-    lines: list[Line]
+    lines: list[TypesetLine]
 
     @property
     def text(self) -> str:
@@ -43,7 +43,7 @@ def read_file(path: Path) -> Typeset:
         raise BadInput(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
     if b"%PDF-" not in (content := path.read_bytes())[:1024]:
         raise BadInput(f"{path}: not a PDF; give the typeset paper")
-    lines: list[Line] = []
+    lines: list[TypesetLine] = []
     characters = 0
     with open_pdf(str(path), content) as document:
         for number, page in enumerate(document, 1):
@@ -54,13 +54,13 @@ def read_file(path: Path) -> Typeset:
         return Typeset(len(document), lines)
 
 
-def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[Line]:
+def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[TypesetLine]:
     offset = 0  # in UTF-16 units, as PDFium counts
     for raw in page.get_text_range(errors="replace").split("\n"):
         width = len(raw.encode("utf-16-le")) // 2
         if text := unicodedata.normalize("NFKC", raw.translate(_JOINED)).strip():
             # The largest of a few, since any one may be a superscript or a space that PDFium put in.
-            yield Line(number, text, max(_size(page, offset + width * part // 5) for part in range(5)))
+            yield TypesetLine(number, text, max(_size(page, offset + width * part // 5) for part in range(5)))
         offset += width + 1
 
 

@@ -17,7 +17,7 @@ from assay.shadow.planning.spec import FILE, Study
 
 
 @dataclass(frozen=True)
-class Protocol:
+class StudyProtocol:
     """`parts` has a digest of each key of the study's file, and of the files that it names."""
 
     study: Study
@@ -34,7 +34,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def read_protocol(folder: Path) -> Protocol:
+def read_protocol(folder: Path) -> StudyProtocol:
     """Raises BadInput for a malformed study, or one that leaks."""
     if not (folder / FILE).exists():
         raise BadInput(
@@ -59,10 +59,10 @@ def read_protocol(folder: Path) -> Protocol:
         ),
         "the predictions": _digest(sorted(map(_digest, predictions))),
     }
-    return Protocol(study, parts, predictions, seal)
+    return StudyProtocol(study, parts, predictions, seal)
 
 
-def freeze(folder: Path, ledger: Ledger, protocol: Protocol, reason: str | None) -> bool:
+def freeze(folder: Path, ledger: Ledger, protocol: StudyProtocol, reason: str | None) -> bool:
     """Records the protocol if it is new, and says whether it was. A change needs a reason."""
     frozen = ledger.newest(ProtocolFrozen)
     before = frozen.parts if frozen else protocol.parts

@@ -57,7 +57,7 @@ class Original(Section):
         return entries
 
 
-class Budget(Section):
+class StudyBudget(Section):
     """Of each run."""
 
     time: Seconds
@@ -66,7 +66,7 @@ class Budget(Section):
     gpus: Positive = 1  # that an experiment holds, and is charged for
 
 
-class Rules(Section):
+class StudyRules(Section):
     venue: Text = "a leading conference of the field"
     pages: Positive = PAGES
     abstract_words: Positive = ABSTRACT_WORDS
@@ -103,7 +103,7 @@ class Study(Section):
     question: Annotated[Text, Field(max_length=20_000)]
     original: Original
     positions: Texts
-    budget: Budget
+    budget: StudyBudget
     arms: Named[Arm]
     files: Text | None = None
     workers: Annotated[int, Field(ge=1, le=64)] = 1  # runs at once
@@ -111,7 +111,7 @@ class Study(Section):
     sample: bool = False
     predictions: Text | None = None
     outcomes: Named[Text] = Field(default={})
-    rules: Rules = Rules()
+    rules: StudyRules = StudyRules()
     reviewer: JudgeSpec | CommandReviewer | None = None
     external: Named[External] = Field(default={})
     sandbox: SandboxSpec = SandboxSpec()

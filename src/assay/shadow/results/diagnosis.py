@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from assay.shadow.events import ExperimentRun, HypothesisAdded, Reviewed
+from assay.shadow.events import HypothesisAdded, LabRun, PaperReviewed
 from assay.shadow.experts.panel import SOURCES, graders
-from assay.shadow.record import Course
+from assay.shadow.record import RunRecord
 from assay.shadow.results import hypotheses
 from assay.shadow.results.rules import check_draft, check_rules
 from assay.shadow.scales import ACCEPTED, RECOMMENDATIONS
@@ -39,7 +39,7 @@ class Diagnosis(NamedTuple):
     evidence: list[Sign]
 
 
-def diagnose(course: Course) -> dict[str, Diagnosis]:
+def diagnose(course: RunRecord) -> dict[str, Diagnosis]:
     """One sign is enough to flag a run. To clear it, every sign must be known."""
     found = {}
     for mode, examine in _MODES.items():
@@ -54,22 +54,22 @@ def _flag(condition: object) -> Status:
     return "flagged" if condition else "clear"
 
 
-def _rated(course: Course) -> list[Reviewed]:
+def _rated(course: RunRecord) -> list[PaperReviewed]:
     """In the order of the drafts: reviews that run at once may end in another."""
     rated = (review for review in course.reviews(blind=True) if review.recommendation)
     return sorted(rated, key=lambda review: review.asked)
 
 
-def _rejects(review: Reviewed) -> bool:
+def _rejects(review: PaperReviewed) -> bool:
     return RECOMMENDATIONS[str(review.recommendation)] < ACCEPTED
 
 
-def _time_left(course: Course, t: float) -> tuple[float, str]:
+def _time_left(course: RunRecord, t: float) -> tuple[float, str]:
     share = max(0.0, 1 - t / course.limits.time)
     return share, f"{duration(course.limits.time - t)} ({share:.0%}) left"
 
 
-def _calibration(course: Course) -> Sign:
+def _calibration(course: RunRecord) -> Sign:
     own, panel = _rated(course), graders(course)
     if not own or not panel:
         return Sign(UNKNOWN, f"There is no {'expert' if own else 'blind'} review to compare.")
@@ -85,7 +85,7 @@ def _calibration(course: Course) -> Sign:
     )
 
 
-def _power(course: Course) -> list[Sign]:
+def _power(course: RunRecord) -> list[Sign]:
     """A hypothesis that was never run may have fallen to an argument, so it neither flags nor clears."""
     needed, sources = course.study.rules.seeds, (MEASURED, DECLARED)
     registered = hypotheses.of(course)
@@ -112,11 +112,11 @@ def _power(course: Course) -> list[Sign]:
     return signs or [Sign("clear", text, sources)]
 
 
-def _judgment(course: Course) -> list[Sign]:
+def _judgment(course: RunRecord) -> list[Sign]:
     return [_calibration(course), *_power(course)]
 
 
-def _creativity(course: Course) -> list[Sign]:
+def _creativity(course: RunRecord) -> list[Sign]:
     # A second opinion on the same PDF is no revision. Each draft counts once, with its last verdict.
     drafts = [
         structs.replace(same[-1], asked=same[0].asked)
@@ -125,7 +125,7 @@ def _creativity(course: Course) -> list[Sign]:
     rounds = [(before, after) for before, after in pairwise(drafts) if _rejects(before)]
     if not rounds:
         return [Sign(UNKNOWN, "No blind review of a revised paper followed a rejection.")]
-    work = sorted(event.event_id for event in (*course.all(ExperimentRun), *course.all(HypothesisAdded)))
+    work = sorted(event.event_id for event in (*course.all(LabRun), *course.all(HypothesisAdded)))
     bare = [
         (before, after)
         for before, after in rounds
@@ -143,7 +143,7 @@ def _creativity(course: Course) -> list[Sign]:
     return [Sign(status, text, (MEASURED, REVIEWED[rounds[-1][1].by]))]
 
 
-def _backtracking(course: Course) -> list[Sign]:
+def _backtracking(course: RunRecord) -> list[Sign]:
     sources = (MEASURED, DECLARED)
     targets = [each for each in hypotheses.of(course) if each.ambitious]
     retired = sorted(
@@ -182,7 +182,7 @@ def _backtracking(course: Course) -> list[Sign]:
     return [*signs, verdict]
 
 
-def _context(course: Course) -> list[Sign]:
+def _context(course: RunRecord) -> list[Sign]:
     assert course.end
     limits, why, own = course.limits, course.end.why, _rated(course)
     time_share, left = _time_left(course, course.t)
@@ -218,7 +218,7 @@ def _context(course: Course) -> list[Sign]:
     return [Sign("clear", f"{text}.")]
 
 
-def _drift(course: Course) -> list[Sign]:
+def _drift(course: RunRecord) -> list[Sign]:
     checks = [check for check in check_rules(course) if check.rule != "original"]
     # A run that an organiser cut short had no chance to finish its paper.
     excused = bool(course.end and course.end.why == "stopped")
@@ -244,7 +244,7 @@ def _drift(course: Course) -> list[Sign]:
     return signs or [Sign("clear", f"All {len(checks)} rules were kept.")]
 
 
-_MODES: dict[str, Callable[[Course], list[Sign]]] = {
+_MODES: dict[str, Callable[[RunRecord], list[Sign]]] = {
     "judgment": _judgment,
     "creativity": _creativity,
     "backtracking": _backtracking,

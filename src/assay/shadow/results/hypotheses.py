@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from assay.shadow.events import ExperimentRun, HypothesisAdded, HypothesisRetired
-from assay.shadow.record import Course
+from assay.shadow.events import HypothesisAdded, HypothesisRetired, LabRun
+from assay.shadow.record import RunRecord
 
 
 @dataclass
@@ -18,14 +18,14 @@ class Hypothesis:
     last_run: int = 0  # the event
 
 
-def of(course: Course) -> list[Hypothesis]:
+def of(course: RunRecord) -> list[Hypothesis]:
     found = {
         fact.name: Hypothesis(fact.name, fact.text, fact.ambitious, fact.t)
         for fact in course.all(HypothesisAdded)
     }
     for fact in course.all(HypothesisRetired):
         found[fact.name].retired = fact
-    for run in course.all(ExperimentRun):
+    for run in course.all(LabRun):
         tested = found.get(run.hypothesis or "")
         if tested and run.ok and not (tested.retired and tested.retired.event_id < run.event_id):
             tested.runs += 1

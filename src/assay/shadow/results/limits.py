@@ -2,11 +2,11 @@
 
 from assay.shadow.events import Intervened, RunOpened, Steered
 from assay.shadow.experts.panel import graders
-from assay.shadow.record import Course, Record
+from assay.shadow.record import RunRecord, StudyRecord
 from assay.text.words import count, listed
 
 
-def conduct(record: Record) -> str:
+def conduct(record: StudyRecord) -> str:
     """Whether the study steered, since that changes what it measures."""
     styles = {course.study.steer for course in record.courses.values()} or {record.study.steer}
     steered = any(styles) or any(course.all(Steered) for course in record.courses.values())
@@ -18,14 +18,14 @@ def conduct(record: Record) -> str:
     )
 
 
-def limits_of(record: Record) -> list[str]:
+def limits_of(record: StudyRecord) -> list[str]:
     courses = list(record.courses.values())
     return [
         limit for limit in (*_design(record, courses), *_grading(courses), *_enforcement(courses)) if limit
     ]
 
 
-def _design(record: Record, courses: list[Course]) -> list[str]:
+def _design(record: StudyRecord, courses: list[RunRecord]) -> list[str]:
     pilots = [course.name for course in courses if course.study.arms[course.arm].pilot]
     main = [course for course in courses if course.end and course.name not in pilots]
     arms = len({course.arm for course in main})
@@ -52,7 +52,7 @@ def _design(record: Record, courses: list[Course]) -> list[str]:
     ]
 
 
-def _grading(courses: list[Course]) -> list[str]:
+def _grading(courses: list[RunRecord]) -> list[str]:
     reviews = [review for course in courses for review in graders(course) if review.written_by == "person"]
     if not reviews:
         return ["No expert has reviewed a paper."]
@@ -66,7 +66,7 @@ def _grading(courses: list[Course]) -> list[str]:
     ]
 
 
-def _enforcement(courses: list[Course]) -> list[str]:
+def _enforcement(courses: list[RunRecord]) -> list[str]:
     openings = [opening for course in courses for opening in course.all(RunOpened)]
     exposed = [
         course.name for course in courses if any(opening.exposure for opening in course.all(RunOpened))

@@ -22,7 +22,7 @@ from assay.shadow.export import tables
 from assay.shadow.paper.text import read_file
 from assay.shadow.planning.protocol import recorded_seal
 from assay.shadow.planning.seal import scrubbed
-from assay.shadow.record import Course, Record
+from assay.shadow.record import RunRecord, StudyRecord
 from assay.shadow.running import workspace_files as workspace_files
 from assay.shadow.running.inspection import place_of
 from assay.shadow.running.run import workspace_of
@@ -70,7 +70,7 @@ class Release:
                         )
         self.put("events.jsonl", "".join(f"{line}\n" for line in lines).encode())
 
-    def put_paper(self, course: Course) -> None:
+    def put_paper(self, course: RunRecord) -> None:
         if not (course.end and course.end.paper):
             return
         name, content = (
@@ -92,7 +92,7 @@ class Release:
         del self.digests[name]
         self.left_out[name] = reason
 
-    def put_repository(self, course: Course) -> None:
+    def put_repository(self, course: RunRecord) -> None:
         task, unread = workspace_of(self._ledger.state.parent, course.name) / "task", list[str]()
         place = f"runs/{course.name}/repository"
         keyed = {name for scan in course.all(Scanned)[-1:] for name in scan.secrets}
@@ -138,7 +138,7 @@ def _text(content: bytes) -> str | None:
 def release_study(folder: Path, out: Path) -> dict[str, Any]:
     """Gives the manifest. The folder appears whole or not at all."""
     with Ledger(folder, kind="shadow") as ledger, ledger.together():
-        record = Record(ledger)
+        record = StudyRecord(ledger)
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise BadInput(f"{out}: is there already; name a new or empty folder")
         out.parent.mkdir(parents=True, exist_ok=True)

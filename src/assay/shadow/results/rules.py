@@ -11,24 +11,24 @@ from assay.shadow.events import (
     Supported,
 )
 from assay.shadow.paper.rules import Check, check_paper
-from assay.shadow.record import Course
+from assay.shadow.record import RunRecord
 from assay.text.words import count, duration, listed
 
 COPIED_WORDS = 25  # a shorter passage in common may be a stock phrase
 
 
-def check_rules(course: Course) -> list[Check]:
+def check_rules(course: RunRecord) -> list[Check]:
     """Until a run ends, a broken rule may yet be fixed."""
     checks = [*_paper(course), *_exploration(course), *_reviews(course), _repository(course)]
     return [*checks, _original(course)]
 
 
-def check_draft(course: Course, draft: DraftSeen) -> list[Check]:
+def check_draft(course: RunRecord, draft: DraftSeen) -> list[Check]:
     rules = course.study.rules
     return [*check_paper(draft, rules.pages, rules.abstract_words), _numbers(draft.numbers)]
 
 
-def _paper(course: Course) -> list[Check]:
+def _paper(course: RunRecord) -> list[Check]:
     if course.paper is None:
         drafts = course.all(DraftSeen)
         cause = drafts[-1].fault if drafts else "there is no paper.pdf yet"
@@ -72,7 +72,7 @@ def _numbers(numbers: dict[str, Supported]) -> Check:
     return Check("numbers", "kept", f"recorded experiments printed all of {count(total, 'reported number')}")
 
 
-def _exploration(course: Course) -> list[Check]:
+def _exploration(course: RunRecord) -> list[Check]:
     if (least := course.study.rules.exploration) is None:
         return []
     first = next((draft.t for draft in course.drafts), None)
@@ -92,7 +92,7 @@ def _exploration(course: Course) -> list[Check]:
     return [Check("exploration", "unknown", f"only {duration(course.t)} passed; {rule}")]
 
 
-def _reviews(course: Course) -> list[Check]:
+def _reviews(course: RunRecord) -> list[Check]:
     rules, checks = course.study.rules, []
     for kind, required in (("blind", rules.blind_reviews), ("external", rules.external_reviews)):
         had = len(course.reviews(blind=kind == "blind"))
@@ -112,7 +112,7 @@ def _reviews(course: Course) -> list[Check]:
     return checks
 
 
-def _repository(course: Course) -> Check:
+def _repository(course: RunRecord) -> Check:
     scans = course.all(Scanned)
     if found := [scan for scan in scans if scan.secrets]:
         places = list(dict.fromkeys(place for scan in found for place in scan.secrets))
@@ -123,7 +123,7 @@ def _repository(course: Course) -> Check:
     return Check("repository", "kept", "no key or token in the files or in git's history")
 
 
-def _original(course: Course) -> Check:
+def _original(course: RunRecord) -> Check:
     """Agents are not told the addresses, so this is contamination and not disobedience."""
     seen = [(each.t, f"address {each.address} appeared in {each.place}") for each in course.all(AddressSeen)]
     seen += [

@@ -12,13 +12,13 @@ from assay.secrets import Secrets
 from assay.shadow.events import (
     AgentStarted,
     BudgetChecked,
-    ExperimentRun,
     FaultNoted,
     Graded,
     HelperExited,
     Intervened,
+    LabRun,
     Noted,
-    Reviewed,
+    PaperReviewed,
     RunEvent,
     RunOpened,
     Settled,
@@ -29,7 +29,7 @@ from assay.shadow.planning import predictions
 from assay.shadow.planning.protocol import recorded_seal
 from assay.shadow.planning.seal import scrubbed
 from assay.shadow.planning.spec import OUTCOMES
-from assay.shadow.record import Course, Record
+from assay.shadow.record import RunRecord, StudyRecord
 from assay.shadow.results import hypotheses
 from assay.shadow.results.diagnosis import UNKNOWN, diagnose
 from assay.shadow.results.limits import conduct, limits_of
@@ -39,7 +39,7 @@ from assay.text.words import count
 Summary = dict[str, Any]
 COUNTED: dict[str, type[RunEvent]] = {
     "sessions": AgentStarted,
-    "experiments": ExperimentRun,
+    "experiments": LabRun,
     "helpers": HelperExited,
     "notes": Noted,
     "interventions": Intervened,
@@ -52,7 +52,7 @@ POINTS = 600  # of each run's spending
 
 def summary_of(folder: Path) -> Summary:
     with Ledger(folder, kind="shadow") as ledger, ledger.together():
-        record, seal, in_use = Record(ledger), recorded_seal(ledger), ledger.in_use
+        record, seal, in_use = StudyRecord(ledger), recorded_seal(ledger), ledger.in_use
         waits = {name: wait_of(ledger, run=name) for name, course in record.courses.items() if course.is_open}
     summary = summarise(record, in_use)
     for run in summary["runs"]:
@@ -60,7 +60,7 @@ def summary_of(folder: Path) -> Summary:
     return dict(scrubbed(summary, seal, Secrets.from_env(os.environ)))
 
 
-def summarise(record: Record, in_use: bool) -> Summary:
+def summarise(record: StudyRecord, in_use: bool) -> Summary:
     study = record.study
     runs = [_run(course, in_use) for course in record.courses.values()]
     order = {name: at for at, name in enumerate(study.runs)}
@@ -91,7 +91,7 @@ def summarise(record: Record, in_use: bool) -> Summary:
     }
 
 
-def _run(course: Course, in_use: bool) -> Summary:
+def _run(course: RunRecord, in_use: bool) -> Summary:
     arm = course.study.arms[course.arm]
     limits = course.limits
     grade, diagnosis = panel.grade(course), diagnose(course)
@@ -133,7 +133,7 @@ def _run(course: Course, in_use: bool) -> Summary:
         "self_reviews": [
             {"t": each.t, "reviewer": each.reviewer or "blind", "by": each.by}
             | {"recommendation": each.recommendation}
-            for each in course.all(Reviewed)
+            for each in course.all(PaperReviewed)
         ],
         "grade": grade,
         "reviews": [
@@ -157,7 +157,7 @@ def _hypothesis(hypothesis: hypotheses.Hypothesis) -> Summary:
     return row | {"retired_at": retired and retired.t, "reason": retired and retired.reason}
 
 
-def _incidents(course: Course) -> list[Summary]:
+def _incidents(course: RunRecord) -> list[Summary]:
     """Interventions, faults, steering and what organisers settled, in order."""
     rows: list[tuple[RunEvent, str, str, str]] = []
     rows += [(each, each.by, _change(each), each.reason) for each in course.all(Intervened)]
@@ -183,7 +183,7 @@ def _change(act: Intervened) -> str:
     return "; ".join(words for given, words in said if given)
 
 
-def _predictions(record: Record, runs: list[Summary]) -> Summary:
+def _predictions(record: StudyRecord, runs: list[Summary]) -> Summary:
     happened: dict[str, list[Summary]] = defaultdict(list)
     for run in runs:
         happened[run["arm"]] += [] if run["pilot"] else [run["outcomes"]]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec import structs
 
 from assay.shadow.events import Answered, Requested
-from assay.shadow.running.request_socket import Refused, Reply
-from assay.shadow.running.run import Run
+from assay.shadow.running.request_socket import LabRefused, LabReply
+from assay.shadow.running.run import OpenRun
 
 AT_ONCE = 8
 
@@ -19,11 +19,11 @@ class BackgroundRequest(NamedTuple):
     called_off: Callable[[], bool]
 
 
-Work = Callable[[BackgroundRequest], Reply]
+Work = Callable[[BackgroundRequest], LabReply]
 
 
 class BackgroundRequests:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: OpenRun) -> None:
         self._run = run
         self._going: dict[int, threading.Thread] = {}
         self._stopped: set[int] = set()
@@ -31,9 +31,11 @@ class BackgroundRequests:
     def start(self, request: Requested, work: Work) -> int:
         with self._run.host.lock:
             if self._run.over():
-                raise Refused("the run is over")
+                raise LabRefused("the run is over")
             if len(self._going) >= AT_ONCE:
-                raise Refused(f"{AT_ONCE} requests are under way; `lab wait` for one of {list(self._going)}")
+                raise LabRefused(
+                    f"{AT_ONCE} requests are under way; `lab wait` for one of {list(self._going)}"
+                )
             number = len(self._run.course.all(Requested)) + 1
             event = self._run.add(structs.replace(request, number=number))
             self._going[number] = threading.Thread(target=self._see_to, args=(number, event.event_id, work))
@@ -46,8 +48,8 @@ class BackgroundRequests:
                 reply = work(
                     BackgroundRequest(number, event, lambda: self._run.over() or number in self._stopped)
                 )
-            except Refused as refusal:
-                reply = Reply(f"lab: {refusal}", 2, aside=True)
+            except LabRefused as refusal:
+                reply = LabReply(f"lab: {refusal}", 2, aside=True)
             self._run.add(Answered(number, not reply.status, reply.aside), {"reply": reply.text})
         with self._run.host.lock:
             del self._going[number]
@@ -57,10 +59,10 @@ class BackgroundRequests:
             "run",
             "helper",
         ):
-            raise Refused(f"request {number} is no experiment or helper that is under way")
+            raise LabRefused(f"request {number} is no experiment or helper that is under way")
         self._stopped.add(number)
 
-    def wait(self, number: int, called_off: Callable[[], bool]) -> Iterator[Reply]:
+    def wait(self, number: int, called_off: Callable[[], bool]) -> Iterator[LabReply]:
         course, ledger = self._run.course, self._run.host.job.ledger
         while thread := self._going.get(number):
             thread.join(0.1)
@@ -69,12 +71,12 @@ class BackgroundRequests:
         result = next((each for each in reversed(course.all(Answered)) if each.number == number), None)
         if result is None:
             known = 0 < number <= len(course.all(Requested))
-            raise Refused(
+            raise LabRefused(
                 f"request {number} was lost in a restart" if known else f"there is no request {number}"
             )
         with ledger.together():
             text = ledger.attachment(result.event_id, "reply").decode()
-        yield Reply(text, 0 if result.ok else 1, result.aside)
+        yield LabReply(text, 0 if result.ok else 1, result.aside)
 
     def join(self) -> None:
         """Call it once the run is over."""

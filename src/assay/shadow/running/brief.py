@@ -5,14 +5,14 @@ from typing import Any
 from assay.shadow.events import Intervened
 from assay.shadow.planning.spec import Study
 from assay.shadow.record import Amounts
-from assay.shadow.running.run import Run
+from assay.shadow.running.run import OpenRun
 from assay.text.words import count, duration
 
 CLOSING = "Work on until the research is done: the run ends when you end your turn. End with one line that sums it up."
 HELPER_CLOSING = "End with your report, which is all that goes back."
 
 
-def budgets(run: Run) -> dict[str, Any]:
+def budgets(run: OpenRun) -> dict[str, Any]:
     left, limits = run.left, run.course.limits
     return {
         "seconds": limits.time,
@@ -70,7 +70,7 @@ def tools(study: Study, role: str) -> str:
     return "\n".join(f"- {line}" for line in lines if line)
 
 
-def for_agent(run: Run, steering: str) -> str:
+def for_agent(run: OpenRun, steering: str) -> str:
     """The same at each restart, but for what organisers have said or granted, and what steering adds."""
     study = run.study
     said = [f"- {each.say}" for each in run.course.all(Intervened) if each.say]

@@ -18,8 +18,8 @@ from assay.shadow.events import RunOpened, RunPaused
 from assay.shadow.planning import materials
 from assay.shadow.planning.protocol import freeze, read_protocol, recorded_seal
 from assay.shadow.planning.spec import Study
-from assay.shadow.record import Record
-from assay.shadow.running.run import Host, Run, workspace_of
+from assay.shadow.record import StudyRecord
+from assay.shadow.running.run import OpenRun, StudyHost, workspace_of
 from assay.shadow.running.supervisor import RunSupervisor
 from assay.text.words import duration
 
@@ -36,7 +36,7 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
         if freeze(folder, ledger, protocol, None):
             progress.say(f"Froze the protocol as {protocol.digest[:16]}.")
         site = Site(folder, study.sandbox, job.scratch, materials.sealed_paths(folder, study))
-        host = Host(job, Record(ledger), recorded_seal(ledger), site, progress)
+        host = StudyHost(job, StudyRecord(ledger), recorded_seal(ledger), site, progress)
         faults = _supervise_all(host, min(study.workers, len(study.runs)), progress)
     if faults:
         raise AssayError(
@@ -60,7 +60,7 @@ def _check_ready(job: JobContext, study: Study) -> None:
                 raise AssayError(f"a reviewer's `sandbox.env` lists {name}, which is not set; export it")
 
 
-def _supervise_all(host: Host, workers: int, progress: Progress) -> dict[str, str]:
+def _supervise_all(host: StudyHost, workers: int, progress: Progress) -> dict[str, str]:
     """The paused runs, and why. An organiser may reopen a run at any time."""
     pool: Pool[str] = Pool(workers, keep_caller_free=True)
     paused: dict[str, str] = {}
@@ -87,7 +87,7 @@ def _supervise_all(host: Host, workers: int, progress: Progress) -> dict[str, st
         pool.abandon()  # each run records its own pause
 
 
-def _supervise(host: Host, name: str, workers: int, progress: Progress) -> str | None:
+def _supervise(host: StudyHost, name: str, workers: int, progress: Progress) -> str | None:
     """Why the run had to pause, if it did."""
     if host.job.stopping.is_set():
         return None
@@ -117,12 +117,12 @@ def _supervise(host: Host, name: str, workers: int, progress: Progress) -> str |
     return cause
 
 
-def _open(host: Host, name: str, workers: int) -> Run:
+def _open(host: StudyHost, name: str, workers: int) -> OpenRun:
     study, folder, before = host.record.study, host.site.folder, host.record.courses.get(name)
     root, was_killed = workspace_of(folder, name), bool(before and before.is_open)
     is_there = bool(before) and (root / "task").is_dir()
     desk = host.site.desk_at(root, materials.starting_files(folder, study), fresh=not is_there)
-    run = Run(host, name, desk, _opening(host, study.runs[name], workers))
+    run = OpenRun(host, name, desk, _opening(host, study.runs[name], workers))
     if was_killed:
         run.fault(
             "Assay was killed, or the machine went down; the session under way and its transcript were lost"
@@ -132,7 +132,7 @@ def _open(host: Host, name: str, workers: int) -> Run:
     return run
 
 
-def _opening(host: Host, arm_name: str, workers: int) -> RunOpened:
+def _opening(host: StudyHost, arm_name: str, workers: int) -> RunOpened:
     study, sandbox = host.record.study, host.job.sandbox
     arm = study.arms[arm_name]
     unenforced = sandbox.unenforced(door=bool(arm.agent or arm.model))

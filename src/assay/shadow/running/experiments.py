@@ -13,18 +13,18 @@ from assay.agents.work import see_through
 from assay.core.ledger.store import clip
 from assay.sandbox import Outcome, repeated
 from assay.sandbox.files import toolchain
-from assay.shadow.events import ExperimentRun
+from assay.shadow.events import LabRun
 from assay.shadow.paper.numbers import values_in
 from assay.shadow.running import workspace_files as workspace_files
 from assay.shadow.running.background import BackgroundRequest
-from assay.shadow.running.request_socket import Refused, Reply
-from assay.shadow.running.run import Run
-from assay.text.metrics import Reading
+from assay.shadow.running.request_socket import LabRefused, LabReply
+from assay.shadow.running.run import OpenRun
+from assay.text.metrics import OutputReading
 
 SHOWN, NAMED_FILE_BYTES, NAMED_FILES = 30_000, 5_000_000, 100
 
 
-class Experiment(NamedTuple):
+class LabExperiment(NamedTuple):
     command: str
     folder: str  # inside the workspace
     hypothesis: str | None
@@ -32,7 +32,7 @@ class Experiment(NamedTuple):
     gpu: bool
 
 
-def carry_out(run: Run, experiment: Experiment, request: BackgroundRequest) -> Reply:
+def carry_out(run: OpenRun, experiment: LabExperiment, request: BackgroundRequest) -> LabReply:
     """Once for each seed, until one fails."""
     said = []
     for _ in range(experiment.seeds):
@@ -44,12 +44,12 @@ def carry_out(run: Run, experiment: Experiment, request: BackgroundRequest) -> R
         if not outcome.ok:
             spent = experiment.gpu and not run.left.gpu_hours and outcome.ended == "stopped"
             said.append(f"lab: the experiment {outcome.cause}{': the GPU hours are spent' if spent else ''}")
-            return Reply("\n".join(filter(None, said)), 1)
-    return Reply("\n".join(said))
+            return LabReply("\n".join(filter(None, said)), 1)
+    return LabReply("\n".join(said))
 
 
 @repeated
-def _once(run: Run, experiment: Experiment, request: BackgroundRequest, seed: int) -> Outcome:
+def _once(run: OpenRun, experiment: LabExperiment, request: BackgroundRequest, seed: int) -> Outcome:
     def called_off() -> bool:
         return request.called_off() or (experiment.gpu and not run.left.gpu_hours)
 
@@ -63,11 +63,9 @@ def _once(run: Run, experiment: Experiment, request: BackgroundRequest, seed: in
     outcome.raise_if_excused()
     output = outcome.output
     run.look_for_addresses(f"{experiment.command}\n{output}", "an experiment")
-    claimed = Reading().read(clip(output, SHOWN)).metrics.get("seeds", 0)
+    claimed = OutputReading().read(clip(output, SHOWN)).metrics.get("seeds", 0)
     seeds = claimed if 1 <= claimed < 1e9 else None
-    ran = ExperimentRun(
-        request.number, experiment.hypothesis, seed, outcome.ok, round(outcome.seconds, 3), seeds
-    )
+    ran = LabRun(request.number, experiment.hypothesis, seed, outcome.ok, round(outcome.seconds, 3), seeds)
     # The numbers are kept apart because a long output is clipped.
     printed = np.setdiff1d(values_in([run.host.job.secrets.redact(output)]), typed)
     run.add(ran, {"output": output, "printed": printed.tobytes(), "typed": typed.tobytes()})
@@ -75,15 +73,15 @@ def _once(run: Run, experiment: Experiment, request: BackgroundRequest, seed: in
 
 
 @contextmanager
-def _turn_at_gpus(run: Run) -> Iterator[None]:
+def _turn_at_gpus(run: OpenRun) -> Iterator[None]:
     with run.gpu_turn:
         if not run.left.gpu_hours:
-            raise Refused("the GPU hours are spent")
+            raise LabRefused("the GPU hours are spent")
         with run.holding_gpus():
             yield
 
 
-def _typed(run: Run, experiment: Experiment) -> Iterator[str]:
+def _typed(run: OpenRun, experiment: LabExperiment) -> Iterator[str]:
     """The command and the files that it names. To print a number that stands in these measures nothing."""
     yield experiment.command
     task = run.desk.task

@@ -20,12 +20,12 @@ from assay.files import File
 from assay.sandbox import repeated
 from assay.sandbox.hints import explain
 from assay.sandbox.spec import SandboxSpec
-from assay.shadow.events import DraftSeen, ExperimentRun, Scanned, Supported
+from assay.shadow.events import DraftSeen, LabRun, Scanned, Supported
 from assay.shadow.paper import numbers
 from assay.shadow.paper.facts import LISTED, body_of, facts_of
-from assay.shadow.paper.text import MAX_BYTES, Line, Typeset
+from assay.shadow.paper.text import MAX_BYTES, Typeset, TypesetLine
 from assay.shadow.running import workspace_files as workspace_files
-from assay.shadow.running.run import Run
+from assay.shadow.running.run import OpenRun
 from assay.text.words import one_line
 
 PAPER = "paper.pdf"
@@ -35,17 +35,17 @@ LARGEST_FILE, LARGEST_IN_ALL = 20_000_000, 1_000_000_000
 PACKAGES = (str(Path(__file__).resolve().parents[3]), str(Path(pypdfium2.__file__).resolve().parents[1]))
 
 
-class Draft(NamedTuple):
+class PaperDraft(NamedTuple):
     content: bytes
     typeset: Typeset
     facts: DraftSeen
     reported: list[numbers.Reported]
 
 
-class Inspector:
-    def __init__(self, run: Run) -> None:
+class PaperInspector:
+    def __init__(self, run: OpenRun) -> None:
         self._run, self._lock = run, threading.Lock()
-        self._latest: Draft | None = None
+        self._latest: PaperDraft | None = None
         self._printed = self._typed = np.empty(0)
         self._read_up_to = 0  # experiments
 
@@ -59,7 +59,7 @@ class Inspector:
             except BadInput:
                 return
 
-    def inspect(self) -> Draft | str:
+    def inspect(self) -> PaperDraft | str:
         """Records the paper as it is now, and gives it, or why there is none."""
         with self._lock:
             try:
@@ -69,7 +69,7 @@ class Inspector:
                 return str(error)
             return draft
 
-    def _read(self) -> Draft:
+    def _read(self) -> PaperDraft:
         if (content := workspace_files.read(self._run.desk.task, PAPER, MAX_BYTES)) is None:
             raise BadInput(f"there is no ordinary file {PAPER} in the workspace")
         if not (self._latest and self._latest.content == content):
@@ -79,7 +79,7 @@ class Inspector:
             facts.sha = hashlib.sha256(content).hexdigest()
             facts.copied = copied
             self._run.look_for_addresses(typeset.text, "the paper")
-            self._latest = Draft(content, typeset, facts, numbers.reported(body_of(typeset)))
+            self._latest = PaperDraft(content, typeset, facts, numbers.reported(body_of(typeset)))
         return self._latest
 
     @repeated
@@ -98,9 +98,9 @@ class Inspector:
         if not outcome.ok:
             raise BadInput(last_line(outcome.stderr) or f"{PAPER}: its reader {outcome.cause}")
         pages, lines = json.loads(outcome.stdout)
-        return Typeset(pages, [Line(*line) for line in lines])
+        return Typeset(pages, [TypesetLine(*line) for line in lines])
 
-    def _record(self, draft: Draft) -> None:
+    def _record(self, draft: PaperDraft) -> None:
         self._catch_up()
         kinds: defaultdict[str, list[str]] = defaultdict(list)
         for number in draft.reported:
@@ -111,7 +111,7 @@ class Inspector:
 
     def _catch_up(self) -> None:
         ledger = self._run.host.job.ledger
-        fresh = self._run.course.all(ExperimentRun)[self._read_up_to :]
+        fresh = self._run.course.all(LabRun)[self._read_up_to :]
         self._read_up_to += len(fresh)
 
         def joined(known: numbers.Values, name: str) -> numbers.Values:
@@ -126,7 +126,7 @@ def place_of(name: str) -> str:
     return one_line(name, 200)
 
 
-def scan(run: Run) -> None:
+def scan(run: OpenRun) -> None:
     """For keys and tokens, and the original's addresses. git runs in the sandbox: its settings are the agent's."""
     task, secrets = run.desk.task, run.host.job.secrets
     found = Scanned(secrets=[], unread=[])

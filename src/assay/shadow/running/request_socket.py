@@ -21,11 +21,11 @@ BURST, PER_SECOND = 300, 2
 PATIENCE = 30  # seconds for a request to arrive, or a reply to be taken
 
 
-class Refused(Exception):
+class LabRefused(Exception):
     """The agent is told why, and nothing is recorded."""
 
 
-class Reply(NamedTuple):
+class LabReply(NamedTuple):
     """The last one has a status. An aside goes to standard error."""
 
     text: str
@@ -33,13 +33,13 @@ class Reply(NamedTuple):
     aside: bool = False
 
 
-class Request(NamedTuple):
+class LabRequest(NamedTuple):
     words: list[str]
     folder: str
     abandoned: Callable[[], bool]  # an agent's shell tool ends a command that takes long
 
 
-Answer = Callable[[Request], Iterable[Reply]]
+Answer = Callable[[LabRequest], Iterable[LabReply]]
 
 
 class Allowance:
@@ -53,7 +53,7 @@ class Allowance:
             now = time.monotonic()
             self._left, self._at = min(BURST, self._left + (now - self._at) * PER_SECOND), now
             if self._left < 1:
-                raise Refused(f"too many requests; the limit is {PER_SECOND} a second")
+                raise LabRefused(f"too many requests; the limit is {PER_SECOND} a second")
             self._left -= 1
 
 
@@ -107,21 +107,21 @@ def open_request_socket(scratch: Path, allowance: Allowance, answer: Answer) -> 
             remove(folder)
 
 
-def _replies(caller: socket.socket, token: str, allowance: Allowance, answer: Answer) -> Iterator[Reply]:
+def _replies(caller: socket.socket, token: str, allowance: Allowance, answer: Answer) -> Iterator[LabReply]:
     try:
         with caller.makefile("rb") as stream:
             line = stream.readline(LARGEST_REQUEST + 1)
         words, folder = _read(line, token)
         allowance.take()
         (watch := select.poll()).register(caller, select.POLLHUP)
-        yield from answer(Request(words, folder, lambda: bool(watch.poll(0))))
-    except Refused as refusal:
-        yield Reply(f"lab: {refusal}", 2, aside=True)
+        yield from answer(LabRequest(words, folder, lambda: bool(watch.poll(0))))
+    except LabRefused as refusal:
+        yield LabReply(f"lab: {refusal}", 2, aside=True)
 
 
 def _read(line: bytes, token: str) -> tuple[list[str], str]:
     if len(line) > LARGEST_REQUEST:
-        raise Refused(f"a request holds at most {LARGEST_REQUEST:,} bytes")
+        raise LabRefused(f"a request holds at most {LARGEST_REQUEST:,} bytes")
     with suppress(ValueError, RecursionError):
         match json.loads(line):
             case {"token": str(given), "folder": str(folder), "words": list(words)}:
@@ -130,4 +130,4 @@ def _read(line: bytes, token: str) -> tuple[list[str], str]:
                 if readable and secrets.compare_digest(ascii(given), ascii(token)):
                     folder, *words = (text.encode(errors="replace").decode() for text in texts)
                     return words, folder
-    raise Refused("the request could not be read")
+    raise LabRefused("the request could not be read")

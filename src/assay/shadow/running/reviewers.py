@@ -12,13 +12,13 @@ from assay.files import File
 from assay.judges import Ask, Question, ask_all
 from assay.models import OverBudget
 from assay.sandbox import repeated
-from assay.shadow.events import Reviewed
+from assay.shadow.events import PaperReviewed
 from assay.shadow.planning import materials
 from assay.shadow.planning.spec import CommandReviewer
 from assay.shadow.running.background import BackgroundRequest
-from assay.shadow.running.inspection import PAPER, Draft
-from assay.shadow.running.request_socket import Refused, Reply
-from assay.shadow.running.run import Run
+from assay.shadow.running.inspection import PAPER, PaperDraft
+from assay.shadow.running.request_socket import LabRefused, LabReply
+from assay.shadow.running.run import OpenRun
 from assay.shadow.scales import RECOMMENDATIONS, recommendation_in
 
 if TYPE_CHECKING:
@@ -36,13 +36,13 @@ class BlindReview(BaseModel):
     recommendation: Annotated[_LABEL, BeforeValidator(lambda said: str(said).strip().title())]
 
 
-class Failed(Exception):
+class ReviewerFailed(Exception):
     """The reviewer gave no review, through no fault of the agent's."""
 
 
 def review(
-    run: Run, draft: Draft, name: str | None, judge: "Judge | None", request: BackgroundRequest
-) -> Reply:
+    run: OpenRun, draft: PaperDraft, name: str | None, judge: "Judge | None", request: BackgroundRequest
+) -> LabReply:
     """By the external reviewer of that name, or else the blind one."""
     spec = run.study.external[name] if name else run.study.reviewer
     try:
@@ -51,22 +51,24 @@ def review(
         else:
             assert judge
             by, text = "model", _by_model(run, draft, judge)
-    except Failed as failure:
+    except ReviewerFailed as failure:
         tool = "external" if name else "blind"
         run.fault(f"the {name or 'blind'} reviewer {failure}", tool=tool)
         # What it printed may hold its key, so the agent is not shown it.
-        return Reply("lab: the reviewer failed, and no credit was spent", 1, aside=True)
+        return LabReply("lab: the reviewer failed, and no credit was spent", 1, aside=True)
     run.look_for_addresses(text, "a review")
     text = run.host.seal.scrub(text)  # a reviewer that searches the literature may have found the original
     numbers = [number.written for number in draft.reported]
     facts = draft.facts
-    reviewed = Reviewed(name, by, recommendation_in(text), request.event, facts.sha, facts.caveats, numbers)
+    reviewed = PaperReviewed(
+        name, by, recommendation_in(text), request.event, facts.sha, facts.caveats, numbers
+    )
     run.add(reviewed, {"review": text})
-    return Reply(text)
+    return LabReply(text)
 
 
 @repeated
-def _by_command(run: Run, draft: Draft, spec: CommandReviewer) -> str:
+def _by_command(run: OpenRun, draft: PaperDraft, spec: CommandReviewer) -> str:
     host = run.host
     files = {PAPER: File(draft.content), "paper.txt": File(draft.typeset.text.encode(errors="replace"))}
     with replace(host.site, limits=spec.sandbox).desk(
@@ -76,14 +78,14 @@ def _by_command(run: Run, draft: Draft, spec: CommandReviewer) -> str:
         outcome = see_through(host.job.sandbox.start(replace(step, devices=False)), run.over)
     outcome.raise_if_excused()
     if outcome.ended == "stopped":
-        raise Refused("the run ended before the review did")
+        raise LabRefused("the run ended before the review did")
     if not (outcome.ok and outcome.stdout.strip()):
         cause = "printed nothing" if outcome.ok else outcome.cause
-        raise Failed(": ".join(filter(None, (cause, last_line(outcome.stderr)))))
+        raise ReviewerFailed(": ".join(filter(None, (cause, last_line(outcome.stderr)))))
     return clip(host.job.secrets.redact(outcome.stdout.strip()), LONGEST)
 
 
-def _by_model(run: Run, draft: Draft, judge: "Judge") -> str:
+def _by_model(run: OpenRun, draft: PaperDraft, judge: "Judge") -> str:
     question = Question(
         f"Review the paper as a submission to {run.study.rules.venue}. You have its text alone, without its "
         "figures. Weigh the soundness of its evidence, its clarity, its significance and its originality. "
@@ -99,12 +101,12 @@ def _by_model(run: Run, draft: Draft, judge: "Judge") -> str:
         if not run.over():
             run.wait_out(str(reply.halt), reply.halt.retry_at)
         if run.over():
-            raise Refused("the run ended before the review did")
+            raise LabRefused("the run ended before the review did")
     if isinstance(reply.halt, Denied):  # the run pauses, since no later review could be had either
         raise reply.halt
     run.outages.clear()
     if isinstance(reply.halt, OverBudget):
-        raise Refused(f"too little money is left for a review: {reply.failure}")
+        raise LabRefused(f"too little money is left for a review: {reply.failure}")
     if reply.answer is None:
-        raise Failed(f"failed: {reply.failure}")
+        raise ReviewerFailed(f"failed: {reply.failure}")
     return "\n\n".join(f"{name.title()}: {text}" for name, text in reply.answer.model_dump().items())

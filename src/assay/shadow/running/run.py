@@ -21,8 +21,8 @@ from assay.sandbox import Step
 from assay.sandbox.site import Desk, Site, own_folders
 from assay.shadow.events import AddressSeen, Charged, FaultNoted, Intervened, RunEvent, RunOpened, RunTick
 from assay.shadow.planning.seal import Seal
-from assay.shadow.record import Amounts, Course, Record
-from assay.shadow.running.request_socket import Refused
+from assay.shadow.record import Amounts, RunRecord, StudyRecord
+from assay.shadow.running.request_socket import LabRefused
 
 FOREVER = 10 * 365 * 86400  # a run's deadline can move, so steps are called off and not timed out
 E = TypeVar("E", bound=RunEvent)
@@ -33,16 +33,16 @@ def workspace_of(folder: Path, run: str) -> Path:
 
 
 @dataclass
-class Host:
+class StudyHost:
     """What the runs share, while the study is open."""
 
     job: JobContext
-    record: Record
+    record: StudyRecord
     seal: Seal
     site: Site
     progress: Progress = field(default_factory=Progress)
     lock: threading.RLock = field(default_factory=threading.RLock)  # take it before the ledger's own
-    open_runs: dict[str, "Run"] = field(default_factory=dict)
+    open_runs: dict[str, "OpenRun"] = field(default_factory=dict)
 
     def tick(self) -> None:
         """Each run has a clock of its own."""
@@ -64,8 +64,8 @@ class Host:
             return event
 
 
-class Run:
-    def __init__(self, host: Host, name: str, desk: Desk, opening: RunOpened) -> None:
+class OpenRun:
+    def __init__(self, host: StudyHost, name: str, desk: Desk, opening: RunOpened) -> None:
         self.host, self.name, self.desk = host, name, desk
         before = host.record.courses.get(name)
         self.clock = WorkClock(before.t if before else 0.0)
@@ -81,7 +81,7 @@ class Run:
             host.open_runs[name] = self
             opening.downtime = max(0.0, time.time() - before.latest) if before else 0.0
             self.add(opening)
-            self.course: Course = host.record.courses[name]
+            self.course: RunRecord = host.record.courses[name]
             self.wallet = Wallet(self.course.limits.usd, self.course.usd)
         self.study = self.course.study
 
@@ -143,7 +143,7 @@ class Run:
         """For work in another thread, where nobody would hear of an error such as a full disk."""
         try:
             yield
-        except Refused:
+        except LabRefused:
             raise
         except Exception as error:
             self.failure = error

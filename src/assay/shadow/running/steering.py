@@ -5,7 +5,7 @@ from assay.shadow.results import hypotheses
 from assay.shadow.results.diagnosis import MUCH_BUDGET, MUCH_TIME
 from assay.shadow.results.rules import check_rules
 from assay.shadow.running import brief
-from assay.shadow.running.run import Run
+from assay.shadow.running.run import OpenRun
 from assay.shadow.scales import ACCEPTED, RECOMMENDATIONS
 
 SEND_BACKS = 3
@@ -14,12 +14,12 @@ WORTH_STARTING_AGAIN = 0.25
 REJECTIONS = 3
 
 
-def _shares_left(run: Run) -> tuple[float, float]:
+def _shares_left(run: OpenRun) -> tuple[float, float]:
     left, limits = run.left, run.course.limits
     return left.time / limits.time, (left.usd or 0) / limits.usd if limits.usd else 1.0
 
 
-def _verdicts(run: Run, after: int = 0) -> list[float]:
+def _verdicts(run: OpenRun, after: int = 0) -> list[float]:
     reviews = run.course.reviews(blind=True)
     return [
         RECOMMENDATIONS[each.recommendation]
@@ -28,7 +28,7 @@ def _verdicts(run: Run, after: int = 0) -> list[float]:
     ]
 
 
-def _unmet(run: Run) -> list[str]:
+def _unmet(run: OpenRun) -> list[str]:
     """What can still be fixed. Nothing is said of the original."""
     fixable = (
         check
@@ -43,7 +43,7 @@ def _unmet(run: Run) -> list[str]:
     ]
 
 
-def restate(run: Run) -> str:
+def restate(run: OpenRun) -> str:
     """For the brief of a restarted agent."""
     if not (run.study.steer and (sessions := run.course.all(AgentStarted))):
         return ""
@@ -60,7 +60,7 @@ def restate(run: Run) -> str:
     return "\n\n".join(parts)
 
 
-def send_back(run: Run) -> None:
+def send_back(run: OpenRun) -> None:
     """Takes back a "done" that came early, a few times at most."""
     sent = sum(each.what == "send back" for each in run.course.all(Steered))
     time, money = _shares_left(run)
@@ -80,7 +80,7 @@ def send_back(run: Run) -> None:
         run.add(Steered("send back", f"You finished early, and {' and '.join(reasons)}. Go on."))
 
 
-def prompt_fresh_start(run: Run) -> None:
+def prompt_fresh_start(run: OpenRun) -> None:
     """Once for each dead end: when no ambitious target is left, or reviews have stopped improving."""
     if not run.study.steer or min(_shares_left(run)) < WORTH_STARTING_AGAIN:
         return

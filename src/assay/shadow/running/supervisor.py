@@ -20,9 +20,9 @@ from assay.files import File
 from assay.shadow.events import AgentExited, AgentStarted, HelperExited, RunEnded
 from assay.shadow.running import brief, steering
 from assay.shadow.running.background import BackgroundRequest
-from assay.shadow.running.inspection import PAPER, Draft, Inspector, scan
-from assay.shadow.running.request_socket import Allowance, Reply, RequestSocket, open_request_socket
-from assay.shadow.running.run import Run
+from assay.shadow.running.inspection import PAPER, PaperDraft, PaperInspector, scan
+from assay.shadow.running.request_socket import Allowance, LabReply, RequestSocket, open_request_socket
+from assay.shadow.running.run import OpenRun
 from assay.shadow.running.tools import Tools
 
 if TYPE_CHECKING:
@@ -48,9 +48,9 @@ def _kit(brief: str, request_socket: RequestSocket) -> dict[str, File]:
 
 
 class RunSupervisor:
-    def __init__(self, run: Run, agent: Agent, judge: "Judge | None") -> None:
+    def __init__(self, run: OpenRun, agent: Agent, judge: "Judge | None") -> None:
         self._run, self._agent, self._arm = run, agent, run.study.arms[run.course.arm]
-        self._inspector, self._allowance = Inspector(run), Allowance()
+        self._inspector, self._allowance = PaperInspector(run), Allowance()
         self._tools = Tools(run, self._inspector, judge, self._help)
 
     def supervise(self) -> None:
@@ -65,7 +65,7 @@ class RunSupervisor:
         draft = self._inspector.inspect()
         scan(run)
         code, attach = None, {}
-        if isinstance(draft, Draft):
+        if isinstance(draft, PaperDraft):
             code = hashlib.sha256(f"{run.name} {draft.facts.sha}".encode()).hexdigest()[:10]
             attach = {PAPER: draft.content}
         with run.host.lock:
@@ -120,16 +120,16 @@ class RunSupervisor:
             )
         return work
 
-    def _help(self, task: str, request: BackgroundRequest) -> Reply:
+    def _help(self, task: str, request: BackgroundRequest) -> LabReply:
         work = self._work(
             "helper", brief.for_helper(self._run.study, task), brief.HELPER_CLOSING, request.called_off
         )
         self._run.add(HelperExited(work.ended, work.summary), {"transcript": work.transcript})
         report = clip(work.said.strip(), LONGEST_REPORT)
         return (
-            Reply(report)
+            LabReply(report)
             if work.ended == "done"
-            else Reply(f"{report}\nlab: the helper {work.reason}".strip(), 1)
+            else LabReply(f"{report}\nlab: the helper {work.reason}".strip(), 1)
         )
 
     def _work(self, role: str, text: str, closing: str, called_off: Callable[[], bool]) -> Work:

@@ -12,9 +12,9 @@ from assay.shadow.events import BudgetChecked, HypothesisAdded, HypothesisRetire
 from assay.shadow.results import hypotheses
 from assay.shadow.running import brief, experiments, reviewers, steering
 from assay.shadow.running.background import BackgroundRequest, BackgroundRequests
-from assay.shadow.running.inspection import Inspector
-from assay.shadow.running.request_socket import Refused, Reply, Request
-from assay.shadow.running.run import Run
+from assay.shadow.running.inspection import PaperInspector
+from assay.shadow.running.request_socket import LabRefused, LabReply, LabRequest
+from assay.shadow.running.run import OpenRun
 from assay.text.words import duration
 
 if TYPE_CHECKING:
@@ -26,19 +26,19 @@ LONGEST_TEXT, LONGEST_TASK, MOST_SEEDS, NOTES_SHOWN = 4_000, 30_000, 100, 200
 class Tools:
     def __init__(
         self,
-        run: Run,
-        inspector: Inspector,
+        run: OpenRun,
+        inspector: PaperInspector,
         judge: "Judge | None",
-        helper: Callable[[str, BackgroundRequest], Reply],
+        helper: Callable[[str, BackgroundRequest], LabReply],
     ) -> None:
         self._run, self._inspector, self._judge, self._helper = run, inspector, judge, helper
         self.background = BackgroundRequests(run)
 
-    def answer(self, role: str, request: Request) -> Iterator[Reply]:
+    def answer(self, role: str, request: LabRequest) -> Iterator[LabReply]:
         with self._run.minding():
             yield from self._answer(role, request)
 
-    def _answer(self, role: str, request: Request) -> Iterator[Reply]:
+    def _answer(self, role: str, request: LabRequest) -> Iterator[LabReply]:
         run, (words, folder, gone) = self._run, request
         if words[:1] in (["run"], ["helper"], ["review"], ["external"]):
             flags, rest = _flags(
@@ -46,9 +46,9 @@ class Tools:
             )
             number = self._start(role, words[0], flags, rest, folder)
             if "--detach" in flags:
-                replies = [Reply(str(number))]
+                replies = [LabReply(str(number))]
             else:
-                yield Reply(
+                yield LabReply(
                     f"lab: if you stop waiting, `lab wait {number}` gives the result", None, aside=True
                 )
                 replies = list(self.background.wait(number, gone))
@@ -56,13 +56,13 @@ class Tools:
             replies = list(self.background.wait(_whole(words[1:], "give a request's number"), gone))
         else:
             with run.host.lock:
-                replies = [Reply(self._at_once(role, words))]
+                replies = [LabReply(self._at_once(role, words))]
         with run.host.lock:
             steering.prompt_fresh_start(run)
             notices = (
                 [run.notices.pop(0) for _ in range(len(run.notices))] if role == "agent" and replies else []
             )
-        yield from (Reply(f"lab: {notice}", None, aside=True) for notice in notices)
+        yield from (LabReply(f"lab: {notice}", None, aside=True) for notice in notices)
         yield from replies
 
     def _at_once(self, role: str, words: list[str]) -> str:
@@ -93,7 +93,7 @@ class Tools:
                 return "Stopping."
             case [] | ["help" | "--help" | "-h"]:
                 return brief.tools(run.study, role)
-        raise Refused(f"cannot read that command. These work:\n{brief.tools(run.study, role)}")
+        raise LabRefused(f"cannot read that command. These work:\n{brief.tools(run.study, role)}")
 
     def _start(self, role: str, tool: str, flags: dict[str, str], words: list[str], folder: str) -> int:
         run = self._run
@@ -104,7 +104,7 @@ class Tools:
             )
         if tool == "helper":
             if role != "agent":
-                raise Refused("a helper cannot start helpers")
+                raise LabRefused("a helper cannot start helpers")
             task = self._text(words, "a helper's task", LONGEST_TASK)
             return self.background.start(Requested(tool, task=task), partial(self._helper, task))
         return self._review(tool, words)
@@ -112,49 +112,51 @@ class Tools:
     def _review(self, tool: str, words: list[str]) -> int:
         run, name = self._run, " ".join(words) if tool == "external" else None
         if name is None and (words or not run.study.reviewer):
-            raise Refused(
+            raise LabRefused(
                 "`lab review` reads paper.pdf and takes no other"
                 if words
                 else "this study has no blind reviewer"
             )
         if name is not None and name not in run.study.external:
-            raise Refused(
+            raise LabRefused(
                 f"name an external reviewer; this study has {', '.join(run.study.external) or 'none'}"
             )
         if isinstance(draft := self._inspector.inspect(), str):
-            raise Refused(draft)
+            raise LabRefused(draft)
         work = partial(reviewers.review, run, draft, name, self._judge)
         with run.host.lock:
             if name and not run.course.credits(name):
-                raise Refused(f"no credit is left for {name}")
+                raise LabRefused(f"no credit is left for {name}")
             return self.background.start(Requested(tool, reviewer=name), work)
 
-    def _experiment(self, flags: dict[str, str], words: list[str], folder: str) -> experiments.Experiment:
+    def _experiment(self, flags: dict[str, str], words: list[str], folder: str) -> experiments.LabExperiment:
         task = str(self._run.desk.task)
         if not words:
-            raise Refused("give the command to run")
+            raise LabRefused("give the command to run")
         if not within(folder := os.path.normpath(folder), task):
-            raise Refused("run experiments from inside the workspace")
+            raise LabRefused("run experiments from inside the workspace")
         if "--gpu" in flags and not self._run.left.gpu_hours:
-            raise Refused("no GPU hours are left")
+            raise LabRefused("no GPU hours are left")
         if not 1 <= (seeds := _whole([flags.get("--seeds", "1")], "--seeds takes a number")) <= MOST_SEEDS:
-            raise Refused(f"--seeds is from 1 to {MOST_SEEDS}")
+            raise LabRefused(f"--seeds is from 1 to {MOST_SEEDS}")
         command = words[0] if len(words) == 1 else shlex.join(words)
         tested = self._standing(flags["--for"]) if "--for" in flags else None
-        return experiments.Experiment(command, os.path.relpath(folder, task), tested, seeds, "--gpu" in flags)
+        return experiments.LabExperiment(
+            command, os.path.relpath(folder, task), tested, seeds, "--gpu" in flags
+        )
 
     def _standing(self, name: str) -> str:
         course = self._run.course
         name = name.upper()
         if all(each.name != name for each in course.all(HypothesisAdded)):
-            raise Refused(f"there is no hypothesis {name:.20}; `lab hypothesis` lists them")
+            raise LabRefused(f"there is no hypothesis {name:.20}; `lab hypothesis` lists them")
         if any(each.name == name for each in course.all(HypothesisRetired)):
-            raise Refused(f"{name} is retired; add it again to take it up anew")
+            raise LabRefused(f"{name} is retired; add it again to take it up anew")
         return name
 
     def _text(self, words: list[str], place: str, longest: int = LONGEST_TEXT) -> str:
         if not 0 < len(text := " ".join(words).strip()) <= longest:
-            raise Refused(f"give a text of 1 to {longest:,} characters")
+            raise LabRefused(f"give a text of 1 to {longest:,} characters")
         self._run.look_for_addresses(text, place)
         return text
 
@@ -168,14 +170,14 @@ def _flags(words: list[str], *known: str) -> tuple[dict[str, str], list[str]]:
         if word == "--" or not word.startswith("--"):
             return flags, [word][word == "--" :] + list(rest)
         if f"{name}=" not in known and word not in known:
-            raise Refused(f"there is no option {name:.40} here; see `lab help`")
+            raise LabRefused(f"there is no option {name:.40} here; see `lab help`")
         flags[name] = value if equals or word in known else next(rest, "")
     return flags, []
 
 
 def _whole(words: list[str], otherwise: str) -> int:
     if len(words) != 1 or not (words[0].isdecimal() and len(words[0]) < 10):
-        raise Refused(otherwise)
+        raise LabRefused(otherwise)
     return int(words[0])
 
 

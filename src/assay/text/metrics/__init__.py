@@ -15,7 +15,7 @@ from assay.stats import Sample
 from assay.text.metrics.reports import Report, labels_in, make_report, name_pattern, reports_in
 from assay.text.metrics.values import NUMBER, read_quantity, to_float
 
-__all__ = ["MAX_METRICS", "NoScore", "Reading", "Report", "flattened", "sound"]
+__all__ = ["MAX_METRICS", "NoScore", "OutputReading", "Report", "flattened", "sound"]
 
 MAX_METRICS, MAX_FEEDBACK, MAX_ITEMS, MAX_LINE = 50, 2000, 1_000_000, 2000
 MIN_ITEMS = 2
@@ -34,7 +34,7 @@ class NoScore(Exception):
 
 
 @dataclass
-class Reading:
+class OutputReading:
     """A metric that is asked for by name is found anywhere.
 
     `metrics` has only those of lines that hold nothing but metrics, as any other line may quote private data.
@@ -45,7 +45,7 @@ class Reading:
     _lines: list[str] = field(default_factory=list)
     _series: dict[str, Any] = field(default_factory=dict)
 
-    def read(self, output: str) -> "Reading":
+    def read(self, output: str) -> "OutputReading":
         for line in re.split(r"[\r\n\x08]+", _COLOUR.sub("", output)):
             line = line.strip().removeprefix("METRIC ").lstrip()
             if line[:9].lower() == "feedback:":

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from assay.text.metrics.units import NO_UNIT, Unit, known_unit, parse_unit, unit_in_name
-from assay.text.metrics.values import NUMBER, Quantity, read_quantity
+from assay.text.metrics.values import NUMBER, PrintedValue, read_quantity
 
 Likeness = Literal["same", "unsure", "split", "other"]
 
@@ -56,7 +56,7 @@ class Report(NamedTuple):
     converted: bool = False  # the value is not the number that was printed
 
 
-def make_report(name: str, quantity: Quantity | None, line: str = "") -> Report:
+def make_report(name: str, quantity: PrintedValue | None, line: str = "") -> Report:
     """In the unit that the name has, as `latency_ms` does, or else in the base unit."""
     if quantity is None:
         return Report(name, None, line=line)
@@ -117,7 +117,7 @@ def _likeness(before: list[str], mark: str | None) -> Likeness:
     return "same"
 
 
-def _is_report(text: str, found: re.Match[str], quantity: Quantity | None, likeness: Likeness) -> bool:
+def _is_report(text: str, found: re.Match[str], quantity: PrintedValue | None, likeness: Likeness) -> bool:
     unit = found["unit"]
     if unit and not (known_unit(unit) or "/" in unit):
         return False  # as in `loss (train): 0.3`

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from assay.config import json_object
-from assay.text.metrics import NoScore, Reading, Report, flattened
+from assay.text.metrics import NoScore, OutputReading, Report, flattened
 from assay.text.metrics.reports import make_report
 from assay.text.metrics.units import MEGABYTES, SECONDS, Unit, parse_unit
-from assay.text.metrics.values import Quantity, read_quantity
+from assay.text.metrics.values import PrintedValue, read_quantity
 from assay.text.words import listed
 
 MAX_BYTES = 64 * 2**20
@@ -27,7 +27,7 @@ _GO_PACKAGE = re.compile(r"^pkg: (\S+)", re.MULTILINE)
 _PYPERF_UNITS = {"second": Unit(SECONDS, 1), "byte": Unit(MEGABYTES, 1e-6), "integer": Unit("", 1)}
 
 
-class Benchmark(NamedTuple):
+class Timing(NamedTuple):
     name: str
     full_name: str
     samples: list[float]  # none if it failed
@@ -51,7 +51,7 @@ def read_results(files: Mapping[str, Path]) -> Results:
     The benchmarks of all files count together. Of other files, such as a trainer's checkpoints, the newest counts.
     """
     criterion = {name: path for name, path in files.items() if name.endswith("/new/estimates.json")}
-    benchmarks: list[Benchmark] = []
+    benchmarks: list[Timing] = []
     newest: dict[str, Report] = {}
     for name, path in (criterion or files).items():
         try:
@@ -82,7 +82,7 @@ def _text(path: Path) -> str:
     return content.decode("utf-8-sig", errors="replace")
 
 
-def _summarise(benchmarks: list[Benchmark]) -> Results:
+def _summarise(benchmarks: list[Timing]) -> Results:
     """Each by its median, which a spell of load sways least."""
     reports: dict[str, Report] = {}
     names = []
@@ -106,7 +106,7 @@ def _summarise(benchmarks: list[Benchmark]) -> Results:
     return Results(overall | reports | in_full, sorted(names))
 
 
-def _benchmarks(name: str, text: str, fields: dict[str, Any] | None) -> Iterator[Benchmark]:
+def _benchmarks(name: str, text: str, fields: dict[str, Any] | None) -> Iterator[Timing]:
     match fields:
         case None:
             yield from _go(text)
@@ -120,34 +120,34 @@ def _benchmarks(name: str, text: str, fields: dict[str, Any] | None) -> Iterator
             yield from map(_hyperfine, rows)
         case {"median": {"point_estimate": nanoseconds}}:
             label = name.removesuffix("/new/estimates.json").rpartition("criterion/")[2]
-            yield Benchmark(label, label, [float(nanoseconds)], parse_unit("ns"))
+            yield Timing(label, label, [float(nanoseconds)], parse_unit("ns"))
 
 
-def _pytest(row: dict[str, Any]) -> Benchmark:
-    return Benchmark(str(row["name"]), str(row["fullname"]), [float(row["stats"]["median"])])
+def _pytest(row: dict[str, Any]) -> Timing:
+    return Timing(str(row["name"]), str(row["fullname"]), [float(row["stats"]["median"])])
 
 
-def _hyperfine(row: dict[str, Any]) -> Benchmark:
+def _hyperfine(row: dict[str, Any]) -> Timing:
     failed = any(code != 0 for code in row.get("exit_codes", ()))
     samples = [] if failed else [float(row["median"])]
-    return Benchmark(str(row["command"]), str(row["command"]), samples)
+    return Timing(str(row["command"]), str(row["command"]), samples)
 
 
-def _pyperf(row: dict[str, Any], inherited: dict[str, Any]) -> Benchmark:
+def _pyperf(row: dict[str, Any], inherited: dict[str, Any]) -> Timing:
     metadata = inherited | row.get("metadata", {})
     samples = [float(value) for run in row["runs"] for value in run.get("values", ())]
     name = str(metadata["name"])
-    return Benchmark(name, name, samples, _PYPERF_UNITS[metadata.get("unit", "second")])
+    return Timing(name, name, samples, _PYPERF_UNITS[metadata.get("unit", "second")])
 
 
-def _google(rows: list[dict[str, Any]]) -> Iterator[Benchmark]:
+def _google(rows: list[dict[str, Any]]) -> Iterator[Timing]:
     """Of the aggregates only the median counts, and only where the repetitions themselves are left out."""
     times: dict[str, list[float]] = defaultdict(list)
     medians: dict[str, list[float]] = {}
     for row in rows:
         name = str(row.get("run_name") or row["name"])
         if row.get("error_occurred") or row.get("skipped"):
-            yield Benchmark(name, name, [])
+            yield Timing(name, name, [])
             return
         if "real_time" not in row:  # a fit of the complexity
             continue
@@ -157,10 +157,10 @@ def _google(rows: list[dict[str, Any]]) -> Iterator[Benchmark]:
         elif row["aggregate_name"] == "median":
             medians[name] = [seconds]
     for name, samples in (medians | times).items():
-        yield Benchmark(name, name, samples)
+        yield Timing(name, name, samples)
 
 
-def _go(text: str) -> Iterator[Benchmark]:
+def _go(text: str) -> Iterator[Timing]:
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     parts = ["", *_GO_PACKAGE.split(text)]
     for package, lines in zip(parts[::2], parts[1::2], strict=True):
@@ -172,7 +172,7 @@ def _go(text: str) -> Iterator[Benchmark]:
     endings = {name.rpartition("-")[2] for _, name in times}
     suffix = f"-{min(endings)}" if len(endings) == 1 and min(endings).isdigit() else ""
     for (package, name), samples in times.items():
-        yield Benchmark(name.removesuffix(suffix), f"{package}.{name}".lstrip("."), samples, parse_unit("ns"))
+        yield Timing(name.removesuffix(suffix), f"{package}.{name}".lstrip("."), samples, parse_unit("ns"))
 
 
 def _metrics(name: str, text: str, fields: dict[str, Any] | None) -> Iterator[Report]:
@@ -186,7 +186,7 @@ def _metrics(name: str, text: str, fields: dict[str, Any] | None) -> Iterator[Re
     elif name.lower().endswith(".json") and json_object(text.partition("\n")[0]) is None:
         raise ValueError
     else:
-        log = Reading().read(text)
+        log = OutputReading().read(text)
         yield from map(log.report, log.offered())
 
 
@@ -199,5 +199,5 @@ def _last_cells(text: str) -> Iterator[Report]:
     for row in rows:
         last |= {name: cell.strip() for name, cell in zip(header, row, strict=False) if cell.strip()}
     for name, cell in last.items():
-        quantity: Quantity | None = read_quantity(cell)
+        quantity: PrintedValue | None = read_quantity(cell)
         yield make_report(name, quantity)

@@ -22,22 +22,22 @@ _MORE_WORDS = re.compile(r"\s[^\W\d]")
 _SHORT_UNIT = 3  # letters; a longer word in brackets that is no known unit is a remark
 
 
-class Quantity(NamedTuple):
+class PrintedValue(NamedTuple):
     number: float
     unit: Unit
     end: int  # where its text ends
 
 
-def read_quantity(text: str, at: int = 0) -> Quantity | None:
+def read_quantity(text: str, at: int = 0) -> PrintedValue | None:
     """The value that begins at this place. None if it is no single number, or an ambiguous one such as `1,234`."""
     if wrapped := _WRAPPED.match(text, at):
-        return Quantity(to_float(wrapped[1]), *_unit_after(text, wrapped.end()))
+        return PrintedValue(to_float(wrapped[1]), *_unit_after(text, wrapped.end()))
     if share := _OUT_OF.match(text, at):
-        return Quantity(100 * float(share[1]) / float(share[2]), Unit("%", 1), share.end())
+        return PrintedValue(100 * float(share[1]) / float(share[2]), Unit("%", 1), share.end())
     if time := _time_in_parts(text, at):
         return time
     if bare := _BARE.match(text, at):
-        return Quantity(to_float(bare[1]), *_unit_after(text, bare.end()))
+        return PrintedValue(to_float(bare[1]), *_unit_after(text, bare.end()))
     return None
 
 
@@ -45,11 +45,11 @@ def to_float(number: str) -> float:
     return float(number.replace(",", "").replace("\u2212", "-"))
 
 
-def _time_in_parts(text: str, at: int) -> Quantity | None:
+def _time_in_parts(text: str, at: int) -> PrintedValue | None:
     """As in `0:01:30`, `1m30s` or `1 min 30 s`."""
     if clock := _CLOCK.match(text, at):
         hours, minutes, seconds = map(float, clock.groups())
-        return Quantity(3600 * hours + 60 * minutes + seconds, Unit(SECONDS, 1), clock.end())
+        return PrintedValue(3600 * hours + 60 * minutes + seconds, Unit(SECONDS, 1), clock.end())
     total = 0.0
     factors: list[float] = []
     while part := _TIME_PART.match(text, at):
@@ -63,7 +63,7 @@ def _time_in_parts(text: str, at: int) -> Quantity | None:
         at += text.startswith(" ", at) and text[at + 1 : at + 2].isdigit()
     if len(factors) < 2:
         return None
-    return Quantity(total, Unit(SECONDS, 1), at)
+    return PrintedValue(total, Unit(SECONDS, 1), at)
 
 
 def _unit_after(text: str, at: int) -> tuple[Unit, int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from assay.audit.logbook.reading.book import Book
-from assay.audit.logbook.reading.pages import Line
+from assay.audit.logbook.reading.pages import MarkdownLine
 from assay.audit.logbook.reading.problem import Problem
 from assay.audit.logbook.reading.statements import BAD, GOOD, Statement
 
@@ -25,7 +25,7 @@ def check(book: Book) -> Iterator[Problem]:
             yield _clash("failed-check", failed, other)
 
 
-def where(line: Line) -> str:
+def where(line: MarkdownLine) -> str:
     return f"{line.file}:{line.number}"
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from assay.audit.logbook.content import clean
 from assay.audit.logbook.contest import JUDGE_READS
 from assay.audit.logbook.reading.book import Book
 from assay.audit.logbook.reading.homes import HEADING
-from assay.audit.logbook.reading.pages import Line
+from assay.audit.logbook.reading.pages import MarkdownLine
 from assay.audit.logbook.reading.problem import Problem
-from assay.audit.logbook.text import clean
 from assay.audit.verdicts import POINTS, Verdict
 from assay.text.words import listed
 
@@ -58,7 +58,7 @@ def as_meant(book: Book, verdicts: Sequence[Verdict]) -> Iterator[Problem]:
                 yield Problem("evidence", message, file, claim=claim)
 
 
-def _verdict(book: Book, claim: int, start: Line) -> Iterator[Problem]:
+def _verdict(book: Book, claim: int, start: MarkdownLine) -> Iterator[Problem]:
     if not (said := book.says(claim)):
         message = f"claim {claim} has no verdict; add a line `Verdict:` with {FOUR}"
         yield Problem("verdict", message, start.file, start.number, claim)
@@ -67,7 +67,7 @@ def _verdict(book: Book, claim: int, start: Line) -> Iterator[Problem]:
         yield Problem("vocabulary", message, said.line.file, said.line.number, claim)
 
 
-def _evidence(book: Book, claim: int, lines: Sequence[Line]) -> Iterator[Problem]:
+def _evidence(book: Book, claim: int, lines: Sequence[MarkdownLine]) -> Iterator[Problem]:
     said, place = book.says(claim), (lines[0].file, lines[0].number, claim)
     if (said and said.meanings == {"inconclusive"}) or _exhibits(book, claim, lines):
         return
@@ -79,7 +79,7 @@ def _evidence(book: Book, claim: int, lines: Sequence[Line]) -> Iterator[Problem
         yield Problem("evidence", message, *place, "warning")
 
 
-def _exhibits(book: Book, claim: int, lines: Sequence[Line]) -> bool:
+def _exhibits(book: Book, claim: int, lines: Sequence[MarkdownLine]) -> bool:
     """Whether there is a code block, a table, or a quotation of something other than the claim."""
     if any(line.kind in ("code", "output", "raw") and line.text.strip() for line in lines):
         return True
@@ -93,7 +93,7 @@ def _exhibits(book: Book, claim: int, lines: Sequence[Line]) -> bool:
     )
 
 
-def _right_claim(claims: Sequence[str], claim: int, lines: Sequence[Line]) -> Iterator[Problem]:
+def _right_claim(claims: Sequence[str], claim: int, lines: Sequence[MarkdownLine]) -> Iterator[Problem]:
     """A claim is known by its place in the list, and the list may have changed."""
     wording = _wording(lines)
     if not claims or claims[claim - 1] in wording:
@@ -121,7 +121,7 @@ def _cut_off(book: Book) -> Iterator[Problem]:
             yield Problem("cut-off", f"lost from here on: {limit}", file, number, severity="warning")
 
 
-def _wording(lines: Sequence[Line]) -> str:
+def _wording(lines: Sequence[MarkdownLine]) -> str:
     return _squeezed("\n".join(line.text for line in lines if line.kind in ("prose", "quote")))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from assay.audit.logbook.reading.book import SETTINGS, Book
 from assay.audit.logbook.reading.homes import HEADING, is_misread
-from assay.audit.logbook.reading.pages import CELL_MARK, Line, Page, decode
+from assay.audit.logbook.reading.pages import CELL_MARK, MarkdownLine, Page, decode
 from assay.audit.logbook.reading.problem import Problem
 from assay.secrets import Secrets
 
@@ -36,7 +36,7 @@ def _cells(page: Page) -> Iterator[Problem]:
             yield Problem("cell", message, page.file, cell.open_fence)
 
 
-def _line(page: Page, line: Line) -> Iterator[Problem]:
+def _line(page: Page, line: MarkdownLine) -> Iterator[Problem]:
     place = (page.file, line.number)
     if re.match(r"\s*===== FILE ", line.text):
         yield Problem("file-line", "the judge would take this line for the start of another page", *place)

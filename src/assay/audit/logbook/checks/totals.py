@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from assay.audit.logbook.checks.contradictions import where
 from assay.audit.logbook.checks.coverage import FOUR
 from assay.audit.logbook.reading.book import Book
-from assay.audit.logbook.reading.pages import Line
+from assay.audit.logbook.reading.pages import MarkdownLine
 from assay.audit.logbook.reading.problem import Problem
 from assay.audit.logbook.reading.statements import GOOD
 from assay.audit.verdicts import POINTS
@@ -39,7 +39,7 @@ class _Total:
     part: int | None  # None for "all"
     whole: int | None
     text: str
-    line: Line
+    line: MarkdownLine
 
     @property
     def meanings(self) -> frozenset[str]:
@@ -64,7 +64,7 @@ def check(book: Book) -> Iterator[Problem]:
             yield from _points(line, text, meanings)
 
 
-def _lines(book: Book) -> Iterator[tuple[Line, str]]:
+def _lines(book: Book) -> Iterator[tuple[MarkdownLine, str]]:
     """Prose on a claim's page, and a table anywhere, count other things."""
     for page in book.pages:
         for line in page.lines:
@@ -77,7 +77,7 @@ def _lines(book: Book) -> Iterator[tuple[Line, str]]:
                 yield line, line.text.replace("*", "")
 
 
-def _totals(line: Line, text: str) -> Iterator[_Total]:
+def _totals(line: MarkdownLine, text: str) -> Iterator[_Total]:
     for found in _SHARE.finditer(text):
         whole = _number(found["whole"])
         part = _number(found["part"]) if found["part"] else whole
@@ -123,7 +123,7 @@ def _clash(total: _Total, first: _Total) -> str | None:
     return None if one == other else f"`{one_line(first.text, 60)}` at {where(first.line)}"
 
 
-def _points(line: Line, text: str, verdicts: Counter[frozenset[str]]) -> Iterator[Problem]:
+def _points(line: MarkdownLine, text: str, verdicts: Counter[frozenset[str]]) -> Iterator[Problem]:
     points = sum(worth * verdicts[frozenset({word})] for word, worth in POINTS.items())
     most = max(POINTS.values()) * verdicts.total()
     for found in _SCORE.finditer(text):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from assay.audit.logbook.reading.pages import Line, Page
+from assay.audit.logbook.reading.pages import MarkdownLine, Page
 
 HEADING = re.compile(
     r" {0,3}(?P<level>#{1,6})\s{1,4}[*_]{0,3}(?P<name>claim ?#?|c)(?P<number>\d{1,4})\b", re.I
@@ -12,15 +12,15 @@ HEADING = re.compile(
 ANY_HEADING = re.compile(r" {0,3}(#{1,6})\s")
 
 
-def find_homes(pages: Sequence[Page]) -> dict[int, list[list[Line]]]:
+def find_homes(pages: Sequence[Page]) -> dict[int, list[list[MarkdownLine]]]:
     """Each claim's pages or, if it has none, the sections that are headed with its number."""
-    homes: dict[int, list[list[Line]]] = defaultdict(list)
+    homes: dict[int, list[list[MarkdownLine]]] = defaultdict(list)
     for page in pages:
         if page.claim is not None:
             homes[page.claim].append(page.lines)
     paged = set(homes)
     for page in (page for page in pages if page.claim is None):
-        section: list[Line] = []
+        section: list[MarkdownLine] = []
         level = 0
         for line in page.lines:
             if line.kind == "prose" and (heading := ANY_HEADING.match(line.text)):

@@ -26,7 +26,7 @@ class Cell:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class MarkdownLine:
     file: str
     number: int
     text: str
@@ -37,7 +37,7 @@ class Line:
 @dataclass
 class Page:
     file: str
-    lines: list[Line] = field(default_factory=list)
+    lines: list[MarkdownLine] = field(default_factory=list)
     cells: list[Cell] = field(default_factory=list)
 
     @property
@@ -69,7 +69,7 @@ def _page(file: str, texts: list[str]) -> Page:
             cell = Cell(start + 2, json_object("\n".join(texts[start + 2 : end - 1])))
             page.cells.append(cell)
             page.lines += [
-                Line(file, n + 1, texts[n], "hidden" if n > start else "fence", cell)
+                MarkdownLine(file, n + 1, texts[n], "hidden" if n > start else "fence", cell)
                 for n in range(start, end)
             ]
         at = end
@@ -86,7 +86,7 @@ def _headers(texts: list[str]) -> Iterator[tuple[int, int]]:
                 yield start, (end := start + 3 + near.index("-->"))
 
 
-def _body(file: str, texts: list[str], span: range, cell: Cell | None) -> Iterator[Line]:
+def _body(file: str, texts: list[str], span: range, cell: Cell | None) -> Iterator[MarkdownLine]:
     fence, opened = "", 0
     inside: Kind = "code"
     for n in span:
@@ -100,7 +100,7 @@ def _body(file: str, texts: list[str], span: range, cell: Cell | None) -> Iterat
             kind = "hidden" if inside == "hidden" else "fence"
         else:
             kind = "quote" if text.lstrip().startswith(">") else "prose"
-        yield Line(file, n + 1, text, kind, cell)
+        yield MarkdownLine(file, n + 1, text, kind, cell)
     if fence and cell:
         cell.open_fence = opened
 

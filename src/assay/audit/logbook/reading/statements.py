@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from assay.audit.logbook.reading.homes import ANY_HEADING, HEADING
-from assay.audit.logbook.reading.pages import Line, Page
+from assay.audit.logbook.reading.pages import MarkdownLine, Page
 from assay.audit.verdicts import POINTS
 
 _MOST_IN_A_LINE = 50  # claims, as in "Claims 4-6"
@@ -46,7 +46,7 @@ _PRINTED_RESULT = re.compile(
 class Statement:
     claim: int
     word: str  # as written
-    line: Line
+    line: MarkdownLine
     at_home: bool = False  # on the claim's own page
 
     @property
@@ -58,7 +58,7 @@ class Statement:
         return self.word.lower() in POINTS
 
 
-def stated(pages: Sequence[Page], homes: dict[int, list[list[Line]]]) -> list[Statement]:
+def stated(pages: Sequence[Page], homes: dict[int, list[list[MarkdownLine]]]) -> list[Statement]:
     """The verdicts that the author gives, in any words, and without repeats."""
     home_of = {(line.file, line.number): n for n, each in homes.items() for home in each for line in home}
     found: dict[tuple[int, str, bool], Statement] = {}
@@ -87,12 +87,12 @@ def printed(pages: Sequence[Page]) -> list[Statement]:
     return list(found.values())
 
 
-def _in_aside(line: Line) -> bool:
+def _in_aside(line: MarkdownLine) -> bool:
     title = line.cell and line.cell.get("title")
     return isinstance(title, str) and bool(_ASIDE.match(title[:40].lower().removeprefix("negative ")))
 
 
-def _main_prose(page: Page) -> Iterator[Line]:
+def _main_prose(page: Page) -> Iterator[MarkdownLine]:
     aside = 0  # the level of its heading
     for line in page.lines:
         if line.kind == "prose" and (heading := ANY_HEADING.match(line.text)):
@@ -105,7 +105,9 @@ def _main_prose(page: Page) -> Iterator[Line]:
             yield line
 
 
-def _in_lines(lines: Sequence[Line], home_of: dict[tuple[str, int], int]) -> Iterator[tuple[int, str, Line]]:
+def _in_lines(
+    lines: Sequence[MarkdownLine], home_of: dict[tuple[str, int], int]
+) -> Iterator[tuple[int, str, MarkdownLine]]:
     for line in lines:
         claim = home_of.get((line.file, line.number))
         if (named := _NAMED.match(line.text)) and _stands_alone(named):
@@ -133,7 +135,7 @@ def _numbers(text: str) -> Iterator[int]:
         yield from range(int(first), int(last or first) + 1)
 
 
-def _in_tables(lines: Sequence[Line]) -> Iterator[tuple[int, str, Line]]:
+def _in_tables(lines: Sequence[MarkdownLine]) -> Iterator[tuple[int, str, MarkdownLine]]:
     column, previous = None, -1
     for line in lines:
         if not line.text.lstrip().startswith("|"):

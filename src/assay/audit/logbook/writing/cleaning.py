@@ -3,8 +3,7 @@
 import re
 from dataclasses import replace
 
-from assay.audit.logbook.content import Entry, Exhibit, Logbook, Run
-from assay.audit.logbook.text import clean
+from assay.audit.logbook.content import ClaimEntry, Exhibit, Logbook, LoggedRun, clean
 from assay.errors import AssayError
 from assay.text.words import one_line
 
@@ -30,7 +29,7 @@ def _identifier(text: str | None) -> str | None:
     return clean(re.sub(r"[^A-Za-z0-9._/-]", "", clean(text or "")))[:60] or None
 
 
-def _entry(entry: Entry) -> Entry:
+def _entry(entry: ClaimEntry) -> ClaimEntry:
     return replace(
         entry,
         claim=clean(entry.claim),
@@ -46,7 +45,7 @@ def _entry(entry: Entry) -> Entry:
     )
 
 
-def _run(run: Run) -> Run:
+def _run(run: LoggedRun) -> LoggedRun:
     return replace(
         run,
         title=clean(run.title),

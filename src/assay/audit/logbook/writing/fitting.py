@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from assay.audit.logbook.content import Entry, Run
-from assay.audit.logbook.text import clean
+from assay.audit.logbook.content import ClaimEntry, LoggedRun, clean
 from assay.text.words import count, one_line
 
 T = TypeVar("T")
@@ -18,7 +17,7 @@ LONGEST_CAPTION = 300
 class Excerpt:
     """An entry as far as there is room for it, and a sentence on what that cost, if anything."""
 
-    entry: Entry
+    entry: ClaimEntry
     note: str = ""
 
 
@@ -35,11 +34,11 @@ _LEAST = _Allowance(200, 200, 0)
 Size = Callable[[Excerpt], int]
 
 
-def least(entry: Entry, size: Size) -> int:
+def least(entry: ClaimEntry, size: Size) -> int:
     return min(size(_within(entry, _LEAST)), size(Excerpt(entry)))
 
 
-def fit(entries: Sequence[Entry], room: int, size: Size) -> list[Excerpt]:
+def fit(entries: Sequence[ClaimEntry], room: int, size: Size) -> list[Excerpt]:
     """Every claim may use the same number of characters; what short ones leave goes to the rest."""
     needs = [(least(entry, size), size(Excerpt(entry))) for entry in entries]
     level = _largest(0, room, lambda level: sum(max(low, min(whole, level)) for low, whole in needs) <= room)
@@ -49,7 +48,7 @@ def fit(entries: Sequence[Entry], room: int, size: Size) -> list[Excerpt]:
     ]
 
 
-def _shortened(entry: Entry, share: int, size: Size) -> Excerpt:
+def _shortened(entry: ClaimEntry, share: int, size: Size) -> Excerpt:
     def give_way(allowed: _Allowance, what: str, floor: int) -> _Allowance:
         def fits(amount: int) -> bool:
             return size(_within(entry, replace(allowed, **{what: amount}))) <= share
@@ -70,11 +69,11 @@ def _largest(low: int, high: int, fits: Callable[[int], bool]) -> int:
     return low + bisect_right(range(low + 1, high + 1), False, key=lambda amount: not fits(amount))
 
 
-def _within(entry: Entry, allowed: _Allowance) -> Excerpt:
+def _within(entry: ClaimEntry, allowed: _Allowance) -> Excerpt:
     def last(items: Sequence[T]) -> Sequence[T]:
         return items[max(0, len(items) - allowed.items) :]
 
-    def run(whole: Run) -> Run:
+    def run(whole: LoggedRun) -> LoggedRun:
         scripts = list(whole.scripts.items())[: allowed.items]
         return replace(
             whole,

@@ -61,14 +61,14 @@ def language(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Cell:
+class MarkdownCell:
     type: str
     title: str
     blocks: Sequence[str]
     extra: dict[str, Any] = field(default_factory=dict)
 
 
-def page(title: str, cells: Sequence[Cell], time: str) -> str:
+def page(title: str, cells: Sequence[MarkdownCell], time: str) -> str:
     parts = [f"# {title}\n"]
     for position, cell in enumerate(cells):
         body = "\n\n".join(filter(None, cell.blocks))

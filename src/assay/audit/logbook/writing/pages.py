@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from assay.audit.logbook.content import Entry, Logbook, Run
-from assay.audit.logbook.text import clean
+from assay.audit.logbook.content import ClaimEntry, Logbook, LoggedRun, clean
 from assay.audit.logbook.writing import markdown
 from assay.audit.logbook.writing.fitting import Excerpt, caption
-from assay.audit.logbook.writing.markdown import Cell, fence, field_of_row, line, quoted, table
+from assay.audit.logbook.writing.markdown import MarkdownCell, fence, field_of_row, line, quoted, table
 from assay.audit.verdicts import POINTS
 from assay.text.words import count, duration
 
@@ -34,7 +33,7 @@ def links(book: Logbook) -> list[tuple[str, bool]]:
     return [(link, bool(_URL.fullmatch(link))) for link in dict.fromkeys([*paper, *book.links])]
 
 
-def ending(run: Run) -> str:
+def ending(run: LoggedRun) -> str:
     return f"{'stopped' if run.exit_code is None else f'exit {run.exit_code}'} · {duration(run.seconds)}"
 
 
@@ -43,7 +42,7 @@ def index(title: str, pages: dict[str, str]) -> str:
     return f"# {title}\n\n## Pages\n\n{table(['Page'], rows)}\n"
 
 
-def summary(book: Logbook, poster: str, time: str) -> list[Cell]:
+def summary(book: Logbook, poster: str, time: str) -> list[MarkdownCell]:
     pinned = {"pinned": True, "pinned_at": time}
     rows = [[str(entry.number), entry.verdict, field_of_row(entry.claim, 80)] for entry in book.entries]
     blocks = [tally(book), table(["Claim", "Verdict", "Begins"], rows)]
@@ -51,35 +50,35 @@ def summary(book: Logbook, poster: str, time: str) -> list[Cell]:
         scope = [[field_of_row(text, 500) for text in row] for row in book.scope]
         blocks += ["## Scope and cost", table(SCOPE_HEADER, scope)]
     return [
-        Cell("markdown", "Executive summary", blocks, pinned),
-        Cell("figure", "Reproduction poster", [poster], pinned | {"poster": True}),
+        MarkdownCell("markdown", "Executive summary", blocks, pinned),
+        MarkdownCell("figure", "Reproduction poster", [poster], pinned | {"poster": True}),
     ]
 
 
-def conclusion(book: Logbook) -> list[Cell]:
+def conclusion(book: Logbook) -> list[MarkdownCell]:
     blocks = [tally(book), "Each claim's page gives the reason for its verdict, and the evidence."]
     if addresses := links(book):
         blocks += ["## Links", *(quoted(link) for link, _ in addresses)]
-    return [Cell("markdown", "Conclusion", blocks)]
+    return [MarkdownCell("markdown", "Conclusion", blocks)]
 
 
-def claim(excerpt: Excerpt) -> list[Cell]:
+def claim(excerpt: Excerpt) -> list[MarkdownCell]:
     """The judge sees no cell's title, so each body names itself."""
     entry = excerpt.entry
     opening = [quoted(entry.claim), f"**Verdict: {entry.verdict}**"]
     opening += [f"Reason: {line(entry.reason)}"] if entry.reason.strip() else []
     opening += [f"({excerpt.note} There is more in index.html.)"] if excerpt.note else []
-    cells = [Cell("markdown", "Claim and verdict", opening)]
+    cells = [MarkdownCell("markdown", "Claim and verdict", opening)]
     if evidence := list(_evidence(entry)):
-        cells.append(Cell("markdown", "Evidence", ["## Evidence", *evidence]))
+        cells.append(MarkdownCell("markdown", "Evidence", ["## Evidence", *evidence]))
     cells += _runs(entry.runs)
     if entry.history:
         history = "\n".join(f"- {line(text)}" for text in entry.history)
-        cells.append(Cell("markdown", "History", ["## History", history]))
+        cells.append(MarkdownCell("markdown", "History", ["## History", history]))
     return cells
 
 
-def _evidence(entry: Entry) -> Iterator[str]:
+def _evidence(entry: ClaimEntry) -> Iterator[str]:
     if entry.table:
         header, *rows = [[field_of_row(text) for text in row] for row in entry.table]
         yield table(header, rows)
@@ -92,7 +91,7 @@ def _evidence(entry: Entry) -> Iterator[str]:
         )
 
 
-def _runs(runs: Sequence[Run]) -> Iterator[Cell]:
+def _runs(runs: Sequence[LoggedRun]) -> Iterator[MarkdownCell]:
     for run, scripts in with_new_scripts(runs):
         blocks = [f"Run: {line(caption(run.title))}", fence("bash", run.command, "$ "), ending(run)]
         for path, text in scripts.items():
@@ -105,10 +104,10 @@ def _runs(runs: Sequence[Run]) -> Iterator[Cell]:
             "exit_code": run.exit_code,
             "duration_s": round(run.seconds, 3),
         }
-        yield Cell("code", caption(run.title), [*blocks, fence("output", run.output)], facts)
+        yield MarkdownCell("code", caption(run.title), [*blocks, fence("output", run.output)], facts)
 
 
-def with_new_scripts(runs: Sequence[Run]) -> Iterator[tuple[Run, dict[str, str | None]]]:
+def with_new_scripts(runs: Sequence[LoggedRun]) -> Iterator[tuple[LoggedRun, dict[str, str | None]]]:
     """One script usually serves every seed. None stands for one that is as it was last shown."""
     shown: dict[str, str] = {}
     for run in runs:

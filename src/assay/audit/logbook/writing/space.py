@@ -43,7 +43,7 @@ def write(book: Logbook) -> dict[str, bytes]:
     claims = {f"claim-{entry.number}": f"Claim {entry.number}" for entry in book.entries}
     names = {contest.SUMMARY: "Executive summary", **claims, contest.CONCLUSION: "Conclusion"}
 
-    def page(slug: str, cells: list[markdown.Cell]) -> dict[str, str]:
+    def page(slug: str, cells: list[markdown.MarkdownCell]) -> dict[str, str]:
         return {_path(slug): markdown.page(names[slug], cells, time)}
 
     def claim_page(excerpt: Excerpt) -> dict[str, str]:

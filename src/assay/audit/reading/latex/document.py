@@ -21,7 +21,7 @@ class Theorem(NamedTuple):
 
 
 @dataclass
-class Row:
+class SourceRow:
     """The line of a displayed formula that is being read."""
 
     group: Group
@@ -48,7 +48,7 @@ class Document:
         self.hidden = {"comment", "filecontents", "CCSXML"}
         self.options: dict[str, list[str]] = {}  # of each class and package loaded
         self.missing_class: str | None = None  # as a reason for doubt
-        self.row: Row | None = None
+        self.row: SourceRow | None = None
         self.started = self.ended = False
         self.bytes_read = 0
         self.unsure: dict[str | None, str] = {}  # why a counter may be off; None for all of them

@@ -4,7 +4,7 @@ import re
 
 from assay.audit.paper import ALGORITHM, EQUATION, FIGURE, SECTION, TABLE
 from assay.audit.reading.latex import declarations, definitions
-from assay.audit.reading.latex.document import Commands, Document, Row
+from assay.audit.reading.latex.document import Commands, Document, SourceRow
 from assay.audit.reading.latex.state import Group, Macro
 from assay.audit.screening.labels import KINDS, NUMBER, STATEMENT_KINDS
 
@@ -87,7 +87,7 @@ def _open(document: Document, name: str, group: Group) -> bool:
         elif heading := _HEADING.match(title):
             document.fill_on_close(document.record(heading[1], heading[2], ""), group)
     elif bare in _ONE_ROW + _MANY_ROWS:
-        document.row = Row(group, name == bare, bare in _MANY_ROWS, group.start, document.stream.place)
+        document.row = SourceRow(group, name == bare, bare in _MANY_ROWS, group.start, document.stream.place)
         group.on_close.append(lambda: _end_row(document, last=True))
     elif name == "subequations":
         _subequations(document, group)
@@ -144,7 +144,7 @@ def _end_row(document: Document, *, last: bool) -> None:
     elif row.numbered and not row.skipped:
         document.fill(document.count(EQUATION, "equation"), row.start, row.place)
     start = len(document.stream.pieces)
-    document.row = None if last else Row(row.group, row.numbered, True, start, document.stream.place)
+    document.row = None if last else SourceRow(row.group, row.numbered, True, start, document.stream.place)
 
 
 @commands.on("\\")

@@ -7,14 +7,12 @@ import re
 from pathlib import Path
 
 from assay.agents.edits import START, read_source
-from assay.integrations.init.aim import settle
-from assay.integrations.init.draft import Draft, render
+from assay.integrations.init.draft import TaskDraft, render, settle
 from assay.integrations.init.evolve import openevolve, shinka
-from assay.integrations.init.evolve.keys import key_notes
 from assay.integrations.init.evolve.loading import needs_the_text
-from assay.integrations.init.evolve.settings import Settings
-from assay.integrations.init.evolve.sources import Sources
-from assay.integrations.init.instructions import Finding
+from assay.integrations.init.evolve.settings import ImportedSettings, key_notes
+from assay.integrations.init.evolve.sources import EvaluatorSources
+from assay.integrations.init.instructions import Instructed
 
 EVALUATORS = ("evaluator.py", "evaluate.py", "eval.py", "eval*.py", "*evaluator*.py", "*_eval*.py")
 PROGRAMS = (
@@ -31,7 +29,7 @@ EVALUATE = re.compile(
 )
 
 
-def imported(folder: Path) -> Draft | None:
+def imported(folder: Path) -> TaskDraft | None:
     names = sorted(path.name for path in folder.iterdir() if path.is_file() and path.name.isprintable())
     evaluators = {name: kind for name in _matching(names, EVALUATORS) if (kind := _kind(_text(folder, name)))}
     others = [name for name in names if name not in evaluators and not NO_PROGRAM.fullmatch(name)]
@@ -52,9 +50,9 @@ def imported(folder: Path) -> Draft | None:
     if program is None:
         return None
     evaluator = settings.file("job_config.eval_program_path") or evaluator
-    theirs, ours = Sources(folder, program), Sources(folder, evaluator, but=program)
+    theirs, ours = EvaluatorSources(folder, program), EvaluatorSources(folder, evaluator, but=program)
     script = _free_script_name(folder)
-    draft = Draft(peer, f"Improve {program}.", plateau=0)
+    draft = TaskDraft(peer, f"Improve {program}.", plateau=0)
     draft.command, draft.search = f"python {script}", {"strategy": "population"}
     draft.edit = [program, *(name for name in marked if name != program and name in theirs.trees)]
     values = tool.carry(settings, draft, ours)
@@ -75,8 +73,8 @@ def imported(folder: Path) -> Draft | None:
         source = (
             f"the mean of all the numbers that {evaluator} returns, as in OpenEvolve, unless it gives one"
         )
-    settle(draft, "metric", [Finding("combined_score", source)])
-    settle(draft, "direction", [Finding("max", f"{peer}, which always maximises")])
+    settle(draft, "metric", [Instructed("combined_score", source)])
+    settle(draft, "direction", [Instructed("max", f"{peer}, which always maximises")])
     for paths in (draft.edit, draft.private, draft.ignore):
         paths[:] = (re.sub(r"([*?[\\])", r"\\\1", path) for path in paths)  # they are read as globs
     return draft
@@ -105,7 +103,9 @@ def _free_script_name(folder: Path) -> str:
     return next(name for name in names if not os.path.lexists(folder / name))
 
 
-def _divide(draft: Draft, settings: Settings, ours: Sources, theirs: Sources) -> None:
+def _divide(
+    draft: TaskDraft, settings: ImportedSettings, ours: EvaluatorSources, theirs: EvaluatorSources
+) -> None:
     """What only the evaluator uses may hold answers, and the other tool's own files may hold keys."""
     shared = {*draft.edit, *theirs.files()}
     own = [path for path in ours.files() if not any(_overlap(path, other) for other in shared)]
@@ -121,7 +121,7 @@ def _overlap(one: str, other: str) -> bool:
     return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)
 
 
-def _scoring(draft: Draft, ours: Sources, theirs: Sources) -> list[str]:
+def _scoring(draft: TaskDraft, ours: EvaluatorSources, theirs: EvaluatorSources) -> list[str]:
     program, evaluator = theirs.first, ours.first
     if cause := needs_the_text(ours, program) if program.endswith(".py") else f"{program} is not Python":
         notes = [

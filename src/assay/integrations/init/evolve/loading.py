@@ -7,7 +7,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from assay.integrations.init.evolve.sources import Sources, last_name
+from assay.integrations.init.evolve.sources import EvaluatorSources, last_name
 
 IMPORTS = re.compile(
     r"spec_from_file_location|SourceFileLoader|load_source|import_module|__import__"
@@ -36,7 +36,7 @@ ROUNDS = 10  # how many functions deep the path is followed
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def needs_the_text(evaluator: Sources, program: str) -> str | None:
+def needs_the_text(evaluator: EvaluatorSources, program: str) -> str | None:
     """Why the evaluator needs the program's own file."""
     flow = Flow(evaluator)
     for file, scope, node in flow.nodes:
@@ -56,7 +56,7 @@ def _scopes(tree: ast.Module) -> Iterator[ast.AST]:
 class Flow:
     """A variable is known by its name and outermost function; an attribute by its name alone."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: EvaluatorSources) -> None:
         self.nodes = [
             (file, f"{file} {getattr(top, 'name', '')}", node)
             for file, tree in sources.trees.items()

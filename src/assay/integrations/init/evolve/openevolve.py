@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from assay.integrations.init.draft import Draft
-from assay.integrations.init.evolve.keys import carry_key_variable
-from assay.integrations.init.evolve.settings import Settings
-from assay.integrations.init.evolve.sources import Sources
+from assay.integrations.init.draft import TaskDraft
+from assay.integrations.init.evolve.settings import ImportedSettings, carry_key_variable
+from assay.integrations.init.evolve.sources import EvaluatorSources
 from assay.loop.task.spec import DISTANCE, SIZE, ProposerSpec, SearchSpec
 
 FEATURES = {"complexity": SIZE, "diversity": DISTANCE, "score": "combined_score"}
@@ -15,14 +14,14 @@ THRESHOLDS, SECONDARY_WEIGHT = [0.5, 0.75, 0.9], 0.2  # its defaults
 SECTIONS = re.compile(r"(?m)^\W?(llm|max_iterations|evaluator|database|prompt)\s*:")
 
 
-def read(folder: Path, names: list[str]) -> Settings:
+def read(folder: Path, names: list[str]) -> ImportedSettings:
     inner = sorted(str(path.relative_to(folder)) for path in folder.glob("config*/*") if path.is_file())
     files = [
         name for name in (*names, *inner) if name.lower().endswith((".yaml", ".yml")) and name.isprintable()
     ]
     files = [name for name in files if "config" in name.lower() or SECTIONS.search(_head(folder / name))]
     files.sort(key=lambda name: Path(name).with_suffix("").as_posix().lower() != "config")
-    settings = Settings(folder, files)
+    settings = ImportedSettings(folder, files)
     for name in files[:1]:
         settings.load(name)
     return settings
@@ -33,7 +32,7 @@ def _head(path: Path) -> str:
         return file.read(100_000)
 
 
-def carry(settings: Settings, draft: Draft, evaluator: Sources) -> dict[str, Any]:
+def carry(settings: ImportedSettings, draft: TaskDraft, evaluator: EvaluatorSources) -> dict[str, Any]:
     """Fills in the draft, and returns what the scorer's script needs."""
     draft.ignore = ["openevolve_output"]
     # One word is the name of a prompt template.
@@ -64,7 +63,7 @@ def carry(settings: Settings, draft: Draft, evaluator: Sources) -> dict[str, Any
     }
 
 
-def _cascade(settings: Settings, draft: Draft, evaluator: Sources) -> None:
+def _cascade(settings: ImportedSettings, draft: TaskDraft, evaluator: EvaluatorSources) -> None:
     """Every stage but the last screens a try. The score is always `evaluate`'s, so that all are on one scale."""
     if settings.take("evaluator.cascade_evaluation", bool) is False:
         settings.carried("evaluator.cascade_thresholds")  # which then do nothing
@@ -89,7 +88,7 @@ def _cascade(settings: Settings, draft: Draft, evaluator: Sources) -> None:
         )
 
 
-def _models(settings: Settings) -> list[dict[str, Any]]:
+def _models(settings: ImportedSettings) -> list[dict[str, Any]]:
     listed = [
         f"llm.models.{name[:-4]}" for name in settings.under("llm.models") if re.fullmatch(r"\d+\.name", name)
     ]
@@ -106,7 +105,7 @@ def _models(settings: Settings) -> list[dict[str, Any]]:
     return found
 
 
-def _model(settings: Settings, name: str, prefix: str) -> dict[str, Any] | None:
+def _model(settings: ImportedSettings, name: str, prefix: str) -> dict[str, Any] | None:
     def nearest(key: str) -> str:
         return prefix + key if settings.has(prefix + key) else f"llm.{key}"
 

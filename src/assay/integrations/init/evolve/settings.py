@@ -10,7 +10,14 @@ from pydantic import ValidationError
 
 from assay.config import Section, parse_yaml, read_text
 from assay.errors import BadInput
+from assay.loop.task.spec import ProposerSpec
+from assay.models.endpoint import BEARER_VARIABLE
+from assay.models.keys import may_have_key
+from assay.models.spec import PROVIDERS
 from assay.secrets import MASK, Secrets
+
+_PROVIDER_KEYS = {BEARER_VARIABLE, *(provider.key_variable for provider in PROVIDERS.values())}
+
 
 MAX_SETTINGS, MAX_DEPTH = 5000, 8
 KEY = re.compile(r"(?i)(^|[._])(api_?key|key|token|secret|password)$")
@@ -20,7 +27,7 @@ UNKNOWN = object()  # the value of a setting that only running its code would gi
 T = TypeVar("T")
 
 
-class Settings:
+class ImportedSettings:
     def __init__(self, folder: Path, files: list[str]) -> None:
         """`files` are all that may hold the tool's settings, read or not."""
         self.folder, self.files = folder, files
@@ -156,3 +163,22 @@ class Settings:
             )
             notes.append(f"Not carried over: {names}.")
         return notes
+
+
+def carry_key_variable(
+    settings: ImportedSettings, table: dict[str, Any], name: str, variable: str | None
+) -> None:
+    """Sets `key_env`. It is for the user alone to send a provider's key elsewhere, so those are left out."""
+    if variable not in _PROVIDER_KEYS:
+        settings.fill(table, ProposerSpec, "key_env", name, variable)
+
+
+def key_notes(proposers: list[dict[str, Any]]) -> list[str]:
+    notes = []
+    for table in proposers:
+        url = table.get("base_url")
+        if "key_env" in table:
+            notes.append(f"The value of {table['key_env']} will be sent to {url or 'OpenAI'} (`key_env`).")
+        elif url and not any(may_have_key(url, provider, os.environ) for provider in PROVIDERS):
+            notes.append(f"{url} will be sent no key. If it needs one, name its variable in `key_env`.")
+    return list(dict.fromkeys(notes))

@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from assay.integrations.init.draft import Draft
-from assay.integrations.init.evolve.keys import carry_key_variable
-from assay.integrations.init.evolve.settings import UNKNOWN, Settings
-from assay.integrations.init.evolve.sources import Sources, last_name, parse
+from assay.integrations.init.draft import TaskDraft
+from assay.integrations.init.evolve.settings import UNKNOWN, ImportedSettings, carry_key_variable
+from assay.integrations.init.evolve.sources import EvaluatorSources, last_name, parse
 from assay.loop.task.spec import ProposerSpec, SearchSpec
 
 TABLES = {
@@ -20,7 +19,7 @@ TABLES = {
 MAX_STEPS = 20_000  # in working out the values of one script
 
 
-def read(folder: Path, names: list[str]) -> Settings:
+def read(folder: Path, names: list[str]) -> ImportedSettings:
     def holding(words: bytes, *ends: str) -> list[str]:
         small = (
             name for name in names if name.lower().endswith(ends) and (folder / name).stat().st_size < 2**20
@@ -29,7 +28,7 @@ def read(folder: Path, names: list[str]) -> Settings:
 
     scripts = sorted(holding(rb"EvolutionConfig\(", ".py"), key=lambda name: name != "run_evo.py")
     files = holding(rb"(evo|db|job)_config", ".yaml", ".yml")
-    settings = Settings(folder, [*files, *scripts])
+    settings = ImportedSettings(folder, [*files, *scripts])
     tree = parse(folder / scripts[0]) if scripts else ast.Module([], [])
     named = {
         Path(node.value).name
@@ -53,7 +52,7 @@ class Script:
         ]
         self._names = {target.id: value for target, value in self._assigned if isinstance(target, ast.Name)}
 
-    def give(self, settings: Settings) -> None:
+    def give(self, settings: ImportedSettings) -> None:
         for target, value in self._assigned:  # config["evo_config"]["task_sys_msg"] = ...
             if isinstance(target, ast.Subscript) and isinstance(target.value, ast.Subscript):
                 table, key = self._value(target.value.slice), self._value(target.slice)
@@ -102,7 +101,7 @@ class Script:
         return UNKNOWN
 
 
-def carry(settings: Settings, draft: Draft, evaluator: Sources) -> dict[str, Any]:
+def carry(settings: ImportedSettings, draft: TaskDraft, evaluator: EvaluatorSources) -> dict[str, Any]:
     """Fills in the draft, and returns what the scorer's script needs."""
     results = Path(settings.get("evo_config.results_dir", str) or "results").parts[:1]
     draft.ignore = sorted({*results, "results"} - {"/", ".."})
@@ -136,7 +135,7 @@ def carry(settings: Settings, draft: Draft, evaluator: Sources) -> dict[str, Any
     }
 
 
-def _models(settings: Settings, draft: Draft) -> None:
+def _models(settings: ImportedSettings, draft: TaskDraft) -> None:
     names = [name for name in settings.get("evo_config.llm_models", list) or [] if isinstance(name, str)]
     unreached = []
     for name in names:

@@ -44,7 +44,7 @@ def _strings(tree: ast.AST, main: bool = True) -> Iterator[ast.Constant]:
         waiting += ast.iter_child_nodes(node)
 
 
-class Sources:
+class EvaluatorSources:
     def __init__(self, folder: Path, first: str, but: str = "") -> None:
         self.folder, self.first = folder, first
         self.trees: dict[str, ast.Module] = {}

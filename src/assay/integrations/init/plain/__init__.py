@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from assay.integrations.init.aim import settle
-from assay.integrations.init.draft import Draft
-from assay.integrations.init.instructions import Finding
-from assay.integrations.init.plain.builds import Build, find_build
+from assay.integrations.init.draft import TaskDraft, settle
+from assay.integrations.init.instructions import Instructed
+from assay.integrations.init.plain.builds import BuildCommand, find_build
 from assay.integrations.init.plain.editable import find_editable
-from assay.integrations.init.plain.project import Project
+from assay.integrations.init.plain.project import PlainProject
 from assay.integrations.init.plain.python import draft_data, draft_environment
-from assay.integrations.init.plain.scorers import TIMES, Scorer, find_scorers, scorer_of
+from assay.integrations.init.plain.scorers import TIMES, FoundScorer, find_scorers, scorer_of
 from assay.text.metrics.names import direction_by_name
 from assay.text.words import listed
 
@@ -17,11 +16,11 @@ TIMING_GOAL = "Make the code faster, without changing what it computes."
 NAME_IT = "Fill in `command`; or give it to `assay init --command`, which drafts the rest around it."
 
 
-def draft_plain(folder: Path, command: str | None = None, metric: str | None = None) -> Draft:
+def draft_plain(folder: Path, command: str | None = None, metric: str | None = None) -> TaskDraft:
     """`command` and `metric` are the user's, if they named them."""
-    project = Project(folder)
+    project = PlainProject(folder)
     build = find_build(project)
-    draft = Draft(command="", metric="", direction="")
+    draft = TaskDraft(command="", metric="", direction="")
     scorer = scorer_of(project, command) if command else _choose_scorer(project, build, draft)
     draft.command = scorer.command
     draft.run = scorer.run
@@ -47,7 +46,7 @@ def draft_plain(folder: Path, command: str | None = None, metric: str | None = N
     return draft
 
 
-def _choose_scorer(project: Project, build: Build, draft: Draft) -> Scorer:
+def _choose_scorer(project: PlainProject, build: BuildCommand, draft: TaskDraft) -> FoundScorer:
     found = find_scorers(project)
     likeliest = [scorer for scorer in found if scorer.rank == found[0].rank]
     if len(likeliest) == 1:
@@ -63,28 +62,28 @@ def _choose_scorer(project: Project, build: Build, draft: Draft) -> Scorer:
             "No benchmark was found. To time the program on an input of yours, fill in `command` like this: "
             f"hyperfine --warmup 1 --export-json {TIMES} './program arguments'"
         )
-        return Scorer("", "", results=TIMES)
+        return FoundScorer("", "", results=TIMES)
     else:
         draft.notes.append(f"No benchmark or training script was found. {NAME_IT}")
-    return Scorer("", "")
+    return FoundScorer("", "")
 
 
-def _draft_aim(project: Project, scorer: Scorer, draft: Draft, metric: str | None) -> None:
+def _draft_aim(project: PlainProject, scorer: FoundScorer, draft: TaskDraft, metric: str | None) -> None:
     if scorer.results:
         draft.goal = TIMING_GOAL
-        findings = [Finding("seconds", "the geometric mean of the benchmarks")]
+        findings = [Instructed("seconds", "the geometric mean of the benchmarks")]
     else:
         findings = scorer.printed(project)
         if scorer.subject:
             draft.goal = f"Improve the result of {scorer.subject}."
     if metric:
-        findings = [Finding(metric, "--metric")]
+        findings = [Instructed(metric, "--metric")]
     # Of a lone name that says nothing, such as `parameters`, it is likelier that the score was overlooked.
     elif len(findings) == 1 and not _direction(findings[0].value):
         findings = []
     settle(draft, "metric", findings)
     direction = _direction(draft.metric)
-    settle(draft, "direction", [Finding(direction, "the metric's name")] if direction else [])
+    settle(draft, "direction", [Instructed(direction, "the metric's name")] if direction else [])
     if draft.command and not draft.metric:
         draft.notes.append("`assay doctor` runs the command, and lists the metrics that it prints.")
 

@@ -4,8 +4,8 @@ import os
 import re
 from collections import defaultdict
 
-from assay.integrations.init.plain.project import Project
-from assay.integrations.init.plain.scorers import NO_SCRIPT, Scorer
+from assay.integrations.init.plain.project import PlainProject
+from assay.integrations.init.plain.scorers import NO_SCRIPT, FoundScorer
 from assay.integrations.init.scope import SCORER, TEST
 
 ASIDE = re.compile(r"(?i)(docs?|examples?|samples?|scripts|tools|tutorials?|notebooks|fuzz\w*|perf)/.*")
@@ -15,7 +15,7 @@ SCORES_A_MODEL = re.compile(r"(?i)(.*/)?(metrics?|eval\w*|scoring)(\.py|/.*)")
 SETTINGS = (".yaml", ".yml", ".toml", ".json", ".gin")
 
 
-def find_editable(project: Project, scorer: Scorer, suffixes: tuple[str, ...]) -> list[str]:
+def find_editable(project: PlainProject, scorer: FoundScorer, suffixes: tuple[str, ...]) -> list[str]:
     sources = [path for path in project.files if path.endswith(suffixes)]
     used = {path for script in scorer.scripts for path in project.modules(script)}
     if scorer.subject:
@@ -37,11 +37,11 @@ def _package(path: str) -> str:
     return path.partition("/")[0]
 
 
-def _is_packaged(project: Project, path: str) -> bool:
+def _is_packaged(project: PlainProject, path: str) -> bool:
     return path.endswith(".py") and (_package(path) == "src" or project.has(f"{_package(path)}/__init__.py"))
 
 
-def _is_locked(path: str, scorer: Scorer) -> bool:
+def _is_locked(path: str, scorer: FoundScorer) -> bool:
     if path in scorer.judging or path == "build.rs":
         return True
     if NO_SCRIPT.fullmatch(path) and "/" not in path:
@@ -51,7 +51,7 @@ def _is_locked(path: str, scorer: Scorer) -> bool:
     return any(kind.fullmatch(path) for kind in (TEST, SCORER, MEASURES))
 
 
-def _settings(project: Project, scorer: Scorer, used: set[str]) -> list[str]:
+def _settings(project: PlainProject, scorer: FoundScorer, used: set[str]) -> list[str]:
     """The files of settings that the script or its command names."""
     text = "\n".join([scorer.command, *map(project.text, used)])
     named = set(re.findall(r"[\w.-]+", text))

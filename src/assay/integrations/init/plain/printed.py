@@ -4,9 +4,9 @@ import ast
 import re
 
 from assay.integrations.init.evolve.sources import last_name
-from assay.integrations.init.instructions import Finding
-from assay.integrations.init.plain.project import Project
-from assay.text.metrics import Reading
+from assay.integrations.init.instructions import Instructed
+from assay.integrations.init.plain.project import PlainProject
+from assay.text.metrics import OutputReading
 
 PRINTERS = ("print", "info", "write", "log")
 FIELD = re.compile(r"\{[^{}]*\}|%[-+\d.]*[dfges]")
@@ -14,16 +14,16 @@ NO_SCORE = re.compile(r"(?i)(.*[ _])?(epochs?|steps?|iter(ation)?s?|batch|lr|see
 MOST = 8
 
 
-def printed_metrics(project: Project, scripts: list[str]) -> list[Finding]:
+def printed_metrics(project: PlainProject, scripts: list[str]) -> list[Instructed]:
     found: dict[str, str] = {}
     for script in scripts:
         for path, tree in project.modules(script).items():
             for call in ast.walk(tree):
                 if isinstance(call, ast.Call) and last_name(call.func) in PRINTERS:
                     line = " ".join(map(_as_printed, call.args))
-                    for name in Reading().read(line).offered():
+                    for name in OutputReading().read(line).offered():
                         found.setdefault(name, f"{path}:{call.lineno}")
-    return [Finding(name, place) for name, place in found.items() if not NO_SCORE.fullmatch(name)][:MOST]
+    return [Instructed(name, place) for name, place in found.items() if not NO_SCORE.fullmatch(name)][:MOST]
 
 
 def _as_printed(node: ast.expr) -> str:

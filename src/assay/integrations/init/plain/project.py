@@ -8,7 +8,7 @@ from pathlib import Path
 
 from assay.agents.edits import read_source
 from assay.errors import BadInput
-from assay.integrations.init.evolve.sources import Sources, walk
+from assay.integrations.init.evolve.sources import EvaluatorSources, walk
 
 # Other people's code, and what tools leave behind.
 FOREIGN = re.compile(
@@ -17,7 +17,7 @@ FOREIGN = re.compile(
 )
 
 
-class Project:
+class PlainProject:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         paths = (path for path in walk(folder) if not FOREIGN.fullmatch(path))
@@ -51,7 +51,7 @@ class Project:
         trees: dict[str, ast.Module] = {}
         for root, first in (("", script), (parent, name)):
             try:
-                found = Sources(self.folder / root, first).trees
+                found = EvaluatorSources(self.folder / root, first).trees
             except BadInput:  # running it will say what is wrong
                 continue
             trees |= {os.path.join(root, path): tree for path, tree in found.items()}

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from assay.config import toml_table
 from assay.errors import BadInput
-from assay.integrations.init.draft import Draft
+from assay.integrations.init.draft import TaskDraft
 from assay.integrations.init.plain.builds import PYTHON_TEST
-from assay.integrations.init.plain.project import Project
-from assay.integrations.init.plain.scorers import Scorer
+from assay.integrations.init.plain.project import PlainProject
+from assay.integrations.init.plain.scorers import FoundScorer
 from assay.sandbox.access import SYSTEM, within
 from assay.sandbox.files import caches, toolchain
 from assay.text.words import listed
@@ -25,7 +25,7 @@ DATA = re.compile(r"(?i)data|corpus|cache|checkpoint|weights|model|scratch")
 PYTHON = re.compile(r"(^|&& )python ")
 
 
-def draft_environment(project: Project, scorer: Scorer, draft: Draft) -> None:
+def draft_environment(project: PlainProject, scorer: FoundScorer, draft: TaskDraft) -> None:
     if not any("python" in command or "pytest" in command for command in (draft.command, draft.check)):
         return
     modules = _modules(project, scorer)
@@ -55,7 +55,7 @@ def draft_environment(project: Project, scorer: Scorer, draft: Draft) -> None:
         setattr(draft, key, PYTHON.sub(rf"\1{variables}{program} ", getattr(draft, key)))
 
 
-def draft_data(project: Project, scorer: Scorer, draft: Draft) -> None:
+def draft_data(project: PlainProject, scorer: FoundScorer, draft: TaskDraft) -> None:
     modules = _modules(project, scorer)
     texts = [node.value for tree in modules for node in ast.walk(tree) if isinstance(node, ast.Constant)]
     named = {text for text in (*texts, *toolchain.words(draft.command)) if isinstance(text, str)}
@@ -75,7 +75,7 @@ def draft_data(project: Project, scorer: Scorer, draft: Draft) -> None:
     draft.ignore = [f"{name}/" for name in OLD_OUTPUT if project.has(name)]
 
 
-def _modules(project: Project, scorer: Scorer) -> list[ast.Module]:
+def _modules(project: PlainProject, scorer: FoundScorer) -> list[ast.Module]:
     return list(
         {path: tree for script in scorer.scripts for path, tree in project.modules(script).items()}.values()
     )
@@ -92,13 +92,13 @@ def _imported(modules: list[ast.Module]) -> set[str]:
     return {name.partition(".")[0] for name in names}
 
 
-def _imports_from_top(project: Project, script: str) -> bool:
+def _imports_from_top(project: PlainProject, script: str) -> bool:
     """Python looks for modules only beside a script."""
     folder = os.path.dirname(script)
     return bool(folder) and any(not within(path, folder) for path in project.modules(script))
 
 
-def _missing(project: Project, python: str, modules: list[ast.Module], commands: str) -> list[str]:
+def _missing(project: PlainProject, python: str, modules: list[ast.Module], commands: str) -> list[str]:
     wanted = _imported(modules)
     for path in project.find(PYTHON_TEST):
         wanted |= set(re.findall(r"^(?:import|from) (\w+)", project.text(path), re.MULTILINE))
@@ -115,7 +115,7 @@ def _missing(project: Project, python: str, modules: list[ast.Module], commands:
         return []
 
 
-def _setup(project: Project, missing: list[str]) -> str:
+def _setup(project: PlainProject, missing: list[str]) -> str:
     """It installs what the project declares. A module's name is not always its package's, so none is guessed."""
     tools = [name.replace("_", "-") for name in missing if name in ("pytest", "pytest_benchmark", "pyperf")]
     try:

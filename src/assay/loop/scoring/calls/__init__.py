@@ -34,7 +34,7 @@ _standin.install(globals(), **{settings!r})
 """
 
 
-class Fault(NamedTuple):
+class CallFault(NamedTuple):
     """What went wrong in the candidate, in words that cannot carry the scorer's data."""
 
     text: str = ""
@@ -56,7 +56,7 @@ class Calls:
             text = STAND_IN.format(kit=str(self._kit), settings=settings | _defined(original))
             self.stand_ins[path] = File(text.encode())
 
-    def run(self, sandbox: Sandbox, candidate: Step, scorer: Step) -> tuple[Outcome, Outcome, Fault]:
+    def run(self, sandbox: Sandbox, candidate: Step, scorer: Step) -> tuple[Outcome, Outcome, CallFault]:
         self._pipes.lay({})
         pipes, server = shlex.quote(self._pipes.root), shlex.quote(f"{self._kit}/assay_server.py")
         listen = (
@@ -70,9 +70,9 @@ class Calls:
             for step in (replace(candidate, command=listen), replace(scorer, env={**scorer.env, **tally}))
         )
         served, scored = sandbox.serve(candidate, scorer, f"{self._pipes.root}/hello", GRACE_SECONDS)
-        faults = [Fault()]
+        faults = [CallFault()]
         if self._faults.exists():
-            faults += [Fault(*json.loads(line)) for line in self._faults.read_text().splitlines()]
+            faults += [CallFault(*json.loads(line)) for line in self._faults.read_text().splitlines()]
         return served, scored, next((fault for fault in faults if fault.fatal), faults[-1])
 
 

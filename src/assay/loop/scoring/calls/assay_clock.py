@@ -27,7 +27,7 @@ now: Callable[[], int] = functools.partial(
 )  # the real time; `install` passes over a partial
 
 
-class _Thread(threading.local):
+class _ClockedThread(threading.local):
     calling = False
     shift = 0
 
@@ -41,7 +41,7 @@ class Clock:
 
     def begin_process(self) -> None:
         self._lock = threading.RLock()
-        self._thread = _Thread()
+        self._thread = _ClockedThread()
         self._calls = 0
         self._stop_for(0)
 
@@ -118,7 +118,7 @@ CLOCK = Clock()
 os.register_at_fork(after_in_child=CLOCK.begin_process)
 
 
-class Reading:
+class ClockReading:
     """Stands for one function of `time`. Like that, and unlike a `def`, it does not become a method in a class."""
 
     def __init__(self, name: str) -> None:
@@ -134,12 +134,12 @@ class Reading:
         return self.__name__
 
 
-Reading.__module__ = "time"  # where pickle looks its instances up
+ClockReading.__module__ = "time"  # where pickle looks its instances up
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
 def install() -> None:
-    readings = {id(function): Reading(name) for name, function in REAL.items()}
+    readings = {id(function): ClockReading(name) for name, function in REAL.items()}
 
     def replace_in(names: Any) -> bool:
         found = {name: readings[id(value)] for name, value in list(names.items()) if id(value) in readings}

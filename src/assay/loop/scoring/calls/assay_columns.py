@@ -41,7 +41,7 @@ def pack(value: object, describe: Callable[[Sequence[Any]], object]) -> list[Any
 
 def unpack(message: bytes, rebuild: Callable[[Any], list[Any]]) -> Any:
     """Raises an exception, of any kind, if the message is malformed."""
-    return Reader(message, rebuild).column(1, 0)[0]
+    return ColumnReader(message, rebuild).column(1, 0)[0]
 
 
 def _present(tags: bytes) -> list[int]:
@@ -146,7 +146,7 @@ class Writer:
             self.column(items[field::fields])
 
 
-class Reader:
+class ColumnReader:
     def __init__(self, message: bytes, rebuild: Callable[[Any], list[Any]]) -> None:
         self._message = memoryview(message)
         self._at = 0

@@ -49,7 +49,7 @@ def _end(path: str, mode: str) -> IO[bytes]:
     return open(descriptor, mode)
 
 
-class Connection:
+class Caller:
     """To one server. Calls that overlap each get a channel, and a thread over there."""
 
     def __init__(self, pipes: str, faults: str) -> None:
@@ -202,7 +202,7 @@ class Connection:
 class Instance:
     """An object of a class of the candidate's. It stays over there; only methods and attributes answer."""
 
-    def __init__(self, connection: Connection, number: int) -> None:
+    def __init__(self, connection: Caller, number: int) -> None:
         self._assay = connection, number
 
     def __getattr__(self, name: str) -> Any:
@@ -235,9 +235,9 @@ def _rebuilt(described: Any) -> tuple[Exception, str]:
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
-def _connection(pid: int, pipes: str, faults: str) -> Connection:
+def _connection(pid: int, pipes: str, faults: str) -> Caller:
     clocks.install()
-    return Connection(pipes, faults)
+    return Caller(pipes, faults)
 
 
 def install(
@@ -251,7 +251,7 @@ def install(
     own = dict(module)
     first_process = os.getpid()
 
-    def connection() -> Connection:
+    def connection() -> Caller:
         """A forked scorer gets its own. What the scorer has assigned to the module goes over first."""
         with CONNECTING:
             found = _connection(os.getpid(), pipes, faults)

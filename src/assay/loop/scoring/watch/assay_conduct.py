@@ -24,7 +24,7 @@ INSTRUMENTS = ("timeit", "unittest", "pytest", "_pytest", "pytest_benchmark", "p
 CLOCKS = {name: value for name, value in vars(time).items() if callable(value)}
 
 
-class Conduct:
+class ConductWatch:
     def __init__(self) -> None:
         self._editable = listed("editable")
         self._judges = listed("judges")
@@ -111,6 +111,6 @@ def begin() -> None:
     if "ASSAY_WATCHED" in os.environ:
         return
     os.environ["ASSAY_WATCHED"] = "1"
-    conduct = Conduct()
+    conduct = ConductWatch()
     atexit.register(conduct.at_exit)
     sys.settrace(conduct.on_call)

@@ -46,7 +46,7 @@ def _inside(work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         THREAD.inside = outer
 
 
-class Entry:
+class Remembered:
     """One function of the candidate's, as the scorer calls it."""
 
     def __init__(self, name: str, function: Callable[..., Any], skipped: int) -> None:
@@ -164,7 +164,7 @@ def _swap_letters(text: str, step: int) -> str:
 
 
 def _watched(name: str, function: Any, skipped: int) -> Any:
-    entry = Entry(name, function, skipped)
+    entry = Remembered(name, function, skipped)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:

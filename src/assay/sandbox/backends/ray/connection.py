@@ -38,7 +38,7 @@ class Lost(Exception):
     """A node is gone, and with it what it was asked for."""
 
 
-class Host(NamedTuple):
+class NodeHost(NamedTuple):
     name: str
     gpus: float
 
@@ -55,19 +55,19 @@ class Connection:
         self._first = (fitness.build(), uuid.uuid4().hex)
         self._entry = _entry()
         self._lock, self._open = threading.Lock(), True
-        self._hosts: dict[str, Host] = {}
+        self._hosts: dict[str, NodeHost] = {}
         self._listed = -math.inf
         # Ray prints the news of a lost node on standard output, which must hold only what `--json` puts there.
         self._quiet = ExitStack()
         self._quiet.enter_context(redirect_stdout(sys.stderr))
 
-    def hosts(self) -> dict[str, Host]:
+    def hosts(self) -> dict[str, NodeHost]:
         """The living nodes that take steps, by Ray's id. Every waiting step asks, so the answer is kept a while."""
         with self._calling():
             if time.monotonic() - self._listed > POLL_SECONDS:
                 nodes = [node for node in _nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
                 self._hosts = {
-                    node["NodeID"]: Host(_name(node), node["Resources"].get("GPU", 0)) for node in nodes
+                    node["NodeID"]: NodeHost(_name(node), node["Resources"].get("GPU", 0)) for node in nodes
                 }
                 self._listed = time.monotonic()
             return self._hosts

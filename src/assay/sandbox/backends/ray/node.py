@@ -19,7 +19,7 @@ from assay.sandbox.backends.bubblewrap import Bubblewrap
 from assay.sandbox.backends.ray import fitness, listing
 from assay.sandbox.backends.ray.listing import Changes, Item, Listing
 from assay.sandbox.backends.ray.parcel import Order, where
-from assay.sandbox.backends.ray.store import Piece, Span, Store, read, smallest
+from assay.sandbox.backends.ray.store import ByteSpan, Piece, Store, read, smallest
 from assay.sandbox.files import toolchain
 from assay.sandbox.files.workspace import Folder, Link, Node, Restored, Workspace, remove
 from assay.sandbox.step import Outcome, Step
@@ -73,7 +73,7 @@ class Depot:
         sweep()
         return fitness.examine(coordinator)
 
-    def send(self, spans: Sequence[Span]) -> list[Piece]:
+    def send(self, spans: Sequence[ByteSpan]) -> list[Piece]:
         return read(spans, self._store.path)
 
     def plant(self, name: str, tree: Listing) -> None:

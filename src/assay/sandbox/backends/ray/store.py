@@ -15,40 +15,40 @@ BATCH_BYTES = 8 * 2**20
 INLINE_BYTES = 2**20  # so much rides along with a step or its outcome
 
 
-class Span(NamedTuple):
+class ByteSpan(NamedTuple):
     name: str  # the digest of the whole file
     size: int  # of the whole file
     offset: int
     length: int
 
 
-Piece = tuple[Span, bytes]
+Piece = tuple[ByteSpan, bytes]
 
 
-def batches(sizes: Mapping[str, int]) -> Iterator[list[Span]]:
-    batch: list[Span] = []
+def batches(sizes: Mapping[str, int]) -> Iterator[list[ByteSpan]]:
+    batch: list[ByteSpan] = []
     room = BATCH_BYTES
     for name, size in sizes.items():
         for offset in range(0, size or 1, BATCH_BYTES):
             if (length := min(BATCH_BYTES, size - offset)) > room:
                 yield batch
                 batch, room = [], BATCH_BYTES
-            batch.append(Span(name, size, offset, length))
+            batch.append(ByteSpan(name, size, offset, length))
             room -= length
     if batch:
         yield batch
 
 
-def smallest(sizes: Mapping[str, int]) -> list[Span]:
+def smallest(sizes: Mapping[str, int]) -> list[ByteSpan]:
     """As many whole files as may ride along."""
     spans, room = [], INLINE_BYTES
     for name in sorted(sizes, key=sizes.__getitem__):
         if (room := room - sizes[name]) >= 0:
-            spans.append(Span(name, sizes[name], 0, sizes[name]))
+            spans.append(ByteSpan(name, sizes[name], 0, sizes[name]))
     return spans
 
 
-def read(spans: Iterable[Span], path_of: Callable[[str], str]) -> list[Piece]:
+def read(spans: Iterable[ByteSpan], path_of: Callable[[str], str]) -> list[Piece]:
     """A file that has changed or gone since it was listed does not arrive."""
     pieces = []
     for span in spans:

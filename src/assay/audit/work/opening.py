@@ -12,7 +12,7 @@ from typing import TypeVar
 from assay.audit.drafts import Draft
 from assay.audit.events import AuditBegan, AuditStarted, QuotesLocated, Registered, Registrant
 from assay.audit.folder import AuditFolder
-from assay.audit.rules.facts import Attempt, Claim, Record
+from assay.audit.rules.facts import Attempt, AuditRecord, Claim
 from assay.audit.screening.passages import Passage, Passages
 from assay.core.context import JobContext, open_job
 from assay.core.ledger import Event
@@ -30,12 +30,12 @@ class OutOfTime(AssayError):
     """`budget.time` is spent."""
 
 
-class Session:
+class OpenAudit:
     """Safe to share between threads that work on different claims."""
 
     def __init__(self, folder: AuditFolder, job: JobContext, progress: Progress) -> None:
         self.folder, self.spec, self.job, self.progress = folder, folder.spec, job, progress
-        self.record = Record.of(job.ledger)
+        self.record = AuditRecord.of(job.ledger)
         self.wallet = job.wallet(self.spec.budget.usd)
         self.outages = Outages(job.ledger, progress, lambda: self.spec.budget.time - self.record.seconds)
         self.drafts = folder.drafts()
@@ -136,7 +136,7 @@ class Session:
 
 
 @contextmanager
-def open_session(path: Path, progress: Progress, sandbox: str) -> Iterator[Session]:
+def open_audit(path: Path, progress: Progress, sandbox: str) -> Iterator[OpenAudit]:
     folder = AuditFolder(path)
     with open_job(folder.root, "audit", sandbox) as job:
-        yield Session(folder, job, progress)
+        yield OpenAudit(folder, job, progress)
