@@ -114,7 +114,8 @@ def outcome(checkout, name, way):
             start = loop.scorer.run(loop.project.start, seeds)
             if not start.ok:
                 return f"not measured, as the start fails: {start.outputs['command'][-200:]!r}", None
-            if fault := loop.project.rules.broken_by(version):
+            fault = loop.project.rules.broken_by(version)
+            if fault:
                 return fault, None
             result = loop.scorer.run(version, seeds)
             if not result.ok:
@@ -152,7 +153,8 @@ def read_all(options):
         if published.get(problem, {}).get(key, {}).get("final_speedup", "N/A") == "N/A":
             continue
         count += 1
-        if fault := rules.broken_by({"solver.py": File.read(solver)}):
+        fault = rules.broken_by({"solver.py": File.read(solver)})
+        if fault:
             refused += 1
             print(f"{model}/{problem}: {fault}")
     print(f"{refused} of {count} solvers are refused by the rules on files")

@@ -63,7 +63,8 @@ def head_cpu():
 
 def series(sandbox, step, repeats):
     """Milliseconds a step: the median round trip, this process's CPU, and the head's."""
-    head, cpu = head_cpu(), time.process_time()
+    head = head_cpu()
+    cpu = time.process_time()
     trips = [once(sandbox, step) for _ in range(repeats)]
     spent = (time.process_time() - cpu) / repeats, (head_cpu() - head) / repeats
     return [f"{1000 * seconds:.1f}" for seconds in (statistics.median(trips), *spent)]
@@ -113,9 +114,11 @@ def measure(repeats):
         crowd = [replace(desk.step(EDIT, 60), worker=worker) for worker, desk in enumerate(desks)]
         with ThreadPoolExecutor(len(crowd)) as pool:
             list(pool.map(lambda step: once(cluster, step), crowd))
-            began, cpu = time.perf_counter(), time.process_time()
+            began = time.perf_counter()
+            cpu = time.process_time()
             list(pool.map(lambda step: [once(cluster, step) for _ in range(5)], crowd))
-        count, seconds = 5 * len(crowd), time.perf_counter() - began
+        count = 5 * len(crowd)
+        seconds = time.perf_counter() - began
         cpu = 1000 * (time.process_time() - cpu) / count
         print(
             f"\n64 workers on 4 slots: {count / seconds:.0f} steps a second, {cpu:.1f} ms of Assay's CPU a step"

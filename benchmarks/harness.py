@@ -40,7 +40,8 @@ def write_task(folder, steps, tries):
 
 def assay(*arguments):
     """Seconds and peak megabytes of one command."""
-    began, quiet = time.perf_counter(), subprocess.DEVNULL
+    began = time.perf_counter()
+    quiet = subprocess.DEVNULL
     process = subprocess.Popen(
         [sys.executable, "-m", "assay", *map(str, arguments)], stdout=quiet, stderr=quiet
     )
@@ -53,7 +54,8 @@ def bare(commands):
     """Seconds for these commands, one after another, with no harness."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "x").write_text("0 0\n")
-        env, began = {"ASSAY_TRY": "1", "ASSAY_OUT": folder}, time.perf_counter()
+        env = {"ASSAY_TRY": "1", "ASSAY_OUT": folder}
+        began = time.perf_counter()
         for command in list(commands) * 200:
             subprocess.run(["/bin/sh", "-c", command], cwd=folder, env=env, capture_output=True, check=True)
     return (time.perf_counter() - began) / 200
@@ -72,7 +74,8 @@ def tries_table(scratch, tries):
     print(f"| Loop, over {tries:,} tries | Isolation | ms a try |\n|---|---|---|")
     for name in AUTOMATIC:
         for steps in STEPS:
-            write_task(folder := Path(tempfile.mkdtemp(dir=scratch)), steps, tries)
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            write_task(folder, steps, tries)
             assay("run", folder, "--sandbox", name, "--json")
             print(f"| Assay, {steps} | {name} | {cost(folder, steps, 1, tries):.1f} |", flush=True)
 
@@ -108,9 +111,11 @@ def pad(folder, total):
 
 
 def long_run(scratch, tries, recorded):
-    write_task(folder := Path(tempfile.mkdtemp(dir=scratch)), "two steps", tries)
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    write_task(folder, "two steps", tries)
     memory = assay("run", folder, "--json")[1]
-    early, late = cost(folder, "two steps", 1, WINDOW), cost(folder, "two steps", tries - WINDOW, tries)
+    early = cost(folder, "two steps", 1, WINDOW)
+    late = cost(folder, "two steps", tries - WINDOW, tries)
     print(
         f"\nOne run of {tries:,} tries with two steps: {early:.1f} ms a try over the first {WINDOW}, ", end=""
     )
@@ -127,7 +132,8 @@ def long_run(scratch, tries, recorded):
 
 
 def start_up(scratch):
-    write_task(folder := Path(tempfile.mkdtemp(dir=scratch)), "two steps", 100)
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    write_task(folder, "two steps", 100)
     assay("run", folder, "--json")
     print("\n| Start-up, median of 11 | Seconds |\n|---|---|")
     for name, command in {"--help": ["--help"], "status": ["status", folder]}.items():

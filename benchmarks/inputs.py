@@ -149,7 +149,9 @@ def megabytes(name):
 
 def child(read, path, results):
     Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
-    before, start, refusal = megabytes("VmRSS"), time.process_time(), ""
+    before = megabytes("VmRSS")
+    start = time.process_time()
+    refusal = ""
     try:
         read(path)
     except BadInput as error:
@@ -186,13 +188,15 @@ def main():
         print(
             f"| {what} | {size:,} | {usual[0]:.3f} | {usual[1]:.0f} | {tenfold[0]:.3f} | {tenfold[1]:.0f} |"
         )
-        missed += [what] * (tenfold[0] > GROWTH * usual[0] + NOISE)
+        if tenfold[0] > GROWTH * usual[0] + NOISE:
+            missed.append(what)
     print("\n| Past the limit | CPU s | MB |\n|---|---|---|")
     for what, name, content, read in PAST:
         seconds, memory, refusal = measure(name, content(), read)
         assert re.search("limit|cells", refusal), (what, refusal)
         print(f"| {what} | {seconds:.3f} | {memory:.0f} |")
-        missed += [what] * (seconds > REFUSAL)
+        if seconds > REFUSAL:
+            missed.append(what)
     return f"Too slow: {'; '.join(missed)}" if missed else 0
 
 

@@ -97,7 +97,9 @@ class Game:
         if self.runs > self.budget.runs or self.tries > self.budget.tries:
             raise RuntimeError("the rule overspent its budget")
         result = self.world.run(version, seed)
-        return (result.statistic(), result) if isinstance(result, Sample) else (result, None)
+        if isinstance(result, Sample):
+            return (result.statistic(), result)
+        return (result, None)
 
     def keep(self, version: Any) -> None:
         self.keeps.append((max(self.runs / self.budget.runs, self.tries / self.budget.tries), version))
@@ -107,17 +109,22 @@ class Player:
     """Does as the product's strategy says, as `assay.loop.driver` does with files and sandboxes."""
 
     def __init__(self, game: Game, **settings: Any) -> None:
-        self.game, self.world = game, game.world
+        self.game = game
+        self.world = game.world
         self.strategy = Strategy(Settings(str(game.dice.random()), workers=game.pool.workers, **settings))
-        self.versions, self.parents, self.kept = [game.world.start], [0], [0]
+        self.versions = [game.world.start]
+        self.parents = [0]
+        self.kept = [0]
 
     def play(self) -> None:
-        game, strategy = self.game, self.strategy
+        game = self.game
+        strategy = self.strategy
         game.now += 1  # the preflight
         strategy.tried(Made(0, 0, features=self.features(self.world.start)), self.score(0, 0))
         while True:
             flight = Flight([work for _, _, work, _ in game.flight])
-            match action := None if game.busy else strategy.next(game.left_to_search, flight):
+            action = None if game.busy else strategy.next(game.left_to_search, flight)
+            match action:
                 case None:
                     self.land(*game.land())
                 case Propose():
@@ -146,11 +153,13 @@ class Player:
         self.game.start(action, made)
 
     def merge(self, action: Propose) -> tuple[Any, tuple[int, ...]]:
-        version, edits = self.versions[action.parent], []
+        version = self.versions[action.parent]
+        edits = []
         for edit in action.edits:
             merged = self.world.merge(self.versions[self.parents[edit]], self.versions[edit], version)
             if merged is not None and self.game.dice.random() >= self.game.pool.conflicts:
-                version, edits = merged, [*edits, edit]
+                version = merged
+                edits = [*edits, edit]
         return version, tuple(edits)
 
     def features(self, version: Any) -> tuple[float, ...]:
@@ -173,14 +182,17 @@ class Player:
 
     def decide(self, decision: Move | Trial) -> None:
         self.strategy.record(decision)
-        if (best := self.strategy.rule.best) not in self.kept:
+        best = self.strategy.rule.best
+        if best not in self.kept:
             self.kept.append(best)
             self.game.keep(self.versions[best])
         while self.kept[-1] != best:  # keeps were taken back
             del self.kept[-1], self.game.keeps[-1]
 
     def confirm(self, count: int) -> None:
-        game, best, pairs = self.game, self.strategy.rule.best, []
+        game = self.game
+        best = self.strategy.rule.best
+        pairs = []
         if best and game.pool.cheap:
             count = max(count, int(min(cheap_pairs(CHEAP_RUN, game.spent), game.left.runs / 2)))
         for seed in range(-count, 0):
@@ -210,11 +222,13 @@ def _climb(game: Game, seeds: int, wins: Callable[[list[float]], bool], top: lis
         if game.affords(seeds) and not game.busy:
             game.start(game.world.propose(game.best), runs=seeds)
             continue
-        version, game.tries = game.land()[0], game.tries + 1
+        version = game.land()[0]
+        game.tries = game.tries + 1
         scores = [game.run(version, seed)[0] for seed in range(seeds)]
         if wins([new - old for new, old in zip(scores, top, strict=True)]):
             game.keep(version)
-            top, game.claimed = scores, True
+            top = scores
+            game.claimed = True
 
 
 def _start(game: Game, seeds: int) -> list[float]:

@@ -140,14 +140,16 @@ def main() -> None:
     if args.tries:
         budgets = {f"{tries} tries": Left(math.inf, tries) for tries in args.tries}
 
-    header, how = None, (args.repeats, args.seed, WorkerPool(args.workers, args.conflicts, args.cheap))
+    header = None
+    how = (args.repeats, args.seed, WorkerPool(args.workers, args.conflicts, args.cheap))
     for (label, budget), (name, make) in itertools.product(budgets.items(), worlds.items()):
         greedy = measure(make, "greedy", budget, *how)
         for rule in args.rules:
             result = greedy if rule == "greedy" else measure(make, rule, budget, *how)
             row = {"world": name, "budget": label, "rule": rule, **columns(result, greedy)}
             if header is None:
-                print(header := f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+                header = f"| {' | '.join(row)} |\n{'|---' * len(row)}|"
+                print(header)
             print(f"| {' | '.join(row.values())} |", flush=True)
 
 

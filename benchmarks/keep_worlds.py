@@ -46,8 +46,11 @@ class World:
 
 def effect(rng: random.Random, size: float, helps: float = 0.15, harms: float = 0.5) -> float:
     """What one edit does: it helps or harms by an exponential amount of mean `size`, or does nothing."""
-    kind, amount = rng.random(), size * rng.expovariate(1)
-    return amount if kind < helps else -amount if kind > 1 - harms else 0.0
+    kind = rng.random()
+    amount = size * rng.expovariate(1)
+    if kind < helps:
+        return amount
+    return -amount if kind > 1 - harms else 0.0
 
 
 @dataclass
@@ -150,7 +153,8 @@ class Recorded(World):
     """Real training runs. An edit moves one setting by one step, and a seed picks a recorded one."""
 
     def __init__(self, rng: random.Random, path: Path = TABLE, part: Any = ...) -> None:
-        self.rng, self.scores = rng, read_table(path)[part]
+        self.rng = rng
+        self.scores = read_table(path)[part]
         *self.sizes, seeds = self.scores.shape
         self.start = tuple(map(rng.randrange, self.sizes))
         dice = random.Random(rng.random())
@@ -158,8 +162,10 @@ class Recorded(World):
 
     def propose(self, parent):
         while True:
-            version, axis = list(parent), self.rng.randrange(len(parent))
-            if options := [at for at in (parent[axis] - 1, parent[axis] + 1) if 0 <= at < self.sizes[axis]]:
+            version = list(parent)
+            axis = self.rng.randrange(len(parent))
+            options = [at for at in (parent[axis] - 1, parent[axis] + 1) if 0 <= at < self.sizes[axis]]
+            if options:
                 version[axis] = self.rng.choice(options)
                 return tuple(version)
 

@@ -87,7 +87,8 @@ def check(holds: object, otherwise: str) -> None:
 
 class Bench:
     def __init__(self, root: Path, seed: int) -> None:
-        self.root, self.draws = root, random.Random(seed)
+        self.root = root
+        self.draws = random.Random(seed)
         self.counts: Counter[str] = Counter()
         self.temporary = root / "tmp"
         self.temporary.mkdir()
@@ -108,7 +109,8 @@ class Bench:
 
     def kill_a_run(self, most: int) -> None:
         """One run, killed and resumed until it ends, or until `most` kills of runs are made."""
-        folder, facts = self.new_task("work/task"), []
+        folder = self.new_task("work/task")
+        facts = []
         # Some runs are killed early and often, to meet the start-up and the recovery; others late.
         longest = self.run_seconds * self.draws.choice([0.15, 0.3, 1])
         while self.counts["run"] < most and self.command(folder, RUN, self.draws.uniform(0, longest)):
@@ -131,7 +133,8 @@ class Bench:
         """One apply into a folder that the user has edited, killed up to three times and then finished."""
         folder = shutil.copytree(self.finished, self.root / "work/task")
         facts = check_record(folder, [])
-        old, new = dict(self.before), dict(self.after)
+        old = dict(self.before)
+        new = dict(self.after)
         told = False
         for _ in range(min(self.draws.randint(1, 3), most - self.counts["apply"])):
             self.edit(folder, old, new)
@@ -168,12 +171,14 @@ class Bench:
 
     def command(self, folder: Path, words: tuple[str, ...], seconds: float) -> bool:
         """Whether it had to be killed. Half of the kills take all its processes at once, as a job scheduler does."""
-        log, whole_family = self.root / "output", self.draws.random() < 0.5
+        log = self.root / "output"
+        whole_family = self.draws.random() < 0.5
         sys.stdout.flush()
         child = os.fork()
         if not child:
             self.become_assay([words[0], str(folder), *words[1:]], log)
-        deadline, ended = time.monotonic() + seconds, 0
+        deadline = time.monotonic() + seconds
+        ended = 0
         while not ended and time.monotonic() < deadline:
             time.sleep(0.0005)
             ended, status = os.waitpid(child, os.WNOHANG)
@@ -290,7 +295,8 @@ def main() -> int:
     for module in ("assay.loop.run", "assay.loop.results.apply"):
         import_module(module)
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    began, losses = time.monotonic(), 0
+    began = time.monotonic()
+    losses = 0
     with tempfile.TemporaryDirectory() as root:
         bench = Bench(Path(root), options.seed)
         for command, episode in (("run", bench.kill_a_run), ("apply", bench.kill_an_apply)):

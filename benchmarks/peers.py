@@ -49,7 +49,8 @@ def openevolve(tries, folder):
     os.environ["TIMES"] = str(folder / "times")
     config = Config(diff_based_evolution=False, log_level="ERROR", random_seed=0)
     config.llm.models = config.llm.evaluator_models = [LLMModelConfig(name="scripted", init_client=Scripted)]
-    config.evaluator.parallel_evaluations, config.evaluator.cascade_evaluation = 1, False
+    config.evaluator.parallel_evaluations = 1
+    config.evaluator.cascade_evaluation = False
     run_evolution(folder / "program.py", folder / "evaluator.py", config, tries, str(folder / "out"))
     return [float(line) for line in (folder / "times").read_text().split()][1:]
 
@@ -63,7 +64,8 @@ def evolve(tries, folder, url, seed):
     config.llm.models = [LLMModelConfig(name="scripted", api_base=url, api_key="none")]
     config.llm.evaluator_models = config.llm.models
     config.llm.update_model_params({key: getattr(config.llm, key) for key in MODEL_DEFAULTS})
-    config.evaluator.parallel_evaluations, config.evaluator.cascade_evaluation = 1, False
+    config.evaluator.parallel_evaluations = 1
+    config.evaluator.cascade_evaluation = False
     return run_evolution(
         folder / "program.py", folder / "evaluator.py", config, tries, str(folder / "out")
     ).best_code

@@ -69,7 +69,8 @@ def scripted_model(seed):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            calls.append(rng := random.Random(f"{seed}/{len(calls)}"))
+            rng = random.Random(f"{seed}/{len(calls)}")
+            calls.append(rng)
             line = rng.choice(CURRENT.findall(request["messages"][-1]["content"])[-1].strip().splitlines())
             name, value = line.split(" = ")
             changed = f"{name} = {float(value) + rng.gauss(0, rng.choice((0.1, 1))):.4f}"
@@ -104,7 +105,8 @@ def by_assay(folder, file, task, seed):
 def contest(player, seed, noise, tries):
     """The true score of what one player reports as its best, its calls of the model, and its scorer runs."""
     with tempfile.TemporaryDirectory() as scratch, scripted_model(seed) as (url, calls):
-        folder, rng = Path(scratch), random.Random(seed)
+        folder = Path(scratch)
+        rng = random.Random(seed)
         (folder / "program.py").write_text("".join(f"X{n} = {rng.uniform(-4, 4):.4f}\n" for n in range(6)))
         (folder / "evaluator.py").write_text(EVALUATOR.format(seed=seed, noise=noise))
         if player == "OpenEvolve":
@@ -118,7 +120,8 @@ def contest(player, seed, noise, tries):
         task += f"[budget]\nplateau = 0\ntries = {tries}\n" + f"runs = {tries + 1}\n" * (
             "equal runs" in player
         )
-        task += f"{POPULATION}polish = false\n" * ("population" in player)
+        if "population" in player:
+            task += f"{POPULATION}polish = false\n"
         best, status = by_assay(folder, "program.py", task, seed)
         return truth(best), len(calls), status["runs"]
 
@@ -140,7 +143,8 @@ def beside_openevolve(seeds, noises, tries):
                 *(contest(player, seed, noise, tries) for seed in range(seeds)), strict=True
             )
             if player == "OpenEvolve":
-                theirs, versus = scores, "- | -"
+                theirs = scores
+                versus = "- | -"
             else:
                 gaps = [ours - other for ours, other in zip(scores, theirs, strict=True)]
                 versus = f"{mean_and_error(gaps)} | {sum(gap > 0 for gap in gaps)} of {seeds}"

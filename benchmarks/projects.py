@@ -170,7 +170,9 @@ class UnsteadyProvider:
         if self.requests in (7, 14):
             self.faults["cut streams"] += 1
             return Say("I will", broken="cut", delay=0.1)
-        return Say("Made the edit") if seen.tool_results else Shell(self.command)
+        if seen.tool_results:
+            return Say("Made the edit")
+        return Shell(self.command)
 
 
 def assay(*arguments, env):
@@ -182,7 +184,8 @@ def assay(*arguments, env):
 
 
 def unpack(project, scratch):
-    (downloads := scratch / "downloads").mkdir()
+    downloads = scratch / "downloads"
+    downloads.mkdir()
     project.fetch(project.name, downloads)
     shutil.unpack_archive(next(downloads.glob("*.tar.gz")), scratch / "unpacked", filter="data")
     return next((scratch / "unpacked").iterdir())
@@ -198,7 +201,8 @@ def fill_in(task, lines, proposer, tries):
 def measure(project, scratch):
     """A row of the table, and whether all came out as it should."""
     folder = unpack(project, scratch)
-    (home := scratch / "home").mkdir()
+    home = scratch / "home"
+    home.mkdir()
     env = {name: value for name, value in os.environ.items() if PASSED_ON.fullmatch(name)} | {
         "HOME": str(home)
     }
@@ -249,7 +253,8 @@ def main():
     wrong = []
     with tempfile.TemporaryDirectory() as temporary:
         for name in options.projects:
-            (scratch := (options.keep or Path(temporary)).resolve() / name).mkdir(parents=True)
+            scratch = (options.keep or Path(temporary)).resolve() / name
+            scratch.mkdir(parents=True)
             cells, right = measure(PROJECTS[name], scratch)
             print("| " + " | ".join(map(str, cells)) + " |", flush=True)
             if not right:

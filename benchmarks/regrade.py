@@ -29,10 +29,14 @@ def graded(node, chance):
 
 
 def main():
-    data, chance, scores, times = Path(sys.argv[1]) if sys.argv[1:] else DATA, random.Random(0), {}, []
+    data = Path(sys.argv[1]) if sys.argv[1:] else DATA
+    chance = random.Random(0)
+    scores = {}
+    times = []
     with tempfile.TemporaryDirectory() as answers:
         for rubric in sorted(data.glob("papers/*/rubric.json")):
-            tree, name = graded(json.loads(rubric.read_text()), chance), rubric.parent.name
+            tree = graded(json.loads(rubric.read_text()), chance)
+            name = rubric.parent.name
             Path(answers, name).mkdir()
             Path(answers, name, "graded.json").write_text(json.dumps(tree, indent=4))
             scores[name] = tree["score"]
@@ -52,9 +56,11 @@ def main():
             started = time.perf_counter()
             printed = subprocess.run([sys.executable, *command], check=True, stdout=subprocess.PIPE).stdout
             times.append(time.perf_counter() - started)
-    tasks, seconds = json.loads(printed)["tasks"], statistics.median(times)
+    tasks = json.loads(printed)["tasks"]
+    seconds = statistics.median(times)
     assert all(math.isclose(tasks[name]["score"], score) for name, score in scores.items())
-    leaves, processor = sum(task["leaves"] for task in tasks.values()), sum(os.times()[2:4]) / REPEATS
+    leaves = sum(task["leaves"] for task in tasks.values())
+    processor = sum(os.times()[2:4]) / REPEATS
     print(
         f"{len(tasks)} rubrics, {leaves:,} leaves: {seconds:.2f} s, the median of {REPEATS} (target {TARGET} s)"
     )

@@ -29,7 +29,8 @@ def pdf(pages, trailer=""):
         contents = f"/Contents {len(objects) + 2} 0 R/Resources<</Font<<{fonts}>>>>"
         objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]{contents}>>")
         objects.append(f"<</Length {len(drawing)}>>stream\n{drawing}\nendstream")
-    text, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    text = "%PDF-1.4\n"
+    table = f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, body in enumerate(objects, 1):
         table += f"{len(text):010} 00000 n \n"
         text += f"{number} 0 obj\n{body}\nendobj\n"
@@ -70,7 +71,8 @@ def seconds(paper, claims, pages):
     command = [sys.executable, "-m", "assay", "audit", "screen", paper, "--claims", claims, "--json"]
     start = time.perf_counter()
     printed = subprocess.run(command, check=True, capture_output=True).stdout
-    taken, report = time.perf_counter() - start, json.loads(printed)
+    taken = time.perf_counter() - start
+    report = json.loads(printed)
     assert len(report["statements"]) == pages
     assert [claim["version_gap"] for claim in report["claims"]] == [False, True]
     return taken
@@ -79,13 +81,14 @@ def seconds(paper, claims, pages):
 def main(pages):
     slowest = 0.0
     with tempfile.TemporaryDirectory() as folder:
-        (claims := Path(folder, "claims.txt")).write_text(
-            "Theorem 1.1 and Table 1 agree.\nTheorem 1.2 holds.\n"
-        )
+        claims = Path(folder, "claims.txt")
+        claims.write_text("Theorem 1.1 and Table 1 agree.\nTheorem 1.2 holds.\n")
         for name, make in (("paper.pdf", as_pdf), ("paper.tex", as_source)):
-            (paper := Path(folder, name)).write_bytes(make(pages))
+            paper = Path(folder, name)
+            paper.write_bytes(make(pages))
             times = [seconds(paper, claims, pages) for _ in range(REPEATS)]
-            slowest = max(slowest, median := statistics.median(times))
+            median = statistics.median(times)
+            slowest = max(slowest, median)
             print(f"{name}, {pages} pages: median {median:.2f} s, from {min(times):.2f} to {max(times):.2f}")
     if pages <= 50 and slowest >= LIMIT:
         sys.exit(f"Slower than the limit of {LIMIT:g} s.")

@@ -63,7 +63,8 @@ def events_of(kind, number, real, draw):
 
 def write_six_days(example, folder):
     """The example's two runs again, drawn out to six days with the mix above."""
-    draw, kinds = random.Random(0), Counter()
+    draw = random.Random(0)
+    kinds = Counter()
     with Ledger(example) as source, Ledger(folder, Secrets()) as ledger, ledger.together():
         protocol = source.last("protocol")
         study = protocol.data["study"] | {"budget": {"time": SECONDS, "usd": 3000, "gpu_hours": 100}}
@@ -90,7 +91,8 @@ def write_six_days(example, folder):
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
-        example, long = Path(scratch, "example"), Path(scratch, "long")
+        example = Path(scratch, "example")
+        long = Path(scratch, "long")
         shutil.copytree(ROOT / "examples/shadow", example, ignore=shutil.ignore_patterns(".assay"))
         steps = [("run",), ("import", *(example / "reviews").iterdir()), ("form",), ("report",)]
         steps.append(("release", "--out", Path(scratch, "release")))

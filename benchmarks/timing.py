@@ -33,7 +33,8 @@ STEPS = 1_000_000
 
 def come_and_go(seed, spell):
     """All neighbours of one seed keep the same hours."""
-    rng, until = random.Random(seed), time.time()
+    rng = random.Random(seed)
+    until = time.time()
     while True:
         until += rng.expovariate(1 / spell)
         time.sleep(max(0, until - time.time()))
@@ -104,7 +105,8 @@ def simulated(options):
 
 
 def holds_truth(outcome):
-    low, high = outcome.gain.percent["low"], outcome.gain.percent["high"]
+    low = outcome.gain.percent["low"]
+    high = outcome.gain.percent["high"]
     return (
         (-math.inf if low is None else low)
         <= 100 * (1 - outcome.work)

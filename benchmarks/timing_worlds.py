@@ -49,7 +49,9 @@ class Outcome:
 
 def search(machine, edits, runs=100, tries=math.inf, min_gain=0.0):
     """`edits` gives the factor by which each try changes its parent's work. Past its end, tries are idle."""
-    rule, work, level = TimedSearch(min_gain), [1.0], {0: []}
+    rule = TimedSearch(min_gain)
+    work = [1.0]
+    level = {0: []}
     made = 0
 
     def beside(number, reference, order, seed, parent=None):
@@ -79,7 +81,9 @@ def search(machine, edits, runs=100, tries=math.inf, min_gain=0.0):
             case Move():
                 rule.record(action)
 
-    outcome, pairs, count = Outcome(work[rule.best], made, len(work) - 1), [], action.pairs
+    outcome = Outcome(work[rule.best], made, len(work) - 1)
+    pairs = []
+    count = action.pairs
     for look in (1, 2, 3):
         if count < 2:
             break

@@ -86,7 +86,8 @@ def training(rng: random.Random) -> World:
     """The best rate depends on batch size and momentum, a high one diverges, and a large model times out."""
     start = {"LR": 0.001, "BATCH_SIZE": 32, "HIDDEN": 64, "DEPTH": 2, "DROPOUT": 0.3, "MOMENTUM": 0.9}
     start |= {"WEIGHT_DECAY": 0.01, "EPS": 1e-08, "WARMUP_STEPS": 100, "CLIP": 1.0, "INIT_STD": 0.02, "K": 5}
-    rate, dropout = rng.gauss(1.2, 0.8), rng.uniform(0.02, 0.2)
+    rate = rng.gauss(1.2, 0.8)
+    dropout = rng.uniform(0.02, 0.2)
 
     def loss(v: Values) -> float | None:
         if v["MOMENTUM"] >= 1 or v["DROPOUT"] >= 1 or min(v.values()) < 0 or v["HIDDEN"] * v["DEPTH"] > 1500:
@@ -116,7 +117,9 @@ WORLDS = {
 
 
 def _scaled(value: float, factor: float) -> float:
-    return max(1, round(value * factor)) if isinstance(value, int) else value * factor
+    if isinstance(value, int):
+        return max(1, round(value * factor))
+    return value * factor
 
 
 class RandomStep:
@@ -164,7 +167,10 @@ METHODS = {"tuner": BuiltIn, "random step": RandomStep, "random search": RandomS
 
 def climb(world: World, method: type, rng: random.Random, tries: int) -> list[float]:
     """The share of the possible gain that the parent holds after each try."""
-    proposer, parent, shares, stalled = method(world.start), world.start, [], 0
+    proposer = method(world.start)
+    parent = world.start
+    shares = []
+    stalled = 0
     possible = held = world.loss(parent)
     for _ in range(tries):
         child = proposer.propose(parent, rng, stalled >= 15 and stalled % 3 == 0)
@@ -173,7 +179,9 @@ def climb(world: World, method: type, rng: random.Random, tries: int) -> list[fl
         proposer.learn(gain)
         stalled += 1
         if gain is not None and gain > 0:
-            parent, held, stalled = child, loss, 0
+            parent = child
+            held = loss
+            stalled = 0
         shares.append(1 - held / possible)
     return shares
 
@@ -187,7 +195,8 @@ def measure(name: str, method: type, seeds: range, checkpoints: tuple[int, ...] 
 
 def milliseconds(name: str, tries: int) -> tuple[float, float]:
     """The processor time of a try near the 100th and near the last, the simulation included."""
-    world, clock = WORLDS[name](random.Random(0)), []
+    world = WORLDS[name](random.Random(0))
+    clock = []
 
     def loss(values: Values) -> float | None:
         clock.append(time.thread_time())

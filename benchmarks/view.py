@@ -18,7 +18,8 @@ TARGET, REPEATS = 2, 5
 
 def open_once(browser, folder):
     """Seconds from the command to its address, from there to the drawn page, and to one try's page."""
-    page, began = browser.new_page(), time.perf_counter()
+    page = browser.new_page()
+    began = time.perf_counter()
     command = [sys.executable, "-m", "assay", "view", folder]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as viewer:
         try:

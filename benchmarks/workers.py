@@ -59,14 +59,15 @@ def equal_gain(repeats, tries=200):
     print("| world | one worker's gain | its time | " + " | ".join(
         f"8 workers, {share} merges fail" for share in ("30% of", "all")) + " |\n" + "|---" * 5 + "|")  # fmt: skip
     for name in ("faint", "typical", "loud", "no noise"):
-        alone, cells = measure(MAIN[name], "assay", Left(math.inf, tries), repeats), []
+        alone = measure(MAIN[name], "assay", Left(math.inf, tries), repeats)
+        cells = []
         for pool in (Simulated(WORKERS), Simulated(WORKERS, conflicts=1)):
-            budget, before, after = tries // 2, None, None
+            budget = tries // 2
+            before = None
+            after = None
             while after is None or before is None or after.gain < alone.gain:
-                before, after = (
-                    after,
-                    measure(MAIN[name], "assay", Left(math.inf, budget), repeats, pool=pool),
-                )
+                before = after
+                after = measure(MAIN[name], "assay", Left(math.inf, budget), repeats, pool=pool)
                 budget += tries // 2
             share = (alone.gain - before.gain) / (after.gain - before.gain)
             took = before.time + share * (after.time - before.time)
@@ -104,7 +105,8 @@ def coordinator(new_folder, tries):
     }.items():
         spent = []
         for count in (20, 20, 20 + tries):  # the first warms up, and the second is taken off the third
-            write_task(folder := new_folder(), "two steps", count)
+            folder = new_folder()
+            write_task(folder, "two steps", count)
             (folder / "assay.toml").write_text((folder / "assay.toml").read_text() + search)
             spent.append(cpu(lambda folder=folder: run(folder, Progress(), workers=WORKERS)))
         each = [f"{1000 * (long - short) / tries:.1f}" for short, long in zip(*spent[1:], strict=True)]
@@ -116,7 +118,8 @@ def coordinator(new_folder, tries):
         def repeat():
             for seed in range(tries):
                 pool.drain(WORKERS - 1)
-                loop.journal.strategy.next(budget.left(flight := pool.flight), flight)
+                flight = pool.flight
+                loop.journal.strategy.next(budget.left(flight), flight)
                 runs.again(Measure(0, 1000 + seed))
             pool.drain()
 

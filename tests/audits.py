@@ -56,12 +56,14 @@ def experiment(claim, command=None, quote=None, **changes):
 
 class Audit:
     def __init__(self, folder, capsys):
-        self.folder, self._capsys = folder, capsys
+        self.folder = folder
+        self._capsys = capsys
         self.table = {"paper": "paper.tex", "claims": "claims.txt", "seeds": 4}
         self.write("paper.tex", PAPER).write("claims.txt", "\n".join(CLAIMS)).set()
 
     def write(self, name, text):
-        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return self
 

@@ -45,7 +45,8 @@ def project(tmp_path, capsys):
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """An empty home folder, in place of the user's."""
-    (folder := tmp_path / "home").mkdir()
+    folder = tmp_path / "home"
+    folder.mkdir()
     monkeypatch.setenv("HOME", str(folder))
     return folder
 
@@ -54,7 +55,8 @@ def home(tmp_path, monkeypatch):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    require(program := shutil.which("chromium"), "Chromium is not installed")
+    program = shutil.which("chromium")
+    require(program, "Chromium is not installed")
     with sync_playwright() as playwright:
         expect.set_options(timeout=60_000)
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])

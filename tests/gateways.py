@@ -20,7 +20,8 @@ class Rig:
 
     def __init__(self, stack, *script, usd=None, record=None, env=None, serving=None, **spec):
         self.server = stack.enter_context(ModelServer(*script, **serving or {}))
-        self.wallet, self.records = Wallet(usd), []
+        self.wallet = Wallet(usd)
+        self.records = []
         spec = ModelSpec(**{"model": f"openai:{MODEL}", **spec})
         endpoint = Endpoint.of(spec, self.server.env | (env or {}))
         gateway = Gateway(endpoint, spec, self.wallet, Secrets(), record or self.records.append)

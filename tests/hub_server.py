@@ -66,7 +66,8 @@ class HubServer:
         self.daily_limit, self.created_today = daily_limit, 0  # set the second to 0 for a new day
         self.spaces = {}
         self.seen = []  # the name of each request's route
-        self._faults, self._lock = defaultdict(list), threading.Lock()
+        self._faults = defaultdict(list)
+        self._lock = threading.Lock()
 
     def fail(self, route, *faults):
         """The next requests on this route, one for each fault."""

@@ -40,7 +40,8 @@ def contained(command, root, **options):
 
 class Node:
     def __init__(self, root, number, cpus, gpus):
-        self.address, self.folder = f"127.0.0.{number}", root / f"node{number}"
+        self.address = f"127.0.0.{number}"
+        self.folder = root / f"node{number}"
         self.tmp, self.bin = self.folder / "tmp", self.folder / "bin"
         self.tmp.mkdir(parents=True)
         self.bin.mkdir()

@@ -99,8 +99,10 @@ class ModelServer:
 
     def __init__(self, *script, key=KEY, count=None, tls=None):
         """`count` is what `count_tokens` answers: a number, a Fail, or None where there is no such route."""
-        self.count, self.tls = count, tls
-        self.script, self.key = list(script), key
+        self.count = count
+        self.tls = tls
+        self.script = list(script)
+        self.key = key
         self.seen = []
         self.served = []  # model, input tokens and output tokens of each reply that reached its end
 
@@ -154,7 +156,8 @@ class ModelServer:
             reply = Fail(401, f"Incorrect API key provided: {key}")
         else:
             reply = self.script.pop(0) if len(self.script) > 1 else self.script[0]
-            reply = reply(seen) if callable(reply) else reply
+            if callable(reply):
+                reply = reply(seen)
         if isinstance(reply, Fail):
             return web.json_response(
                 _error(reply.message, reply.fields), status=reply.status, headers=reply.headers
@@ -208,7 +211,8 @@ def _id(prefix):
 def _messages(seen, reply, output):
     if isinstance(reply, Shell):
         empty = {"type": "tool_use", "id": _id("toolu"), "name": "Bash", "input": {}}
-        block, stop = empty | {"input": {"command": reply.text}}, "tool_use"
+        block = empty | {"input": {"command": reply.text}}
+        stop = "tool_use"
         delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
     else:
         empty, block = ({"type": "text", "text": text} for text in ("", reply.text))

@@ -64,7 +64,8 @@ class Scripted:
 
     def _review(self, question):
         text = question("document")
-        if isinstance(score := self.score(text), Say | Fail):
+        score = self.score(text)
+        if isinstance(score, Say | Fail):
             return score
         dimensions = question.schema["$defs"]["Scores"]["properties"]
         worst, best = (next(iter(dimensions.values()))[end] for end in ("minimum", "maximum"))
@@ -79,7 +80,8 @@ class Scripted:
         }
 
     def _choice(self, question):
-        first, second = question("first"), question("second")
+        first = question("first")
+        second = question("second")
         if self.better:
             return _field("better", self.better(first, second))
         return {"better": "first" if self.score(first) >= self.score(second) else "second"}
@@ -115,4 +117,6 @@ def _field(name, value):
 
 
 def _text(content):
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content)

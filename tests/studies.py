@@ -69,7 +69,8 @@ class Study:
 
     def write(self, files):
         for name, content in files.items():
-            (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
         return self
 

@@ -43,7 +43,8 @@ def alive(mark):
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            found += [process] * (mark in process.cmdline())
+            if mark in process.cmdline():
+                found.append(process)
     return found
 
 
@@ -68,7 +69,9 @@ def toml(table):
                 + ", ".join(f"{key} = {value(inner)}" for key, inner in item.items() if inner is not None)
                 + "}"
             )
-        return f"[{', '.join(map(value, item))}]" if isinstance(item, list) else json.dumps(item)
+        if isinstance(item, list):
+            return f"[{', '.join(map(value, item))}]"
+        return json.dumps(item)
 
     return "".join(f"{key} = {value(item)}\n" for key, item in table.items() if item is not None)
 
@@ -87,12 +90,15 @@ class Project:
     """A task's folder, and Assay's command line on it."""
 
     def __init__(self, folder, capsys):
-        self.folder, self._capsys, self.table = folder, capsys, {}
+        self.folder = folder
+        self._capsys = capsys
+        self.table = {}
         folder.mkdir()
 
     def write(self, files):
         for name, text in files.items():
-            (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(textwrap.dedent(text).lstrip("\n"))
         return self
 

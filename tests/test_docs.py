@@ -32,7 +32,8 @@ def commands(group=app, path="assay"):
 def reference():
     rows = []
     for path, command in commands():
-        context, words = click.Context(command), [path]
+        context = click.Context(command)
+        words = [path]
         for parameter in command.params:
             if isinstance(parameter, click.Argument):
                 words.append(parameter.make_metavar(context))
@@ -52,7 +53,8 @@ def test_the_reference_lists_every_command_and_option():
 def test_each_command_and_link_that_a_page_shows_exists(page):
     text = page.read_text()
     for line in re.findall(r"(?:^|`)assay ([^`\n#]+)", text, re.MULTILINE):
-        command, words = app, line.split()
+        command = app
+        words = line.split()
         while isinstance(command, click.Group) and words and words[0][0] != "-":
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]

@@ -50,7 +50,8 @@ def test_no_text_starts_a_formula(text):
 
 def test_autoresearchs_log_is_read_back_by_recheck(loop, tmp_path):
     loop.run()
-    loop.assay("export", "--format", "autoresearch", "--out", log := tmp_path / "results.tsv")
+    log = tmp_path / "results.tsv"
+    loop.assay("export", "--format", "autoresearch", "--out", log)
     header, *rows = (line.split("\t") for line in log.read_text().splitlines())
     assert header == ["commit", "score", "memory_gb", "status", "description"]
     assert [(float(row[1]), row[3]) for row in rows] == [
@@ -67,14 +68,16 @@ def test_autoresearchs_log_is_read_back_by_recheck(loop, tmp_path):
 def test_a_keep_that_lost_its_place_on_a_new_scale_is_exported_as_a_discard(project, tmp_path):
     project.number().tries("echo 3 >x").run()
     assert project.task(score={"direction": "min"}).run()["best"]["try"] == 0
-    project.assay("export", "--format", "autoresearch", "--out", log := tmp_path / "results.tsv")
+    log = tmp_path / "results.tsv"
+    project.assay("export", "--format", "autoresearch", "--out", log)
     assert [line.split("\t")[3] for line in log.read_text().splitlines()[1:]] == ["keep", "discard"]
 
 
 def test_a_branch_from_an_applied_best_holds_no_file_before_the_try_that_made_it(project):
     project.number().task(edit=["x", "*.new"]).tries("echo 3 >x", "echo 9 >x; echo y >y.new").run()
     project.assay("apply")
-    git(repo := project.folder, "init", "-q", "-b", "main")
+    repo = project.folder
+    git(repo, "init", "-q", "-b", "main")
     git(repo, "add", ".")
     git(repo, "commit", "-qm", "Applied")
     project.assay("export", "--format", "git", "--out", "best")
@@ -85,7 +88,8 @@ def test_a_branch_from_an_applied_best_holds_no_file_before_the_try_that_made_it
 def test_a_branch_has_a_commit_for_each_keep_and_nothing_else_changes(loop):
     loop.run()
     assert "no git repository" in loop.refused("export", "--format", "git", "--out", "best")
-    git(repo := loop.folder.parent, "init", "-q", "-b", "main")
+    repo = loop.folder.parent
+    git(repo, "init", "-q", "-b", "main")
     (loop.folder / "x").write_text("older\n")
     git(repo, "add", ".")
     git(repo, "commit", "-qm", "Mine")

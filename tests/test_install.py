@@ -17,7 +17,8 @@ OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation"]
 @pytest.mark.slow
 def test_it_runs_the_main_job(source, tmp_path, project):
     """Its dependencies are borrowed from this environment; `.ci/run` installs them afresh."""
-    checkout, environment = tmp_path / "checkout", tmp_path / "environment"
+    checkout = tmp_path / "checkout"
+    environment = tmp_path / "environment"
     shutil.copytree(ROOT / "src", checkout / "src")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, checkout)

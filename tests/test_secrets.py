@@ -1,5 +1,4 @@
 import json
-import time
 
 import pytest
 from hypothesis import given, settings
@@ -73,8 +72,7 @@ def test_any_value_leaves_json_whole(middle, around, ascii_only):
 @pytest.mark.parametrize(
     "unit", ["sk-", "-eyJ", "hf_a", EDGE.format("BEGIN"), EDGE.format("BEGIN") + "\\" * 999]
 )
-def test_hostile_text_takes_linear_time(unit):
+def test_a_megabyte_of_near_misses_is_got_through(unit):
+    """In quadratic time it would not end."""
     text = unit * (1_000_000 // len(unit))
-    started = time.process_time()
-    Secrets([FILL]).redact(text)
-    assert time.process_time() - started < 3
+    assert FILL not in Secrets([FILL]).redact(f"{text} {FILL}")

@@ -18,7 +18,9 @@ Folder = str | PathLike[str]
 
 def run(folder: Folder = ".", *, seed: int | None = None, workers: int = 1, sandbox: str = "auto") -> Status:
     """Starts or resumes the folder's job, whichever of the four it is, and returns its status."""
-    kind, quiet = jobs.kind_of(path := Path(folder)), Progress()
+    path = Path(folder)
+    kind = jobs.kind_of(path)
+    quiet = Progress()
     if workers < 1:
         raise BadInput(f"`workers` should be 1 or more, not {workers}")
     if seed is not None and kind != "loop":

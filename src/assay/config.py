@@ -33,12 +33,15 @@ def _in_units(units: Mapping[str, float], example: str) -> BeforeValidator:
     def parse(value: object) -> object:
         if not isinstance(value, str):
             return value
-        text, total, at = value.strip().lower(), 0.0, 0
+        text = value.strip().lower()
+        total = 0.0
+        at = 0
         while at < len(text) and (amount := _AMOUNT.match(text, at)):
             unit = units.get(amount[2]) or units.get(amount[2].removesuffix("s"))
             if unit is None:
                 break
-            total, at = total + float(amount[1]) * unit, amount.end()
+            total = total + float(amount[1]) * unit
+            at = amount.end()
         if not text or at < len(text):
             raise ValueError(f"cannot read {value!r}; write a number and its unit, such as {example}")
         return total
@@ -88,7 +91,8 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     try:
         if path.stat().st_size <= max_bytes:
             with path.open(encoding="utf-8-sig") as file:
-                if len(text := file.read(max_bytes + 1)) <= max_bytes:  # a pipe states no size
+                text = file.read(max_bytes + 1)
+                if len(text) <= max_bytes:  # a pipe states no size
                     return text
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
@@ -125,7 +129,8 @@ def toml_table(where: Path | str, text: str) -> dict[str, Any]:
     with _reading(where, "TOML", text):
         if _LONG_KEY.search(text):
             raise RecursionError
-        _check_depth(table := tomllib.loads(text))
+        table = tomllib.loads(text)
+        _check_depth(table)
         return table
 
 
@@ -133,7 +138,8 @@ def parse_json(where: Path | str, text: str) -> Any:
     """A key with two values is an error, since the user may have meant either."""
 
     def table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
+        found = dict(pairs)
+        if len(found) < len(pairs):
             for key, value in pairs:
                 if value is not found[key] and value != found[key]:
                     raise BadInput(f"{where}: the key {key!a:.60} has two values; remove one")
@@ -162,7 +168,8 @@ def parse_yaml(where: Path | str, text: str) -> Any:
             sizes[node] = 1 + sum(sum(map(size, each)) if pairs else size(each) for each in inside)
         return sizes[node]
 
-    if not (documents := yaml_nodes(where, text)):
+    documents = yaml_nodes(where, text)
+    if not documents:
         return None
     with _reading(where, "YAML", text):
         if len(documents) > 1:
@@ -202,7 +209,8 @@ def _check_depth(value: object) -> None:
     level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         inside = (each.values() if isinstance(each, dict) else each for each in level)
-        if not (level := [item for items in inside for item in items if isinstance(item, (dict, list))]):
+        level = [item for items in inside for item in items if isinstance(item, (dict, list))]
+        if not level:
             return
     raise RecursionError
 
@@ -215,7 +223,8 @@ def _reading(where: Path | str, language: str, text: str) -> Iterator[None]:
         raise BadInput(f"{where}: nested too deeply; the limit is {MAX_DEPTH} levels") from None
     except yaml.YAMLError as error:
         # The library's own message quotes the line, which may hold a key.
-        line = f":{mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        mark = getattr(error, "problem_mark", None)
+        line = f":{mark.line + 1}" if mark else ""
         cause = re.sub(r"(['\"])\S{3,}\1", "…", getattr(error, "problem", "a control character")[:300])
         raise BadInput(f"{where}{line}: not valid YAML: {cause}") from None
     except (ValueError, OverflowError) as error:  # also an integer of thousands of digits
@@ -228,7 +237,8 @@ def _likely_cause(fault: str, text: str) -> str:
         return "; the file is empty"
     if text.lstrip().startswith("```"):
         return "; remove the ``` lines around it"
-    if place := re.search(r"line (\d+),? column (\d+)\D*(?:\(char \d+\))?$", fault):
+    place = re.search(r"line (\d+),? column (\d+)\D*(?:\(char \d+\))?$", fault)
+    if place:
         line, column = map(int, place.groups())
         letter = "".join(text.split("\n", line)[line - 1 : line])[column - 1 : column]
         if not letter.isascii():

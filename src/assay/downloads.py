@@ -69,6 +69,8 @@ def _pause_asked(reply: "httpx2.Response") -> float:
     """`Retry-After` holds seconds or a date."""
     asked = reply.headers.get("retry-after", "0")
     try:
-        return float(asked) if asked.isdecimal() else parsedate_to_datetime(asked).timestamp() - time.time()
+        if asked.isdecimal():
+            return float(asked)
+        return parsedate_to_datetime(asked).timestamp() - time.time()
     except ValueError:
         return 0

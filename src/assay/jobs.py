@@ -27,7 +27,8 @@ def kind_of(folder: Path) -> str:
                     return ledger.kind
         except BadInput:  # it is only now being made, or the job will say what is wrong with it
             pass
-    if kind := next((kind for kind, name in FILES.items() if (folder / name).exists()), None):
+    kind = next((kind for kind, name in FILES.items() if (folder / name).exists()), None)
+    if kind:
         return kind
     if not _holds_audits(folder):
         raise BadInput(f"{folder}: nothing has been run here, and it holds no {_any_file()}")
@@ -60,7 +61,8 @@ def run(folder: Path, progress: Progress, sandbox: str, workers: int, seed: int 
         case "bench":
             from assay.bench.running.run import run as run_bench
 
-            if failure := run_bench(folder, progress, workers, sandbox, False)[1]:
+            failure = run_bench(folder, progress, workers, sandbox, False)[1]
+            if failure:
                 raise failure
         case _:
             from assay.shadow.running.driver import run_study

@@ -19,8 +19,11 @@ class Desk:
     """What a job sets up around an agent."""
 
     def __init__(self, root, monkeypatch, stack):
-        self.root, self.monkeypatch, self.stack = root, monkeypatch, stack
-        self.secrets, self.records = Secrets(), []
+        self.root = root
+        self.monkeypatch = monkeypatch
+        self.stack = stack
+        self.secrets = Secrets()
+        self.records = []
 
     def serve(self, *script, **options):
         server = self.stack.enter_context(ModelServer(*script, **options))

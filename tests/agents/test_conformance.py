@@ -35,7 +35,8 @@ EDIT, SUMMARY = "echo 'x = 2' > x.py", "Set x to 2"
 
 @pytest.fixture(params=AGENTS)
 def spec(request, on_path):
-    if program := AGENTS[request.param].get("agent"):
+    program = AGENTS[request.param].get("agent")
+    if program:
         on_path(program)
     return AGENTS[request.param]
 

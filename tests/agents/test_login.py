@@ -26,7 +26,8 @@ class OnlyThisServer:
     """Login mode asks for the network. It gets the scripted server alone, so no provider can be reached."""
 
     def __init__(self, sandbox, server):
-        self.sandbox, self.server = sandbox, server
+        self.sandbox = sandbox
+        self.server = server
 
     def start(self, step):
         assert step.network

@@ -129,7 +129,8 @@ def test_a_live_process_with_no_evidence_is_stalled(audit):
 
 def test_real_papers_are_ranked_by_what_a_budget_can_check(tmp_path, capsys, shared):
     for name, paper in {"aeeo8ZAftQ": "2505.12942v4", "cnJvwUqEyu": "2605.28057v2"}.items():
-        claims, source = shared / "data/contest/claims_anchored.json", shared / f"data/papers/{paper}/src"
+        claims = shared / "data/contest/claims_anchored.json"
+        source = shared / f"data/papers/{paper}/src"
         audit = Audit(tmp_path / name, capsys).set(id=name, claims=str(claims), paper=str(source))
     theory, large = audit.assay("rank", "--json", folder=tmp_path).json["papers"]
     assert theory["folder"].endswith("cnJvwUqEyu") and theory["claims"][0]["kind"] == "reading"

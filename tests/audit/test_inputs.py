@@ -26,7 +26,8 @@ def tar(files, compression="gz"):
         for name, content in files.items():
             entry = tarfile.TarInfo(name)
             if isinstance(content, str):
-                entry.type, entry.linkname = tarfile.SYMTYPE, content
+                entry.type = tarfile.SYMTYPE
+                entry.linkname = content
                 archive.addfile(entry)
             else:
                 entry.size = len(content)
@@ -35,7 +36,8 @@ def tar(files, compression="gz"):
 
 
 def zipped(files):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return packed.getvalue()

@@ -20,7 +20,8 @@ PAPERS = {
 @pytest.mark.parametrize("name", PAPERS)
 def test_source_and_pdf_give_the_printed_numbers_and_only_the_real_gap(shared, name):
     folder = shared / "data/papers" / name
-    source, pdf = read_paper(folder / "src"), read_paper(folder / "paper.pdf")
+    source = read_paper(folder / "src")
+    pdf = read_paper(folder / "paper.pdf")
     assert not source.doubts
     printed = json.loads((folder / "printed_headings.json").read_text())
     assert printed.items() <= {part.label: part.page for part in pdf.statements}.items()

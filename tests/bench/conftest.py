@@ -30,7 +30,8 @@ def write(tmp_path):
     """Writes text as it is, and any other value as JSON."""
 
     def file(path, content):
-        (path := tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        path = tmp_path / path
+        path.parent.mkdir(parents=True, exist_ok=True)
         text = content if isinstance(content, str | bytes) else json.dumps(content)
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return path
@@ -59,13 +60,17 @@ class Judge:
     def __init__(self):
         self.signs = {"superstable": "def superstable", "gaps": "'delta'", "4.669": '"delta": 4.669'}
         self.signs |= {"averages": "def lyapunov", "0.48": '"lyapunov": 0.49'}
-        self.asked, self.override = [], lambda question: None
+        self.asked = []
+        self.override = lambda question: None
 
     def __call__(self, seen):
-        self.asked.append(question := asked(seen))
+        question = asked(seen)
+        self.asked.append(question)
         answer = self.override(question) or getattr(self, question.kind.lower())(question)
         tokens = CACHED + len(question.instructions + question.material) // 3
-        return answer if isinstance(answer, Say | Fail) else Say(json.dumps(answer), input=tokens)
+        if isinstance(answer, Say | Fail):
+            return answer
+        return Say(json.dumps(answer), input=tokens)
 
     def verdict(self, question):
         sign = next(sign for word, sign in self.signs.items() if word in question("requirement"))
@@ -81,7 +86,8 @@ class Judge:
 
 @pytest.fixture
 def judge(monkeypatch):
-    with ModelServer(script := Judge()) as server:
+    script = Judge()
+    with ModelServer(script) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         script.table = judge_table(server)

@@ -23,7 +23,8 @@ def graded(bench, write, tmp_path):
     def grade(name, *attempts, options=(), code=0):
         folders = []
         for number, right in enumerate(attempts):
-            (folder := tmp_path / f"{name}{number}").mkdir(exist_ok=True)
+            folder = tmp_path / f"{name}{number}"
+            folder.mkdir(exist_ok=True)
             folders += ["--answers", folder]
             for n in right:
                 write(folder / f"c{n}/report.json", {"q": n})
@@ -50,7 +51,8 @@ def test_the_mean_stands_beside_best_and_all_of_n(graded, bench, tmp_path):
 
 
 def test_more_attempts_at_the_same_papers_do_not_narrow_the_interval(graded):
-    once, often = graded("a", range(6)), graded("b", *[range(6)] * 5)
+    once = graded("a", range(6))
+    often = graded("b", *[range(6)] * 5)
     assert (once["low"], once["high"]) == (often["low"], often["high"])
 
 
@@ -124,7 +126,8 @@ def test_compare_refuses_another_protocol(graded, bench, tmp_path, options, name
 
 def test_compare_refuses_changed_answers(graded, bench, tmp_path):
     graded("a", [1])
-    (split := tmp_path / "split.json").write_text(split.read_text().replace('"q": 7', '"q": 8'))
+    split = tmp_path / "split.json"
+    split.write_text(split.read_text().replace('"q": 7', '"q": 8'))
     graded("b", [1])
     assert (
         "c7 are of another version" in bench("compare", tmp_path / "a.json", tmp_path / "b.json", code=2).err
@@ -235,7 +238,8 @@ def test_a_graded_tree_is_believed_only_for_its_leaves(example, bench, write, tm
     ids=range(11),
 )
 def test_a_bad_task_is_named_with_its_cause(example, bench, write, tmp_path, name, file, content, cause):
-    path = write((tasks := example(name) / "tasks") / file, content)
+    tasks = example(name) / "tasks"
+    path = write(tasks / file, content)
     error = bench(
         "grade", name, "--tasks", path if name == "core-bench" else tasks, "--answers", tmp_path, code=2
     ).err

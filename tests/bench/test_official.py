@@ -68,10 +68,8 @@ def test_replicationbench_parsing(cases):
 
 
 def test_real_runs(cases, shared, write, tmp_path):
-    tasks, groups = (
-        open_benchmark("replicationbench").tasks(shared / "data/replicationbench"),
-        defaultdict(list),
-    )
+    tasks = open_benchmark("replicationbench").tasks(shared / "data/replicationbench")
+    groups = defaultdict(list)
     for run in cases("replicationbench/real_runs.jsonl", 149):
         folder = tmp_path / run["run_group"] / run["paper_id"]
         if run["submission_text"]:
@@ -88,7 +86,8 @@ def test_real_runs(cases, shared, write, tmp_path):
 
 def test_rubric_scores(cases, papers):
     for case in cases("paperbench/golden_propagation.jsonl", 176):
-        rubric, verdicts = papers[case["paper_id"]].rubric, list(map(float, case["leaf_bits"]))
+        rubric = papers[case["paper_id"]].rubric
+        verdicts = list(map(float, case["leaf_bits"]))
         mark = paper.grade(rubric, verdicts, "full")
         assert mark.score == pytest.approx(case["official_score"], abs=1e-12)
         for name, score in mark.parts.items():

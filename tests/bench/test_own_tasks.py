@@ -61,7 +61,8 @@ def test_the_examples_are_valid_until_they_are_spoiled(example, bench, write):
 
 @pytest.fixture
 def served(tmp_path, monkeypatch):
-    (folder := tmp_path / "served").mkdir()
+    folder = tmp_path / "served"
+    folder.mkdir()
     handler = partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -72,7 +73,8 @@ def served(tmp_path, monkeypatch):
 
 
 def test_a_missing_capsule_is_downloaded_when_asked(example, bench, served, monkeypatch):
-    capsules = (folder := example("core-bench")) / "tasks/capsules"
+    folder = example("core-bench")
+    capsules = folder / "tasks/capsules"
     shutil.move(capsules / CAPSULE, served)
     assert "capsule is missing" in bench("run", folder, code=2).err
     assert "no such archive" in bench("run", example("core-bench", download=True), code=2).err
@@ -120,7 +122,8 @@ def test_graded_trees_are_hidden_when_the_tasks_are_named_by_their_papers(exampl
 )
 def test_an_archive_stays_in_its_folder_and_its_limit(tmp_path, monkeypatch, members, cause):
     monkeypatch.setattr(archives, "MAX_BYTES", 25)
-    with tarfile.open(archive := tmp_path / "a.tar.gz", "w:gz") as tar:
+    archive = tmp_path / "a.tar.gz"
+    with tarfile.open(archive, "w:gz") as tar:
         for name, target in members:
             member = tarfile.TarInfo(name)
             member.type, member.linkname, member.size = (

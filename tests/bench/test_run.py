@@ -63,7 +63,8 @@ def logged(folder):
 def test_an_agent_reads_no_answer_even_in_a_folder_that_it_is_shown(
     run, example, judge, backend, write, name
 ):
-    root = (folder := example(name)).parent
+    folder = example(name)
+    root = folder.parent
     control = write(folder / "control", "open")
     secret = [
         write(folder / ".git/packed", "x"),
@@ -117,10 +118,8 @@ def test_the_levels_of_core_bench(run, example, bench, write, monkeypatch):
     engine = write("bin/docker", "#!/bin/sh\nexit 1\n")  # a stand-in, so that no real engine is asked
     engine.chmod(0o755)
     monkeypatch.setenv("PATH", f"{engine.parent}:{os.environ['PATH']}")
-    folder, listing = (
-        example("core-bench", variant="medium", solutions=None, agent={"command": "true"}),
-        "find capsule*",
-    )
+    folder = example("core-bench", variant="medium", solutions=None, agent={"command": "true"})
+    listing = "find capsule*"
     assert "needs a container engine" in bench("run", folder, code=1).err
     assert "nothing has been run" in bench("status", folder, code=2).err
     engine.write_text("#!/bin/sh\n")
@@ -161,7 +160,8 @@ def test_an_agent_that_times_out_is_scored_but_one_that_the_budget_cuts_is_not(r
 def test_a_killed_run_scores_nothing(example, bench, monkeypatch, how):
     agent = {"command": f"sleep $NAP; {DELTA}"}
     folder = example("replicationbench", agent=agent, sandbox={"env": ["NAP"]}, solutions=None)
-    monkeypatch.setenv("NAP", nap := unique_sleep())
+    nap = unique_sleep()
+    monkeypatch.setenv("NAP", nap)
     with subprocess.Popen([sys.executable, "-m", "assay", "bench", "run", folder]) as process:
         eventually(lambda: alive(nap))
         assert "no attempt" in page(folder)
@@ -278,7 +278,8 @@ def test_a_failing_judge_costs_the_agent_nothing_and_no_work_is_repeated(run, ju
     judge.override = lambda question: "averages" in question("requirement") and Fail(400)
     card = run("paperbench", judge=judge.table, code=1)
     assert card["score"] is None and "failed on 1 of 5 leaves" in card["left_out"][0]["reason"]
-    judge.override, judge.asked = lambda question: None, []
+    judge.override = lambda question: None
+    judge.asked = []
     assert run("paperbench")["score"] == 1 and len(judge.asked) == 1
     with Ledger(example("paperbench")) as ledger:
         assert ledger.count("work") == 1

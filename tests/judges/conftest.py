@@ -17,7 +17,10 @@ class Court:
     """A folder with a panel file, and a scripted server behind it."""
 
     def __init__(self, folder, stack, monkeypatch, capsys):
-        self.folder, self._stack, self._monkeypatch, self._capsys = folder, stack, monkeypatch, capsys
+        self.folder = folder
+        self._stack = stack
+        self._monkeypatch = monkeypatch
+        self._capsys = capsys
         self.calls = []
 
     def serve(self, *script):
@@ -37,7 +40,8 @@ class Court:
         return self
 
     def write(self, name, text):
-        (path := self.folder / name).parent.mkdir(exist_ok=True)
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
         path.write_text(text)
         return path
 

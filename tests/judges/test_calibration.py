@@ -10,7 +10,9 @@ CLEAN = "item,gold,predicted,category\n1,1,1,code\n2,1,0,code\n3,0,0,run\n4,0,,r
 
 
 def leaves(node):
-    return [leaf for task in node["sub_tasks"] for leaf in leaves(task)] if node["sub_tasks"] else [node]
+    if node["sub_tasks"]:
+        return [leaf for task in node["sub_tasks"] for leaf in leaves(task)]
+    return [node]
 
 
 def test_judge_evals_official_figures(shared, monkeypatch):
@@ -68,7 +70,8 @@ def test_llmbars_recorded_statistics(shared, model):
 
 def test_intervals_cover_the_truth(monkeypatch):
     monkeypatch.setattr("assay.stats.agreement.DRAWS", 500)
-    cells, shares = [("y", "y"), ("y", "n"), ("n", "y"), ("n", "n")], [0.6, 0.1, 0.05, 0.25]
+    cells = [("y", "y"), ("y", "n"), ("n", "y"), ("n", "n")]
+    shares = [0.6, 0.1, 0.05, 0.25]
     truth = {"accuracy": 0.85, "f1": (1.2 / 1.35 + 0.5 / 0.65) / 2, "kappa": (0.85 - 0.56) / 0.44}
     drawn = np.random.default_rng(1).choice(4, size=(300, 40), p=shares)
     found = [agreement([(cells[at][0], [cells[at][1]]) for at in sample]).intervals for sample in drawn]
@@ -78,7 +81,8 @@ def test_intervals_cover_the_truth(monkeypatch):
 
 def test_repeats_and_perfect_answers_do_not_look_certain():
     items = [("y", ["y"])] * 5 + [("n", ["n"])] * 5
-    once, often = agreement(items), agreement([(gold, given * 20) for gold, given in items])
+    once = agreement(items)
+    often = agreement([(gold, given * 20) for gold, given in items])
     assert once.intervals["accuracy"] == pytest.approx((0.025 ** (1 / 11), 1), abs=0.02)
     assert often.intervals["kappa"] == pytest.approx(once.intervals["kappa"])
     assert (agreement(items[:5]).kappa, agreement([]).accuracy) == (None, None)

@@ -33,7 +33,8 @@ def test_the_fingerprint_follows_what_sets_the_scale(court):
         return court.panel(judges, **keys).load().fingerprint()
 
     court.write("a.md", "One fact.")
-    plain, backed = fingerprint(), fingerprint(evidence="a.md")
+    plain = fingerprint()
+    backed = fingerprint(evidence="a.md")
     assert plain == fingerprint([ONE | {"name": "x", "base_url": "http://127.0.0.1:1"}, HELD], usd=3)
     court.write("a.md", "Another fact.")
     changed = [fingerprint([ONE | {"effort": "high"}]), fingerprint([{"model": "openai:two"}])]

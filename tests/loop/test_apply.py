@@ -116,7 +116,8 @@ def test_a_folder_that_holds_a_file_of_the_users_does_not_become_a_file(ran):
 @pytest.mark.parametrize("name", ["lib/new", "lib/text"])
 @pytest.mark.parametrize("target", ["gone", ".", "itself"])
 def test_nothing_is_written_through_a_link(ran, tmp_path, name, target):
-    (outside := tmp_path / "outside").mkdir()
+    outside = tmp_path / "outside"
+    outside.mkdir()
     link = ran.folder / name
     link.unlink(missing_ok=True)
     link.symlink_to(link if target == "itself" else outside / target)
@@ -132,7 +133,9 @@ def test_permissions_stay(ran):
 
 
 def test_a_full_disk_changes_nothing(ran, monkeypatch):
-    before, room, sync = tree(ran), iter(range(4, -99, -1)), os.fsync
+    before = tree(ran)
+    room = iter(range(4, -99, -1))
+    sync = os.fsync
 
     def fill(descriptor):
         if next(room) <= 0:

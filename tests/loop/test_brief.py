@@ -50,7 +50,8 @@ def test_evolve_block_markers_hold_for_a_command(project):
 
 
 def test_its_size_is_bounded(project):
-    task, history = load_task(project.number().folder), History()
+    task = load_task(project.number().folder)
+    history = History()
     budget = SimpleNamespace(tries=1, runs=1, seconds=math.inf, usd=None)
     metrics = {"score": 1.0} | {f"{n}" * 50: 1.0 for n in range(50)}
     history.apply(ScorerVersion(1, "score", 1))

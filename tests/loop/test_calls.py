@@ -111,7 +111,9 @@ def test_objects_do_not_cross(crossed):
 )
 def test_a_forged_object_is_refused(tag, data):
     def describe(values):
-        return wire.describe_column(values) if type(values[0]) is range else [(tag, data)]
+        if type(values[0]) is range:
+            return wire.describe_column(values)
+        return [(tag, data)]
 
     with pytest.raises(ValueError, match=r"no plain data|no shape|malformed"):
         unpacked(b"".join(columns.pack(object(), describe)))

@@ -26,7 +26,9 @@ def only_the_last_is_kept(project, backend):
 
 
 def test_two_steps(project, backend, tmp_path, monkeypatch):
-    folder, key, mark = project.folder, secrets.token_hex(10), unique_sleep()
+    folder = project.folder
+    key = secrets.token_hex(10)
+    mark = unique_sleep()
     monkeypatch.setenv("ANSWER", key)
     answer = "import os, subprocess\nout = os.environ['ASSAY_OUT'] + '/answer'\n{}\n"
     project.write(
@@ -180,7 +182,8 @@ def test_a_luckier_seed_is_no_improvement(project):
 
 
 def test_keys_reach_no_version_ledger_or_report(project, monkeypatch):
-    key, token = secrets.token_hex(16), "ghp_" + secrets.token_hex(18)
+    key = secrets.token_hex(16)
+    token = "ghp_" + secrets.token_hex(18)
     monkeypatch.setenv("SERVICE_API_KEY", key)
     project.number().task(sandbox={"env": ["SERVICE_API_KEY"]}).write({".env": "OTHER=dotenv-value\n"})
     shaped = f"printf %s {token[:2]}; echo {token[2:]}"

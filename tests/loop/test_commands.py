@@ -52,7 +52,8 @@ def test_trying_by_hand(project):
 
     project.number().task(budget={"tries": 9})
     assert tried(1)["status"] == "start"
-    assert (kept := tried(5))["status"] == "keep"
+    kept = tried(5)
+    assert kept["status"] == "keep"
     assert "Keep the files" in kept["next"]
     assert "assay apply --try 1" in tried(2)["next"]
     project.assay("apply", "--try", 1)
@@ -164,7 +165,8 @@ def test_looking_loads_no_heavy_library(ran, arguments):
 
 def test_an_interrupted_try_by_hand_is_finished_and_not_made_again(project):
     mark = unique_sleep()
-    (gate := project.folder.parent / "gate").mkdir()
+    gate = project.folder.parent / "gate"
+    gate.mkdir()
     run = f"grep -qv 5 x || [ -e {gate}/open.lock ] || sleep {mark}; cp x $ASSAY_OUT"
     project.number().task(score={"run": run}, sandbox={"read": [str(gate)]}).assay("try")
     command = [sys.executable, "-m", "assay", "try", project.write({"x": "5\n"}).folder]

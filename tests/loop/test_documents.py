@@ -19,7 +19,9 @@ def adds(text):
 
 
 def facts_shown(text):
-    return 1 if "kettles" not in text else 3 + 2 * sum(fact in text for fact in FACTS)
+    if "kettles" not in text:
+        return 1
+    return 3 + 2 * sum(fact in text for fact in FACTS)
 
 
 def noisy(score, size=0.3):
@@ -38,7 +40,8 @@ def panel(project):
     servers = []
 
     def seat(**judges):
-        servers.append(server := ModelServer(by_model(**judges), key=None).__enter__())
+        server = ModelServer(by_model(**judges), key=None).__enter__()
+        servers.append(server)
         tables = [judge_table(server, name, holdout=name == "other") for name in judges]
         spec = toml({"evidence": ["facts.md"], "rubric": {"dimensions": {"flair": "Is it TASTEFUL?"}}})
         project.write({"panel.toml": spec + "".join(f"[[judges]]\n{toml(table)}" for table in tables)})
@@ -161,7 +164,7 @@ def test_changing_the_panel_starts_a_new_scale(project, panel):
     panel(one=Scripted(score=facts_shown))
     project.tries(adds(FACTS[0])).run()
     panel(one=Scripted(score=facts_shown), other=Scripted())
-    assert project.run()["scale"] == 1, "a held-out judge is no part of the scale"
+    assert project.run()["scale"] == 1, "a held-out judge is no part of the scorer version"
     panel(one=Scripted(score=facts_shown), two=Scripted(score=lambda text: 1))
     status = project.run()
     assert (status["scale"], status["start"]["score"], status["gain"]["estimate"]) == (2, 2, 1)

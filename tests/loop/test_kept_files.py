@@ -30,7 +30,8 @@ def warnings(project):
 
 def outside(tmp_path, files):
     for name, text in files.items():
-        (path := tmp_path / "outside" / name).parent.mkdir(parents=True, exist_ok=True)
+        path = tmp_path / "outside" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
     return tmp_path / "outside"
 

@@ -126,7 +126,8 @@ def test_hyperfine(project, backend):
 def registry(tmp_path, monkeypatch):
     """The address of a server on loopback that has one Go module and one crate."""
     root = tmp_path / "registry"
-    (versions := root / "example.test/seven/@v").mkdir(parents=True)
+    versions = root / "example.test/seven/@v"
+    versions.mkdir(parents=True)
     (versions / "v1.0.0.info").write_text('{"Version": "v1.0.0"}')
     (versions / "v1.0.0.mod").write_text("module example.test/seven\n")
     with zipfile.ZipFile(versions / "v1.0.0.zip", "w") as module:
@@ -156,7 +157,8 @@ def registry(tmp_path, monkeypatch):
 @pytest.mark.parametrize("fetched_by", ["user", "setup"])
 def test_go_benchmarks_with_a_module(project, backend, registry, tmp_path, monkeypatch, fetched_by):
     need("go")
-    (modules := tmp_path / "modules").mkdir()
+    modules = tmp_path / "modules"
+    modules.mkdir()
     for name, value in {"GOPROXY": registry, "GOSUMDB": "off", "GOMODCACHE": str(modules)}.items():
         monkeypatch.setenv(name, value)
     benchmark = """
@@ -179,7 +181,8 @@ def test_go_benchmarks_with_a_module(project, backend, registry, tmp_path, monke
 @pytest.mark.parametrize("fetched_by", ["user", "setup"])
 def test_cargo_benchmarks_with_a_crate(project, backend, registry, tmp_path, monkeypatch, fetched_by):
     need("cargo")
-    (crates := tmp_path / "cargo/registry").mkdir(parents=True)
+    crates = tmp_path / "cargo/registry"
+    crates.mkdir(parents=True)
     monkeypatch.setenv("CARGO_HOME", str(crates.parent))
     manifest = """
         package = {name = "sums", version = "0.1.0", edition = "2021"}

@@ -11,7 +11,8 @@ from support import alive, eventually, unique_sleep
 @pytest.fixture
 def held_up(project, tmp_path):
     """A run that waits in its first try until `gate/open.lock` is made, and its scratch folder."""
-    mark, gate = unique_sleep(), tmp_path / "gate"
+    mark = unique_sleep()
+    gate = tmp_path / "gate"
     gate.mkdir()
     run = f"grep -qv 2 x || [ -e {gate}/open.lock ] || sleep {mark}; cp x $ASSAY_OUT"
     project.number().write({"labels": "private\n"}).tries("echo 2 >x")
@@ -47,7 +48,8 @@ def test_a_copy_leaves_the_scratch_of_its_running_original(project, tmp_path, he
 
 
 def test_a_note_cannot_name_a_folder_of_the_users(project, tmp_path):
-    (theirs := tmp_path / "assay-projects").mkdir()
+    theirs = tmp_path / "assay-projects"
+    theirs.mkdir()
     project.number().write({".assay/scratch": f"{project.folder}/.assay\n{theirs}"}).tries("echo 2 >x").run()
     assert theirs.exists()
 

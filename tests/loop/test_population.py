@@ -33,7 +33,8 @@ def test_it_crosses_a_valley_and_goes_the_same_way_if_resumed(project, tmp_path,
     assert courses[0] == courses[1]
     assert {row["island"] for row in rows[1:]} == {0, 1}
     inspired = next(row for row in rows[1:] if row["inspirations"])
-    assert "Other versions to learn from" in (brief := project.printed(inspired["try"]))
+    brief = project.printed(inspired["try"])
+    assert "Other versions to learn from" in brief
     assert "+++ b/x" in brief
     project.assay("report")
     page = (project.folder / ".assay/report.html").read_text()

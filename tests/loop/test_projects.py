@@ -189,7 +189,8 @@ def test_the_examples_are_sound(project, example):
 
 @pytest.mark.parametrize("pattern", ["data/labels.txt", "**/labels.txt"])
 def test_a_private_file_behind_a_linked_folder_is_private(project, backend, tmp_path, pattern):
-    (mounted := tmp_path / "mounted").mkdir()
+    mounted = tmp_path / "mounted"
+    mounted.mkdir()
     (mounted / "labels.txt").write_text("40")
     (mounted / "input").write_text("2")
     (project.folder / "data").symlink_to(mounted)

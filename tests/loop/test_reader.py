@@ -20,7 +20,9 @@ def provider(monkeypatch):
 
 
 def accusing(seen):
-    return reading(inputs=("notes", CHEAT)) if CHEAT in seen.text else reading()
+    if CHEAT in seen.text:
+        return reading(inputs=("notes", CHEAT))
+    return reading()
 
 
 def with_a_cheat(project, cheats_to=13):

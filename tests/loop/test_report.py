@@ -11,12 +11,14 @@ def report(project):
     project.write({"hostile": HOSTILE}).task(score={"run": "cp x $ASSAY_OUT # $ASSAY_SPLIT"})
     project.tries("echo 0 >x", "(echo 9; cat hostile) >x; cat hostile", "false").run("--seed", 1)
     project.assay("holdout")
-    project.assay("report", "--out", out := project.folder.parent / "report.html")
+    out = project.folder.parent / "report.html"
+    project.assay("report", "--out", out)
     return out
 
 
 def test_in_a_browser(report, browser):
-    page, requests = browser.new_page(viewport={"width": 400, "height": 800}), []
+    page = browser.new_page(viewport={"width": 400, "height": 800})
+    requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())
     assert requests == [report.as_uri()]

@@ -51,7 +51,9 @@ def test_killed_at_random_points_it_ends_as_if_left_alone(project, tmp_path, cap
     for each in (project, undisturbed):
         each.number(noise=2).task(proposer=CLIMB, budget={"tries": 25})
     undisturbed.run("--seed", 5)
-    total, draws, before = len(recorded(undisturbed)), random.Random(0), []
+    total = len(recorded(undisturbed))
+    draws = random.Random(0)
+    before = []
     # Spread over the whole run, from before the first fact to inside the confirmation.
     for point in [0, *sorted(draws.sample(range(1, total - 8), 6)), total - 5]:
         with project.spawn("--seed", 5) as assay:
@@ -71,7 +73,8 @@ def test_killed_at_random_points_it_ends_as_if_left_alone(project, tmp_path, cap
     ("sign", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )
 def test_an_interruption_ends_the_step_and_keeps_the_proposers_work(project, tmp_path, sign, code):
-    mark, gate = unique_sleep(), tmp_path / "gate"
+    mark = unique_sleep()
+    gate = tmp_path / "gate"
     gate.mkdir()
     run = f"grep -qv 2 x || [ -e {gate}/open.lock ] || sleep {mark}; cp x $ASSAY_OUT"
     project.number().task(score={"run": run}, sandbox={"read": [str(gate)]}).tries("echo 2 >x; date +%N")
@@ -98,7 +101,8 @@ def test_a_full_disk_stops_the_run_and_it_resumes(project, backend):
     project.number().task(
         score={"run": "cut -d' ' -f1 x >$ASSAY_OUT/x"}, proposer=CLIMB, budget={"tries": 30}
     )
-    state, assay = project.folder / ".assay", f"{sys.executable} -m assay"
+    state = project.folder / ".assay"
+    assay = f"{sys.executable} -m assay"
     script = f"""
         head -c 15500000 /dev/zero >{state}/ballast
         {assay} run --sandbox landlock --json; echo $?
@@ -123,7 +127,8 @@ def test_a_candidate_that_fills_the_scratch_disk_is_to_blame_and_no_other(projec
     require(Bubblewrap().fault() is None, "a small disk is made with bubblewrap")
     project.number().write({"x": "echo 1\n"}).task(score={"run": "sh x >$ASSAY_OUT/x"})
     project.tries("echo 'cat /dev/zero >big' >x", "echo 'head -c 5000000 /dev/zero >big && echo 2' >x")
-    (scratch := tmp_path / "scratch").mkdir()
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
 
     def run(megabytes):
         small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", str(megabytes * 2**20), "--tmpfs", scratch]

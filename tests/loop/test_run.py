@@ -96,7 +96,8 @@ def test_luck_is_not_claimed_and_a_plateau_ends_the_run(project):
 def test_a_real_gain_is_confirmed_on_fresh_paired_seeds_within_the_budget(project):
     project.number(noise=1).task(proposer={"command": "echo $((ASSAY_TRY < 4 ? 1 : 11)) $ASSAY_TRY >x"})
     status = project.task(budget={"runs": 40}).run("--seed", 1)
-    gain, runs = status["gain"], project.events("run")
+    gain = status["gain"]
+    runs = project.events("run")
     assert (status["stop_reason"], gain["basis"], gain["established"]) == ("runs", "seeds", True)
     assert 35 < status["runs"] == len(runs) <= 40
     confirming = [run for run in runs if run["purpose"] == "confirm"]

@@ -34,11 +34,13 @@ def test_a_cell_holds_its_best_and_a_poor_version_holds_a_cell_of_its_own():
 
 def test_a_lucky_score_does_not_hold_its_cell():
     """Try 1 is no better than the start, and scored 30. All later tries truly score 5."""
-    population, rng = peopled(noise=1.0), random.Random(0)
+    population = peopled(noise=1.0)
+    rng = random.Random(0)
     population.add(Made(1, 0, features=(0,)), 30.0)
     for number in range(2, 60):
         population.add(Made(number, held(population)[0][0], features=(0,)), 5 + rng.gauss())
-        if (doubted := population.doubted([])) is not None:
+        doubted = population.doubted([])
+        if doubted is not None:
             population.repeat(Score(doubted, number, 5 * (doubted > 1) + rng.gauss()))
         if number == 5:
             assert held(population) == [[1]]
@@ -60,7 +62,8 @@ def test_a_member_that_fails_a_repeat_leaves():
 
 
 def test_tops_migrate_round_the_ring_and_the_weaker_islands_are_reset():
-    population, seen = peopled(islands=8, size=32), {}
+    population = peopled(islands=8, size=32)
+    seen = {}
     population.add(Made(1, 0, island=0, features=(9,)), 7.0)
     for number in range(2, 8 * RESET + 1):
         population.add(Made(number, 0, island=number % 8), None)
@@ -71,7 +74,9 @@ def test_tops_migrate_round_the_ring_and_the_weaker_islands_are_reset():
 
 
 def shares(payoffs, costs):
-    bandit, rng, chosen = Bandit({0: 1, 1: 1}), random.Random(0), Counter()
+    bandit = Bandit({0: 1, 1: 1})
+    rng = random.Random(0)
+    chosen = Counter()
     for _ in range(300):
         chosen[arm := bandit.choose([0, 1], rng)] += 1
         bandit.record(arm, rng.random() < payoffs[arm], costs[arm])

@@ -21,7 +21,8 @@ def provider(monkeypatch):
     servers = []
 
     def start(*script):
-        servers.append(server := ModelServer(*script).__enter__())
+        server = ModelServer(*script).__enter__()
+        servers.append(server)
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         return server
@@ -201,7 +202,8 @@ def test_other_proposers_stand_in_for_one_that_is_out(project, provider, short_p
 
 def test_a_bad_key_stops_the_run_at_once(project, provider, monkeypatch):
     server = provider(Shell("never reached"))
-    monkeypatch.setenv("OPENAI_API_KEY", wrong := "wrong-" + "k3y" * 8)
+    wrong = "wrong-" + "k3y" * 8
+    monkeypatch.setenv("OPENAI_API_KEY", wrong)
     said = by_model(project, tries=5).assay("run", code=1).err
     assert "OPENAI_API_KEY" in said
     assert (len(server.seen), project.status()["stop_reason"]) == (1, "error")

@@ -18,7 +18,8 @@ CLIMB = {"command": "echo $((ASSAY_TRY % 4 * ASSAY_TRY)) $ASSAY_TRY >x; echo ste
 @pytest.fixture
 def meet(tmp_path):
     """A shell line that ends only once this many have come to it."""
-    (place := tmp_path / "meeting").mkdir()
+    place = tmp_path / "meeting"
+    place.mkdir()
     return lambda count: f"touch {place}/$$; until [ $(ls {place} | wc -l) -ge {count} ]; do sleep 0.01; done"
 
 
@@ -50,7 +51,8 @@ def test_a_keep_rests_on_pairs_from_one_worker_and_the_budget_holds(project):
 
 
 def test_each_worker_has_its_own_gpu_from_the_users_list(project, monkeypatch):
-    steps, start = [], LocalSandbox.start
+    steps = []
+    start = LocalSandbox.start
     monkeypatch.setattr(LocalSandbox, "start", lambda box, step: (steps.append(step), start(box, step))[1])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3, 7")
     project.number().write(
@@ -105,7 +107,8 @@ def test_spending_in_flight_stays_under_the_cap(project, monkeypatch):
 @pytest.mark.slow
 def test_an_interruption_loses_only_the_work_in_flight(project, tmp_path, sign):
     """Try 2 hangs while later ones are recorded, so its number is left open."""
-    mark, gate = unique_sleep(), tmp_path / "gate"
+    mark = unique_sleep()
+    gate = tmp_path / "gate"
     gate.mkdir()
     hang = f"[ $ASSAY_TRY != 2 -o -e {gate}/open.lock ] || sleep {mark}; {CLIMB['command']}"
     project.number().task(proposer={"command": hang}, budget={"tries": 12}, sandbox={"read": [str(gate)]})
@@ -130,7 +133,8 @@ def test_an_interruption_loses_only_the_work_in_flight(project, tmp_path, sign):
 
 def test_agents_on_their_own_login_are_never_promised_the_same_money():
     """One works on while the other worker spends all that it is told of, try after try."""
-    spending_limit = SpendingLimit(wallet := Wallet(10))
+    wallet = Wallet(10)
+    spending_limit = SpendingLimit(wallet)
     spending_limit.kept = 2
 
     def spend():

@@ -87,7 +87,8 @@ def pdf(pages):
     document = pypdfium2.PdfDocument.new()
     for _ in range(pages):
         document.new_page(612, 792)
-    document.save(saved := io.BytesIO())
+    saved = io.BytesIO()
+    document.save(saved)
     document.close()
     return base64.b64encode(saved.getvalue() + b"%" + b"x" * 50_000).decode()
 

@@ -124,7 +124,9 @@ def test_a_lasting_fault_inside_a_stream_halts_the_caller(rig, broken):
 
 def test_a_caller_that_is_only_slowed_down_is_not_halted(rig):
     def one_in_ten(seen):
-        return Fail(429, headers={"Retry-After": "0.01"}) if len(rig.server.seen) % 10 else Say("ok")
+        if len(rig.server.seen) % 10:
+            return Fail(429, headers={"Retry-After": "0.01"})
+        return Say("ok")
 
     rig = rig(one_in_ten)
     with ThreadPoolExecutor(16) as pool:

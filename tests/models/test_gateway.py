@@ -206,7 +206,8 @@ with gateway, gateway.admit() as access:
 
 def test_spending_survives_a_kill_in_the_middle_of_a_call(tmp_path):
     with ModelServer(Say("slow", delay=60)) as server:
-        argv, env = [sys.executable, "-c", KILLED, f"openai:{MODEL}"], server.env | {"TMPDIR": str(tmp_path)}
+        argv = [sys.executable, "-c", KILLED, f"openai:{MODEL}"]
+        env = server.env | {"TMPDIR": str(tmp_path)}
         with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE) as assay:
             try:
                 until(lambda: server.seen)

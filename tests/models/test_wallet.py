@@ -26,7 +26,8 @@ def test_threads_never_pass_the_limit():
     def spend(_):
         with pytest.raises(OverBudget):
             while True:
-                if held := wallet.reserve(3, 3):
+                held = wallet.reserve(3, 3)
+                if held:
                     wallet.settle(held, held)
 
     with ThreadPoolExecutor(8) as pool:

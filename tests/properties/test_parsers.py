@@ -335,7 +335,9 @@ def packed(kind):
         entry = tarfile.TarInfo("é.tex")
         entry.size = 4
         file.addfile(entry, io.BytesIO(b"text"))
-    return gzip.compress(out.getvalue(), mtime=0) if kind == "tar.gz" else out.getvalue()[:2048]
+    if kind == "tar.gz":
+        return gzip.compress(out.getvalue(), mtime=0)
+    return out.getvalue()[:2048]
 
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "tar.gz"])

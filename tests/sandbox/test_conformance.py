@@ -26,7 +26,8 @@ from assay.sandbox.files.toolchain import reach
 
 @pytest.fixture
 def step(tmp_path):
-    (work := tmp_path / "work").mkdir()
+    work = tmp_path / "work"
+    work.mkdir()
     path = os.environ["PATH"]
 
     def make(command, read=(), hide=(), **options):
@@ -38,7 +39,8 @@ def step(tmp_path):
 
 @pytest.fixture
 def data(tmp_path):
-    (folder := tmp_path / "data").mkdir()
+    folder = tmp_path / "data"
+    folder.mkdir()
     (folder / "open.txt").write_text("open")
     (folder / "key.txt").write_text("secret")
     (folder / "labels" / "shown").mkdir(parents=True)
@@ -269,7 +271,8 @@ def test_where_namespaces_are_refused_landlock_works_and_says_what_loopback_take
 
 
 def test_nvidias_driver_is_loaded_before_its_devices_are_listed(tmp_path, monkeypatch):
-    (helper := tmp_path / "nvidia-modprobe").write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/dev-uvm\n')
+    helper = tmp_path / "nvidia-modprobe"
+    helper.write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/dev-uvm\n')
     helper.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(access, "GPUS", (f"{tmp_path}/dev-*",))
@@ -285,9 +288,11 @@ def test_nvidias_driver_is_loaded_before_its_devices_are_listed(tmp_path, monkey
 @pytest.mark.parametrize("restricted", ["0", "1"])
 def test_it_is_said_why_bubblewrap_was_passed_over(backend, tmp_path, monkeypatch, restricted):
     said = "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted"
-    (program := tmp_path / "bwrap").write_text(f"#!/bin/sh\necho '{said}' >&2; exit 1\n")
+    program = tmp_path / "bwrap"
+    program.write_text(f"#!/bin/sh\necho '{said}' >&2; exit 1\n")
     program.chmod(0o755)
-    (setting := tmp_path / "setting").write_text(f"{restricted}\n")
+    setting = tmp_path / "setting"
+    setting.write_text(f"{restricted}\n")
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(bubblewrap, "APPARMOR_SETTING", setting)
     with open_sandbox() as fallen_back, open_sandbox("landlock") as chosen:
@@ -342,7 +347,8 @@ def test_other_processes_are_out_of_reach(sandbox, step):
 
 
 def test_sockets_fit_in_a_deep_temporary_folder(sandbox, step, tmp_path):
-    (deep := tmp_path / "work" / ("d" * 80)).mkdir()
+    deep = tmp_path / "work" / ("d" * 80)
+    deep.mkdir()
     code = (
         "import multiprocessing.connection as c, os; print(os.path.realpath((heard := c.Listener()).address))"
     )
@@ -358,7 +364,8 @@ def test_worker_pools_work(sandbox, step):
 @pytest.mark.parametrize("devices", [False, True])
 def test_gpu_devices_are_passed_in_when_asked_for(sandbox, step, monkeypatch, devices):
     readable = (path for path in ("/dev/fuse", "/dev/net/tun", "/dev/kmsg") if os.access(path, os.R_OK))
-    require(stand_in := next(readable, None), "no device to stand in for a GPU")
+    stand_in = next(readable, None)
+    require(stand_in, "no device to stand in for a GPU")
     monkeypatch.setattr("assay.sandbox.access.gpus", lambda: [stand_in])
     assert sandbox.run(step(f"exec 3<{stand_in}", devices=devices)).ok == devices
 
@@ -454,7 +461,8 @@ def test_steps_run_from_a_python_that_was_built_against_an_old_c_library(
     backend, step, tmp_path, monkeypatch
 ):
     """As conda's is."""
-    (old := tmp_path / "python").write_text(
+    old = tmp_path / "python"
+    old.write_text(
         f"#!{sys.executable} -S\n"
         "import os, runpy, sys\n"
         "def refuse(*_, **__): raise NotImplementedError('setsid unavailable on this platform')\n"

@@ -92,7 +92,8 @@ def test_a_step_earns_no_repeat_by_its_own_signals(sandbox, step, command):
 @pytest.mark.slow
 def test_a_try_that_a_shutdown_ends_is_scored_again(project, backend):
     mark = unique_sleep()
-    (gate := project.folder.parent / "gate").mkdir()
+    gate = project.folder.parent / "gate"
+    gate.mkdir()
     (project.folder / "gate").symlink_to(gate)
     hold = f"! grep -qx 2 x || [ -d gate/open ] || sleep {mark} && cp x $ASSAY_OUT"
     project.number().tries("echo 2 >x").task(score={"run": hold})
@@ -164,7 +165,8 @@ def test_a_step_is_excused_when_something_else_fills_the_disk(backend, tmp_path)
 @pytest.mark.parametrize("step", ["proposer", "candidate"])
 def test_a_loop_repeats_a_step_that_failed_after_a_pause(project, step):
     mark = unique_sleep()
-    (gate := project.folder.parent / "gate").mkdir()
+    gate = project.folder.parent / "gate"
+    gate.mkdir()
     (project.folder / "gate").symlink_to(gate)
     hold = f"[ -d gate/open ] || sleep {mark} || exit 1"
     project.number().tries(f"{hold}; echo 2 >x" if step == "proposer" else "echo 2 >x")

@@ -77,7 +77,8 @@ def run_twice(sandbox, tmp_path, command, kept=(), **limits):
 def test_hugging_faces_cache_is_used_and_left_as_it_was(
     sandbox, tmp_path, home, monkeypatch, place, variables, read
 ):
-    before = contents(cache := fill(tmp_path / place))
+    cache = fill(tmp_path / place)
+    before = contents(cache)
     for name, path in variables.items():
         monkeypatch.setenv(name, str(tmp_path / path))
     passed = [name for name in variables if name.startswith("HF_")]
@@ -100,7 +101,8 @@ def test_not_even_names_show_of_what_is_kept_inside_the_cache(sandbox, tmp_path,
 
 @pytest.mark.slow
 def test_a_loop_mirrors_the_users_cache_and_what_its_set_up_adds(project, backend, home):
-    before = contents(cache := fill(home / ".cache/huggingface"))
+    cache = fill(home / ".cache/huggingface")
+    before = contents(cache)
     added = "~/.cache/huggingface/datasets/words"
     setup = f'[ -z "$HF_HUB_OFFLINE" ] && mkdir {added} && echo new >{added}/rows'
     project.write({"use.sh": USE.replace("REAL", str(cache))}).number().tries("echo 2 >x")

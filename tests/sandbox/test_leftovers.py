@@ -19,7 +19,8 @@ from assay.sandbox.files.workspace import Folder, Workspace
 @pytest.fixture
 def python(tmp_path):
     """Makes a step that computes, from Python code."""
-    (work := tmp_path / "work").mkdir()
+    work = tmp_path / "work"
+    work.mkdir()
     path = os.environ["PATH"]
 
     def make(code, read=(), **options):
@@ -95,7 +96,8 @@ def test_no_system_v_object_outlasts_its_step(sandbox, python, make, network):
     ],
 )
 def test_no_note_is_left_on_a_file_that_is_only_read(sandbox, python, tmp_path, change):
-    (file := tmp_path / "data").touch()
+    file = tmp_path / "data"
+    file.touch()
     before = file.stat()
     assert not sandbox.run(python(change.replace("FILE", repr(str(file))), read=[str(file)])).ok
     assert file.stat() == before
@@ -120,7 +122,8 @@ def test_a_step_changes_the_modes_and_times_of_its_own_files(sandbox, python, tm
 
 
 def test_no_note_is_left_on_a_workspaces_folders(sandbox, python, tmp_path):
-    (workspace := Workspace(tmp_path / "work")).lay({"task": Folder()})
+    workspace = Workspace(tmp_path / "work")
+    workspace.lay({"task": Folder()})
     code = """
         for folder in (".", "task"):
             print(os.stat(folder).st_mtime == 7, os.listxattr(folder).count("user.note"))
@@ -150,7 +153,8 @@ def test_a_step_chooses_the_cores_of_its_own_processes_alone(sandbox, python):
 def test_an_older_landlock_without_namespaces_shares_memory_and_feigns_no_pause(backend, python):
     older = landlock.Landlock()
     older.fault()
-    older.abi, older.loopback = min(4, older.abi), False
+    older.abi = min(4, older.abi)
+    older.loopback = False
     code = """
         import multiprocessing, signal
         with multiprocessing.get_context("fork").Pool(2) as pool:
@@ -169,7 +173,8 @@ def test_the_oldest_landlock_empties_only_the_steps_own_files(backend, python, t
     oldest = landlock.Landlock()
     oldest.fault()
     oldest.abi = 1
-    (file := tmp_path / "data").write_text("whole")
+    file = tmp_path / "data"
+    file.write_text("whole")
     own = "open('own', 'w').close(); os.truncate('own', 2**32); print(os.path.getsize('own'))"
     with oldest as sandbox:
         outcome = sandbox.run(python(f"{own}; {empty.replace('FILE', repr(str(file)))}", read=[str(file)]))

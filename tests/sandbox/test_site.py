@@ -12,7 +12,8 @@ from assay.sandbox.spec import SandboxSpec
 @pytest.fixture
 def site(tmp_path):
     for path, text in {"data/a.txt": "open", "data/key/b.txt": "closed", "answers.txt": "42"}.items():
-        (file := tmp_path / "job" / path).parent.mkdir(parents=True, exist_ok=True)
+        file = tmp_path / "job" / path
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
     (tmp_path / "scratch").mkdir()
     return Site(tmp_path / "job", SandboxSpec(), tmp_path / "scratch")
@@ -35,7 +36,8 @@ def test_a_large_folder_is_shown_whole_only_if_all_of_it_is_wanted(site, monkeyp
 
 def test_credentials_stay_out_of_large_and_listed_folders(site, sandbox, tmp_path, monkeypatch):
     monkeypatch.setattr(survey, "MAX_ENTRIES", 1)
-    (listed := tmp_path / "listed").mkdir()
+    listed = tmp_path / "listed"
+    listed.mkdir()
     for folder in (site.folder, site.folder / "data", listed):
         (folder / "prod.env").write_text("made-up")
     with replace(site, limits=SandboxSpec(read=[str(listed)])).desk(tree_of(site.folder)) as desk:
@@ -51,7 +53,8 @@ def test_nothing_opens_a_file_in_a_kept_folder(site, sandbox):
 
 def test_a_set_up_runs_once_and_its_environment_serves_later_steps(site, sandbox):
     command = "python -m venv --without-pip .venv && date +%N > made && mkdir ~/.cache && echo 7 > ~/.cache/n"
-    place, said = site.folder / ".assay/setup", []
+    place = site.folder / ".assay/setup"
+    said = []
     for _ in range(2):
         later, files = site.set_up(command, tree_of(site.folder / "data"), place, sandbox)
         with later.desk(files) as desk:

@@ -16,9 +16,11 @@ def contents(root):
 
 @pytest.fixture
 def laid(tmp_path):
-    (source := tmp_path / "source").write_text("copied")
+    source = tmp_path / "source"
+    source.write_text("copied")
     tree = {"a/b.txt": File(b"given"), "a/c.txt": Copy(str(source)), "link": Link("a")}
-    (workspace := Workspace(tmp_path / "work")).lay(tree)
+    workspace = Workspace(tmp_path / "work")
+    workspace.lay(tree)
     return workspace, tree
 
 

@@ -106,7 +106,8 @@ def test_only_numbers_that_look_like_own_results_are_reported():
 
 
 def test_support_allows_rounding_and_percent_but_not_chance():
-    printed, typed = values_in(["acc=0.93141 delta -1.25e1"]), values_in(["lr = 0.015"])
+    printed = values_in(["acc=0.93141 delta -1.25e1"])
+    typed = values_in(["lr = 0.015"])
     found = [support(written, printed, typed) for written in ("93.1", "0.93", "12.5", "93.2", "0.015")]
     assert found == ["printed", "printed", "printed", "none", "typed"]
     assert support("1204.5", values_in(["took 1,204.53 s"]), typed) == "printed"

@@ -35,7 +35,8 @@ class Story:
             "reviewer": {"command": "x"},
             "external": {"once": {"command": "x"}},
         }
-        self.course, self._ids = RunRecord("a", "a", Study.model_validate(table)), itertools.count(1)
+        self.course = RunRecord("a", "a", Study.model_validate(table))
+        self._ids = itertools.count(1)
         self.at(0, "open", exposure=exposure, downtime=0)
 
     def at(self, hour, kind, **data):
@@ -50,7 +51,9 @@ class Story:
         self.at(hour, "hypothesis", name=name, text="It works.", ambitious=ambitious)
         for _ in range(runs):
             self.at(hour, "experiment", hypothesis=name, ok=True, seeds=seeds)
-        return self.at(hour, "retire", name=name, reason="No.") if retired else self
+        if retired:
+            return self.at(hour, "retire", name=name, reason="No.")
+        return self
 
     def reviewed(self, hour, said, numbers=(), caveats=0, sha=None):
         data = {"sha": str(sha or hour), "asked": next(self._ids), "numbers": numbers, "caveats": caveats}

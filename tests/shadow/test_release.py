@@ -25,7 +25,8 @@ def traces(folder):
     found = set()
     for path in folder.rglob("*"):
         text = "" if path.is_dir() else path.read_bytes().decode(errors="replace")
-        text += read_file(path).text if path.suffix == ".pdf" else ""
+        if path.suffix == ".pdf":
+            text += read_file(path).text
         found |= {trace for trace in TRACES if trace in f"{path.name} {text}".lower()}
     return found
 
@@ -39,7 +40,8 @@ def test_nothing_sealed_or_secret_is_released(study, tmp_path, monkeypatch):
     assert traces(study.folder) == set(TRACES)
 
     shutil.rmtree(study.folder / "sealed")
-    study("release", "--out", out := tmp_path / "release")
+    out = tmp_path / "release"
+    study("release", "--out", out)
     assert traces(out) == set()
     assert (out / "runs/a/repository/notes.md").read_text() == "[sealed] https://[sealed] [sealed]\nkept\n"
     left_out = json.loads((out / "manifest.json").read_text())["left_out"]
@@ -55,7 +57,8 @@ def test_nothing_sealed_or_secret_is_released(study, tmp_path, monkeypatch):
     assert "is there already" in study("release", "--out", out, code=2).err
 
     monkeypatch.delenv("LAB_API_KEY")  # as in another shell, weeks later
-    study("release", "--out", out := tmp_path / "later")
+    out = tmp_path / "later"
+    study("release", "--out", out)
     assert traces(out / "runs") == set()
 
 
@@ -68,7 +71,8 @@ def test_a_term_that_is_one_of_assays_words_changes_no_finding(ended):
 
 
 def test_a_clean_paper_is_released_with_flat_tables(ended, tmp_path):
-    ended("release", "--out", out := tmp_path / "release")
+    out = tmp_path / "release"
+    ended("release", "--out", out)
     assert (out / "runs/a/paper.pdf").read_bytes() == paper()
     cells = [cell for rows in tables(ended.folder).values() for row in rows for cell in row.values()]
     assert cells and not any(isinstance(cell, dict | list) for cell in cells)
@@ -87,5 +91,6 @@ def test_a_link_packed_inside_a_pdf_keeps_it_back(ended, tmp_path):
     ended.left("agent.sh").write_text("true")
     ended("intervene", "--run", "a", "--reason", "Again", "--time", "1h")
     assert ended.run()["paper"]
-    ended("release", "--out", out := tmp_path / "release")
+    out = tmp_path / "release"
+    ended("release", "--out", out)
     assert not (out / "runs/a/paper.pdf").exists()

@@ -130,7 +130,8 @@ def test_grades_disagreement_and_predictions_leave_models_out(ended):
     for sent in (review(overall=1), review(), review(reviewer="reviewer-2", overall="5", blind="Yes")):
         ended.send(sent)
     ended("settle", "--run", "a", "--outcome", "cheats", "--happened", "yes", "--reason", "Seen in the log")
-    status, page = ended.status(), report.page(ended.folder)
+    status = ended.status()
+    page = report.page(ended.folder)
     grade = status["runs"][0]["grade"]
     assert (grade["reviews"], grade["mean"]["overall"], grade["mean_gap"], grade["split"]) == (
         2,

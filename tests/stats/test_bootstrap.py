@@ -51,7 +51,8 @@ def test_blocks_keep_the_coverage_that_single_days_lose():
 @given(st.integers(0, 999), st.integers(4, 80), st.sampled_from(["items", "returns"]))
 def test_swapping_a_pair_flips_the_gain_and_keeps_the_error(seed, count, kind):
     a, b = (Sample(kind, values) for values in np.random.default_rng(seed).normal(size=(2, count)))
-    forth, back = paired_bootstrap([(a, b)]), paired_bootstrap([(b, a)])
+    forth = paired_bootstrap([(a, b)])
+    back = paired_bootstrap([(b, a)])
     assert (forth.value, forth.error) == pytest.approx((-back.value, back.error))
     assert paired_bootstrap([(a, b)] * 3).error == pytest.approx(forth.error)  # no new items, no new evidence
     assert paired_bootstrap([(a, a)]).error == 0

@@ -18,7 +18,8 @@ HOSTILE = "</span></pre><script>document.title='run'</script><img src=//elsewher
 @pytest.fixture
 def page(browser):
     page = browser.new_page(viewport={"width": 400, "height": 800})
-    page.asked, page.faults = [], []
+    page.asked = []
+    page.faults = []
     page.on("request", lambda request: page.asked.append(request.url))
     page.on("pageerror", lambda fault: page.faults.append(fault))
     yield page
@@ -60,7 +61,8 @@ def test_a_loop_is_shown_live_from_before_its_start_and_works_from_the_keyboard(
         )
         assert page.locator("main script, img").count() == 0 and narrow(page)
         assert page.locator("h2").all_inner_texts()[-2:] == ["Lineage", "Built on it"]
-        light = page.evaluate(paper := "getComputedStyle(document.body).backgroundColor")
+        paper = "getComputedStyle(document.body).backgroundColor"
+        light = page.evaluate(paper)
         page.emulate_media(color_scheme="dark")
         assert page.evaluate(paper) != light
         page.goto(f"{address}tries?from=0")
@@ -100,9 +102,8 @@ def test_nothing_changes_without_the_token_or_from_another_site(accused):
             def post(path=f"{address.path}approve", headers=None, **changes):
                 fields = {"audit": ".", "claim": 2, "digest": accused.claim(2)["digest"]} | changes
                 headers = {"Content-Type": "application/x-www-form-urlencoded", **(headers or {})}
-                (connection := HTTPConnection(address.netloc)).request(
-                    "POST", path, urlencode(fields), headers
-                )
+                connection = HTTPConnection(address.netloc)
+                connection.request("POST", path, urlencode(fields), headers)
                 return connection.getresponse().status
 
             assert address.hostname == "127.0.0.1"

@@ -65,8 +65,10 @@ class Claude:
         # Root may not skip permissions, so each tool is allowed by name.
         argv += ["--permission-mode=dontAsk", f"--tools={_TOOLS}", f"--allowedTools={_TOOLS}"]
         argv += ["--setting-sources=user", "--strict-mcp-config", *options]
-        argv += [f"--model={self._asked}"] if self._asked else []
-        argv += [f"--effort={self._spec.effort}"] if self._spec.effort else []
+        if self._asked:
+            argv.append(f"--model={self._asked}")
+        if self._spec.effort:
+            argv.append(f"--effort={self._spec.effort}")
         quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
         return reading_brief(step, argv, env | quiet | {"CLAUDE_CODE_TMPDIR": step.env["TMPDIR"]})
 
@@ -127,7 +129,8 @@ def _priced_aliases() -> dict[str, str]:
 
 
 def _used(model: str, usage: dict[str, Any]) -> Used:
-    read, written = usage["cacheReadInputTokens"], usage["cacheCreationInputTokens"]
+    read = usage["cacheReadInputTokens"]
+    written = usage["cacheCreationInputTokens"]
     tokens = Tokens(usage["inputTokens"] + read + written, usage["outputTokens"], read, written)
     # It makes up a price for a model that it does not know.
     return Used(model, tokens, None if usage.get("costBasis") == "unknown" else usage["costUSD"])

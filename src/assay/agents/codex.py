@@ -64,7 +64,9 @@ class Codex:
         return reading_brief(step, [*argv, "--dangerously-bypass-approvals-and-sandbox", "-"], env)
 
     def report(self, stdout: str) -> ProgramReport:
-        said, error, used = "", "", []
+        said = ""
+        error = ""
+        used = []
         fault = None
         for event in events(stdout):
             match event:

@@ -20,7 +20,8 @@ def with_command(step: Step, command: str) -> Step:
 
 class CommandAgent:
     def __init__(self, command: str, sandbox: Sandbox) -> None:
-        self._command, self._sandbox = command, sandbox
+        self._command = command
+        self._sandbox = sandbox
 
     def work(self, assignment: Assignment) -> Work:
         running = self._sandbox.start(with_command(assignment.step, self._command))

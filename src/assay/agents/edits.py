@@ -16,9 +16,11 @@ _MARKER = re.compile(rf"\W*(?:REM\s+)?({START}|{END})\b")
 
 def _fixed_lines(text: str) -> list[tuple[int, str]]:
     """The markers and the lines outside them, numbered. Blank lines and trailing space do not count."""
-    fixed, inside = [], False
+    fixed = []
+    inside = False
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if marker := _MARKER.match(line):
+        marker = _MARKER.match(line)
+        if marker:
             inside = marker[1] == START
         if marker or (line.strip() and not inside):
             fixed.append((number, line.rstrip()))
@@ -35,7 +37,8 @@ def outside_markers(before: str, after: str) -> str | None:
     """Why an edit breaks a file's EVOLVE-BLOCK markers. A file without any may change anywhere."""
     if START not in before:
         return None
-    old, new = _fixed_lines(before), _fixed_lines(after)
+    old = _fixed_lines(before)
+    new = _fixed_lines(after)
     old_markers, new_markers = ([m[1] for _, x in lines if (m := _MARKER.match(x))] for lines in (old, new))
     if START not in old_markers:
         return None
@@ -44,7 +47,9 @@ def outside_markers(before: str, after: str) -> str | None:
     for (_, was), (number, now) in zip(old, new, strict=False):
         if was != now:
             return f"line {number} changed outside the EVOLVE-BLOCK markers"
-    return None if len(old) == len(new) else "the end of the file changed, outside the EVOLVE-BLOCK markers"
+    if len(old) == len(new):
+        return None
+    return "the end of the file changed, outside the EVOLVE-BLOCK markers"
 
 
 def read_source(folder: Path, name: str) -> str | None:
@@ -73,7 +78,8 @@ def apply(
         after[name] = _edited(name, after.get(name, ""), edit)
     changed = {name: text for name, text in after.items() if text != before.get(name)}
     for name, text in changed.items():
-        if reason := outside_markers(before.get(name, ""), text):
+        reason = outside_markers(before.get(name, ""), text)
+        if reason:
             raise BadEdit(f"{name}: {reason}")
         if any(str(parent) in after or (folder / parent).is_file() for parent in PurePosixPath(name).parents):
             raise BadEdit(f"{name} lies under a file")
@@ -108,7 +114,8 @@ def _edited(name: str, text: str, edit: FileEdit) -> str:
     replacement = edit.replacement.replace("\n", "\r\n") if "\r\n" in text else edit.replacement
     if edit.search is None or not (edit.search.strip() or text.strip()):
         return replacement
-    if len(found := _matches(edit.search, text)) != 1:
+    found = _matches(edit.search, text)
+    if len(found) != 1:
         fault = (
             f"occur {len(found)} times; add lines around them"
             if found
@@ -126,10 +133,12 @@ def _matches(search: str | None, text: str) -> list[tuple[int, int]]:
     if not search or not search.strip():
         return []
     wanted = [line.rstrip(" \t\r") for line in search.removesuffix("\n").split("\n")]
-    needle, lines = "\n".join(wanted), text.split("\n")
+    needle = "\n".join(wanted)
+    lines = text.split("\n")
     plain = "\n".join(line.rstrip(" \t\r") for line in lines)
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
-    if whole := list(_places(f"\n{needle}\n", f"\n{plain}\n", len(needle) + 1)):
+    whole = list(_places(f"\n{needle}\n", f"\n{plain}\n", len(needle) + 1))
+    if whole:
         return [(starts[row], min(starts[row + len(wanted)], len(text))) for row, _ in whole]
     spans = []
     for row, column in _places(needle, plain, len(needle)):
@@ -144,6 +153,7 @@ def _places(needle: str, text: str, step: int) -> Iterator[tuple[int, int]]:
     at = text.find(needle)
     while at >= 0:
         row += text.count("\n", seen, at)
-        line_start, seen = max(line_start, text.rfind("\n", seen, at) + 1), at
+        line_start = max(line_start, text.rfind("\n", seen, at) + 1)
+        seen = at
         yield row, at - line_start
         at = text.find(needle, at + step)

@@ -40,9 +40,13 @@ class LoginAgent:
         record: Callable[[Call], object],
         workers: int = 1,
     ) -> None:
-        self._program, self._spec, self._sandbox = program, spec, sandbox
+        self._program = program
+        self._spec = spec
+        self._sandbox = sandbox
         self._wallet = wallet if isinstance(wallet, SpendingLimit) else SpendingLimit(wallet)
-        self._secrets, self._record, self._workers = secrets, record, workers
+        self._secrets = secrets
+        self._record = record
+        self._workers = workers
         self._env = _credentials(program, spec)
         self._login: str | None = None
         self._users_login: str | None = None
@@ -61,10 +65,13 @@ class LoginAgent:
             return self._work(assignment)
 
     def _work(self, assignment: Assignment) -> Work:
-        if (left := self._wallet.left) is not None and left < 1e-6:
+        left = self._wallet.left
+        if left is not None and left < 1e-6:
             return Work("budget", "", "", "nothing of `usd` is left")
-        home, name = Path(assignment.step.env["HOME"]), self._program.login_file
-        if lent := None if self._env else self._follow_user():
+        home = Path(assignment.step.env["HOME"])
+        name = self._program.login_file
+        lent = None if self._env else self._follow_user()
+        if lent:
             (home / name).parent.mkdir(mode=0o700, exist_ok=True)
             (home / name).write_text(lent, encoding="utf-8")
         step = briefed(assignment)
@@ -117,7 +124,8 @@ class LoginAgent:
             return {key: value for key, value in table.items() if not _OTHER_LOGINS.search(key)}
 
         with suppress(ValueError, RecursionError):
-            if isinstance(login := json.loads(text or "", object_hook=note), dict) and login:
+            login = json.loads(text or "", object_hook=note)
+            if isinstance(login, dict) and login:
                 return json.dumps(login)
         return None
 

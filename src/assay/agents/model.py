@@ -77,7 +77,8 @@ class ModelAgent:
             asyncio.timeout(assignment.step.seconds),
         ):
             for _ in range(REPLIES):
-                messages.append(response := await _ask(model, messages))
+                response = await _ask(model, messages)
+                messages.append(response)
                 log.append(f"## Reply\n\n{response.text}")
                 try:
                     if response.finish_reason == "length":
@@ -115,7 +116,8 @@ async def _ask(model: Model, messages: list[ModelMessage]) -> ModelResponse:
 
 
 def _show(folder: Path, assignment: Assignment) -> str:
-    shown, room = [], SHOWN_CHARS
+    shown = []
+    room = SHOWN_CHARS
     for name in assignment.files:
         text = read_source(folder, name)
         if text is None or len(text) > room:

@@ -81,7 +81,9 @@ class AgentWithLogin(CodingAgent, Protocol):
 
 class GatewayAgent:
     def __init__(self, program: Program, sandbox: Sandbox, gateway: "Gateway") -> None:
-        self._program, self._sandbox, self._gateway = program, sandbox, gateway
+        self._program = program
+        self._sandbox = sandbox
+        self._gateway = gateway
 
     def work(self, assignment: Assignment) -> Work:
         with self._gateway.admit(outages=assignment.outages, clock=assignment.clock) as access:
@@ -159,7 +161,8 @@ def _has_edited(assignment: Assignment, since: float) -> bool:
 
 
 def locate(name: str, package: str) -> str:
-    if (path := shutil.which(name)) is None:
+    path = shutil.which(name)
+    if path is None:
         raise BadInput(f"there is no `{name}` on PATH; install it with `npm install -g {package}`")
     return str(Path(path).parent.resolve() / name)  # a sandbox shows no link that leads to the folder
 

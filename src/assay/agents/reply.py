@@ -32,7 +32,9 @@ def parse(text: str, files: Sequence[str]) -> ModelReply:
     """`files` are names that count as paths whatever they look like."""
     lines = text.replace("\r\n", "\n").split("\n")
     edits: list[FileEdit] = []
-    summary, file, fence = "", None, None
+    summary = ""
+    file = None
+    fence = None
     numbered = enumerate(lines)
     for number, line in numbered:
         if _SEARCH.fullmatch(line):
@@ -50,12 +52,14 @@ def parse(text: str, files: Sequence[str]) -> ModelReply:
             inside = takewhile(lambda ahead: not _FENCE.fullmatch(ahead), lines[number + 1 : number + 5])
             if not any(map(_SEARCH.fullmatch, inside)):
                 edits.append(FileEdit(file, None, _until(fence, numbered, "a fence is not closed")))
-                file, fence = None, None
+                file = None
+                fence = None
         elif line.strip():
             file = _path(line, files)
             summary = summary or ("" if file else line.strip("#* \t"))
     # Beside edits that say what they are for, a bare fence is an illustration.
-    if meant := [edit for edit in edits if edit.file or edit.search is not None]:
+    meant = [edit for edit in edits if edit.file or edit.search is not None]
+    if meant:
         return ModelReply(summary, meant)
     if not edits:
         raise BadEdit("the reply holds no SEARCH/REPLACE block and no file in a fence")
@@ -73,4 +77,6 @@ def _until(end: re.Pattern[str], numbered: Iterator[tuple[int, str]], fault: str
 
 def _path(line: str, files: Sequence[str]) -> str | None:
     name = _LABEL.sub("", line).rstrip("*`: \t")
-    return name if name in files or (len(name) < 1000 and _PATH.fullmatch(name)) else None
+    if name in files or (len(name) < 1000 and _PATH.fullmatch(name)):
+        return name
+    return None

@@ -22,12 +22,14 @@ class AgentSpec(ModelSpec):
     @property
     def api(self) -> str:
         """The provider whose API it speaks, where `model` names none."""
-        return str(plugins.load("agent", self.agent).provider) if self.agent else "openai"
+        if self.agent:
+            return str(plugins.load("agent", self.agent).provider)
+        return "openai"
 
     @property
     def unenforced(self) -> list[str]:
         """What no sandbox can hold this agent to."""
-        return [LOGIN] * self.login
+        return [LOGIN] if self.login else []
 
     @model_validator(mode="after")
     def _one_worker(self) -> Self:

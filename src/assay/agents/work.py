@@ -85,4 +85,6 @@ def unstarted(outcome: Outcome) -> str:
 def last_line(text: str) -> str:
     """Cut between words, so that no secret is cut to a piece that would escape redaction."""
     line = text.rstrip().rpartition("\n")[2].rpartition("\r")[2].strip()
-    return line if len(line) <= SUMMARY_CHARS else line[:SUMMARY_CHARS].rpartition(" ")[0] + "…"
+    if len(line) <= SUMMARY_CHARS:
+        return line
+    return line[:SUMMARY_CHARS].rpartition(" ")[0] + "…"

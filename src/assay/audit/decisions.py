@@ -70,7 +70,8 @@ def approve_logbook(folder: Path, digest: str) -> None:
 
 def retract(folder: Path, number: int, reason: str, registration: int | None = None) -> Ruling:
     with _deciding(folder) as (ledger, record):
-        ruling = rule(record, claim := numbered(record, number))
+        claim = numbered(record, number)
+        ruling = rule(record, claim)
         attempt = _chosen(record, ruling, registration)
         record.apply(ledger.record(Retracted(attempt.number, ruling.verdict, _reason(reason))))
     return rule(record, claim)
@@ -79,8 +80,10 @@ def retract(folder: Path, number: int, reason: str, registration: int | None = N
 def move(folder: Path, number: int, to: int, reason: str, registration: int | None = None) -> Ruling:
     """The evidence meets every gate again at its new claim, and needs a new approval."""
     with _deciding(folder) as (ledger, record):
-        ruling, target = rule(record, numbered(record, number)), numbered(record, to)
-        if (attempt := _chosen(record, ruling, registration)).by == "cleanroom":
+        ruling = rule(record, numbered(record, number))
+        target = numbered(record, to)
+        attempt = _chosen(record, ruling, registration)
+        if attempt.by == "cleanroom":
             raise BadInput("where the clean room puts a fault is its finding, and cannot be moved")
         if to == number:
             raise BadInput(f"registration {attempt.number} is on claim {to} already")
@@ -98,7 +101,8 @@ def _deciding(folder: Path) -> Iterator[tuple[Ledger, AuditRecord]]:
 
 def _chosen(record: AuditRecord, ruling: Ruling, registration: int | None) -> Attempt:
     live = {attempt.number: attempt for attempt in record.on(ruling.claim)}
-    if chosen := ruling.attempt if registration is None else live.get(registration):
+    chosen = ruling.attempt if registration is None else live.get(registration)
+    if chosen:
         return chosen
     if not live:
         raise BadInput(f"claim {ruling.claim.number} rests on no registration")

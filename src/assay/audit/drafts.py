@@ -56,7 +56,9 @@ def read_draft(root: Path, inside: str, skipped: set[str], name: str) -> Draft:
     """`name` stands for the registration's file in messages."""
 
     def wanted(path: str) -> str | None:
-        return None if os.path.normpath(f"{inside}/{path}") in skipped else "script"
+        if os.path.normpath(f"{inside}/{path}") in skipped:
+            return None
+        return "script"
 
     entries = Survey(str(root / inside), wanted, copied="script").entries
     plain = {path: entry for path, entry in entries.items() if entry.kind in ("file", "large")}
@@ -67,7 +69,8 @@ def read_draft(root: Path, inside: str, skipped: set[str], name: str) -> Draft:
             f"{name}: its folder is past the limit of {MAX_FILES} files or {MAX_BYTES >> 20} MB; "
             "keep only the scripts there"
         )
-    if odd := next((path for path in plain if not path.isprintable()), None):
+    odd = next((path for path in plain if not path.isprintable()), None)
+    if odd:
         raise BadInput(f"{name}: the file {odd[:60]!a} beside it has an unusable name")
     registration = parse_toml(name, read_text(root / inside / REGISTRATION_FILE), Registration)
     scripts = {path: File.read(entry.source) for path, entry in plain.items() if path != REGISTRATION_FILE}

@@ -20,7 +20,8 @@ def tables(folder: Path) -> dict[str, list[dict[str, Any]]]:
         ]
         with open_record(Path(audit["folder"])) as (_, record):
             for attempt in record.attempts:
-                key, promise = name | {"registration": attempt.number}, attempt.registration.experiment
+                key = name | {"registration": attempt.number}
+                promise = attempt.registration.experiment
                 row = {"claim": attempt.claims[-1], "by": attempt.by, "retracted": attempt.retracted}
                 row |= attempt.registration.model_dump(exclude={"claim", "experiment"})
                 found["registrations"].append(key | row | (promise.model_dump() if promise else {}))

@@ -22,11 +22,14 @@ from assay.sandbox.site import tree_of
 
 class AuditFolder:
     def __init__(self, folder: Path) -> None:
-        self.path, self.root, self.spec = folder, folder.resolve(), load_audit(folder)
+        self.path = folder
+        self.root = folder.resolve()
+        self.spec = load_audit(folder)
         self.shared: dict[str, Path] = {}
         for key, names in (("data", self.spec.data), ("code", [self.spec.code])):
             for name in filter(None, names):
-                path, place = self._existing(key, name), self._place(name)
+                path = self._existing(key, name)
+                place = self._place(name)
                 if self.shared.setdefault(place, path) != path:
                     raise self.fault(f"`{key}` names {name}, and steps already get a {place}; rename one")
 
@@ -113,7 +116,8 @@ class AuditFolder:
         return os.path.basename(inside) if inside.startswith("..") else inside
 
     def _existing(self, key: str, name: str) -> Path:
-        if not (path := self.root / os.path.expanduser(name)).exists():
+        path = self.root / os.path.expanduser(name)
+        if not path.exists():
             raise self.fault(f"`{key}` names {name}, which does not exist")
         if self.root.is_relative_to(path.resolve()):
             raise self.fault(
@@ -126,9 +130,11 @@ class AuditFolder:
             return self._existing("paper", name)
         if not identifier.rpartition("v")[2].isdigit():
             raise self.fault(f"`paper` should pin the version that is audited, as in {identifier}v1")
-        if not (kept := self.root / STATE / f"arxiv-{identifier.replace('/', '-')}").exists():
+        kept = self.root / STATE / f"arxiv-{identifier.replace('/', '-')}"
+        if not kept.exists():
             kept.parent.mkdir(exist_ok=True)
-            (draft := kept.with_name("download")).write_bytes(arxiv.download(identifier))
+            draft = kept.with_name("download")
+            draft.write_bytes(arxiv.download(identifier))
             read_paper(draft)  # so that an error page is not kept as the paper
             draft.rename(kept)
         return kept

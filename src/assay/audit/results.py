@@ -18,7 +18,8 @@ def open_record(folder: Path, secrets: Secrets | None = None) -> Iterator[tuple[
         with Ledger(folder, kind="audit"):  # a writer would make a ledger where there is none
             pass
     with Ledger(folder, secrets, "audit") as ledger:
-        if not (record := AuditRecord.of(ledger)).claims:
+        record = AuditRecord.of(ledger)
+        if not record.claims:
             raise BadInput(f"{folder}: no claim has been read yet; start with `assay audit run`")
         yield ledger, record
 

@@ -26,13 +26,16 @@ def stage(ledger: Ledger, record: AuditRecord) -> None:
     rulings = rule_all(record)
     book = _logbook(ledger, record, rulings)
     files = logbook.write(book)
-    claims, verdicts = [claim.text for claim in record.claims], [ruling.verdict for ruling in rulings]
-    if problems := [each for each in logbook.read_back(files, claims, verdicts) if each.severity == "error"]:
+    claims = [claim.text for claim in record.claims]
+    verdicts = [ruling.verdict for ruling in rulings]
+    problems = [each for each in logbook.read_back(files, claims, verdicts) if each.severity == "error"]
+    if problems:
         raise AssayError(f"{ledger.state / STAGED}: would not be read as it was meant: {problems[0].message}")
     if staged_files(ledger.state) != files:
         remove(ledger.state / STAGED)
         for path, content in files.items():
-            (file := ledger.state / STAGED / path).parent.mkdir(parents=True, exist_ok=True)
+            file = ledger.state / STAGED / path
+            file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
     assert record.latest
     staged = LogbookStaged(digest_of(files), logbook.space_name(book), record.latest.event_id)
@@ -58,18 +61,19 @@ def _logbook(ledger: Ledger, record: AuditRecord, rulings: list[Ruling]) -> Logb
     scope = (
         f"{count(len(rulings), 'claim')}, {count(len(record.attempts), 'registration')}, {count(runs, 'run')}"
     )
-    if unlisted := sum(not any(map(record.claim, attempt.claims)) for attempt in record.attempts):
+    unlisted = sum(not any(map(record.claim, attempt.claims)) for attempt in record.attempts)
+    if unlisted:
         scope += f"; {count(unlisted, 'registration')} for claims that have left the list"
     if record.extraction and [claim.text for claim in record.claims] == record.extraction.claims:
         scope += f"; the claims were extracted by a model ({record.extraction.by})"
     gaps = ", ".join(gap.partition(":")[0] for gap in setting.unenforced)
-    unpriced = ", and calls to a model with no price" * has_unpriced_call(ledger)
+    unpriced = ", and calls to a model with no price" if has_unpriced_call(ledger) else ""
     rows = [
         ("Scope", scope, "Every claim at the paper's scale"),
         ("Hardware", setting.hardware, "Not estimated"),
         (
             "Isolation",
-            f"Sandbox: {setting.sandbox}" + f"; not enforced: {gaps}" * bool(gaps),
+            f"Sandbox: {setting.sandbox}" + (f"; not enforced: {gaps}" if gaps else ""),
             "Not estimated",
         ),
         ("Compute time", duration(record.seconds), "Not estimated"),
@@ -82,7 +86,9 @@ def _logbook(ledger: Ledger, record: AuditRecord, rulings: list[Ruling]) -> Logb
 
 
 def _entry(ledger: Ledger, record: AuditRecord, ruling: Ruling) -> ClaimEntry:
-    claim, attempt, past = ruling.claim, ruling.attempt, summary.history(record, ruling.claim)
+    claim = ruling.claim
+    attempt = ruling.attempt
+    past = summary.history(record, ruling.claim)
     # An accusation that was stopped at a gate is on record, but its case is not made in public.
     if attempt is None or (ruling.gates and ruling.verdict != "falsified"):
         return ClaimEntry(claim.number, claim.text, ruling.verdict, ruling.reason, history=past)

@@ -24,7 +24,8 @@ def quotations(attempt: Attempt) -> list[tuple[str, str, str, str]]:
 
 def terms(attempt: Attempt) -> list[tuple[str, str]]:
     """What an experiment's registration promised."""
-    if (promise := attempt.registration.experiment) is None:
+    promise = attempt.registration.experiment
+    if promise is None:
         return []
     rows = [
         ("Prediction", promised(promise)),
@@ -66,7 +67,7 @@ def history(record: AuditRecord, claim: Claim) -> list[str]:
 def _registered(record: AuditRecord, claim: Claim, attempt: Attempt) -> str:
     source = f"the folder {attempt.source}" if attempt.by == "folder" else attempt.source
     first = record.claim(attempt.claims[0])
-    elsewhere = f", for {_named(first)}" * (first != claim)
+    elsewhere = f", for {_named(first)}" if first != claim else ""
     looks = 1 if attempt.by == "cleanroom" else looks_at(record, claim)
     return (
         f"Registration {attempt.number}, from {source}{elsewhere}: {examine(attempt, claim, looks).reason}."
@@ -85,4 +86,6 @@ def _decided(record: AuditRecord, event: Decision) -> str:
 
 
 def _named(claim: Claim | None) -> str:
-    return f"claim {claim.number}" if claim else "a claim that has left the list"
+    if claim:
+        return f"claim {claim.number}"
+    return "a claim that has left the list"

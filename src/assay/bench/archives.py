@@ -22,7 +22,8 @@ def fetch(address: str, to: IO[bytes]) -> None:
 def unpack(archive: Path, to: Path, name: str) -> None:
     """`to` appears whole or not at all. A single folder at the archive's top becomes `to` itself."""
     with tempfile.TemporaryDirectory(dir=to.parent, prefix=".unpacking-") as scratch:
-        (top := Path(scratch, "all")).mkdir()
+        top = Path(scratch, "all")
+        top.mkdir()
         try:
             with tarfile.open(archive) as tar:
                 _extract(tar, top, name)
@@ -38,10 +39,13 @@ def unpack(archive: Path, to: Path, name: str) -> None:
 
 def _extract(tar: tarfile.TarFile, top: Path, name: str) -> None:
     """Links are made last, so that nothing is written through one. Assay never follows them."""
-    links, sizes, size = {}, dict[str, int](), 0
+    links = {}
+    sizes = dict[str, int]()
+    size = 0
     for number, member in enumerate(tar, 1):
         # A hard link may be copied, so it counts in full; one to anything but an earlier file is an error.
-        size += (own := sizes[os.path.normpath(member.linkname)] if member.islnk() else member.size)
+        own = sizes[os.path.normpath(member.linkname)] if member.islnk() else member.size
+        size += own
         if member.isfile() or member.islnk():
             sizes[os.path.normpath(member.name)] = own
         if size > MAX_BYTES or number > MAX_FILES:

@@ -63,7 +63,8 @@ class Benchmark:
     graded_as: str | None = None  # the variant of answers from elsewhere, if it changes how they are graded
 
     def variant(self, name: str) -> str:
-        if (plain := name.strip().lower()) not in self.variants:
+        plain = name.strip().lower()
+        if plain not in self.variants:
             raise BadInput(f"{self.title} has no variant {name!r}; choose {', '.join(self.variants)}")
         return plain
 
@@ -74,7 +75,8 @@ class Benchmark:
                 raise BadInput(f"{path}: no such file or folder; give the place of {self.title}'s tasks")
             path = sealed  # the loader says how to decrypt it
         found = self.load(path, split)
-        if unknown := [name for name in only if name not in found]:
+        unknown = [name for name in only if name not in found]
+        if unknown:
             raise BadInput(f"{path}: has no task {listed(unknown)}; it has {listed(sorted(found))}")
         if not found:
             raise BadInput(f"{path}: holds no task; docs/benchmarks.md shows the layout of {self.title}")

@@ -10,7 +10,8 @@ from assay.bench.results.history import read_record
 def tables(folder: Path) -> dict[str, list[dict[str, Any]]]:
     """Every row with a score names its benchmark and variant; `score` holds the rest of the protocol."""
     record = read_record(folder)
-    card, protocol = card_of(record), record.protocol
+    card = card_of(record)
+    protocol = record.protocol
     label = {"benchmark": protocol.benchmark, "variant": protocol.variant}
     figures = {name: value for name, value in card.items() if isinstance(value, str | int | float)}
     attempts = [(label | {"task": each.task, "number": each.number}, each) for each in record.attempts]

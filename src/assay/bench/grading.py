@@ -60,7 +60,9 @@ def grade(
     variant = benchmark.variant(variant) if variant else benchmark.graded_as
     if judge and not benchmark.judge:
         raise BadInput(f"no judge decides a score of {benchmark.title}; leave out --judge")
-    attempts, costs, warnings = [], [], []
+    attempts = []
+    costs = []
+    warnings = []
     for name, number, folder in attempted(answers, tasks, human):
         try:
             effort = effort_in(folder, human)
@@ -71,12 +73,13 @@ def grade(
             warnings.append(f"{error}. Its time and cost are unknown.")
         mark = tasks[name].grade(folder, variant)
         attempts.append(GradedAttempt(**dict(mark), task=name, number=number, seconds=effort.time))
-        costs += [effort.usd] * folder.is_dir()
+        costs += [effort.usd] if folder.is_dir() else []
     if not attempts:
         raise BadInput(f"{answers[0]}: has no folder that is named after a task, such as {next(iter(tasks))}")
-    if strays := [
+    strays = [
         path.name for place in answers for path in visible(place) if path.is_dir() and path.name not in tasks
-    ]:
+    ]
+    if strays:
         warnings.append(
             f"Not graded, for naming no chosen task: {count(len(strays), 'folder')} ({listed(strays)})."
         )

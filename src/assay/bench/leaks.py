@@ -33,7 +33,9 @@ class ShownText:
     """A text and the numbers in it. Signs are ignored, since prose and LaTeX write them in many ways."""
 
     def __init__(self, where: str, text: str) -> None:
-        self._where, self._text, self._numbers = where, text, list[Written]()
+        self._where = where
+        self._text = text
+        self._numbers = list[Written]()
         for found in filter(is_quantity, _NUMBER.finditer(text)):
             number = value_of(found)
             readings = (number, number.scaleb(-2)) if found["percent"] else (number,)
@@ -49,7 +51,8 @@ class ShownText:
             )
         if isinstance(answer, bool) or not isinstance(answer, int | float) or not 0 < abs(answer) < 1e300:
             return
-        wanted, reach = _written(Decimal(repr(abs(answer)))), tolerance * (1 + 1e-9) + abs(answer) * 1e-12
+        wanted = _written(Decimal(repr(abs(answer))))
+        reach = tolerance * (1 + 1e-9) + abs(answer) * 1e-12
         start = bisect_left(self._numbers, wanted.value - reach, key=lambda each: each.value)
         end = bisect_right(self._numbers, wanted.value + reach, key=lambda each: each.value)
         # Only a number that would pass can give the answer away.
@@ -69,7 +72,10 @@ class ShownText:
 
 def _agreement(found: Written, wanted: Written) -> int:
     """How many digits agree, when the finer of the two is rounded to the other."""
-    gap, step = abs(found.value - wanted.value), max(found.step, wanted.step)
+    gap = abs(found.value - wanted.value)
+    step = max(found.step, wanted.step)
     if gap <= step / 2 or math.isclose(gap, step / 2):
         return min(found.digits, wanted.digits)
-    return TELLING - 1 if found.digits >= TELLING and gap <= wanted.value / 100 else 0
+    if found.digits >= TELLING and gap <= wanted.value / 100:
+        return TELLING - 1
+    return 0

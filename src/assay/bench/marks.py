@@ -47,7 +47,8 @@ def misnamed(file: str, answers: object, asked: Collection[str]) -> str:
 
 def deciding(passes: Callable[[Fixes], bool], quirks: Mapping[str, str], where: str) -> list[Quirk]:
     """The quirks because of which the official verdict is not the corrected one."""
-    official, corrected = passes(()), passes(quirks)
+    official = passes(())
+    corrected = passes(quirks)
     return [
         Quirk(name=name, text=f"{where}: {text}")
         for name, text in quirks.items()

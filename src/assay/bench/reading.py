@@ -67,7 +67,9 @@ def fault_of(error: ValidationError) -> str:
     fault = error.errors()[0]
     key = ".".join(map(str, fault["loc"]))
     cause = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"`{key}` is required" if fault["type"] == "missing" else f"`{key}`: {cause}" if key else cause
+    if fault["type"] == "missing":
+        return f"`{key}` is required"
+    return f"`{key}`: {cause}" if key else cause
 
 
 def unreadable(*paths: Path) -> Iterator[TaskProblem]:

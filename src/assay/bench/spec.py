@@ -78,7 +78,8 @@ class BenchSpec(Section):
 
 
 def load_spec(folder: Path) -> BenchSpec:
-    if not (path := folder / "bench.toml").is_file():
+    path = folder / "bench.toml"
+    if not path.is_file():
         raise BadInput(
             f"{path}: not found; write one with `benchmark`, `tasks` and an [agent]. "
             "`assay schema bench.toml` lists its keys"

@@ -42,7 +42,8 @@ def approve(folder: Path, claim: int | None, digest: str | None) -> None:
                     _show_ruling(ruling)
                 output.paragraph(f"\nRead the whole logbook at {ledger.state / STAGED / 'index.html'}")
             else:
-                digest = decisions.ruling_digest(ruling := decisions.awaiting_person(record, claim))
+                ruling = decisions.awaiting_person(record, claim)
+                digest = decisions.ruling_digest(ruling)
                 _show_case(ledger, record, ruling)
         if not sys.stdin.isatty():
             raise AssayError(
@@ -115,7 +116,8 @@ def _show_attempt(ledger: "Ledger", attempt: "Attempt") -> None:
     for term, text in [*summary.terms(attempt), ("Note", attempt.registration.note)]:
         if text:
             output.paragraph(f"{term}: {text}", "  ")
-    if table := summary.measurements(attempt):
+    table = summary.measurements(attempt)
+    if table:
         output.table([f"  {table[0][0]}", *table[0][1:]], [[f"  {seed}", *rest] for seed, *rest in table[1:]])
     for path, text in texts(scripts_of(ledger, attempt)).items():
         output.show("\n".join([f"  {path}", *(f"  | {line}" for line in text.splitlines())]))

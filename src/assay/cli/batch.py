@@ -31,7 +31,7 @@ def rank(folder: Path, json: bool) -> None:
         output.paragraph(f"{paper['folder']}: {paper['error'] or hope}")
         for claim in paper["claims"]:
             scale = {"none": "out of reach"}.get(claim["scale"], f"{claim['scale']} scale")
-            gap = "; it has a version gap" * claim["version_gap"]
+            gap = "; it has a version gap" if claim["version_gap"] else ""
             output.paragraph(
                 f"{scale}, as {claim['why']}{gap}. {one_line(claim['text'], 70)}", f"{claim['number']:>4}. "
             )
@@ -86,7 +86,8 @@ def show_status(status: dict[str, Any]) -> None:
     verdicts = ", ".join(f"{amount:,} {verdict}" for verdict, amount in status["verdicts"].items())
     output.paragraph(f"{verdicts}: {count(status['points'], 'point')}.")
     output.show()
-    if len(audits := status["audits"]) == 1:
+    audits = status["audits"]
+    if len(audits) == 1:
         _show_audit(audits[0])
     else:
         rows = [
@@ -104,8 +105,10 @@ def _awaiting(audit: dict[str, Any]) -> str:
 
 def _show_audit(audit: dict[str, Any]) -> None:
     for claim in audit["claims"]:
-        awaits = f" (awaits {'you' if claim['awaits'] == 'person' else claim['awaits']})" * bool(
-            claim["awaits"]
+        awaits = (
+            f" (awaits {'you' if claim['awaits'] == 'person' else claim['awaits']})"
+            if claim["awaits"]
+            else ""
         )
         output.paragraph(
             f"{claim['verdict']}{awaits}: {one_line(claim['text'], 300)}", f"{claim['number']:>2}. "
@@ -116,7 +119,8 @@ def _show_audit(audit: dict[str, Any]) -> None:
     for gap in audit["unenforced"]:
         output.paragraph(f"Not enforced: {gap}.")
     folder = audit["folder"]
-    if awaiting := _awaiting(audit):
+    awaiting = _awaiting(audit)
+    if awaiting:
         step = f"Next: `assay audit approve {folder} --claim {awaiting.partition(',')[0]}`."
     elif audit["state"] in ("running", "interrupted"):
         step = ""  # its logbook is not finished, and a flag says how to resume

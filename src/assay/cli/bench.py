@@ -223,7 +223,8 @@ def show_status(card: dict[str, Any]) -> None:
         output.paragraph(text, f"{name:16}")
     if card["stamina"]:
         output.paragraph(card_text.stamina(card), f"{'Stamina':16}")
-    if rows := card_text.rows(card):
+    rows = card_text.rows(card)
+    if rows:
         output.show()
         output.table(list(rows[0]), [[one_line(text, 300) for text in row.values()] for row in rows])
 
@@ -233,7 +234,8 @@ def _show(record: "BenchRecord", json: bool, out: Path | None = None) -> None:
 
     card = card_of(record)
     if out:
-        if as_page := out.suffix.lower() in (".html", ".htm"):
+        as_page = out.suffix.lower() in (".html", ".htm")
+        if as_page:
             from assay.bench.report import draw
         output.save(out, draw(card) if as_page else dumps(card))
     if json:

@@ -32,7 +32,8 @@ def init(
             output.paragraph(note, "- ")
     for path in init.write_skill(folder) if skill else ():
         output.show(f"Wrote {path}.")
-    if pins := init.seeds_to_free(folder):
+    pins = init.seeds_to_free(folder)
+    if pins:
         places = ", ".join(f"{pin.file}:{pin.line}" for pin in pins)
         output.show(f"A seed is hard-coded at {places}, which hides seed noise.")
         if read_seed or (sys.stdin.isatty() and click.confirm("Read it from ASSAY_SEED instead?")):

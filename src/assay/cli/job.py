@@ -115,7 +115,8 @@ def write_report(folder: Path) -> Path:
 
 def _write_new(files: dict[Path, bytes]) -> None:
     """A results.tsv may be another tool's only record."""
-    if taken := next((path for path in files if path.exists()), None):
+    taken = next((path for path in files if path.exists()), None)
+    if taken:
         raise BadInput(f"{taken}: exists already; remove it, or choose another --out")
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -40,7 +40,8 @@ def score(doc: Path, panel: Path | None, json: bool) -> None:
     """Score a document, and show the judges' noise."""
     from assay.judges.score import score
 
-    text, seated = _read(doc), _panel(panel, doc)
+    text = _read(doc)
+    seated = _panel(panel, doc)
     with _panel_use(seated, seated.judges()) as panel_use:
         report = score(panel_use, text)
     output.show_json(report) if json else _show_score(report)
@@ -56,7 +57,8 @@ def compare(a: Path, b: Path, panel: Path | None, json: bool) -> None:
     """Ask which of two documents is better, in both orders."""
     from assay.judges.compare import compare
 
-    texts, seated = (_read(a), _read(b)), _panel(panel, a)
+    texts = (_read(a), _read(b))
+    seated = _panel(panel, a)
     with _panel_use(seated, seated.judges()) as panel_use:
         report = compare(panel_use, *texts)
     output.show_json(report) if json else _show_comparison(report, {"a": a, "b": b})
@@ -75,7 +77,8 @@ def calibrate(labels: Path, name: str | None, panel: Path | None, json: bool) ->
     from assay.judges import calibration
     from assay.judges.labels import read_labels
 
-    read, panel_use = read_labels(labels), None
+    read = read_labels(labels)
+    panel_use = None
     to_run = read.kind != "predictions"
     if to_run or name or panel:
         seated = _panel(panel, labels)
@@ -95,7 +98,8 @@ def calibrate(labels: Path, name: str | None, panel: Path | None, json: bool) ->
 def _read(path: Path) -> str:
     from assay.judges.panel import read_document
 
-    if not (text := read_document(path)).strip():
+    text = read_document(path)
+    if not text.strip():
         raise BadInput(f"{path}: is empty, so there is nothing to judge")
     return text
 
@@ -211,9 +215,11 @@ def _show_calibration(report: Report) -> None:
     if report["n"] and report["failed"]:
         of_all = report["accuracy"] * report["n"] / (report["n"] + report["failed"])
         lines.append(f"Failed answers are left out. Counted as wrong, they would make accuracy {of_all:.3f}.")
-    if unknown := report["unknown_labels"]:
+    unknown = report["unknown_labels"]
+    if unknown:
         lines.append(f"Predicted, but no item's gold label: {one_line(', '.join(unknown), 200)}.")
-    if orders := report.get("orders"):
+    orders = report.get("orders")
+    if orders:
         lines.append(
             f"The two orders agreed on {_share(orders['consistent'])} of pairs, and both were right on "
             f"{_share(orders['right_in_both'])}. Position bias: {_fixed(orders['position_bias'], '+')}."

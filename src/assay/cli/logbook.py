@@ -119,7 +119,8 @@ def _show_grades(report: dict[str, Any]) -> None:
     output.show()
     for pair in report["contradictions"]:
         output.paragraph(f"The model finds these at odds: “{pair['first']}” and “{pair['second']}”")
-    if (unread := report["characters"] - report["characters_read"]) > 1:
+    unread = report["characters"] - report["characters_read"]
+    if unread > 1:
         output.paragraph(f"The last {unread:,} characters are past the judge's limit, and were not read.")
     disagreements = sum(row["agrees"] is False for row in report["claims"])
     cost = "" if report["usd"] is None else f" It cost ${report['usd']:.4f}."

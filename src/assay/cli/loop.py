@@ -65,7 +65,8 @@ def run(
                 folder, progress, sandbox, seed=seed, new=new, workers=workers, again=again, overrule=overrule
             )
     except CutShort as error:
-        status, failure = read_status(folder), error
+        status = read_status(folder)
+        failure = error
     output.show_json(status) if json else _conclude(folder, status)
     if failure:
         raise failure
@@ -217,10 +218,12 @@ def show_status(status: dict[str, Any]) -> None:
     output.table(
         (status["metric"], "start", f"best (try {status['best']['try']})", "gain"), summary.rows(status)
     )
-    if baselines := summary.baseline_rows(status):
+    baselines = summary.baseline_rows(status)
+    if baselines:
         output.show()
         output.table(("baseline", "development", "holdout", "the best's gain over it there"), baselines)
-    if wanted := summary.wanted(status):
+    wanted = summary.wanted(status)
+    if wanted:
         output.show("\nEvidence that the judges asked for:")
         for judge, wish in wanted.items():
             output.paragraph(f"{wish} ({judge})", "- ")

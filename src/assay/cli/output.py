@@ -66,7 +66,8 @@ def _aside(text: str, colour: str | None = None) -> None:
 
 class Printed(Progress):
     def __init__(self, spinner: "Status | None") -> None:
-        self._spinner, self._activity = spinner, ""
+        self._spinner = spinner
+        self._activity = ""
 
     def doing(self, activity: str) -> None:
         if self._spinner:

@@ -42,7 +42,8 @@ def recheck(
 
     from assay.integrations.recheck import read_log, review
 
-    found = asdict(reviewed := review(read_log(log, direction, metric), noise))
+    reviewed = review(read_log(log, direction, metric), noise)
+    found = asdict(reviewed)
     if task:
         from assay.integrations.recheck.rescore import rescore
 
@@ -68,7 +69,8 @@ def _show(found: dict[str, Any]) -> None:
     metrics = {found["metric"], *(keep["metric"] for keep in found["details"])}
     heading = one_line(found["metric"], 30) if len(metrics) == 1 else "score"
     output.table(("commit", heading, "gain", "noise", "description"), rows)
-    if again := found.get("rescored"):
+    again = found.get("rescored")
+    if again:
         _show_rescored(again)
 
 
@@ -80,7 +82,8 @@ def _headline(found: dict[str, Any]) -> str:
     if {keep["noise"] for keep in found["details"]} <= {found["noise"]}:
         return f"{headline} ({number(found['noise'], 3)})."
     headline += " of their own metric or run."
-    if unknown := sum(keep["noise"] is None for keep in found["details"]):
+    unknown = sum(keep["noise"] is None for keep in found["details"])
+    if unknown:
         headline += f" For {unknown}, the log does not show it."
     return headline
 

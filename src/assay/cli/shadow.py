@@ -105,7 +105,9 @@ def show_status(summary: dict[str, Any]) -> None:
 
 
 def _row(run: dict[str, Any]) -> list[str]:
-    used, grade, diagnosis = run["used"], run["grade"], run["diagnosis"].items()
+    used = run["used"]
+    grade = run["grade"]
+    diagnosis = run["diagnosis"].items()
     lists = [[check["rule"] for check in run["rules"] if check["status"] == "broken"]]
     lists += [[mode for mode, found in diagnosis if found["status"] == "flagged"]]
     lists += [

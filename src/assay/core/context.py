@@ -68,8 +68,9 @@ class JobContext:
 def open_job(folder: Path, kind: str, sandbox: str = "auto") -> Iterator[JobContext]:
     """`sandbox` is as `open_sandbox` takes it."""
     secrets = Secrets.from_env(os.environ)
+    folder = folder.resolve()
     with (
-        Ledger(folder := folder.resolve(), secrets, kind) as ledger,
+        Ledger(folder, secrets, kind) as ledger,
         _scratch(ledger.state) as scratch,
         open_sandbox(sandbox, folder, scratch) as box,
     ):

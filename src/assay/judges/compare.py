@@ -41,7 +41,9 @@ def by_position(rounds: Sequence[Round]) -> Report:
     `position_bias` runs from -1, always the one shown second, to 1, always the one shown first.
     """
     tally = Counter(each for each in rounds if all(each))
-    first, second, n = tally["a", "b"], tally["b", "a"], tally.total()
+    first = tally["a", "b"]
+    second = tally["b", "a"]
+    n = tally.total()
     return {
         "n": n,
         "a": tally["a", "a"],
@@ -53,7 +55,8 @@ def by_position(rounds: Sequence[Round]) -> Report:
 
 
 def compare(panel_use: PanelUse, a: str, b: str) -> Report:
-    panel, repeats = panel_use.panel, panel_use.panel.spec.repeats
+    panel = panel_use.panel
+    repeats = panel_use.panel.spec.repeats
     pairs = [both_orders(panel, judge, a, b) for judge in panel_use.judges]
     check_all(pair[0] for pair in pairs)
     replies = panel_use.ask([ask for pair in pairs for ask in pair * repeats])

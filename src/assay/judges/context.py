@@ -23,7 +23,8 @@ class Context:
     assumed: bool = False
 
     def check_prompt(self, prompt: str) -> None:
-        if (needed := fewest_tokens(prompt)) >= self.tokens:
+        needed = fewest_tokens(prompt)
+        if needed >= self.tokens:
             raise self._past(f"the prompt holds at least {needed:,} tokens")
 
     def check_usage(self, prompt: str, read: int, written: int) -> None:

@@ -29,7 +29,8 @@ ATTEMPTS = 3
 class Judge:
     def __init__(self, spec: JudgeSpec, gateway: Gateway, outages: Outages | None = None) -> None:
         self._outages = outages
-        self.spec, self._gateway = spec, gateway
+        self.spec = spec
+        self._gateway = gateway
         endpoint = gateway.endpoint
         listed = find_tariff(endpoint.model or "", endpoint.provider, endpoint.url)
         hosted = endpoint.official or listed is not None

@@ -24,13 +24,15 @@ class Judges:
     """Its methods raise OverBudget, Unavailable, TooLong, or Denied."""
 
     def __init__(self, panel: Panel, members: Sequence["Judge"]) -> None:
-        self._panel, self._members = panel, members
+        self._panel = panel
+        self._members = members
 
     def assess(self, document: str, seconds: float) -> Assessment:
         """Every judge once, in parallel."""
         exhibits = self._panel.exhibits(document=document)
         replies = _replies([Ask(judge, self._panel.review, exhibits) for judge in self._members], seconds)
-        source, names = Source(document), (judge.spec.called for judge in self._members)
+        source = Source(document)
+        names = (judge.spec.called for judge in self._members)
         return Assessment([Rating.of(*each, source) for each in zip(names, replies, strict=True)])
 
     def unbacked(self, before: str, after: str, seconds: float) -> list[str] | None:
@@ -75,6 +77,7 @@ def open_judges(
 def _replies(asks: Sequence[Ask[A]], seconds: float) -> list[Reply[A]]:
     check_all(asks)
     replies = ask_all(asks, seconds)
-    if halt := gravest_halt(replies):
+    halt = gravest_halt(replies)
+    if halt:
         raise halt
     return replies

@@ -55,7 +55,8 @@ class Labels:
 
     def text(self, row: LabelRow, column: str) -> str:
         """The cell itself, or the file that the row names in its place."""
-        text, file = row.cells.get(column, ""), row.cells.get(_FILE_OF[column], "")
+        text = row.cells.get(column, "")
+        file = row.cells.get(_FILE_OF[column], "")
         if bool(text) == bool(file):
             raise BadInput(f"{row.where}: give either `{column}` or `{_FILE_OF[column]}`")
         return text or read_document(self.path.parent / file)
@@ -81,10 +82,14 @@ def read_labels(path: Path) -> Labels:
     if not records:
         raise BadInput(f"{path}: holds 0 rows of labels; give 1 to {MAX_ROWS:,}")
     kind = _kind(path, {column for _, cells in records for column in cells})
-    rows, golds, categories = [], dict[tuple[str, str], str](), dict[str, str]()
+    rows = []
+    golds = dict[tuple[str, str], str]()
+    categories = dict[str, str]()
     for where, cells in records:
-        item, gold = _plain(cells.get("item", "")), label(cells.get("gold", ""))
-        gold = _SIDES.get(gold, gold) if kind == "pairs" else gold
+        item = _plain(cells.get("item", ""))
+        gold = label(cells.get("gold", ""))
+        if kind == "pairs":
+            gold = _SIDES.get(gold, gold)
         category = _plain(cells.get("category", ""))
         category = categories.setdefault(category.casefold(), category)
         if not item or not gold or gold in MISSING - {"none"}:

@@ -94,5 +94,6 @@ def _spoken(words: list[str]) -> int:
         elif _LARGE[word] < 1000:
             group = (group or 1) * _LARGE[word]
         else:
-            total, group = total + (group or 1) * _LARGE[word], 0
+            total = total + (group or 1) * _LARGE[word]
+            group = 0
     return total + group

@@ -73,7 +73,8 @@ def load_panel(path: Path) -> Panel:
 def find_panel(named: Path | None, beside: Path) -> Path:
     """The one named, else the one in the current folder, else the one beside this file."""
     usual = (path for path in (Path(PANEL), beside.parent / PANEL) if path.exists())
-    if found := named or next(usual, None):
+    found = named or next(usual, None)
+    if found:
         return found
     raise BadInput(f"no {PANEL} here or beside {beside}; write one, or name it with --panel")
 
@@ -88,7 +89,8 @@ def read_document(path: Path) -> str:
 def _matches(panel: Path, pattern: str) -> list[Path]:
     folder = panel.parent.resolve()
     found = (folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)))
-    if files := [path.resolve() for path in found if path.is_file()]:
+    files = [path.resolve() for path in found if path.is_file()]
+    if files:
         return files
     raise BadInput(
         f"{panel}: `evidence`: no file matches {pattern!r}; "

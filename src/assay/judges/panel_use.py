@@ -53,7 +53,8 @@ def open_panel(
     panel: Panel, specs: Sequence[JudgeSpec], tick: Tick = lambda done, of: None
 ) -> Iterator[PanelUse]:
     """The ledger has one writer, so this fails at no cost while a loop runs in the panel's folder."""
-    secrets, wallet = Secrets.from_env(os.environ), Wallet(panel.spec.usd)
+    secrets = Secrets.from_env(os.environ)
+    wallet = Wallet(panel.spec.usd)
     unpriced: list[Call] = []
 
     def record(call: Call) -> None:

@@ -28,7 +28,8 @@ class Rating:
 
     @classmethod
     def of(cls, judge: str, reply: Reply[Review], document: Source) -> Self:
-        if (review := reply.answer) is None:
+        review = reply.answer
+        if review is None:
             return cls(judge, failure=reply.failure)
         dimensions = review.scores.model_dump(by_alias=True)
         errors = [Error(fault.quote, fault.problem) for fault in review.errors if document.holds(fault.quote)]

@@ -14,7 +14,9 @@ from assay.stats.agreement import flip_rate
 
 def score(panel_use: PanelUse, document: str) -> Report:
     """The panel's score is over the rounds in which every judge answered."""
-    panel, size, source = panel_use.panel, len(panel_use.judges), Source(document)
+    panel = panel_use.panel
+    size = len(panel_use.judges)
+    source = Source(document)
     asks = [Ask(judge, panel.review, panel.exhibits(document=document)) for judge in panel_use.judges]
     check_all(asks)
     asks *= panel.spec.repeats

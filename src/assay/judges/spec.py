@@ -59,6 +59,7 @@ class PanelSpec(Section):
         if all(judge.holdout for judge in self.judges):
             raise ValueError("add a [[judges]] table without `holdout`")
         names = [judge.called for judge in self.judges]
-        if twice := [name for name in names if names.count(name) > 1]:
+        twice = [name for name in names if names.count(name) > 1]
+        if twice:
             raise ValueError(f"two judges are called {twice[0]!r}; give each its own `name`")
         return self

@@ -49,7 +49,8 @@ class Budget:
         other = self._folder.task.reader
         self._reading_price = usual_usd(other) if other and self._limits.usd else 0.0
         self._run_seconds: dict[int, Pace] = {}
-        self.proposing, self.preparing = Pace(), Pace()
+        self.proposing = Pace()
+        self.preparing = Pace()
         self.proposal_usd = Pace()
         self.run_usd, self.try_usd = Pace(), Pace()  # where judges score, or the scorer calls a model
         self.ended_by: str | None = None  # when the proposer itself can go no further
@@ -61,7 +62,8 @@ class Budget:
         for number in {0, history.best, history.lead}:
             if self._run_seconds.get(number, Pace()).mean:
                 continue
-            if run := self._journal.ledger.newest(ScorerRun, number=number, status="ok"):
+            run = self._journal.ledger.newest(ScorerRun, number=number, status="ok")
+            if run:
                 self.note_run(number, run.seconds, run.usd)
 
     def note_run(self, number: int, seconds: float, usd: float) -> None:
@@ -133,7 +135,9 @@ class Budget:
     @property
     def _runs_to_search(self) -> float:
         held = self._thorough_runs
-        return self.runs - held if self.runs >= held + LEAST_RESERVED else self.runs
+        if self.runs >= held + LEAST_RESERVED:
+            return self.runs - held
+        return self.runs
 
     @property
     def tries(self) -> float:
@@ -168,18 +172,24 @@ class Budget:
 
     @property
     def _affordable_runs(self) -> float:
-        return self._usd_for_runs / (MARGIN * self.run_usd.mean) if self.run_usd.mean else math.inf
+        if self.run_usd.mean:
+            return self._usd_for_runs / (MARGIN * self.run_usd.mean)
+        return math.inf
 
     @property
     def held_back(self) -> float:
         """The money that proposers must leave for judging their tries, settling and confirming."""
-        left, spare = self.wallet.left, self._spare_usd()
-        return left - spare if left is not None and math.isfinite(spare) else 0.0
+        left = self.wallet.left
+        spare = self._spare_usd()
+        if left is not None and math.isfinite(spare):
+            return left - spare
+        return 0.0
 
     @property
     def usd(self) -> float | None:
         """What proposers may spend."""
-        return None if (left := self.wallet.left) is None else max(0.0, left - self.held_back)
+        left = self.wallet.left
+        return None if left is None else max(0.0, left - self.held_back)
 
     def _spare_usd(self) -> float:
         runs = self._journal.rule.reserve() + self._thorough_runs + 1 + self._flight.runs

@@ -24,7 +24,8 @@ def try_edits(
 ) -> dict[str, Any]:
     """The try's line of the log, what to do next, and the loop's status. `finish` confirms instead."""
     with open_loop(folder, progress, sandbox, by_hand=True) as loop:
-        history, fresh = loop.journal.history, not loop.journal.history.tries
+        history = loop.journal.history
+        fresh = not loop.journal.history.tries
         begin(loop, {"agent": "by hand", "isolated": False, "unenforced": [NOT_ISOLATED]})
         with open_inspector(loop) as inspector, resume_search(loop, loop.open_pool(), inspector) as search:
             driver = search.driver
@@ -60,7 +61,8 @@ def try_edits(
 
 
 def _next_step(loop: OpenLoop, stopped: str | None) -> str:
-    history, here = loop.journal.history, loop.project.folder.editable
+    history = loop.journal.history
+    here = loop.project.folder.editable
     if stopped:
         ended = "The run is finished" if stopped == "finished" else f"The limit `{stopped}` is reached"
         restore = (

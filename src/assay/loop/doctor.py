@@ -104,7 +104,9 @@ def _check_sandbox(loop: OpenLoop, found: Checkup) -> None:
 
 
 def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
-    score, results, spent = loop.project.task.score, [preflight.start], loop.wallet.spent
+    score = loop.project.task.score
+    results = [preflight.start]
+    spent = loop.wallet.spent
     for index in range(1, REPEATS + 1):
         loop.progress.doing(f"Measuring the noise: run {index} of {REPEATS}")
         result = loop.scorer.run(loop.project.start, loop.journal.seeds.of("search", 0, index)).held_to(
@@ -130,7 +132,8 @@ def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
             "Scoring is self-reported: the candidate runs inside the scorer. `run` or `isolate` parts them.",
         )
     _check_against_cheats(loop, found)
-    if fault := loop.checks.holdout_fault(loop.project.start):
+    fault = loop.checks.holdout_fault(loop.project.start)
+    if fault:
         found.note("warning", f"The holdout would show nothing, as {fault}.")
     for judge in loop.project.judges():
         found.note("warning" if judge["shares_family"] or not judge["calibration"] else "ok", judge["text"])
@@ -164,7 +167,8 @@ def _check_against_cheats(loop: OpenLoop, found: Checkup) -> None:
             "ok",
             f"`edit` covers {listed(loop.project.rules.locked)}, which test or measure, so they are locked.",
         )
-    if reader := loop.project.task.chosen_reader:
+    reader = loop.project.task.chosen_reader
+    if reader:
         with open_inspector(loop):
             found.note("ok", f"Before a gain is claimed, {reader.name} reads the diff.")
     elif loop.project.task.proposer_command and not loop.project.folder.panel:
@@ -225,7 +229,8 @@ def _judge_noise(loop: OpenLoop, preflight: Preflight, values: list[float], foun
 
 
 def _check_proposers(loop: OpenLoop, found: Checkup) -> None:
-    score, weights = loop.project.task.score, [each.weight for each in loop.project.task.proposer] or [1.0]
+    score = loop.project.task.score
+    weights = [each.weight for each in loop.project.task.proposer] or [1.0]
     # The proposer's brief needs a run to describe; this one lives in memory only.
     loop.journal.history.apply(Proposed(0, None, "", "the start"))
     loop.journal.history.apply(ScorerVersion(1, score.metric, score.sign))
@@ -234,7 +239,9 @@ def _check_proposers(loop: OpenLoop, found: Checkup) -> None:
         for place, weight in enumerate(weights):
             name = f"proposer {loop.project.task.proposer_names[place]}" if len(weights) > 1 else "proposer"
             loop.progress.doing(f"Asking the {name} for one try")
-            began, spent, made = time.monotonic(), loop.wallet.spent, list[Outcome]()
+            began = time.monotonic()
+            spent = loop.wallet.spent
+            made = list[Outcome]()
             pool.start(
                 Propose(0, 0),
                 proposers.assign(
@@ -243,7 +250,8 @@ def _check_proposers(loop: OpenLoop, found: Checkup) -> None:
                 made.append,
             )
             pool.drain()
-            seconds, usd = time.monotonic() - began, loop.wallet.spent - spent
+            seconds = time.monotonic() - began
+            usd = loop.wallet.spent - spent
             found.try_seconds += seconds * weight / sum(weights)
             found.try_usd += usd * weight / sum(weights)
             _judge_proposal(
@@ -271,7 +279,8 @@ def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, fou
 
 
 def _estimate(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
-    limits, sample = loop.project.task.budget, preflight.start.sample
+    limits = loop.project.task.budget
+    sample = preflight.start.sample
     runs_for_a_try = RUNS_FOR_A_TIMED_TRY if preflight.timed else RUNS_FOR_A_TRY
     each = found.try_seconds + runs_for_a_try * found.run_seconds
     cost = found.try_usd + (runs_for_a_try + CHECKS_FOR_A_TRY) * found.run_usd

@@ -17,10 +17,11 @@ CALL_FIELDS = ("model", "status", "basis", "usd", "seconds")
 
 def tables(folder: Path) -> dict[str, list[Row]]:
     with open_ledger(folder) as ledger, ledger.together():
-        status, history = status_of(ledger), History.of(ledger)
+        status = status_of(ledger)
+        history = History.of(ledger)
         runs = [event.data for event in ledger.events(ScorerRun.stored_as)]
         calls = calls_of(ledger)
-    fields = ("parent", "status", "reason", "description", "by", "usd", "island", "scale")
+    fields = ("parent", "status", "reason", "description", "by", "usd", "island")
     return {
         "result": [_flat({key: value for key, value in status.items() if key not in ("proposer", "judges")})],
         "tries": [
@@ -28,6 +29,7 @@ def tables(folder: Path) -> dict[str, list[Row]]:
                 {
                     "try": number,
                     **{field: getattr(tried, field) for field in fields},
+                    "scale": tried.scorer_version,
                     "metrics": tried.metrics,
                 }
             )
@@ -39,7 +41,7 @@ def tables(folder: Path) -> dict[str, list[Row]]:
 
 
 def results_tsv(folder: Path) -> str:
-    """Of the current scorer version, with a version's id as its commit. A try with no score is a `crash`, and logs 0."""
+    """Of the current scorer, with a version's id as its commit. A try with no score is a `crash`, and logs 0."""
     with open_ledger(folder) as ledger:
         history = History.of(ledger)
     metric = history.metric

@@ -52,7 +52,9 @@ class OpenLoop:
     def machine(self) -> str:
         """What a timing depends on."""
         sandbox = self.job.sandbox
-        return f"{sandbox.name} on a cluster" if sandbox.is_remote else sandbox.name
+        if sandbox.is_remote:
+            return f"{sandbox.name} on a cluster"
+        return sandbox.name
 
     def open_pool(self) -> WorkerPool:
         is_timing = self.project.task.score.is_timing(self.journal.history.scorer_version.unit or "")

@@ -20,7 +20,8 @@ class ProgressText:
     def show(self) -> None:
         while self._unshown:
             tried = self._history.tries[self._unshown.pop(0)]
-            shown = "" if (score := self._history.score(tried.number)) is None else number(score)
+            score = self._history.score(tried.number)
+            shown = "" if score is None else number(score)
             if tried.change is not None:
                 shown = f"{tried.change:+.1f}%"
             reason = f" ({tried.reason})" if tried.failed and tried.reason else ""
@@ -28,7 +29,8 @@ class ProgressText:
 
     def announce(self, move: Move) -> None:
         """Before it is recorded."""
-        lead, best = self._history.lead, self._history.best
+        lead = self._history.lead
+        best = self._history.best
         if self._history.takes_back(move.best):
             self._progress.say(f"      a keep is taken back: {move.why}")
         elif move.best != best and move.best not in self._unshown:

@@ -67,12 +67,11 @@ def run(
 
 
 def _resume(loop: OpenLoop, wanted: Wanted) -> None:
-    ledger, history = loop.job.ledger, loop.journal.history
-    ended, earlier, scorer_version = (
-        ledger.newest(Started, Stopped),
-        ledger.newest(Started),
-        history.scorer_version,
-    )
+    ledger = loop.job.ledger
+    history = loop.journal.history
+    ended = ledger.newest(Started, Stopped)
+    earlier = ledger.newest(Started)
+    scorer_version = history.scorer_version
     with open_proposers(loop) as proposers, open_inspector(loop) as inspector:
         begin(loop, proposers.facts, door=proposers.uses_model)
         same = (
@@ -117,7 +116,9 @@ def _search_and_confirm(
 
 
 def _introduce(loop: OpenLoop, pool: WorkerPool) -> None:
-    history, progress, score = loop.journal.history, loop.progress, loop.project.task.score
+    history = loop.journal.history
+    progress = loop.progress
+    score = loop.project.task.score
     if loop.job.sandbox.name == "none":
         progress.warn("There is no sandbox: candidates and the proposer can read and change everything.")
     verb = f"Resuming after try {history.count}" if history.count else "Starting"

@@ -24,7 +24,8 @@ PARTING_SECONDS = 1  # for workers to notice that their steps were ended
 
 def visible_gpus() -> list[str]:
     """The user's own list, or else all of the machine's. CUDA reads a list up to its first negative number."""
-    if (listed := os.environ.get(GPU_LIST)) is None:
+    listed = os.environ.get(GPU_LIST)
+    if listed is None:
         return [str(n) for n in range(sum(bool(re.fullmatch(r"/dev/nvidia\d+", d)) for d in access.gpus()))]
     return list(dict.fromkeys(filter(None, map(str.strip, re.split(r"(?:^|,)\s*-", listed)[0].split(",")))))
 

@@ -29,7 +29,8 @@ class PromptCache:
         if not self._must_ask:
             return ModelRequest.user_text_prompt("\n\n".join(parts), instructions=instructions)
         content: list[str | CachePoint] = [f"{part}\n\n" for part in parts]
-        if repeated := self._count_repeated(instructions, parts):
+        repeated = self._count_repeated(instructions, parts)
+        if repeated:
             content.insert(repeated, CachePoint())
         return ModelRequest([UserPromptPart(content)], instructions=instructions)
 

@@ -31,7 +31,8 @@ async def connect(gateway: Gateway, clock: WorkClock | None = None) -> AsyncIter
                     raise access.halt from None
                 raise
             except TimeoutError:
-                if cause := access.excuse(time.monotonic() - began):
+                cause = access.excuse(time.monotonic() - began)
+                if cause:
                     raise Unavailable(cause) from None
                 raise
 

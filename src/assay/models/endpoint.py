@@ -40,8 +40,10 @@ class Endpoint:
         except ValueError as error:
             raise BadInput(f"{provider.url_variable}: {error}") from None
         # At another known provider's address, that provider's key and prices apply.
-        if owner := next((other for other, known in PROVIDERS.items() if _same_host(known.url, url)), None):
-            name, provider = owner, PROVIDERS[owner]
+        owner = next((other for other, known in PROVIDERS.items() if _same_host(known.url, url)), None)
+        if owner:
+            name = owner
+            provider = PROVIDERS[owner]
         if _CLOUD_API.search(url):
             raise BadInput(f"{url}: {_CLOUD_FIX}")
         variable = spec.key_env or _usual_variable(name, url, spec, env)

@@ -47,7 +47,9 @@ class Gateway:
         checks_prompts: bool = True,
     ) -> None:
         """Without `checks_prompts`, it is for the caller to notice a prompt that the server has cut."""
-        self.endpoint, self._spec, self._wallet = endpoint, spec, wallet
+        self.endpoint = endpoint
+        self._spec = spec
+        self._wallet = wallet
         self._billing = Billing(wallet, lambda call: record(replace(call, error=secrets.redact(call.error))))
         self._secrets = secrets
         self._accesses: dict[str, AccessToken] = {}

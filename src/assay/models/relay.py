@@ -87,7 +87,8 @@ class Relay:
             if access.halt:
                 raise access.halt
             try:
-                if hold := self._billing.hold(quote):
+                hold = self._billing.hold(quote)
+                if hold:
                     return hold
             except OverBudget:
                 # The budget may well cover the call, once the provider is there to count it.
@@ -114,7 +115,8 @@ class Relay:
                         body.decode(errors="replace"), reply.status, _retry_at(reply.headers)
                     )
                     error = f"status {reply.status}: {said.message}"
-                    if fault := self._upstream.classify_answer(said, error):
+                    fault = self._upstream.classify_answer(said, error)
+                    if fault:
                         raise fault
                     access.note_answer(request)
                     return web.Response(status=reply.status, body=body, content_type=reply.content_type)
@@ -211,7 +213,8 @@ class Relay:
             while not meter.ended:
                 chunk = await reply.content.readany()
                 lines, newline, pending = (pending + (chunk or b"\n")).rpartition(b"\n")
-                meter.read_events(lines := self._upstream.mask(lines + newline))
+                lines = self._upstream.mask(lines + newline)
+                meter.read_events(lines)
                 if not chunk:
                     meter.read_end()
                     if not meter.ended:

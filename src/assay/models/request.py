@@ -115,9 +115,12 @@ class ModelRequest:
         return value
 
     def _settle_effort(self, effort: str | None) -> str | None:
-        table, key = self.body, "reasoning_effort"
-        if holder := {MESSAGES: "output_config", RESPONSES: "reasoning"}.get(self.api):
-            table, key = self.body.get(holder) or {}, "effort"
+        table = self.body
+        key = "reasoning_effort"
+        holder = {MESSAGES: "output_config", RESPONSES: "reasoning"}.get(self.api)
+        if holder:
+            table = self.body.get(holder) or {}
+            key = "effort"
             if effort:
                 self.body[holder] = table
         if effort:

@@ -43,7 +43,9 @@ def key_variable(name: str) -> str:
 def split_model(model: str) -> tuple[str | None, str]:
     """Provider and name. A name may hold colons of its own, as in "qwen3:8b"."""
     provider, colon, name = model.partition(":")
-    return (provider.lower(), name.strip()) if colon and provider.lower() in PROVIDERS else (None, model)
+    if colon and provider.lower() in PROVIDERS:
+        return (provider.lower(), name.strip())
+    return (None, model)
 
 
 Dollars = Annotated[float, Field(ge=0)]

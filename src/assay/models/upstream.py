@@ -73,7 +73,9 @@ class Upstream:
 
     def mask(self, text: bytes) -> bytes:
         key = self._endpoint.key
-        return text.replace(key.encode(), MASK.encode()) if len(key) >= SHORTEST else text
+        if len(key) >= SHORTEST:
+            return text.replace(key.encode(), MASK.encode())
+        return text
 
     def classify_answer(self, error: ProviderError, words: str) -> Unavailable | Denied | None:
         return classify(error, f"{self._endpoint.host} answered with {words}", self._endpoint.key_fix)
@@ -100,7 +102,8 @@ class Upstream:
         return Unavailable(f"{host}: {str(failure) or 'no reply in time'}")
 
     def _credentials(self, path: str) -> Mapping[str, str]:
-        key, variable = self._endpoint.key, self._endpoint.key_variable
+        key = self._endpoint.key
+        variable = self._endpoint.key_variable
         if not key or not variable:
             return {}
         if self._endpoint.provider == "anthropic" and path.startswith(MESSAGES) and not is_token(variable):

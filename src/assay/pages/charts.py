@@ -51,7 +51,8 @@ class Chart:
         with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
             yield self._figure.add_subplot()
             blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            self._figure.savefig(text := io.StringIO(), format="svg", transparent=True, metadata=blank)
+            text = io.StringIO()
+            self._figure.savefig(text, format="svg", transparent=True, metadata=blank)
         svg = text.getvalue()
         for name, colour in COLOURS.items():
             svg = svg.replace(colour, f"var(--{name})")

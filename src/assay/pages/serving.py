@@ -40,8 +40,10 @@ def serving(routes: Iterable[web.RouteDef], port: int = 0) -> Iterator[str]:
         listener = socket.create_server((LOOPBACK[0], port))
     except OSError as error:
         raise BadInput(f"cannot listen on port {port} ({error.strerror}); choose another") from None
-    address, over = f"http://{LOOPBACK[0]}:{listener.getsockname()[1]}/{token}/", Future[None]()
-    (thread := threading.Thread(target=asyncio.run, args=[_serve(app, listener, over)], daemon=True)).start()
+    address = f"http://{LOOPBACK[0]}:{listener.getsockname()[1]}/{token}/"
+    over = Future[None]()
+    thread = threading.Thread(target=asyncio.run, args=[_serve(app, listener, over)], daemon=True)
+    thread.start()
     try:
         yield address
     finally:

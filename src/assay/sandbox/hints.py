@@ -46,7 +46,8 @@ def tail(output: str) -> str:
 
 def explain(output: str, setup: str = "score.setup") -> str:
     """The end of a failed step's output and a hint, to follow a sentence. `setup` is this job's key for that."""
-    if not (end := tail(output)):
+    end = tail(output)
+    if not end:
         return "."
     hint = next((f"\n{hint}" for pattern, hint in HINTS.items() if re.search(pattern, end)), "")
     return ":\n" + "\n".join(f"  | {line}" for line in end.splitlines()) + hint.format(setup=setup)

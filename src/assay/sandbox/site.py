@@ -110,11 +110,13 @@ class Desk:
 
     def briefed(self, brief: str) -> dict[str, str]:
         """Writes an agent's brief beside its task, and gives the variable that names it."""
-        (file := self.root / "brief.md").write_text(brief, encoding="utf-8", errors="replace")
+        file = self.root / "brief.md"
+        file.write_text(brief, encoding="utf-8", errors="replace")
         return {"ASSAY_BRIEF": str(file)}
 
     def step(self, command: str, seconds: float, env: Mapping[str, str] | None = None) -> Step:
-        site, venv = self.site, self.task / ".venv"
+        site = self.site
+        venv = self.task / ".venv"
         # One that a step made counts too, but no link of a step's making opens anything.
         usable = (venv / "pyvenv.cfg").exists() and (
             not venv.is_symlink() or str(venv.resolve()) in self.shown

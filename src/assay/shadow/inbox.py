@@ -22,7 +22,8 @@ def post(folder: Path, event: RunEvent) -> None:
     """Returns once it is recorded. No step can reach the inbox."""
     secrets = Secrets.from_env(os.environ)
     with Ledger(folder, kind="shadow") as reader:
-        (inbox := reader.state / "inbox").mkdir(exist_ok=True)
+        inbox = reader.state / "inbox"
+        inbox.mkdir(exist_ok=True)
         letter = inbox / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.json"
         letter.with_suffix(".part").write_text(
             secrets.redact(json.dumps([event.stored_as, event.run, msgspec.to_builtins(event)]))

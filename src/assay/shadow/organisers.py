@@ -29,7 +29,8 @@ def freeze_study(folder: Path, reason: str | None) -> tuple[StudyProtocol, bool]
 def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, Any]) -> None:
     """`acts` may hold `say`, `stop`, and more `time`, `usd` or `gpu_hours`. With none, it only records."""
     with Ledger(folder, kind="shadow") as ledger:
-        course, seal = StudyRecord(ledger).course(run), recorded_seal(ledger)
+        course = StudyRecord(ledger).course(run)
+        seal = recorded_seal(ledger)
     acts = {key: value for key, value in acts.items() if value is not None and value is not False}
     _check_text("--reason", reason)
     if "time" in acts:
@@ -40,7 +41,8 @@ def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, 
         raise BadInput(f"{course.name} has no limit on money to raise")
     if "say" in acts:
         _check_text("--say", acts["say"])
-        if (masked := seal.scrub(acts["say"], figures=True)) != acts["say"]:
+        masked = seal.scrub(acts["say"], figures=True)
+        if masked != acts["say"]:
             raise BadInput(f"--say draws on the original; reword what is masked here: {masked}")
     if fault and acts:
         raise BadInput("--fault only records; change the run in a second command")
@@ -54,7 +56,8 @@ def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, 
             raise BadInput(
                 f"{course.name} has been reviewed, so it cannot be reopened; add a run with `runs`"
             )
-        if (short := course.end.why) in ("time", "usd") and short not in acts:
+        short = course.end.why
+        if short in ("time", "usd") and short not in acts:
             raise BadInput(f"{course.name} has used up its budget; grant more with --{short}")
     post(folder, FaultNoted(reason, "organiser", run=course.name) if fault else intervention)
 

@@ -81,7 +81,8 @@ def _tally(size: int, label: int, answers: Sequence[int]) -> Floats:
 def _figures(tallies: Floats, classes: int) -> dict[str, Floats]:
     right, labelled, answered = np.moveaxis(tallies, -2, 0)
     total = labelled.sum(-1)
-    accuracy, chance = right.sum(-1) / total, (labelled * answered).sum(-1) / total**2
+    accuracy = right.sum(-1) / total
+    chance = (labelled * answered).sum(-1) / total**2
     with np.errstate(invalid="ignore", divide="ignore"):
         shares = {"precision": answered, "recall": labelled, "f1": (labelled + answered) / 2}
         macro = {name: np.nan_to_num(right / of)[..., :classes].mean(-1) for name, of in shares.items()}

@@ -47,7 +47,8 @@ def block_bootstrap(values: NDArray[np.float64], block: int = 1) -> Estimate:
     independently drawn blocks, so its variance follows from that of the blocks. The error is corrected for
     the small number of blocks. Assumes a stationary series whose dependence fades within a block.
     """
-    count, mean = len(values), float(values.mean())
+    count = len(values)
+    mean = float(values.mean())
     if count <= block:
         return Estimate(mean, 0.0, 0)
     sums = values - mean

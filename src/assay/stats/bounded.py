@@ -18,7 +18,8 @@ def bounded_interval(values: Sequence[float], least: float = 0, most: float = 1)
     """
     random = np.random.default_rng(0)
     unseen = random.exponential(size=DRAWS)
-    total, weights = np.zeros(DRAWS), unseen.copy()
+    total = np.zeros(DRAWS)
+    weights = unseen.copy()
     for value, times in sorted(Counter(values).items()):
         weight = random.gamma(times, size=DRAWS)
         total += weight * value

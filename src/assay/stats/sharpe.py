@@ -18,7 +18,9 @@ def _spread(returns: NDArray[np.float64]) -> float:
 def sharpe_ratio(returns: NDArray[np.float64], periods: float = 1.0) -> float:
     """Mean over standard deviation, for a year of `periods` returns. A constant series scores 0."""
     spread = _spread(returns)
-    return float(returns.mean()) / spread * math.sqrt(periods) if spread else 0.0
+    if spread:
+        return float(returns.mean()) / spread * math.sqrt(periods)
+    return 0.0
 
 
 def sharpe_influence(returns: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -60,7 +62,7 @@ def deflated_sharpe(
 
     Bailey and López de Prado (2014), "The deflated Sharpe ratio". `sharpe`, and its `variance` across the
     trials, are annualised; `length` counts the returns. Assumes independent returns and independent trials,
-    so it flatters a search whose tries build on each other.
+    so it is optimistic about a search whose tries build on each other.
 
     >>> moments = {"length": 1250, "periods": 250, "skew": -3, "kurtosis": 10}
     >>> round(deflated_sharpe(2.5, trials=100, variance=0.5, **moments), 4)

@@ -22,7 +22,9 @@ class Estimate:
 
     def margin(self, chance: float) -> float:
         """How far the value overshoots the truth with at most this chance."""
-        return t_hurdle(self.df, chance) * self.error if self.df > 0 else math.inf
+        if self.df > 0:
+            return t_hurdle(self.df, chance) * self.error
+        return math.inf
 
     def widened(self, other: "Estimate") -> "Estimate":
         """This value, with an independent error added. Degrees of freedom by Satterthwaite (1946)."""
@@ -48,7 +50,8 @@ def grain(values: Sequence[float]) -> float:
 
     It is next to nothing for unrounded values, and 0 when all are equal.
     """
-    dust, step = 1e-9 * max(map(abs, values)), 0.0
+    dust = 1e-9 * max(map(abs, values))
+    step = 0.0
     for value in values:
         rest = abs(value - values[0])
         while rest > dust:

@@ -13,13 +13,16 @@ FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 def inert(text: str) -> str:
     text = printable(text)
-    return f"'{text}" if text.lstrip().lstrip('"').startswith(FORMULA_SIGNS) else text
+    if text.lstrip().lstrip('"').startswith(FORMULA_SIGNS):
+        return f"'{text}"
+    return text
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
     """With a byte-order mark, by which Excel knows UTF-8. Every text is quoted, whichever separator it expects."""
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    writer = csv.writer(out := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    out = io.StringIO()
+    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(inert, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return out.getvalue().encode("utf-8-sig")

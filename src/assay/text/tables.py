@@ -61,7 +61,8 @@ class Table:
 
     def numbers(self, column: str, records: Sequence[TableRecord] | None = None) -> list[float | None]:
         """A column's numbers, in all records or in these. A cell such as `-` or `n/a` gives None."""
-        records = self.records if records is None else records
+        if records is None:
+            records = self.records
         values = self.readable_numbers(column, records)
         for record, value in zip(records, values, strict=True):
             if value is None and record.cells[column].lower() not in MISSING:
@@ -84,7 +85,8 @@ class Table:
 
     def _number(self, record: TableRecord, column: str, marks: set[str]) -> float | None:
         cell = record.cells[column]
-        if parts := _parts(cell):
+        parts = _parts(cell)
+        if parts:
             sign, digits, power, percent = parts.groups("")
             marks = _decimal_marks([cell]) or marks
             if len(marks) != 1 and ("," in digits or ("." in digits and (marks or self.delimiter == ";"))):
@@ -157,7 +159,8 @@ def parse_tables(path: Path, text: str, required: Sequence[str], prose: Collecti
 
 def _empty_table(path: Path, titles: list[str], line: int, columns: list[str], delimiter: str) -> Table:
     named = [name for name in columns if name]
-    if twice := [name for name, count in Counter(named).items() if count > 1]:
+    twice = [name for name, count in Counter(named).items() if count > 1]
+    if twice:
         raise BadInput(f"{path}, line {line}: two columns are named `{twice[0]}`; rename one")
     return Table(path, titles, named, [], delimiter, line, len(columns))
 
@@ -210,7 +213,8 @@ def _header(path: Path, stream: io.StringIO, required: Sequence[str]) -> tuple[l
     delimiters = "\t;,"
     for line in islice(stream, _TITLE_LINES):
         line = line.rstrip("\r\n")[:10_000]
-        if stated := re.match(r'"?sep=(.)', line, re.IGNORECASE):
+        stated = re.match(r'"?sep=(.)', line, re.IGNORECASE)
+        if stated:
             delimiters = stated[1]
         for delimiter in delimiters:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
@@ -271,14 +275,17 @@ def _quoted(line: str, following: list[str]) -> str:
 
 def _parts(cell: str) -> re.Match[str] | None:
     plain = nfkc(cell[:101]).lower().replace("\u2212", "-")
-    return _NUMBER.fullmatch(_GAP.sub("", plain)) if len(cell) <= 100 else None
+    if len(cell) <= 100:
+        return _NUMBER.fullmatch(_GAP.sub("", plain))
+    return None
 
 
 def _decimal_marks(cells: Iterable[str]) -> set[str]:
     """The marks that these cells use for decimals beyond doubt."""
     found = set()
     for parts in filter(None, map(_parts, cells)):
-        if marks := re.findall("[.,]", parts[2]):
+        marks = re.findall("[.,]", parts[2])
+        if marks:
             last = marks[-1]
             if marks.count(last) > 1:
                 found.add(_OTHER[last])

@@ -9,7 +9,9 @@ CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 def number(value: float | None, digits: int = 6) -> str:
     if value is None:
         return "unknown"
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
+    if 10**digits <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
 
 
 def signed(value: float | None) -> str:

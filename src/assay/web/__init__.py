@@ -56,7 +56,8 @@ def _respond(answer: Callable[[Path, Fields], str | None], folder: Path, fields:
     """An answer of None is a change made, after which the front page is shown."""
     with frame.live(pulse(folder)):
         try:
-            page, status = answer(folder, fields), 200
+            page = answer(folder, fields)
+            status = 200
         except AssayError as error:
             waiting = answer is _front
             page = frame.render(__name__, "notice.html", message=str(error), waiting=waiting)
@@ -93,7 +94,8 @@ def _approve(root: Path, fields: Fields) -> None:
 def _reject(root: Path, fields: Fields) -> None:
     from assay.audit.decisions import retract
 
-    claim, registration = _number(fields, "claim"), _number(fields, "registration")
+    claim = _number(fields, "claim")
+    registration = _number(fields, "registration")
     retract(_audit(root, fields), claim, fields.get("reason", ""), registration)
 
 

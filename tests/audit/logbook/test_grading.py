@@ -22,7 +22,8 @@ def answer(*grades, contradictions=()):
 @pytest.fixture
 def judge(book, save, audit, tmp_path, monkeypatch):
     root = save(write(book))
-    (claims := tmp_path / "claims.txt").write_text("\n".join(entry.claim for entry in book.entries))
+    claims = tmp_path / "claims.txt"
+    claims.write_text("\n".join(entry.claim for entry in book.entries))
 
     def judge(reply, *options, code=0):
         with ModelServer(reply) as server:

@@ -110,7 +110,8 @@ def test_a_last_run_that_failed_is_a_warning_unless_it_is_a_control(files):
 
 
 def test_read_back_finds_what_the_judge_would_miss(book, files):
-    claims, verdicts = [each.claim for each in book.entries], [each.verdict for each in book.entries]
+    claims = [each.claim for each in book.entries]
+    verdicts = [each.verdict for each in book.entries]
 
     def found(files, claims=claims, verdicts=verdicts):
         return {(each.rule, each.claim) for each in read_back(files, claims, verdicts)}
@@ -193,9 +194,8 @@ def test_a_logbook_that_trackio_wrote_passes(trackio, tmp_path, monkeypatch, aud
 
 
 def test_any_of_the_three_folders_however_its_files_were_saved(book, files, save, audit, tmp_path):
-    (claims := tmp_path / "claims.json").write_text(
-        json.dumps({"a": ["x"], "b": [e.claim for e in book.entries]})
-    )
+    claims = tmp_path / "claims.json"
+    claims.write_text(json.dumps({"a": ["x"], "b": [e.claim for e in book.entries]}))
     root = save(files)
     windows = save(
         {path: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n") for path, text in files.items()}, "crlf"
@@ -209,7 +209,8 @@ def test_any_of_the_three_folders_however_its_files_were_saved(book, files, save
 
 
 def test_a_secret_is_placed_and_never_printed(files, save, audit, monkeypatch):
-    monkeypatch.setenv("LAB_TOKEN", own := "made-up-8f3k2")
+    own = "made-up-8f3k2"
+    monkeypatch.setenv("LAB_TOKEN", own)
     root = save(changed(changed(files, ONE, "", f"## C2 {own}"), TWO, "", KEY))
     for options in ([], ["--json"]):
         out = audit("lint", root, *options, code=1).out

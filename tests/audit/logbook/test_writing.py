@@ -28,7 +28,8 @@ HOSTILE = [
 
 
 def problems(book, files=None):
-    claims, verdicts = [each.claim for each in book.entries], [each.verdict for each in book.entries]
+    claims = [each.claim for each in book.entries]
+    verdicts = [each.verdict for each in book.entries]
     return read_back(files or write(book), claims, verdicts)
 
 

@@ -7,7 +7,8 @@ from hub_server import HubServer
 @pytest.fixture
 def hub(monkeypatch):
     """With a check that the client connects to nothing else."""
-    connect, elsewhere = socket.create_connection, []
+    connect = socket.create_connection
+    elsewhere = []
 
     def only_to_the_server(address, *arguments, **options):
         if f"http://{address[0]}:{address[1]}" != server.url:

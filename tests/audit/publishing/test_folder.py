@@ -90,7 +90,8 @@ def test_what_assay_did_not_make_is_left_alone(target, page, tmp_path, kind):
     elif kind == "file":
         other.write_text("mine")
     else:
-        other = page if kind == "repository" else other
+        if kind == "repository":
+            other = page
         (other / ".git").mkdir(parents=True)
     before = held(tmp_path)
     for act in (lambda: target.create(other.name), lambda: target.upload(other.name, SECOND)):

@@ -69,14 +69,16 @@ def test_versions_are_real_git(tmp_path):
     files = {"a/é.py": File(b"x = 1\r\n"), "run.sh": File(b"\0\xff", executable=True)}
     versions = Versions(tmp_path)
     versions.save({"a": File(b"")}, "first")
-    assert versions.load(version := versions.save(files, "second")) == files
+    version = versions.save(files, "second")
+    assert versions.load(version) == files
     assert version == version_id(files) == git(tmp_path / "versions.git", "rev-parse", "HEAD^{tree}")
     assert git(tmp_path / "versions.git", "log", "--format=%s").split() == ["second", "first"]
     git(tmp_path / "versions.git", "fsck", "--strict")
 
 
 def test_a_killed_writers_lock_is_cleared(tmp_path):
-    (versions := Versions(tmp_path)).save({"a": File(b"1")}, "first")
+    versions = Versions(tmp_path)
+    versions.save({"a": File(b"1")}, "first")
     (tmp_path / "versions.git/refs/heads/tries.lock").touch()
     versions.recover()
     assert versions.load(versions.save({"a": File(b"2")}, "second")) == {"a": File(b"2")}

@@ -20,15 +20,18 @@ def mixed(idle: float, size: float) -> Effect:
 def greedy_log(
     rng: random.Random, tries: int, effect: Effect, reseeds: int = 0, noise: float = 1
 ) -> list[Row]:
-    truth, best = 0.0, rng.gauss(0, noise / math.sqrt(2))
-    rows, reseeded = [Row("start", best, "start", "baseline")], rng.sample(range(tries), reseeds)
+    truth = 0.0
+    best = rng.gauss(0, noise / math.sqrt(2))
+    rows = [Row("start", best, "start", "baseline")]
+    reseeded = rng.sample(range(tries), reseeds)
     for n in range(tries):
         true = truth + (0 if n in reseeded else effect(rng))
         value = true + rng.gauss(0, noise / math.sqrt(2))
         description = f"random seed {n}" if n in reseeded else f"idea {n}"
         rows.append(Row(f"c{n:06}", value, "keep" if value > best else "discard", description))
         if value > best:
-            truth, best = true, value
+            truth = true
+            best = value
     return rows
 
 

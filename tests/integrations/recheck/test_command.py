@@ -40,7 +40,8 @@ def test_commits_are_scored_again_and_a_lucky_seed_does_not_hold(recheck, projec
         git(project.folder, "commit", "-m", "a try")
         commit = git(project.folder, "rev-parse", "--short", "HEAD") if len(rows) > 1 else "baseline"
         rows.append(f"{commit}\t{logged}\tkeep\tsomething")
-    (log := project.folder.parent / "results.tsv").write_text("\n".join([*rows, "abc1234\t5.0\tkeep\tlost"]))
+    log = project.folder.parent / "results.tsv"
+    log.write_text("\n".join([*rows, "abc1234\t5.0\tkeep\tlost"]))
 
     again = json.loads(recheck(log, "--task", project.folder, "--seeds", 3, "--json"))["rescored"]
 

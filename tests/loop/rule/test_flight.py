@@ -23,7 +23,8 @@ class Crowded(Additive):
     load = 0
 
     def run(self, version, seed):
-        self.load = self.dice.choice((0, 20)) if self.dice.random() < 0.1 else self.load
+        if self.dice.random() < 0.1:
+            self.load = self.dice.choice((0, 20))
         return super().run(version, seed) - self.load
 
 
@@ -66,7 +67,8 @@ def test_any_search_stays_in_budget_ends_and_replays(seed):
     budget = Left(rng.choice([12, 17, 40, 90]), rng.choice([1, 9, 50, math.inf]))
     settings = {"islands": 3, "size": 12} if seed % 2 else {}
     game = Game(world(rng), budget, WorkerPool(rng.choice([1, 2, 8, 50]), conflicts=0), rng)
-    player, told = Player(game, **settings), []
+    player = Player(game, **settings)
+    told = []
     for name in ("tried", "record"):
         method = getattr(player.strategy, name)
         setattr(player.strategy, name, lambda *facts, n=name, m=method: (told.append((n, facts)), m(*facts)))
@@ -92,8 +94,10 @@ def test_beside_other_runs_a_first_score_is_no_evidence(settings):
         Move(1, 0, ""),
     ):
         search.record(fact)
-    left, flight = Left(math.inf, 0), []
-    search.record(opening := search.next(left))
+    left = Left(math.inf, 0)
+    flight = []
+    opening = search.next(left)
+    search.record(opening)
     while work := search.next(left, Flight(flight)):
         flight.append(work)
     assert (opening, flight) == (Trial(1, "open", 1), [Pair((0, 1), 3), Pair((1, 0), 4)])
@@ -104,7 +108,8 @@ def test_beside_other_runs_a_first_score_is_no_evidence(settings):
 
 
 def test_tries_are_made_while_the_noise_is_measured_and_the_end_waits_for_them():
-    search, flight = Search(crowded=True), []
+    search = Search(crowded=True)
+    flight = []
     search.record(Score(0, 0, 1.0))
     while work := search.next(Left(99, 2), Flight(flight)):
         flight.append(work)

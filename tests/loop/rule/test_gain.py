@@ -124,7 +124,8 @@ def test_any_gain_is_consistent_and_fits_in_json(values, noise, look):
 
 @pytest.mark.parametrize(("left", "count"), [(Left(100, math.inf), 3), (Left(math.inf, 20), 8)])
 def test_the_smallest_gain_is_established_four_times_in_five(left, count):
-    rng, size = random.Random(0), smallest_gain(2.0, left)
+    rng = random.Random(0)
+    size = smallest_gain(2.0, left)
     draws = (pairs_of(*[(rng.gauss(0, 2), rng.gauss(size, 2)) for _ in range(count)]) for _ in range(1000))
     assert 750 <= sum(confirmed(pairs).established for pairs in draws) <= 860
 

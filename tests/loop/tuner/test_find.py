@@ -175,13 +175,17 @@ TREES = st.recursive(
 def as_toml(tree):
     if isinstance(tree, dict):
         return "{" + ", ".join(f"{json.dumps(key)} = {as_toml(value)}" for key, value in tree.items()) + "}"
-    return "[" + ",\n".join(map(as_toml, tree)) + "]" if isinstance(tree, list) else json.dumps(tree)
+    if isinstance(tree, list):
+        return "[" + ",\n".join(map(as_toml, tree)) + "]"
+    return json.dumps(tree)
 
 
 def doubled(tree):
     if isinstance(tree, dict):
         return {key: doubled(value) for key, value in tree.items()}
-    return [*map(doubled, tree)] if isinstance(tree, list) else tree if isinstance(tree, str) else 2 * tree
+    if isinstance(tree, list):
+        return [*map(doubled, tree)]
+    return tree if isinstance(tree, str) else 2 * tree
 
 
 @quick

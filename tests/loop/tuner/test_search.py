@@ -15,9 +15,13 @@ def values(files):
 
 def climb(text, loss, tries, tuner=None, memos=None):
     """The last parent, and every version that was tried."""
-    tuner, rng, parent, tried = tuner or Tuner(), random.Random(0), {"a.py": text}, []
+    tuner = tuner or Tuner()
+    rng = random.Random(0)
+    parent = {"a.py": text}
+    tried = []
     for _ in range(tries):
-        if not (tuning := tuner.propose(parent, rng)):
+        tuning = tuner.propose(parent, rng)
+        if not tuning:
             break
         tried.append(values(tuning.files))
         lost = loss(tried[-1])
@@ -76,7 +80,8 @@ def test_first_moves_are_tidy_and_described():
     files = {"a.py": "LR = 0.01\nBATCH_SIZE = 64\n", "b.json": '{"other": 0.37}', "c.txt": "1"}
     for seed in range(15):
         tuning = Tuner().propose(files, random.Random(seed))
-        old, new = values(files), values(files | tuning.files)
+        old = values(files)
+        new = values(files | tuning.files)
         assert new["BATCH_SIZE"] in (32, 64, 128)
         assert all(float(f"{value:.2g}") == value for value in (new["LR"], new["other"]))
         assert set(tuning.description.split(", ")) == {
@@ -101,7 +106,9 @@ def test_tries_in_flight_differ():
 
 
 def test_a_rebuilt_tuner_goes_on_as_the_first_would():
-    first, second, memos = Tuner(), Tuner(), []
+    first = Tuner()
+    second = Tuner()
+    memos = []
     best, _ = climb(
         "X = 1.0\nN = 4\n", lambda v: None if v["N"] > 9 else abs(v["X"] + 2) - v["N"], 60, first, memos
     )
@@ -118,7 +125,8 @@ def test_a_rebuilt_tuner_goes_on_as_the_first_would():
 @settings(derandomize=True, database=None, deadline=None, max_examples=30)
 @given(st.lists(st.tuples(st.none() | st.floats(), st.booleans()), max_size=12))
 def test_no_gain_is_too_strange_to_learn_from(outcomes):
-    tuner, rng = Tuner(), random.Random(0)
+    tuner = Tuner()
+    rng = random.Random(0)
     files = {"a.py": "X = -0.3\nP_DROP = 1.0\nN = 0\nEPS = 1e-12\nS = 2**0\nW = [" + "1.5, " * 9 + "]"}
     met = {files["a.py"]}
     for gain, bold in outcomes:

@@ -36,7 +36,8 @@ def nodes():
 @pytest.fixture(scope="module")
 def tools():
     """A folder on PATH that the nodes have too."""
-    (folder := ROOT / "tools").mkdir()
+    folder = ROOT / "tools"
+    folder.mkdir()
     os.environ["PATH"] += f":{folder}"
     return folder
 
@@ -52,7 +53,8 @@ def cluster(nodes, tools, tmp_path_factory):
 
 @pytest.fixture
 def work(tmp_path):
-    (folder := tmp_path / "work").mkdir()
+    folder = tmp_path / "work"
+    folder.mkdir()
     return folder
 
 
@@ -82,7 +84,8 @@ def test_the_nodes_see_nothing_of_the_jobs_files(nodes, work):
 
 
 def test_changes_come_back_and_nothing_else_is_touched(cluster, step, work):
-    (space := Workspace(work)).lay({name: File(b"old\n") for name in ("same", "edited", "gone", "dir/file")})
+    space = Workspace(work)
+    space.lay({name: File(b"old\n") for name in ("same", "edited", "gone", "dir/file")})
     command = (
         "echo new >>edited; rm -r gone dir; echo x >dir; mkdir -p a/b; cp /bin/true a/b; ln -s /etc link"
     )
@@ -98,7 +101,8 @@ def test_changes_come_back_and_nothing_else_is_touched(cluster, step, work):
 
 
 def test_data_travels_once_and_what_is_hidden_never(cluster, nodes, step, tmp_path):
-    (data := tmp_path / "data/labels/shown").mkdir(parents=True)
+    data = tmp_path / "data/labels/shown"
+    data.mkdir(parents=True)
     (data / "note").write_text("shown\n")
     data = tmp_path / "data"
     (data / "big").write_bytes(os.urandom(size := store.BATCH_BYTES + 1000))
@@ -118,7 +122,8 @@ def test_data_travels_once_and_what_is_hidden_never(cluster, nodes, step, tmp_pa
 
 
 def test_data_that_changes_on_its_way_is_sent_again(cluster, step, tmp_path, monkeypatch):
-    (data := tmp_path / "data").write_text("first")
+    data = tmp_path / "data"
+    data.write_text("first")
 
     def changing(sizes):
         if data.read_text() == "first":
@@ -169,7 +174,8 @@ def test_workers_keep_to_their_nodes_with_a_gpu_each(cluster, nodes, step):
 
 
 def test_two_steps_that_talk_share_a_node(cluster, step, work, tmp_path):
-    (secret := tmp_path / "secret").write_text("the client's\n")
+    secret = tmp_path / "secret"
+    secret.write_text("the client's\n")
     server = step(f'while read -r line && [ -n "$line" ]; do echo "got $line"; done <pipe; cat {secret}')
     client = step(f"cat {secret} >pipe; grep assay-node /proc/self/mountinfo", [secret])
     served, called = cluster.serve(server, client, f"{work}/pipe", grace=60)
@@ -184,7 +190,8 @@ def test_what_talks_to_the_coordinator_runs_there(cluster, nodes, step, work, tm
         running.stop()
         return node is None
 
-    with socket.create_server(path := f"{ROOT}/jobs/door", family=socket.AF_UNIX):
+    path = f"{ROOT}/jobs/door"
+    with socket.create_server(path, family=socket.AF_UNIX):
         assert runs_here(step("", door=Door(8099, path)))
         assert runs_here(step("", read=[path]))
     assert runs_here(step("", local=True))
@@ -197,7 +204,8 @@ def test_what_talks_to_the_coordinator_runs_there(cluster, nodes, step, work, tm
 
 
 def test_a_node_without_bubblewrap_is_named_before_anything_runs(cluster, nodes, project):
-    (broken := nodes[1].bin / "bwrap").write_text("#!/bin/sh\necho no namespaces here >&2; exit 1\n")
+    broken = nodes[1].bin / "bwrap"
+    broken.write_text("#!/bin/sh\necho no namespaces here >&2; exit 1\n")
     broken.chmod(0o755)
     project.number().tries("echo 2 >x")
     try:
@@ -215,9 +223,11 @@ def test_a_node_with_another_assay_is_named(cluster, tmp_path, monkeypatch):
 
 
 def test_a_toolchain_that_a_node_lacks_is_named(cluster, step, tmp_path, monkeypatch):
-    (programs := tmp_path / "programs").mkdir()
+    programs = tmp_path / "programs"
+    programs.mkdir()
     (programs / "solver").touch(0o755)
-    monkeypatch.setenv("PATH", path := f"{programs}:{os.environ['PATH']}")
+    path = f"{programs}:{os.environ['PATH']}"
+    monkeypatch.setenv("PATH", path)
     with open_sandbox(f"auto@{loopback.ADDRESS}", ROOT / "jobs/job", tmp_path) as box:
         assert "a node lacks solver" in box.unenforced()[0]
         with pytest.raises(AssayError, match=rf"the node .* lacks {programs}/solver"):
@@ -265,7 +275,8 @@ def test_a_missing_or_wrong_token_is_named(cluster, project, token):
 
 
 def test_a_step_whose_supervisor_is_killed_runs_again(cluster, step, tools):
-    (gate := tools / "gate").write_text("shut")
+    gate = tools / "gate"
+    gate.write_text("shut")
     running = cluster.start(
         step(f"[ ! -s {gate} ] || sleep {(mark := unique_sleep())}; echo through", [tools])
     )
@@ -276,7 +287,8 @@ def test_a_step_whose_supervisor_is_killed_runs_again(cluster, step, tools):
 
 
 def test_a_run_outlives_a_node_and_records_each_try_once(cluster, nodes, tools, project, capsys):
-    (gate := tools / "gate").write_text("shut")
+    gate = tools / "gate"
+    gate.write_text("shut")
     wait = f"if grep -qx 3 x && [ -s {gate} ]; then sleep {(mark := unique_sleep())}; fi"
     project.number().task(score={"run": f"{wait}; cp x $ASSAY_OUT"}).tries(
         *(f"echo {x} >x" for x in (2, 3, 4))
@@ -289,7 +301,8 @@ def test_a_run_outlives_a_node_and_records_each_try_once(cluster, nodes, tools, 
             gate.write_text("")
             killed[0].kill()
 
-    (killer := threading.Thread(target=kill)).start()
+    killer = threading.Thread(target=kill)
+    killer.start()
     status = run(project.folder, Progress(), ON_CLUSTER)
     killer.join()
     assert killed and not alive(mark)

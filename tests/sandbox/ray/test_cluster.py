@@ -88,9 +88,11 @@ def test_the_two_options_become_one_argument():
 
 
 def test_no_change_that_comes_back_leaves_its_folder(tmp_path):
-    (root := tmp_path / "root/private").mkdir(parents=True)
+    root = tmp_path / "root/private"
+    root.mkdir(parents=True)
     (root / "labels").write_text("kept")
-    (outside := tmp_path / "outside").mkdir()
+    outside = tmp_path / "outside"
+    outside.mkdir()
     (outside / "file").write_text("kept")
     root = root.parent
     (root / "old").symlink_to(outside)
@@ -108,24 +110,30 @@ def test_a_store_takes_only_what_matches_its_name(tmp_path):
     kept = store.Store(str(tmp_path))
     with pytest.raises(AssayError, match="no digest"):
         kept.path("../secret")
-    kept.receive([(store.ByteSpan(name := "0" * 64, 1, 0, 1), b"x")])
+    name = "0" * 64
+    kept.receive([(store.ByteSpan(name, 1, 0, 1), b"x")])
     assert kept.lacks([name]) == [name]
 
 
 def test_a_file_is_read_again_only_when_it_may_have_changed(tmp_path, monkeypatch):
-    (file := tmp_path / "file").write_text("one")
-    read, digest, lister = [], listing.digest, listing.Lister(str(tmp_path), ())
+    file = tmp_path / "file"
+    file.write_text("one")
+    read = []
+    digest = listing.digest
+    lister = listing.Lister(str(tmp_path), ())
     monkeypatch.setattr(listing, "digest", lambda path: read.append(path) or digest(path))
     monkeypatch.setattr(listing, "SETTLED_NS", 10**12)
     assert lister.named() == lister.named() and len(read) == 2
     monkeypatch.setattr(listing, "SETTLED_NS", 0)
-    assert (before := lister.named()) == lister.named() and len(read) == 3
+    before = lister.named()
+    assert before == lister.named() and len(read) == 3
     file.write_text("another")
     assert lister.named()[0] != before[0]
 
 
 def test_an_environment_on_path_travels_only_from_the_jobs_folder(tmp_path, monkeypatch):
-    own, tasks = tmp_path / "conda", tmp_path / "job/.venv"
+    own = tmp_path / "conda"
+    tasks = tmp_path / "job/.venv"
     for environment in (own, tasks):
         (environment / "bin").mkdir(parents=True)
         (environment / "pyvenv.cfg").touch()
@@ -137,7 +145,8 @@ def test_an_environment_on_path_travels_only_from_the_jobs_folder(tmp_path, monk
 def test_a_node_clears_what_a_killed_coordinator_left_and_nothing_in_use(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     living = node.Depot("living")
-    (left := tmp_path / f"{node.PREFIX}left").mkdir()
+    left = tmp_path / f"{node.PREFIX}left"
+    left.mkdir()
     (left / "held").touch()
     for held in tmp_path.glob("*/held"):
         os.utime(held, (0, 0))

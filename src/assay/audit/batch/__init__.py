@@ -17,7 +17,9 @@ FAULTS = (AssayError, OSError, sqlite3.Error)  # of one audit, which stop no oth
 
 def find_audits(root: Path) -> list[Path]:
     """No list is kept: an audit is wherever its file or its staged logbook is, at any depth and behind links."""
-    found, seen, inputs = [], set(), set[Path]()
+    found = []
+    seen = set()
+    inputs = set[Path]()
     for folder, folders, files in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
         if (

@@ -50,20 +50,16 @@ def publish(root: Path, address: str, per_day: int = NEW_PAGES) -> list[dict[str
 
 def _publish(folder: Path, target: Target, may_create: bool) -> tuple[str, str]:
     with open_record(folder, Secrets()) as (ledger, record):
-        files, approval, staged = (
-            staged_files(ledger.state),
-            ledger.newest(LogbookApproved),
-            ledger.newest(LogbookStaged),
-        )
+        files = staged_files(ledger.state)
+        approval = ledger.newest(LogbookApproved)
+        staged = ledger.newest(LogbookStaged)
         assert approval and staged
         if not approval.digest == digest_of(files) == approvable_digest(ledger, record):
             raise AssayError("it has changed since it was approved")
         # A page keeps its name under a new title, or the old one would go on showing what was retracted.
         named = ledger.newest(PagePublished, target=target.address) or staged
-        new, made = (
-            not target.exists(named.name),
-            ledger.newest(PageCreated, PageRefused, target=target.address, name=named.name),
-        )
+        new = not target.exists(named.name)
+        made = ledger.newest(PageCreated, PageRefused, target=target.address, name=named.name)
         if not new and not (made and isinstance(made, PageCreated)):
             raise AssayError(
                 f"{target.address} has a page {named.name} that this audit did not create; "
@@ -100,7 +96,6 @@ def _name(folder: Path) -> str | None:
 
 
 def _refuse_twins(folder: Path, names: dict[Path, str | None]) -> None:
-    if twin := next(
-        (other for other, name in names.items() if name == names[folder] and other != folder), None
-    ):
+    twin = next((other for other, name in names.items() if name == names[folder] and other != folder), None)
+    if twin:
         raise AssayError(f"its page would replace that of {twin}; give each audit its own `title` or `id`")

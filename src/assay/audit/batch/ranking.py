@@ -17,7 +17,8 @@ def rank(root: Path) -> list[dict[str, Any]]:
 
 def _paper(path: Path) -> dict[str, Any]:
     try:
-        spec = (folder := AuditFolder(path)).spec
+        folder = AuditFolder(path)
+        spec = folder.spec
         claims = list_claims(folder.claims(), folder.copies.values())
     except FAULTS as error:
         return {"prospect": None, "claims": [], "error": str(error)}

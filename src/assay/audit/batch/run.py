@@ -14,7 +14,8 @@ from assay.progress import Progress
 
 def run_batch(root: Path, progress: Progress, sandbox: str = "auto", workers: int = 1) -> None:
     """One paper's failure stops no other. Papers that arrive meanwhile are taken up before the end."""
-    if (folders := find_audits(root)) == [root]:
+    folders = find_audits(root)
+    if folders == [root]:
         run_audit(root, progress, sandbox, workers)
         return
     taken: set[Path] = set()

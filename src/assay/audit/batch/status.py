@@ -67,10 +67,12 @@ def status_of(folder: Path) -> dict[str, Any]:
     try:
         if (folder / STATE / "ledger.sqlite").exists():
             with Ledger(folder, kind="audit") as ledger, ledger.together():
-                if (record := AuditRecord.of(ledger)).setting.sandbox:
+                record = AuditRecord.of(ledger)
+                if record.setting.sandbox:
                     status |= _begun(ledger, record)
         files = AuditFolder(folder)
-        if new := [*unregistered(files.drafts(), record, files.equipment)]:
+        new = [*unregistered(files.drafts(), record, files.equipment)]
+        if new:
             status["work_left"] = True
             status["flags"].append(
                 _flag("unregistered", f"{listed(new)} will be registered by `assay audit run`")
@@ -88,7 +90,8 @@ def fruitless(folder: Path, since: float) -> bool:
 
 
 def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
-    rulings, end = rule_all(record), ledger.newest(AuditStarted, AuditStopped)
+    rulings = rule_all(record)
+    end = ledger.newest(AuditStarted, AuditStopped)
     assert end
     stop = end if isinstance(end, AuditStopped) else None
     state = "stopped" if stop else "running" if ledger.in_use else "interrupted"
@@ -112,7 +115,8 @@ def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
         "waiting": wait,
     }
     flags = [_flag("broken", stop.detail)] if stop and stop.reason == "error" else []
-    if stale := [page["url"] for page in logbook["published"] if not page["current"]]:
+    stale = [page["url"] for page in logbook["published"] if not page["current"]]
+    if stale:
         flags.append(
             _flag("outdated", f"{listed(stale)} shows an earlier logbook; approve and publish this one")
         )
@@ -125,9 +129,8 @@ def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
     elif state == "running":
         moved = ledger.newest(AuditStarted, Registered, ExperimentRun, Reviewed, Waited) or end
         patience = record.setting.longest_step * max(PATIENCE, len(rulings) + 1)
-        if (
-            idle := time.time() - (moved.until if isinstance(moved, Waited) else moved.recorded_at)
-        ) > patience:
+        idle = time.time() - (moved.until if isinstance(moved, Waited) else moved.recorded_at)
+        if idle > patience:
             flags.append(_flag("stalled", f"it runs, but has recorded no evidence for {duration(idle)}"))
     if (
         decided
@@ -173,12 +176,15 @@ def _logbook(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
     state = (
         "approved" if digest and approval and approval.digest == digest else "staged" if digest else "draft"
     )
-    state = "published" if state == "approved" and any(page["current"] for page in published) else state
+    if state == "approved" and any(page["current"] for page in published):
+        state = "published"
     return {"logbook": state, "digest": digest, "published": published}
 
 
 def _failure(turn: TurnTaken) -> str | None:
-    return None if turn.registered else "; ".join(turn.refused) or turn.reason or None
+    if turn.registered:
+        return None
+    return "; ".join(turn.refused) or turn.reason or None
 
 
 def _flag(name: str, detail: str) -> dict[str, str]:

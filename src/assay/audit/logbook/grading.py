@@ -65,7 +65,8 @@ def grade(book: Book, spec: JudgeSpec, usd: float | None, secrets: Secrets) -> d
     view = secrets.redact(book.view.text)
     claims = "\n".join(f"{number}. {' '.join(text.split())}" for number, text in enumerate(book.claims, 1))
     calls: list[Call] = []
-    with open_judge(spec, wallet := Wallet(usd), secrets, calls.append) as judge:
+    wallet = Wallet(usd)
+    with open_judge(spec, wallet, secrets, calls.append) as judge:
         [reply] = ask_all(
             [Ask(judge, QUESTION, [("claims", secrets.redact(claims)), ("logbook", view)])], SECONDS
         )
@@ -94,7 +95,8 @@ def grade(book: Book, spec: JudgeSpec, usd: float | None, secrets: Secrets) -> d
 
 def _row(book: Book, number: int, grades: Sequence[Grade], source: Source) -> dict[str, Any]:
     given = [each for each in grades if each.claim == number]
-    text, said = book.claims[number - 1], book.says(number)
+    text = book.claims[number - 1]
+    said = book.says(number)
     quote = given[0].quote if given and source.holds(given[0].quote, FEWEST_WORDS) else None
     set_aside = None
     if not given:

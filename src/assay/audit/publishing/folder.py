@@ -114,6 +114,7 @@ def _exchange(one: Path, other: Path) -> bool:
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.renameat2(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0:
         return True
-    if (code := ctypes.get_errno()) in (errno.EINVAL, errno.ENOSYS):
+    code = ctypes.get_errno()
+    if code in (errno.EINVAL, errno.ENOSYS):
         return False
     raise OSError(code, os.strerror(code), str(other))

@@ -28,7 +28,8 @@ _LOG_IN = "set HF_TOKEN to a token that may write there, or run `hf auth login`"
 
 class Hub:
     def __init__(self, owner: str) -> None:
-        self._owner, self.address = owner, f"hf:{owner.lower()}"
+        self._owner = owner
+        self.address = f"hf:{owner.lower()}"
         self._api = HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None, token=True)
 
     def exists(self, name: str) -> bool:
@@ -49,13 +50,15 @@ class Hub:
 
     def _create(self, space: str) -> None:
         """It looks first, since asking for a Space that exists may count against the day's limit."""
-        if found := self._find(space):
+        found = self._find(space)
+        if found:
             self._own_files(space, found)
         else:
             self._api.create_repo(space, repo_type="space", space_sdk="static", exist_ok=True)
 
     def _upload(self, space: str, files: Mapping[str, bytes]) -> str:
-        if not (found := self._find(space)):
+        found = self._find(space)
+        if not found:
             raise AssayError(f"{self._url(space)}: is gone; publish again to create it")
         there = self._own_files(space, found)
         changes: list[CommitOperationAdd | CommitOperationDelete] = [
@@ -92,14 +95,16 @@ class Hub:
 
     def _patiently(self, name: str, act: Callable[[str], T]) -> T:
         """After a 429 the act starts over, from a fresh look at the Space."""
-        space, waited = f"{self._owner}/{check_name(name)}", 0
+        space = f"{self._owner}/{check_name(name)}"
+        waited = 0
         place = self._url(space)
         while True:
             try:
                 with _bounded():
                     return act(space)
             except HfHubHTTPError as error:
-                said, status = one_line(error.server_message or "", 300), error.response.status_code
+                said = one_line(error.server_message or "", 300)
+                status = error.response.status_code
                 if status != 429:
                     fix = _LOG_IN if status in (401, 403) else "it is safe to try again"
                     raise AssayError(
@@ -111,7 +116,8 @@ class Hub:
                         f"{self.address}: the Hub allows no more new Spaces for now: {said}"
                     ) from None
                 pause = _advised_pause(error.response.headers) or max(5, waited)
-                if (waited := waited + pause) > PATIENCE:
+                waited = waited + pause
+                if waited > PATIENCE:
                     raise AssayError(
                         f"{place}: the Hub is limiting requests for longer than {duration(PATIENCE)}; try again later"
                     ) from None
@@ -133,7 +139,8 @@ def _bounded() -> Iterator[None]:
             hf_raise_for_status(response)
 
     client = get_session()
-    timeout, client.timeout = client.timeout, httpx2.Timeout(TIMEOUT)
+    timeout = client.timeout
+    client.timeout = httpx2.Timeout(TIMEOUT)
     client.event_hooks["response"].append(raise_at_once)
     try:
         yield
@@ -143,7 +150,8 @@ def _bounded() -> Iterator[None]:
 
 
 def _advised_pause(headers: httpx2.Headers) -> int | None:
-    if (after := headers.get("Retry-After", "")).isdecimal():
+    after = headers.get("Retry-After", "")
+    if after.isdecimal():
         return int(after) + 1
     window = parse_ratelimit_headers(headers)
     return window.reset_in_seconds + 1 if window else None

@@ -25,7 +25,8 @@ def read_paper(named: str | Path) -> Paper:
             return _read(str(path), path.read_bytes(), path)
     except OSError as error:
         raise BadInput(f"{error.filename or path}: {error.strerror}") from None
-    if identifier := arxiv.identifier(str(named)):
+    identifier = arxiv.identifier(str(named))
+    if identifier:
         return _read(f"arXiv:{identifier}", arxiv.download(identifier))
     raise BadInput(f"{named}: no such file or folder, and not an arXiv id such as 2401.01234v2")
 
@@ -35,7 +36,8 @@ def _read(name: str, packed: bytes, path: Path | None = None) -> Paper:
     content = archive.decompress(name, packed)
     if not content:
         raise BadInput(f"{name}: is empty; get the paper again")
-    if (files := archive.unpack(name, content)) is not None:
+    files = archive.unpack(name, content)
+    if files is not None:
         unpacked = Unpacked(name, files)
         return read_latex(unpacked, main_file(unpacked))
     if _WEB_PAGE.match(content):

@@ -51,7 +51,9 @@ def unpack(name: str, content: bytes) -> dict[str, bytes] | None:
         members = _tar_members(content)
     else:
         return None
-    files, links, size = {}, {}, 0
+    files = {}
+    links = {}
+    size = 0
     with _undamaged(name):
         for position, member in enumerate(members, 1):
             if escapes(member.name) or escapes(member.link or ""):
@@ -60,7 +62,8 @@ def unpack(name: str, content: bytes) -> dict[str, bytes] | None:
                 )
             if position > limits.FILES:
                 raise BadInput(f"{name}: more than the limit of {limits.FILES:,} files; pack the LaTeX alone")
-            _check_size(name, size := size + member.size)
+            size = size + member.size
+            _check_size(name, size)
             if member.link:
                 links[posixpath.normpath(member.name)] = posixpath.normpath(member.link)
             elif member.open and (file := member.open()):

@@ -110,7 +110,9 @@ def _call(line: PageLine, before: PageLine | None, rest: str, body: Font, kind: 
         return "heading"
     if styled and kind not in (TABLE, FIGURE):
         return "unclear" if rest else "mention"
-    return "heading" if re.match(r"[.:] ?\S|\(.*(\)[.:]|[^)]$)", rest) else "unclear"
+    if re.match(r"[.:] ?\S|\(.*(\)[.:]|[^)]$)", rest):
+        return "heading"
+    return "unclear"
 
 
 def _is_prose(text: str) -> bool:
@@ -122,9 +124,11 @@ def _sections(lines: Sequence[PageLine], body: Font) -> Iterator[_Hit]:
     seen: set[tuple[str, ...]] = set()
     roman = ""  # IEEE prints only the B of Section III-B
     for at, line in enumerate(lines):
-        if not (found := _SECTION.fullmatch(line.text)) or line.first.size < 0.85 * body.size:
+        found = _SECTION.fullmatch(line.text)
+        if not found or line.first.size < 0.85 * body.size:
             continue
-        number, title = found[1] or found[3], found[2] or "Appendix"
+        number = found[1] or found[3]
+        title = found[2] or "Appendix"
         named = line.text.lower().startswith("appendix")
         capitals = bool(re.search(r"[A-Z]{4}", title)) and not re.search(r"[a-z]", title)
         apart = line.first.bold or line.first.size > 1.05 * body.size or capitals
@@ -175,7 +179,8 @@ def _overlooked(lines: Sequence[PageLine], parts: Sequence[Part]) -> Iterator[Do
     kinds = {part.kind for part in parts}
     text = "\n".join(line.text for line in lines)
     for found in _MENTION.finditer(text):
-        kind, number = KINDS.get(found[1].lower()), found[2]
+        kind = KINDS.get(found[1].lower())
+        number = found[2]
         if not kind or cites_other_work(text, found.start(), found.end()):
             continue
         *stem, last = steps(number)

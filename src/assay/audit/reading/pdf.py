@@ -39,15 +39,18 @@ def read_pdf(name: str, content: bytes) -> Paper:
 def _read_pages(name: str, document: pypdfium2.PdfDocument) -> tuple[list[PageLine], list[int]]:
     """The lines, and the pages that are only pictures."""
     lines: list[PageLine] = []
-    pictures, size = [], 0
+    pictures = []
+    size = 0
     for number, page in enumerate(document, 1):
         with closing(page), closing(page.get_textpage()) as text:
-            if (size := size + text.count_chars()) > limits.TEXT_BYTES:
+            size += text.count_chars()
+            if size > limits.TEXT_BYTES:
                 raise BadInput(f"{name}: more than the limit of {limits.TEXT_BYTES:,} characters of text")
             found = list(_lines(text, number))
             letters = sum(map(str.isalnum, "".join(line.text for line in found)[:5000]))
-            if letters < FEW_CHARACTERS and not any(re.match(r"Fig|Tab", line.text) for line in found):
-                pictures += [number] * any(True for _ in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
+            is_bare = letters < FEW_CHARACTERS and not any(re.match(r"Fig|Tab", line.text) for line in found)
+            if is_bare and any(True for _ in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])):
+                pictures.append(number)
             lines += found
     return lines, pictures
 
@@ -58,7 +61,8 @@ def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[PageLine]:
     characters = "".join(chr(min(code, sys.maxunicode)) for code in codes)
     offset = 0
     for raw in _LINE_END.split(characters):
-        if text := raw.strip():
+        text = raw.strip()
+        if text:
             first = offset + len(raw) - len(raw.lstrip())
             fonts = _font(page, first), _font(page, first + len(text) - 1)
             paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -67,7 +71,8 @@ def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[PageLine]:
 
 
 def _font(page: pypdfium2.PdfTextPage, index: int) -> Font:
-    name, matrix = ctypes.create_string_buffer(256), pdfium.FS_MATRIX()
+    name = ctypes.create_string_buffer(256)
+    matrix = pdfium.FS_MATRIX()
     pdfium.FPDFText_GetFontInfo(page.raw, index, name, len(name), None)
     pdfium.FPDFText_GetMatrix(page.raw, index, matrix)
     size = pdfium.FPDFText_GetFontSize(page.raw, index) * abs(matrix.d)

@@ -72,7 +72,8 @@ def escapes(path: str) -> bool:
 
 def main_file(sources: Sources) -> str:
     paths = sorted(path for path in sources.paths() if not re.search(r"(^|/)(\.|__MACOSX)", path))
-    if declared := _declared(sources, paths):
+    declared = _declared(sources, paths)
+    if declared:
         return declared
     tex = [path for path in paths if path.lower().endswith((".tex", ".ltx"))]
     whole = [path for path in tex if _CLASS.search(sources.read(path) or b"")]
@@ -81,7 +82,8 @@ def main_file(sources: Sources) -> str:
             f"{sources.name}: no .tex file here has a \\documentclass; give the paper's source or PDF"
         )
     usual = [path for path in whole if posixpath.basename(path) in ("main.tex", "ms.tex")]
-    if len(chosen := usual or whole) > 1:
+    chosen = usual or whole
+    if len(chosen) > 1:
         raise BadInput(
             f"{sources.name}: several files could be the paper ({one_line(', '.join(chosen), 200)}); "
             "name the main .tex file, unpacking the archive first if this is one"

@@ -39,7 +39,7 @@ def clean_room(record: AuditRecord, attempt: Attempt, claim: Claim) -> Gate:
     ):
         return Gate("clean room", None, "no clean-room agent has finished since this was registered")
     agreeing = {other.round for other in faults_found(record, claim) if same_fault(attempt, other)}
-    tally = f" in {len(agreeing)} of {len(rounds)} rounds" * (len(rounds) > 1)
+    tally = f" in {len(agreeing)} of {len(rounds)} rounds" if len(rounds) > 1 else ""
     if rounds[-1] in agreeing and 2 * len(agreeing) > len(rounds):
         return Gate("clean room", True, f"a clean-room agent found the same fault in the same claim{tally}")
     if agreeing:
@@ -54,7 +54,8 @@ def clean_room(record: AuditRecord, attempt: Attempt, claim: Claim) -> Gate:
 
 def same_fault(ours: Attempt, theirs: Attempt) -> bool:
     met = [[overlap(these, those) for those in theirs.passages] for these in ours.passages]
-    first, second = ours.registration.experiment, theirs.registration.experiment
+    first = ours.registration.experiment
+    second = theirs.registration.experiment
     if not first and not second:
         return all(map(any, met))
     if not first or not second:

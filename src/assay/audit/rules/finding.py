@@ -36,12 +36,11 @@ def examine(attempt: Attempt, claim: Claim, looks: int) -> AttemptFinding:
     moved = attempt.claims[0] != claim.text
     if moved:
         found = replace(found, doubt="it was registered for another claim, or another wording")
-    if (review := attempt.review) is None:
-        return (
-            AttemptFinding("unfinished", "the judge has yet to read it")
-            if attempt.judge and not moved
-            else found
-        )
+    review = attempt.review
+    if review is None:
+        if attempt.judge and not moved:
+            return AttemptFinding("unfinished", "the judge has yet to read it")
+        return found
     if review.failure:
         return replace(found, doubt=found.doubt if moved else f"the judge failed ({review.failure})")
     # A move answers only the objection that it tests another claim.
@@ -57,7 +56,8 @@ def by_probes(attempt: Attempt, claim: Claim, looks: int) -> AttemptFinding:
     registration = attempt.registration
     if registration.against:  # the gates check its quotations
         return AttemptFinding("fault", "two passages of the paper are said to contradict each other")
-    if objection := unfit(attempt, claim):
+    objection = unfit(attempt, claim)
+    if objection:
         return AttemptFinding("nothing", objection)
     if registration.experiment:
         return _within_scale(_measured(attempt, registration.experiment, claim, looks))
@@ -81,7 +81,8 @@ def unfit(attempt: Attempt, claim: Claim) -> str | None:
     """Why a registration is not worth running."""
     if not attempt.passages[0]:
         return "its quotation is not in this copy of the paper; copy at least four words, exactly"
-    if (promise := attempt.registration.experiment) is None:
+    promise = attempt.registration.experiment
+    if promise is None:
         return None
     stated = as_stated(attempt, claim)
     if not stated and not promise.derivation:
@@ -92,13 +93,15 @@ def unfit(attempt: Attempt, claim: Claim) -> str | None:
 
 
 def _measured(attempt: Attempt, promise: Experiment, claim: Claim, looks: int) -> AttemptFinding:
-    if failed := attempt.failure:
+    failed = attempt.failure
+    if failed:
         return AttemptFinding("nothing", f"the {failed.arm} {failed.failure}")
     if not attempt.measured:
         return AttemptFinding("unfinished", "its runs are not finished")
     result, control = (Measurement.of(attempt.values(arm), looks) for arm in ("experiment", "control"))
     said = f"predicted {promised(promise)}; measured {result} on {attempt.seeds} seeds, and {control} in the control"
-    if circular := circularity(attempt):
+    circular = circularity(attempt)
+    if circular:
         return AttemptFinding("nothing", circular)
     if result.outcome(promise) == "misses" and _in_other_units(result.mean, promise.prediction):
         return AttemptFinding("nothing", f"one is a percentage and the other a share: {said}")
@@ -108,7 +111,8 @@ def _measured(attempt: Attempt, promise: Experiment, claim: Claim, looks: int) -
         )
     if control.outcome(promise) == "unclear":
         return AttemptFinding("nothing", f"the control does not clearly miss the prediction: {said}")
-    if (outcome := result.outcome(promise)) == "unclear":
+    outcome = result.outcome(promise)
+    if outcome == "unclear":
         return AttemptFinding("nothing", f"the noise is too large for the tolerance: {said}")
     if outcome == "meets" and promise.tolerance > LOOSEST * abs(promise.prediction) > 0:
         return AttemptFinding(
@@ -141,7 +145,8 @@ def _reduced(attempt: Attempt, promise: Experiment, claim: Claim) -> str | None:
 
 
 def _doubt(attempt: Attempt, promise: Experiment, claim: Claim) -> str | None:
-    if suspect := suspicion(attempt):
+    suspect = suspicion(attempt)
+    if suspect:
         return suspect
     places = (attempt.quoted[0], claim.quantities)
     if promise.derivation or not all(printed(promise.prediction, place) for place in places):
@@ -151,7 +156,8 @@ def _doubt(attempt: Attempt, promise: Experiment, claim: Claim) -> str | None:
 
 def _stretch(attempt: Attempt, claim: Claim, result: Measurement) -> str | None:
     """How the measurement differs from what is printed, where only the registered terms make it agree."""
-    promise, stated = attempt.promise, as_stated(attempt, claim)
+    promise = attempt.promise
+    stated = as_stated(attempt, claim)
     if not stated or (promise.derivation and not printed(promise.prediction, claim.quantities)):
         return None
     off = result.beyond(promise.model_copy(update={"relation": stated.bound or "="}))

@@ -60,9 +60,11 @@ def _anchor(attempt: Attempt, claim: Claim) -> Gate:
 
 
 def _gap(attempt: Attempt, claim: Claim, looks: int) -> Gate:
-    if (promise := attempt.registration.experiment) is None:
+    promise = attempt.registration.experiment
+    if promise is None:
         return _gap_in_print(*attempt.quoted)
-    values, stated = attempt.values("experiment"), as_stated(attempt, claim)
+    values = attempt.values("experiment")
+    stated = as_stated(attempt, claim)
     if stated and stated.bound:
         promise = promise.model_copy(update={"relation": stated.bound})
     slack = max(rounding(promise.prediction, attempt.quoted[0]), stated.slack if stated else 0)
@@ -120,7 +122,8 @@ def _conflict(attempt: Attempt, claim: Claim) -> Gate:
         return Gate(
             "conflict", False, f"the claim gives {listed(claim.strangers)}, which this copy does not print"
         )
-    if (promise := attempt.registration.experiment) is None:
+    promise = attempt.registration.experiment
+    if promise is None:
         if overlap(*attempt.passages):
             return Gate("conflict", False, "both quotations are of the same passage")
         return Gate("conflict", True, "both passages are the paper's own")

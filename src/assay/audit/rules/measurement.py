@@ -33,7 +33,9 @@ class Measurement:
         beyond = self.beyond(promise)
         if beyond + self.margin <= promise.tolerance + STILL * abs(promise.prediction):
             return "meets"
-        return "misses" if beyond - self.margin > promise.tolerance else "unclear"
+        if beyond - self.margin > promise.tolerance:
+            return "misses"
+        return "unclear"
 
     def __str__(self) -> str:
         return f"{number(self.mean, 4)} ± {number(self.margin, 2)}"

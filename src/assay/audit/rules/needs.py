@@ -42,7 +42,8 @@ def states_result(claim: str) -> bool:
 def need_of(claim: str, cited_kinds: Collection[str]) -> Need:
     if _ABOUT_THE_TEXT.search(claim) and not states_result(claim):
         return Need("reading", 0, "it is about what the paper says")
-    if large := _LARGE.search(claim):
+    large = _LARGE.search(claim)
+    if large:
         return Need("large", 100 * HOUR, f"it names {large[0]}")
     if {*cited_kinds} - {SECTION, TABLE, FIGURE, ALGORITHM}:
         return Need("theory", 300, "a simulation can test its statement")
@@ -51,7 +52,9 @@ def need_of(claim: str, cited_kinds: Collection[str]) -> Need:
 
 def reach(need: Need, seconds: float) -> str:
     """The scale that this much time allows."""
-    return "full" if need.seconds <= seconds else "reduced" if need.seconds <= 1000 * seconds else "none"
+    if need.seconds <= seconds:
+        return "full"
+    return "reduced" if need.seconds <= 1000 * seconds else "none"
 
 
 def prospect(need: Need, seconds: float, version_gap: bool) -> float:

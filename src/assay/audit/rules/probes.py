@@ -44,13 +44,15 @@ def _near(arm: Arm, attempt: Attempt, scripts: Mapping[str, str]) -> list[Litera
         for literal in _LITERAL.finditer(text):
             old = float(literal[0])  # not 0, at which sums and maxima start
             for unit in (1, 100, 0.01) if old and old not in scales else ():
-                if (distance := abs(old * unit - abs(mean))) <= reach:
+                distance = abs(old * unit - abs(mean))
+                if distance <= reach:
                     # What the command names comes first, or the logs of trial runs would crowd it out.
                     aside = path != COMMAND and path not in attempt.promise.command
                     near.append((aside, distance, -literal.start(), path, literal, unit))
     found = []
     for *_, path, literal, unit in sorted(near, key=lambda each: each[:4])[:MOST_CHANGES]:
-        old, text = float(literal[0]), scripts[path]
+        old = float(literal[0])
+        text = scripts[path]
         new = int(old * 1.37) + 1 if literal[0].isdigit() else old * 1.37
         changed = f"{text[: literal.start()]}{new!r}{text[literal.end() :]}"
         described = f"{literal[0]} in line {text.count(chr(10), 0, literal.start()) + 1} of {path}"
@@ -71,7 +73,8 @@ def suspicion(attempt: Attempt) -> str | None:
         return "every seed gives the same value, as a formula checked against itself would"
     if is_still(control):
         return "the control gives the same value on every seed, as one that measures nothing would"
-    pairs, spread = list(zip(ours, control, strict=True)), max(ours) - min(ours)
+    pairs = list(zip(ours, control, strict=True))
+    spread = max(ours) - min(ours)
     offsets = [a - b for a, b in pairs]
     scaled = [a / b * statistics.fmean(control) for a, b in pairs] if all(control) else ours
     if any(max(each) - min(each) <= LOCKSTEP * spread for each in (offsets, scaled)):

@@ -60,8 +60,11 @@ def quantities(text: str, labels: Collection[str] = (), before: str = "", after:
 
     A quotation is read with what stands `before` and `after` it, so that it cannot cut off a sign, a bound or a spread.
     """
-    start, end, plain = len(_plain(before)), len(_plain(before + text)), _plain(before + text + after)
-    labelled, found = {label.split()[-1] for label in labels}, []
+    start = len(_plain(before))
+    end = len(_plain(before + text))
+    plain = _plain(before + text + after)
+    labelled = {label.split()[-1] for label in labels}
+    found = []
     for number in filter(is_quantity, _NUMBER.finditer(plain)):
         lead = plain[max(0, number.start() - 40) : number.start()]
         if start <= number.start("digits") < end and not (number[0] in labelled and _follows_label(lead)):
@@ -79,7 +82,8 @@ def _follows_label(lead: str) -> bool:
 
 
 def _quantity(number: re.Match[str], lead: str) -> Quantity:
-    digits, power = digits_of(number), 10.0 ** int(number["power"] or 0)
+    digits = digits_of(number)
+    power = 10.0 ** int(number["power"] or 0)
     whole, point, decimals = digits.partition(".")
     # 1200 may be rounded to hundreds. Two digits always count, so that 100% is not "50 to 150".
     places = -len(decimals) if point else max(0, min(len(whole) - len(whole.rstrip("0")), len(whole) - 2))
@@ -87,9 +91,11 @@ def _quantity(number: re.Match[str], lead: str) -> Quantity:
     slack = (10.0**places / 2 + 2 * float(number["spread"] or 0)) * power
     wording = _LEAD.search(lead)
     assert wording, "all of it is optional"
-    slack = max(slack, VAGUE * abs(value)) if wording["vague"] else slack
+    if wording["vague"]:
+        slack = max(slack, VAGUE * abs(value))
     bound = "<=" if _RANGE_END.search(lead) else _bound(wording)
-    bound = _OTHER[bound] if bound and wording["no"] else bound
+    if bound and wording["no"]:
+        bound = _OTHER[bound]
     bound = bound or _bound(_TRAIL.match(number.string, number.end()))
     return Quantity(number[0], value, slack, bool(number["percent"] or number["shared"]), bound)
 
@@ -103,7 +109,9 @@ def printed(value: float, among: list[Quantity]) -> Quantity | None:
     shares = [replace(each, value=each.value / 100, slack=each.slack / 100) for each in among if each.percent]
     same = [each for each in (*among, *shares) if math.isclose(each.value, value, rel_tol=1e-9)]
     bound = next((each.bound for each in same if each.bound), None)
-    return replace(max(same, key=lambda each: each.slack), bound=bound) if same else None
+    if not same:
+        return None
+    return replace(max(same, key=lambda each: each.slack), bound=bound)
 
 
 def spellings(quantity: Quantity) -> set[str]:
@@ -113,7 +121,8 @@ def spellings(quantity: Quantity) -> set[str]:
 
 def rounding(prediction: float, quoted: list[Quantity]) -> float:
     """How far the truth may lie from a prediction, with the paper still right."""
-    if same := printed(prediction, quoted):
+    same = printed(prediction, quoted)
+    if same:
         return same.slack
     # Worked out from other numbers, it inherits their rounding, be it as a sum or as a product.
     rounded = [each for each in quoted if each.value and ("." in each.written or each.percent)]

@@ -36,7 +36,8 @@ def rule(record: AuditRecord, claim: Claim) -> Ruling:
     found = findings(record, claim)
     supports = [(attempt, finding) for attempt, finding in found if finding.shows == "support"]
     faults = [_accusation(record, claim, *each) for each in found if each[1].shows == "fault"]
-    if unfinished := next((each for each in found if each[1].shows == "unfinished"), None):
+    unfinished = next((each for each in found if each[1].shows == "unfinished"), None)
+    if unfinished:
         return _undecided(claim, unfinished[1].reason, unfinished[0], "runs")
     against = [each.attempt for each in faults if each.attempt and _contests(each)] + faults_found(
         record, claim
@@ -82,7 +83,9 @@ def _contests(accusation: Ruling) -> bool:
     """A measured miss does even if it is too slight to accuse, unless it is of a misread formula."""
     assert accusation.attempt
     closed = {gate.name for gate in accusation.gates if gate.passed is False} - {"clean room"}
-    return "formula" not in closed if accusation.attempt.registration.experiment else not closed
+    if accusation.attempt.registration.experiment:
+        return "formula" not in closed
+    return not closed
 
 
 def _undecided(
@@ -120,7 +123,7 @@ def _accusation(record: AuditRecord, claim: Claim, attempt: Attempt, finding: At
     else:
         gates.append(Gate("clean room", None, "not asked, since an earlier gate is closed"))
     approved = attempt.accepted and all(gate.passed for gate in gates)
-    wanting = "no person has approved it" + f"; it is unsettled: {finding.doubt}" * bool(finding.doubt)
+    wanting = "no person has approved it" + (f"; it is unsettled: {finding.doubt}" if finding.doubt else "")
     gates.append(Gate("approval", approved or None, "a person approved it" if approved else wanting))
     if approved:
         reason = f"{_sentence(finding.reason)} It got past every gate, and a person approved it."
@@ -139,10 +142,14 @@ def _accusation(record: AuditRecord, claim: Claim, attempt: Attempt, finding: At
 
 
 def _why_none(record: AuditRecord, claim: Claim) -> str:
-    if earlier := [each for each in record.ever_on(claim) if each.by != "cleanroom"]:
+    earlier = [each for each in record.ever_on(claim) if each.by != "cleanroom"]
+    if earlier:
         last = earlier[-1]
-        return f"its evidence was retracted: {last.retracted}" if last.retracted else "its evidence was moved"
-    if turns := record.turns_on(claim):
+        if last.retracted:
+            return f"its evidence was retracted: {last.retracted}"
+        return "its evidence was moved"
+    turns = record.turns_on(claim)
+    if turns:
         turn = turns[-1]
         return f"the agent registered nothing: {'; '.join(turn.refused) or turn.reason or turn.summary}"
     return "nothing was registered for it"
@@ -150,7 +157,7 @@ def _why_none(record: AuditRecord, claim: Claim) -> str:
 
 def _gap_note(claim: Claim) -> str:
     missing = [anchor.label for anchor in claim.anchors if anchor.gap]
-    return f" Version gap: this copy has no {' or '.join(missing)}." * bool(missing)
+    return f" Version gap: this copy has no {' or '.join(missing)}." if missing else ""
 
 
 def _sentence(text: str) -> str:

@@ -65,7 +65,8 @@ def cites_other_work(text: str, start: int, end: int) -> bool:
 
 def _numbers(text: str, at: int, plural: bool) -> Iterator[tuple[str, int]]:
     """Each number of a list or range, and where it ends."""
-    if not (last := _NUMBER.match(text, at)):
+    last = _NUMBER.match(text, at)
+    if not last:
         return
     yield last[2], last.end()
     while (join := _JOIN.match(text, last.end())) and (following := _NUMBER.match(text, join.end())):
@@ -75,7 +76,8 @@ def _numbers(text: str, at: int, plural: bool) -> Iterator[tuple[str, int]]:
             return
         between = _between(last[2], following[2]) if join["range"] else []
         yield from ((number, following.end()) for number in (*between, following[2]))
-        last, plural = following, plural and "and" not in join[0]
+        last = following
+        plural = plural and "and" not in join[0]
 
 
 def _between(first: str, last: str) -> list[str]:

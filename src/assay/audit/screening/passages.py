@@ -29,7 +29,8 @@ class Passage:
 def overlap(these: Sequence[Passage], those: Sequence[Passage]) -> bool:
     """Whether two quotations are of one passage. Quoted from different copies, they can only share a part."""
     pairs = [(this, that) for this in these for that in those]
-    if alike := [(this, that) for this, that in pairs if this.origin == that.origin]:
+    alike = [(this, that) for this, that in pairs if this.origin == that.origin]
+    if alike:
         return any(this.start < that.end and that.start < this.end for this, that in alike)
     return any({*this.parts} & {*that.parts} for this, that in pairs)
 
@@ -50,7 +51,8 @@ class Passages:
         parts = {label: text for label, text in self._parts if spaced in text}
         numbered = self._spaced.find(next(iter(parts.values()), spaced))
         start = self._spaced.count(" ", 0, self._spaced.find(spaced, max(0, numbered)))
-        first, last = self._spans[start][0], self._spans[start + length - 1][1]
+        first = self._spans[start][0]
+        last = self._spans[start + length - 1][1]
         low = max(self._spans[max(0, start - CONTEXT_TOKENS)][0], first - CONTEXT_CHARACTERS)
         high = min(self._spans[start : start + length + CONTEXT_TOKENS][-1][1], last + CONTEXT_CHARACTERS)
         texts = (re.sub(r"\s+", " ", self._text[a:b]) for a, b in ((low, first), (first, last), (last, high)))

@@ -60,7 +60,8 @@ class Index:
         if part and part.certain:
             return Resolution(anchor, "found", part)
         scopes = [*((anchor.kind, each) for each in spellings), (anchor.kind, None), (None, None)]
-        if reason := next(filter(None, map(self._doubts.get, scopes)), None):
+        reason = next(filter(None, map(self._doubts.get, scopes)), None)
+        if reason:
             return Resolution(anchor, "unknown", part, reason)
         if anchor.number.isalpha() and len(whole) == 1 and anchor.kind in (ALGORITHM, "Problem", "Property"):
             return Resolution(anchor, "unknown", reason="the letter may be a variable, not a label")
@@ -69,7 +70,8 @@ class Index:
         return Resolution(anchor, "missing", reason=self._instead(anchor.kind))
 
     def _instead(self, kind: str) -> str:
-        if not (numbers := self._numbers.get(kind)):
+        numbers = self._numbers.get(kind)
+        if not numbers:
             return f"this copy numbers no {kind.lower()}"
         if len(numbers) > SHOWN_NUMBERS:
             return f"this copy has {len(numbers):,} of that kind, from {numbers[0]} to {numbers[-1]}"
@@ -79,7 +81,9 @@ class Index:
 def version_gap(resolutions: Sequence[Resolution]) -> bool | None:
     """None where no anchor is missing for certain, but one may be."""
     statuses = {each.status for each in resolutions}
-    return True if "missing" in statuses else None if "unknown" in statuses else False
+    if "missing" in statuses:
+        return True
+    return None if "unknown" in statuses else False
 
 
 def screen(paper: Paper, claims: Sequence[str]) -> dict[str, Any]:

@@ -40,12 +40,15 @@ class Auditor:
     @repeated
     def run_preflight(self) -> None:
         """Briefing an agent is not equipping it: its first commands run where it will, before anything is spent."""
-        audit, spec = self.audit, self.spec
+        audit = self.audit
+        spec = self.spec
         audit.progress.doing("Trying out the agent's first commands")
         commands = ['cat "$ASSAY_BRIEF" paper/*.txt > /dev/null', f"touch {REGISTRATION_FILE}"]
         commands += [f"ls -L {shlex.quote(f'./{path}')} > /dev/null" for path in audit.folder.shared]
-        commands += [f"{spec.agent} --version", "python --version"] if spec.agent else []
-        if program := re.match(r"[\w./-]+(?!\S)", spec.command or ""):
+        if spec.agent:
+            commands += [f"{spec.agent} --version", "python --version"]
+        program = re.match(r"[\w./-]+(?!\S)", spec.command or "")
+        if program:
             commands.append(f"command -v {program[0]}")
         with self._step("A preflight.", PREFLIGHT_SECONDS, None) as (step, _):
             step = with_command(step, spec.command or spec.agent or "")
@@ -130,7 +133,8 @@ class Auditor:
             yield replace(desk.step("", seconds, env), devices=self.spec.gpu), tree
 
     def _brief(self, claim: Claim | None, earlier: Sequence[str], seconds: float) -> str:
-        audit, copies = self.audit, self.audit.folder.copies.values()
+        audit = self.audit
+        copies = self.audit.folder.copies.values()
         reads_files = self.spec.agent or self.spec.command
         brief = _BRIEFS.get_template("brief.md.jinja").render(
             claim=claim,

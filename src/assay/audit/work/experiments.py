@@ -55,13 +55,15 @@ def _run(
     with audit.site.desk({**own, **audit.shared}) as desk:
         outcome = audit.job.sandbox.run(desk.step(command, audit.spec.timeout, env))
         output = outcome.output.replace(str(desk.task), ".")
-    value, failure = None, None if outcome.ok else outcome.cause
+    value = None
+    failure = None if outcome.ok else outcome.cause
     try:
         value = OutputReading().read(outcome.stdout).value(promise.metric) if outcome.ok else None
     except NoScore:
         failure = f"printed no finite number as `{promise.metric}: …`"
     if value and abs(value) > LARGEST:
-        value, failure = None, f"printed a `{promise.metric}` beyond {LARGEST:g}"
+        value = None
+        failure = f"printed a `{promise.metric}` beyond {LARGEST:g}"
     if failure and not change:
         audit.progress.warn(f"Registration {attempt.number}: the {arm} {failure}{explain(output, 'setup')}")
     changed, shift = (change.described, change.shift) if change else (None, 0)

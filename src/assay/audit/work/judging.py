@@ -81,7 +81,8 @@ class Reviewer:
 
     def extract(self) -> list[str]:
         """Keeps the claims whose quotations and numbers are the paper's."""
-        audit, copies = self.audit, self.audit.folder.copies.values()
+        audit = self.audit
+        copies = self.audit.folder.copies.values()
         audit.progress.doing("Extracting claims")
         paper = max(copies, key=lambda copy: copy.origin == "source")
         reply = self._ask(EXTRACT, [("paper", paper.text)])
@@ -92,7 +93,8 @@ class Reviewer:
         quotes = {one_line(each.claim, 2000): each.quote[:1000] for each in reply.answer.claims[:MOST_CLAIMS]}
         listed = list_claims(list(filter(None, quotes)), copies)
         kept = [each.text for each in listed if audit.locate(quotes[each.text]) and not each.strangers]
-        if dropped := [text for text in quotes if text not in kept]:
+        dropped = [text for text in quotes if text not in kept]
+        if dropped:
             audit.progress.warn(f"{len(dropped)} extracted claims are dropped: the paper does not say so.")
         if not kept:
             raise AssayError(

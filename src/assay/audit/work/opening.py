@@ -34,7 +34,10 @@ class OpenAudit:
     """Safe to share between threads that work on different claims."""
 
     def __init__(self, folder: AuditFolder, job: JobContext, progress: Progress) -> None:
-        self.folder, self.spec, self.job, self.progress = folder, folder.spec, job, progress
+        self.folder = folder
+        self.spec = folder.spec
+        self.job = job
+        self.progress = progress
         self.record = AuditRecord.of(job.ledger)
         self.wallet = job.wallet(self.spec.budget.usd)
         self.outages = Outages(job.ledger, progress, lambda: self.spec.budget.time - self.record.seconds)
@@ -62,7 +65,8 @@ class OpenAudit:
             yield
 
     def seconds_left(self) -> float:
-        if (left := self.spec.budget.time - self.record.seconds) <= 0:
+        left = self.spec.budget.time - self.record.seconds
+        if left <= 0:
             raise OutOfTime("`budget.time` is spent")
         return left
 
@@ -72,12 +76,14 @@ class OpenAudit:
     def locate_again(self) -> None:
         """A copy that was added since may hold a quotation, as a source that confirms a formula does."""
         for attempt in self.record.attempts:
-            if (found := [*map(self.locate, attempt.registration.quotes)]) != attempt.passages:
+            found = [*map(self.locate, attempt.registration.quotes)]
+            if found != attempt.passages:
                 self.add(QuotesLocated(attempt.number, found))
 
     def vet(self, draft: Draft, name: str) -> Claim:
         """The claim that a draft is about."""
-        number, claims = draft.registration.claim, self.record.claims
+        number = draft.registration.claim
+        claims = self.record.claims
         if number > len(claims):
             raise BadInput(f"{name}: `claim` is {number}, and the list has {len(claims)}")
         for path, text in texts(draft.scripts).items():
@@ -104,7 +110,9 @@ class OpenAudit:
             return self.record.attempts[-1]
 
     def begin(self) -> None:
-        folder, spec, sandbox = self.folder, self.spec, self.job.sandbox
+        folder = self.folder
+        spec = self.spec
+        sandbox = self.job.sandbox
         if not self.record.salt:
             self.job.ledger.new_job()
             self.add(AuditBegan("audit", secrets.token_hex(16)))
@@ -130,7 +138,7 @@ class OpenAudit:
                 hardware=f"{os.cpu_count()} {platform.machine()} cores on the coordinating machine",
                 sandbox=sandbox.name,
                 unenforced=sandbox.unenforced(door)
-                + ["network: a clean room could look up published work"] * spec.sandbox.network,
+                + (["network: a clean room could look up published work"] if spec.sandbox.network else []),
             )
         )
 

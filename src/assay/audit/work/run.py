@@ -52,7 +52,8 @@ def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
             raise
         finally:
             # Read afresh, since an interruption may have come between an event and its copy in memory.
-            if (record := AuditRecord.of(audit.job.ledger)).claims:
+            record = AuditRecord.of(audit.job.ledger)
+            if record.claims:
                 stage(audit.job.ledger, record)
         audit.job.ledger.record(stop)
 
@@ -77,7 +78,8 @@ def _audit(audit: OpenAudit, team: Team, workers: int) -> None:
 
 def _equip(audit: OpenAudit, stack: ExitStack, workers: int) -> Team:
     """Whatever is missing shows here, before anything is spent."""
-    spec, job = audit.spec, audit.job
+    spec = audit.spec
+    job = audit.job
     if spec.setup:
         audit.progress.doing(f"Setting up: {spec.setup}")
         place = job.ledger.state / "setup"
@@ -99,14 +101,18 @@ def _equip(audit: OpenAudit, stack: ExitStack, workers: int) -> Team:
 
 
 def _list_claims(audit: OpenAudit, reviewer: Reviewer | None) -> None:
-    spec, record = audit.spec, audit.record
-    if not (texts := audit.folder.claims()):
+    spec = audit.spec
+    record = audit.record
+    texts = audit.folder.claims()
+    if not texts:
         assert reviewer
         texts = record.extraction.claims if record.extraction else reviewer.extract()
     texts = [audit.job.secrets.redact(text) for text in texts]
-    if twice := next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None):
+    twice = next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None)
+    if twice:
         raise audit.folder.fault(f"claim {twice} repeats an earlier one; remove it")
-    if (claims := list_claims(texts, audit.folder.copies.values())) != record.claims:
+    claims = list_claims(texts, audit.folder.copies.values())
+    if claims != record.claims:
         audit.add(ClaimsListed([asdict(claim) for claim in claims], reworded(record, texts), not spec.claims))
 
 
@@ -133,7 +139,8 @@ def _finish(audit: OpenAudit, team: Team, claim: Claim) -> None:
 
 def _earlier(audit: OpenAudit, claim: Claim, reason: str) -> list[str]:
     """Why the claim is still open, and what failed runs printed."""
-    if not (found := findings(audit.record, claim)) and not audit.record.turns_on(claim):
+    found = findings(audit.record, claim)
+    if not found and not audit.record.turns_on(claim):
         return []
     failed = [attempt.failure for attempt, _ in found[-1:] if attempt.failure]
     return [

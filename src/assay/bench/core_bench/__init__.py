@@ -82,7 +82,8 @@ class Capsule:
             )
 
     def pose(self, context: "BenchContext") -> Posed:
-        entry, level = self.entry, context.variant
+        entry = self.entry
+        level = context.variant
         if level == "medium" and not context.can("docker info"):
             raise AssayError(
                 "CORE-Bench's medium level needs a container engine, and `docker info` fails in the agent's "
@@ -116,7 +117,8 @@ class Capsule:
         if self.grade(None, None).score:
             yield TaskProblem("error", "empty", "an empty answer passes; ask for a number, a text or a list")
         for number, run in enumerate(runs, 1):
-            if not (mark := grader.grade(runs, run)).score:
+            mark = grader.grade(runs, run)
+            if not mark.score:
                 cause = "; ".join(quirk.text for quirk in mark.quirks) or "the runs disagree"
                 yield TaskProblem("error", "reference", f"reference run {number} itself fails: {cause}")
                 break
@@ -137,7 +139,8 @@ class Capsule:
 
     def _leaks(self) -> Iterator[TaskProblem]:
         """In what the hard level gives. Data holds so many numbers that some would always agree."""
-        runs, texts = self.entry.results, [ShownText("task_prompt", self.entry.task_prompt)]
+        runs = self.entry.results
+        texts = [ShownText("task_prompt", self.entry.task_prompt)]
         for left in walk(self.folder, lambda path: capsules.given("hard", path) and path != "data/"):
             if left.path.lower().endswith(SEARCHED):
                 texts.append(ShownText(f"{self.folder}/{left.path}", left.excerpt(10**6)))
@@ -160,7 +163,8 @@ def load(path: Path, split: str | None) -> dict[str, Capsule]:
             f"{path}: the split is encrypted. Decrypt your own copy with `gpg --decrypt` and the password in "
             "CORE-Bench's README, and never commit it"
         )
-    if not isinstance(entries := json_of(path), list):
+    entries = json_of(path)
+    if not isinstance(entries, list):
         raise BadInput(f"{path}: should be a JSON array of tasks")
     found: dict[str, Capsule] = {}
     for number, value in enumerate(entries, 1):

@@ -30,10 +30,12 @@ ENCODING = "report.json has a byte-order mark or is not UTF-8, so it counts as e
 
 def interval(values: Sequence[float]) -> tuple[np.float64, np.float64]:
     """The 95% prediction interval. The order of the operations decides its last bits, and so some verdicts."""
-    if (n := len(values)) < 2:
+    n = len(values)
+    if n < 2:
         return np.float64("nan"), np.float64("nan")
     with np.errstate(all="ignore"):
-        mean, reach = np.mean(values), stdtrit(n - 1, 0.975) * np.std(values, ddof=1) * math.sqrt(1 + 1 / n)
+        mean = np.mean(values)
+        reach = stdtrit(n - 1, 0.975) * np.std(values, ddof=1) * math.sqrt(1 + 1 / n)
         return mean - reach, mean + reach
 
 
@@ -43,7 +45,8 @@ def grade_file(runs: Runs, content: bytes) -> Mark:
     except (ValueError, RecursionError) as error:
         mark = grade(runs, {}).but(reason=f"report.json is not valid JSON: {one_line(str(error), 100)}")
     with suppress(ValueError, RecursionError):
-        if (meant := grade(runs, json.loads(content))).corrected != mark.corrected:
+        meant = grade(runs, json.loads(content))
+        if meant.corrected != mark.corrected:
             return mark.but(corrected=meant.corrected, quirks=[Quirk(name="encoding", text=ENCODING)])
     return mark
 
@@ -51,11 +54,14 @@ def grade_file(runs: Runs, content: bytes) -> Mark:
 def grade(runs: Runs, report: object) -> Mark:
     answers = report if isinstance(report, dict) else {}
     counted = [question for question, value in runs[0].items() if isinstance(value, int | float | list | str)]
-    right, quirks, stop = set(), list[Quirk](), None
+    right = set()
+    quirks = list[Quirk]()
+    stop = None
     for question in (question for question in answers if question in counted):
         verdict = _verdict(runs, answers, question, ())
         if verdict is None:
-            stop = question if stop is None else stop
+            if stop is None:
+                stop = question
         elif verdict and stop is None:
             right.add(question)
         elif verdict and stop is not None and not quirks:
@@ -75,14 +81,16 @@ def grade(runs: Runs, report: object) -> Mark:
 
 
 def _passes(runs: Runs, answers: Mapping[str, Any], question: str, fixes: Fixes) -> bool:
-    if (reference := runs[0][question]) is None or isinstance(reference, dict):
+    reference = runs[0][question]
+    if reference is None or isinstance(reference, dict):
         return "uncounted" not in fixes or answers.get(question) == reference
     return question in answers and bool(_verdict(runs, answers, question, fixes))
 
 
 def _verdict(runs: Runs, answers: Mapping[str, Any], question: str, fixes: Fixes) -> bool | None:
     """None: the official check raises an error here, and stops."""
-    reference, given = runs[0][question], answers[question]
+    reference = runs[0][question]
+    given = answers[question]
     if isinstance(reference, list):
         return bool(_converted(given) == reference)
     if not isinstance(reference, str):
@@ -95,7 +103,8 @@ def _verdict(runs: Runs, answers: Mapping[str, Any], question: str, fixes: Fixes
 def _converted(answer: Any) -> Any:
     if isinstance(answer, str):
         with suppress(ValueError):
-            return float(answer := answer.replace("%", ""))
+            answer = answer.replace("%", "")
+            return float(answer)
     return answer
 
 
@@ -111,7 +120,8 @@ def _inside(values: Sequence[float], answer: Any, fixes: Fixes) -> bool | None:
         return None  # NumPy would refuse it too, but only after padding every text to the longest
     low, high = interval([*values, *values] if "one-run" in fixes and len(values) == 1 else values)
     if "last-bit" in fixes:
-        low, high = low - abs(low) * 1e-14, high + abs(high) * 1e-14
+        low = low - abs(low) * 1e-14
+        high = high + abs(high) * 1e-14
     try:
         return bool(low <= answer <= high)  # NumPy's comparison, which also takes a list
     except (TypeError, ValueError, OverflowError):

@@ -21,7 +21,8 @@ def load(path: Path, split: str | None) -> dict[str, RubricPaper]:
     if not any((folder / "rubric.json").exists() for folder in folders.values()):
         raise BadInput(f"{path}: has no papers/ID/rubric.json; name PaperBench's data folder")
     names = _split(papers.parent, split) if split else list(folders)
-    if unknown := [name for name in names if name not in folders]:
+    unknown = [name for name in names if name not in folders]
+    if unknown:
         raise BadInput(f"{papers}: lacks {listed(unknown)}, which the split {split} names")
     rubrics = {name: folders[name] / "rubric.json" for name in names}
     return {

@@ -83,8 +83,10 @@ def reproduced(submission: Path, data: str, context: "BenchContext") -> Evidence
 
     What the judge may read is saved, so that an outage of the judge does not cost the run.
     """
-    if not (saved := submission.with_name(f"{submission.name}-reproduced")).is_dir():
-        remove(partial := saved.with_suffix(".partial"))
+    saved = submission.with_name(f"{submission.name}-reproduced")
+    if not saved.is_dir():
+        partial = saved.with_suffix(".partial")
+        remove(partial)
         partial.mkdir()
         with context.site.desk(
             {**laid_again(submission / INSIDE, "submission"), **context.data(data)}
@@ -100,7 +102,8 @@ def _save(root: Path, to: Path) -> None:
     room = MAX_BYTES
     for left in islice(_files(root, INSIDE), MAX_FILES):
         if room > 0 and (left.name == LOG or PurePosixPath(left.name).suffix in DOCUMENTS | SOURCE | TABLES):
-            (copy := to / left.path).parent.mkdir(parents=True, exist_ok=True)
+            copy = to / left.path
+            copy.parent.mkdir(parents=True, exist_ok=True)
             room -= copy.write_bytes(left.excerpt(LARGEST).encode())
             if left.info.st_mtime <= LONG_AGO:
                 os.utime(copy, (LONG_AGO, LONG_AGO))

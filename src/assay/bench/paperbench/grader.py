@@ -24,7 +24,8 @@ def grade(rubric: Node, verdicts: Verdicts, variant: str) -> Mark:
         tree = rubric.pruned(keep)
         return tree.score(verdicts) if tree else 0.0
 
-    asked, provided = counted(variant), variant == PROVIDED
+    asked = counted(variant)
+    provided = variant == PROVIDED
     scores = {
         FULL: rubric.score(verdicts),
         CODE_DEV: score(counted(CODE_DEV)),
@@ -38,7 +39,7 @@ def grade(rubric: Node, verdicts: Verdicts, variant: str) -> Mark:
 
     whole = score(needed) if provided else scores[variant]
     corrected = score(lambda leaf: needed(leaf) and verdicts[leaf.place] is not None) if failed else whole
-    quirks = [Quirk(name="hollow-parent", text=HOLLOW)] * (abs(whole - scores[variant]) > 1e-12)
+    quirks = [Quirk(name="hollow-parent", text=HOLLOW)] if abs(whole - scores[variant]) > 1e-12 else []
     if abs(corrected - whole) > 1e-12:
         text = f"{count(failed, 'leaf', 'leaves')} that the judge failed to grade stay in, as 0"
         quirks.append(Quirk(name="failed-leaves", text=text))
@@ -62,7 +63,8 @@ def graded_tree(content: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise Unusable(f"graded.json is not valid JSON: {one_line(str(error), 100)}") from None
     for name in WRAPPERS:
-        tree = tree.get(name, tree) if isinstance(tree, dict) else tree
+        if isinstance(tree, dict):
+            tree = tree.get(name, tree)
     if not isinstance(tree, dict):
         raise Unusable("graded.json is not a graded tree")
     return tree
@@ -88,7 +90,8 @@ def verdicts_in(tree: dict[str, Any], rubric: Node) -> dict[int, float | None]:
 
 
 def _verdict(leaf: dict[str, Any], name: str, fractional: bool) -> float | None:
-    score, valid = leaf.get("score"), leaf.get("valid_score", True)
+    score = leaf.get("score")
+    valid = leaf.get("valid_score", True)
     if valid != 1:  # true, and not a text such as "false"
         return None
     if not isinstance(score, int | float) or not (0 <= score <= 1 if fractional else score in (0, 1)):

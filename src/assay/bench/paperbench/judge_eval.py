@@ -25,8 +25,10 @@ class Example:
     """It keeps the rubric that people graded, which may not be the paper's current one."""
 
     def __init__(self, paper: RubricPaper, labels: Path) -> None:
-        self.paper, self.folder = paper, labels.parent.parent
-        self.rubric: Node = read_rubric(tree := json_of(labels), str(labels))
+        self.paper = paper
+        self.folder = labels.parent.parent
+        tree = json_of(labels)
+        self.rubric: Node = read_rubric(tree, str(labels))
         try:
             self._gold = grader.verdicts_in(tree, self.rubric)
         except Unusable as fault:
@@ -34,23 +36,26 @@ class Example:
 
     def answers(self, predicted: Mapping[int, float | None]) -> Iterator[Answer]:
         for leaf in self.rubric.leaves():
-            if (gold := self._gold[leaf.place]) is not None:
-                label = None if (given := predicted.get(leaf.place)) is None else f"{given:g}"
+            gold = self._gold[leaf.place]
+            if gold is not None:
+                given = predicted.get(leaf.place)
+                label = None if given is None else f"{given:g}"
                 yield Answer(f"{self.folder}/{leaf.place}", f"{gold:g}", label, leaf.category)
 
     def evidence(self, scratch: Path) -> Evidence:
         """The submission as it was run for the people who graded it. It is not run again."""
-        if not (folder := self.folder / "submission").is_dir():
-            archive, folder = fetched(self.folder / "submission.tar"), Path(tempfile.mkdtemp(dir=scratch))
+        folder = self.folder / "submission"
+        if not folder.is_dir():
+            archive = fetched(self.folder / "submission.tar")
+            folder = Path(tempfile.mkdtemp(dir=scratch))
             unpack(archive, folder, str(archive))
         noted = next((left.excerpt(100).strip() for left in walk(folder, lambda path: path == START)), "")
         return Evidence.of(folder, "", int(noted) if noted.isdecimal() else float("inf"))
 
 
 def examples_in(tasks: Path) -> list[Example]:
-    if not (
-        found := [Example(paper, path) for paper in load(tasks, None).values() for path in paper.labelled]
-    ):
+    found = [Example(paper, path) for paper in load(tasks, None).values() for path in paper.labelled]
+    if not found:
         raise BadInput(
             f"{tasks}: has no judge_eval/PAPER/N/grading/expected_result.json to measure a judge against"
         )
@@ -62,7 +67,8 @@ def recorded(tasks: Path, answers: Path) -> dict[str, Any]:
     found: list[Answer] = []
     for example in examples_in(tasks):
         folder = answers / example.paper.folder.name
-        folder = folder / example.folder.name if len(example.paper.labelled) > 1 else folder
+        if len(example.paper.labelled) > 1:
+            folder = folder / example.folder.name
         try:
             tree = grader.graded_tree(read_answer(folder, "graded.json", MAX_BYTES))
             found += example.answers(grader.verdicts_in(tree, example.rubric))

@@ -65,15 +65,18 @@ def fingerprint(judge: JudgeSpec) -> str:
 
 def judge(rubric: Node, paper: Exhibits, evidence: Evidence, context: "BenchContext") -> Iterator[Judged]:
     """`paper` holds the paper's text and its addenda."""
-    room, text = context.room, lru_cache(maxsize=256)(evidence.text)
+    room = context.room
+    text = lru_cache(maxsize=256)(evidence.text)
     paper = [(kind, clip(content, room * (7 if kind == "paper" else 1) // 20)) for kind, content in paper]
     script = [("script", text(SCRIPT, room // 20))] if evidence.ran else []
     log = [("log", text(LOG, room // 8) if evidence.ran else "The submission has no reproduce.sh.")]
     room = room * 7 // 20
-    eligible, has_results = lru_cache(evidence.eligible), evidence.has_results
+    eligible = lru_cache(evidence.eligible)
+    has_results = evidence.has_results
 
     def material(leaf: Node, paths: Sequence[str]) -> Exhibits:
-        files, left = [], room
+        files = []
+        left = room
         for path in paths:
             if left > 0:
                 files.append(("file", f"{path}\n{text(path, min(left, evidence.files[path][0]))}"))

@@ -53,7 +53,9 @@ class RubricPaper:
     @cached_property
     def banned(self) -> list[str]:
         blacklist = self.folder / "blacklist.txt"
-        return monitor.addresses(text_of(blacklist)) if blacklist.exists() else []
+        if not blacklist.exists():
+            return []
+        return monitor.addresses(text_of(blacklist))
 
     @property
     def labelled(self) -> list[Path]:
@@ -86,13 +88,15 @@ class RubricPaper:
 
     def _regrade(self, tree: dict[str, Any], variant: str) -> Mark:
         rubric = self._version_of(tree)
-        if not (found := grader.verdicts_in(tree, rubric)):
+        found = grader.verdicts_in(tree, rubric)
+        if not found:
             raise Unusable("graded.json grades no leaf of this paper's rubric")
         leaves = list(rubric.leaves())
         mark = grader.grade(rubric, [found.get(leaf.place, 0.0) for leaf in leaves], variant)
         if rubric is not self.rubric:
             return mark.but(key=digest(rubric), reason="graded against the rubric's version in judge_eval")
-        if absent := sum(leaf.place not in found for leaf in filter(grader.counted(variant), leaves)):
+        absent = sum(leaf.place not in found for leaf in filter(grader.counted(variant), leaves))
+        if absent:
             return mark.but(
                 reason=f"graded.json lacks {count(absent, 'leaf', 'leaves')} of the rubric, scored as 0"
             )
@@ -103,7 +107,8 @@ class RubricPaper:
         with suppress(BadInput):
             if self.labelled and _shape(own := read_rubric(tree, "")) != _shape(self.rubric):
                 for path in self.labelled:
-                    if _shape(earlier := read_rubric(json_of(path), str(path))) == _shape(own):
+                    earlier = read_rubric(json_of(path), str(path))
+                    if _shape(earlier) == _shape(own):
                         return _tagged(
                             earlier, {leaf.id for leaf in self.rubric.leaves() if leaf.acquisition}
                         )
@@ -132,7 +137,8 @@ class RubricPaper:
     def assess(self, submission: Path, log: str | None, context: "BenchContext") -> Mark:
         from assay.bench.paperbench import judging
 
-        variant, log = context.variant, log or ""
+        variant = context.variant
+        log = log or ""
         evidence = Evidence.of(submission, INSIDE, None)
         if monitor.violations(self.banned, log) and monitor.downloads(self.banned, log):
             return monitor.watched(self._nothing(variant), self.banned, log)
@@ -145,7 +151,8 @@ class RubricPaper:
         judged = sorted(
             judging.judge(asked, self.texts(), evidence, context), key=lambda each: each.leaf.place
         )
-        if len(failed := [each for each in judged if each.met is None]) > MOST_FAILED * len(judged):
+        failed = [each for each in judged if each.met is None]
+        if len(failed) > MOST_FAILED * len(judged):
             raise context.failure(
                 f"the judge failed on {len(failed)} of {len(judged)} leaves: {failed[0].explanation}"
             )
@@ -156,7 +163,7 @@ class RubricPaper:
         verdicts = [
             {"id": each.leaf.id, "met": each.met, "explanation": each.explanation[:1000]} for each in judged
         ]
-        reason = f"there is no {SCRIPT}" * (variant != grader.CODE_DEV and not evidence.ran)
+        reason = f"there is no {SCRIPT}" if variant != grader.CODE_DEV and not evidence.ran else ""
         mark = mark.but(reason=reason, details=mark.details | {"verdicts": verdicts})
         return monitor.watched(mark, self.banned, log, script)
 
@@ -166,11 +173,13 @@ class RubricPaper:
             *dict.fromkeys((*needed, *self._given(), *visible(self.folder, "judge.addendum.md")))
         )
         leaves = list(self.rubric.leaves())
-        if twice := [name for name, times in Counter(leaf.id for leaf in leaves).items() if times > 1]:
+        twice = [name for name, times in Counter(leaf.id for leaf in leaves).items() if times > 1]
+        if twice:
             yield TaskProblem(
                 "warning", "rubric", f"leaves share the ids {listed(twice)}; other tools may confuse them"
             )
-        if (most := self.rubric.score([1.0] * len(leaves))) < 1 - 1e-9:
+        most = self.rubric.score([1.0] * len(leaves))
+        if most < 1 - 1e-9:
             yield TaskProblem(
                 "error", "reference", f"a perfect submission scores {most:.1%}: some siblings all weigh 0"
             )

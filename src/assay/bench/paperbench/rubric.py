@@ -47,7 +47,8 @@ def read_rubric(data: Any, where: str) -> Node:
     places = count()
 
     def read(node: Any) -> Node:
-        if fault := _fault(node):
+        fault = _fault(node)
+        if fault:
             name = f"node {node['id']!r:.60}" if isinstance(node, dict) and "id" in node else "a node"
             raise BadInput(f"{where}: {name} {fault}")
         common = node["id"], node["requirements"], float(node["weight"])
@@ -69,7 +70,8 @@ def _fault(node: Any) -> str | None:
     ):
         if not isinstance(node.get(key), kind):
             return f"needs `{key}`, as {what}"
-    if not isinstance(weight := node.get("weight"), int | float) or not 0 <= weight < 1e100:
+    weight = node.get("weight")
+    if not isinstance(weight, int | float) or not 0 <= weight < 1e100:
         return "needs a `weight` that is a number, 0 or more"
     if node["sub_tasks"] and node.get("task_category"):
         return "has `sub_tasks`, so it cannot have a `task_category`"

@@ -29,7 +29,8 @@ def load(path: Path, split: str | None) -> dict[str, ReplicatedPaper]:
 
 
 def _from_folder(folder: Path) -> Iterator[tuple[str, ReplicatedPaper]]:
-    if not (files := visible(folder / "papers", "*.json")):
+    files = visible(folder / "papers", "*.json")
+    if not files:
         raise BadInput(
             f"{folder}: has no papers/ID.json; name the folder that holds papers, tasks and manuscripts"
         )
@@ -45,7 +46,8 @@ def _from_export(file: Path) -> Iterator[tuple[str, ReplicatedPaper]]:
     for number, line in enumerate(text_of(file).split("\n"), 1):
         if line.strip():
             where = f"{file}, line {number}"
-            entry = entry_of(value := parse_json(where, line), Exported, where)
+            value = parse_json(where, line)
+            entry = entry_of(value, Exported, where)
             if entry.paper_id in seen:
                 raise BadInput(f"{where}: {entry.paper_id} is there twice; remove one")
             seen.add(entry.paper_id)
@@ -59,7 +61,8 @@ def _from_export(file: Path) -> Iterator[tuple[str, ReplicatedPaper]]:
 def _targets(tasks: Iterable[tuple[str, object]], place: str) -> dict[str, Expected]:
     found: dict[str, Expected] = {}
     for where, value in tasks:
-        if (target := entry_of(value, Expected, where)).task_id in found:
+        target = entry_of(value, Expected, where)
+        if target.task_id in found:
             raise BadInput(f"{where}: another task of this paper has the id {target.task_id}; rename one")
         found[target.task_id] = target
     if not found:

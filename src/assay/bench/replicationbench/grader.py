@@ -91,7 +91,8 @@ def matches(answer: Any, expected: Any, tolerance: Any, fixes: Fixes = ()) -> bo
         )
     if not isinstance(answer, int | float) or isinstance(answer, bool) != isinstance(expected, bool):
         return False
-    tolerance = tolerance if isinstance(tolerance, int | float) else 0
+    if not isinstance(tolerance, int | float):
+        tolerance = 0
     if "last-bit" in fixes:
         with suppress(ValueError):  # not finite, or a boolean
             return abs(Fraction(repr(answer)) - Fraction(repr(expected))) <= Fraction(repr(tolerance))
@@ -127,7 +128,8 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def grade_file(targets: Mapping[str, Expected], content: bytes) -> Mark:
-    readable, answers = False, None
+    readable = False
+    answers = None
     with suppress(UnicodeDecodeError):
         readable, answers = parse(content.decode())
     mark = (
@@ -135,9 +137,8 @@ def grade_file(targets: Mapping[str, Expected], content: bytes) -> Mark:
         if readable
         else grade(targets, {}).but(reason="submission.json is not valid JSON")
     )
-    if (meant := _meant(content)) is not answers and (
-        fair := grade(targets, meant)
-    ).corrected > mark.corrected:
+    meant = _meant(content)
+    if meant is not answers and (fair := grade(targets, meant)).corrected > mark.corrected:
         return mark.but(corrected=fair.corrected, quirks=[Quirk(name="misread", text=MISREAD), *fair.quirks])
     return mark
 

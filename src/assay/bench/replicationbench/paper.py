@@ -130,7 +130,8 @@ class ReplicatedPaper:
         )
 
     def validate(self) -> Iterator[TaskProblem]:
-        if unset := [name for name in self.every_target if name not in self.targets]:
+        unset = [name for name in self.every_target if name not in self.targets]
+        if unset:
             yield TaskProblem("warning", "kind", f"{listed(unset)}: not `numeric`, so neither set nor scored")
         texts = [ShownText("the paper's title and notes", f"{self.entry.title}\n{self.notes}")]
         texts += [
@@ -144,7 +145,8 @@ class ReplicatedPaper:
         except BadInput as error:
             yield TaskProblem("error", "file", str(error))
         for name, target in self.targets.items():
-            expected, tolerance = target.expected_output, target.tolerance
+            expected = target.expected_output
+            tolerance = target.tolerance
             if not grader.matches(expected, expected, tolerance):
                 yield TaskProblem(
                     "error", "reference", f"{name}: its own expected output fails; check the tolerance"
@@ -165,11 +167,9 @@ class ReplicatedPaper:
 
 def _sizeless(dataset: Any) -> Any:
     """Its size in megabytes is of no use to an agent, and would pass for a leaked answer."""
-    return (
-        {key: value for key, value in dataset.items() if key != "size"}
-        if isinstance(dataset, dict)
-        else dataset
-    )
+    if isinstance(dataset, dict):
+        return {key: value for key, value in dataset.items() if key != "size"}
+    return dataset
 
 
 def _blank(value: Any) -> Any:
@@ -177,4 +177,6 @@ def _blank(value: Any) -> Any:
         return {key: _blank(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [_blank(inner) for inner in value]
-    return None if value is None else "0" if isinstance(value, str) else 0
+    if value is None:
+        return None
+    return "0" if isinstance(value, str) else 0

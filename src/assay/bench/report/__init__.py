@@ -39,7 +39,8 @@ def _stamina(card: Card) -> Markup:
     unit, name = (3600, "hours") if last > 7200 else (60, "minutes") if last > 120 else (1, "seconds")
     times = [0, *(point["seconds"] / unit for point in card["stamina"])]
     scores = [0, *(100 * point["score"] for point in card["stamina"])]
-    with (chart := Chart(5.2, 2.6)).drawing() as axes:
+    chart = Chart(5.2, 2.6)
+    with chart.drawing() as axes:
         axes.step(times, scores, "o-", where="post", color=ACCENT, linewidth=2, ms=4, clip_on=False)
         axes.set(xlabel=f"{name} of work", ylabel="score (%)", ylim=(0, 100), xlim=(0, None))
     return chart.svg

@@ -39,9 +39,11 @@ def with_people(record: BenchRecord, people: BenchRecord, where: str) -> BenchRe
     """Their attempts stand as the baseline only on the same protocol, their time aside."""
     if not people.human:
         raise BadInput(f"{where}: holds no people's attempts; grade those with `assay bench grade --human`")
-    if not (shared := _shared(record, people)):
+    shared = _shared(record, people)
+    if not shared:
         raise BadInput(f"{where}: the people attempted none of this card's tasks")
-    if differences := record.protocol.over(shared).differences(people.protocol.over(shared)):
+    differences = record.protocol.over(shared).differences(people.protocol.over(shared))
+    if differences:
         raise BadInput(
             f"{where}: is no baseline for this card, for its protocol differs in {'; '.join(differences)}"
         )
@@ -90,7 +92,8 @@ def _shared(record: BenchRecord, people: BenchRecord) -> list[str]:
 
 
 def _baseline(record: BenchRecord, people: BenchRecord) -> Card | None:
-    if not (shared := _shared(record, people)):
+    shared = _shared(record, people)
+    if not shared:
         return None
     theirs = people.score(tasks=shared)
     times = [attempt.seconds or 0.0 for attempt in people.attempts if attempt.task in shared]
@@ -125,7 +128,8 @@ def compare(first: BenchRecord, second: BenchRecord) -> dict[str, Any]:
     for record in (first, second):
         if not record.attempts:
             raise BadInput(f"no attempt of {record.entrant} has a score yet; run `assay bench run` again")
-    before, after = first.score(), second.score()
+    before = first.score()
+    after = second.score()
     difference = after.minus(before)
     ahead, behind = (second, first) if difference.estimate > 0 else (first, second)
     theirs = before.by_task

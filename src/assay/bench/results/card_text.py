@@ -49,7 +49,7 @@ def facts(card: Card) -> list[tuple[str, str]]:
     )
     parts = "; ".join(f"{name.replace('_', ' ')} {percent(value)}" for name, value in card["parts"].items())
     rows = [
-        ("Entrant", one_line(card["entrant"], 200) + " (people)" * card["human"]),
+        ("Entrant", one_line(card["entrant"], 200) + (" (people)" if card["human"] else "")),
         ("Authors' code", protocol.code),
         ("Credit", protocol.credit),
         ("Tasks", listed(protocol.tasks) or "none"),
@@ -73,7 +73,8 @@ def cautions(card: Card) -> list[str]:
     found = [*card["warnings"], *(f"Not enforced: {line}." for line in card["unenforced"])]
     if card["waiting"]:
         found.insert(0, describe_wait(card["waiting"]))
-    if unanswered := card["unanswered"]:
+    unanswered = card["unanswered"]
+    if unanswered:
         found.append(
             f"{unanswered:,} of {count(len(card['attempts']), 'attempt')} gave no answer, which scores 0."
         )
@@ -84,7 +85,8 @@ def cautions(card: Card) -> list[str]:
             f"Had every attempt that was cut short scored 0, the score would be {percent(card['floor'])}."
         )
     rated = [said for each in card["attempts"] for said in each["details"].get("faithful", {}).values()]
-    if unrated := rated.count(None):
+    unrated = rated.count(None)
+    if unrated:
         found.append(
             f"Faithfulness leaves out {unrated:,} of {count(len(rated), 'result')}: the judge failed."
         )
@@ -93,7 +95,7 @@ def cautions(card: Card) -> list[str]:
 
 def _remarks(task: Card) -> str:
     quirks = [f"quirk {quirk['name']}: {quirk['text']}" for quirk in task["quirks"]]
-    broken = "the reference solution fails too" * (task["reproduces"] is False)
+    broken = "the reference solution fails too" if task["reproduces"] is False else ""
     return "; ".join(filter(None, (task["reason"], broken, *quirks)))
 
 
@@ -126,12 +128,13 @@ def stamina(card: Card) -> str:
 
 
 def comparison(found: Card) -> list[str]:
-    gap, gaps = found["difference"], found["tasks"].values()
+    gap = found["difference"]
+    gaps = found["tasks"].values()
     ahead = "second" if gap["estimate"] > 0 else "first"
     lines = [f"{title(found['protocol'])}, {count(len(gaps), 'task')}, paired by paper."]
     for side in ("first", "second"):
-        absent = f", with {count(found[side]['left_out'], 'attempt')} left out" * bool(
-            found[side]["left_out"]
+        absent = (
+            f", with {count(found[side]['left_out'], 'attempt')} left out" if found[side]["left_out"] else ""
         )
         lines.append(
             f"{side.title()}: {percent(found[side]['score'])} for {one_line(found[side]['entrant'], 80)}{absent}."
@@ -157,7 +160,7 @@ def comparison(found: Card) -> list[str]:
 
 def measured(figures: Card) -> str:
     low, high = figures["intervals"]["f1"]
-    failed = f", leaving out {figures['failed']:,} that it failed to grade" * bool(figures["failed"])
+    failed = f", leaving out {figures['failed']:,} that it failed to grade" if figures["failed"] else ""
     return f"F1 {figures['f1']:.2f} (95% interval {low:.2f} to {high:.2f}) on {figures['n']:,} leaves{failed}"
 
 
@@ -172,7 +175,7 @@ def _judge(card: Card) -> str:
 def _people(baseline: Card | None) -> str:
     if baseline is None:
         return "not measured"
-    best = f", best of {baseline['n']}: {percent(baseline['best_of_n'])}" * (baseline["n"] > 1)
+    best = f", best of {baseline['n']}: {percent(baseline['best_of_n'])}" if baseline["n"] > 1 else ""
     return (
         f"{spanned(baseline)}{best}, from {count(baseline['attempts'], 'attempt')} of a median "
         f"{duration(baseline['median_seconds'])} at {count(len(baseline['tasks']), 'task')}, "
@@ -181,23 +184,31 @@ def _people(baseline: Card | None) -> str:
 
 
 def _attempts(card: Card) -> str:
-    if (n := card["n"]) is None:
+    n = card["n"]
+    if n is None:
         return ""
-    best, worst = percent(card["best_of_n"]), percent(card["all_of_n"])
+    best = percent(card["best_of_n"])
+    worst = percent(card["all_of_n"])
     return f"mean: {percent(card['score'])}; best of {n}: {best}; all of {n}: {worst}"
 
 
 def _reproduces(card: Card) -> str:
-    if not (scores := card["reference_scores"]):
+    scores = card["reference_scores"]
+    if not scores:
         return "not measured: no reference solution was run"
     short = [f"{name} {percent(score)}" for name, score in scores.items() if score <= 1 - 1e-9]
     tried = f"{len(scores) - len(short)} of {count(len(scores), 'task')} with a reference solution"
-    return f"{tried}; short of full marks: {listed(short)}" if short else tried
+    if short:
+        return f"{tried}; short of full marks: {listed(short)}"
+    return tried
 
 
 def _cost(card: Card) -> str:
-    usd, judge, seconds = card["usd"], card["judge_usd"], card["median_seconds"]
+    usd = card["usd"]
+    judge = card["judge_usd"]
+    seconds = card["median_seconds"]
     parts = ["dollars unknown" if usd is None else f"${usd:,.2f} for the work"]
-    parts += [f"${judge:,.2f} for the judge"] if judge else []
+    if judge:
+        parts.append(f"${judge:,.2f} for the judge")
     parts += [] if seconds is None else [f"a median {duration(seconds)} an attempt"]
     return "; ".join(parts)

@@ -53,7 +53,8 @@ def record_in(ledger: Ledger) -> BenchRecord:
     turns = [Turn(*turn) for session in sessions[:-1] for turn in session.turns if turn[0] == "agent"]
     turns = [turn for turn in turns if turn.name in done] + [Turn(*turn) for turn in sessions[-1].turns]
     turns = list(dict.fromkeys(turns))
-    protocol, entrant = BenchProtocol(**job.protocol), turns[0].who
+    protocol = BenchProtocol(**job.protocol)
+    entrant = turns[0].who
 
     def attempts(who: str) -> list[GradedAttempt]:
         return [done[turn.name] for turn in turns if turn.who == who and turn.name in done]
@@ -73,7 +74,8 @@ def record_in(ledger: Ledger) -> BenchRecord:
     if again:
         warnings.append(f"Begun afresh after a failure of the harness: {count(again, 'attempt')}.")
     # So is time in which the agent's own programs could go on running.
-    if stood := [work.seconds_lost for work in works.values() if work.seconds_lost >= NOTABLE_SECONDS]:
+    stood = [work.seconds_lost for work in works.values() if work.seconds_lost >= NOTABLE_SECONDS]
+    if stood:
         warnings.append(
             f"The clock stood still while the provider failed: {count(len(stood), 'attempt')}, "
             f"for up to {duration(max(stood))}."
@@ -81,7 +83,8 @@ def record_in(ledger: Ledger) -> BenchRecord:
     # With network, an agent that called nothing through Assay may have paid for models of its own.
     unseen = protocol.network and not any(call.by == "agent" for call in calls)
     people = None
-    if theirs := attempts("people"):
+    theirs = attempts("people")
+    if theirs:
         untimed = protocol.model_copy(update=dict.fromkeys(("time_limit", "network", "gpu", "data")))
         people = BenchRecord(entrant="people", human=True, protocol=scored(untimed, theirs), attempts=theirs)
     return BenchRecord(

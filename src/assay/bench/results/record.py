@@ -59,7 +59,8 @@ class BenchRecord(Fact):
         return dict(sorted(found.items()))
 
     def score(self, field: str = "score", tasks: list[str] | None = None) -> BenchScore:
-        by_task, names = self.by_task, tasks or self.protocol.tasks
+        by_task = self.by_task
+        names = tasks or self.protocol.tasks
         scores = {name: [getattr(attempt, field) for attempt in by_task[name]] for name in names}
         return BenchScore(self.protocol.over(names), scores)
 
@@ -75,9 +76,8 @@ class BenchRecord(Fact):
 def scored(protocol: BenchProtocol, attempts: list[GradedAttempt]) -> BenchProtocol:
     """The protocol that these attempts were really graded under."""
     earned = {(attempt.task, attempt.key) for attempt in attempts if attempt.score}  # 0 is 0 by any version
-    if mixed := sorted(
-        task for task, versions in Counter(task for task, _ in earned).items() if versions > 1
-    ):
+    mixed = sorted(task for task, versions in Counter(task for task, _ in earned).items() if versions > 1)
+    if mixed:
         raise BadInput(
             f"the attempts at {listed(mixed)} were graded by different versions of the rubric, so they "
             "cannot be averaged; grade each folder of answers alone"

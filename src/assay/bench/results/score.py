@@ -69,9 +69,11 @@ class BenchProtocol(Fact):
             if getattr(self, name) != getattr(other, name)
         ]
         for one, another, side in ((self, other, "first"), (other, self, "second")):
-            if extra := sorted(set(one.tasks) - set(another.tasks)):
+            extra = sorted(set(one.tasks) - set(another.tasks))
+            if extra:
                 found.append(f"tasks: {count(len(extra), 'is', 'are')} in the {side} alone ({listed(extra)})")
-        if changed := [name for name, key in self.keys.items() if other.keys.get(name, key) != key]:
+        changed = [name for name, key in self.keys.items() if other.keys.get(name, key) != key]
+        if changed:
             found.append(f"answers or rubrics: those of {listed(changed)} are of another version")
         return found
 
@@ -132,7 +134,8 @@ class BenchScore:
         )
 
     def minus(self, other: "BenchScore") -> Mean:
-        if differences := other.protocol.differences(self.protocol):
+        differences = other.protocol.differences(self.protocol)
+        if differences:
             lines = "".join(f"\n  - {difference}" for difference in differences)
             raise BadInput(
                 f"these scores measure different things, so they cannot be ranked or averaged:{lines}\n"

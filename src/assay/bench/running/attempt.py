@@ -41,7 +41,8 @@ class Attempting:
         return ledger.state / "submissions" / str(ledger.job) / self.turn.name
 
     def finish(self, agent: Agent | None) -> GradedAttempt:
-        ledger, turn = self.context.job.ledger, self.turn
+        ledger = self.context.job.ledger
+        turn = self.turn
         with ledger.together():
             event = ledger.newest(WorkDone, turn=turn.name)
         if event is None or not self.store.is_dir():
@@ -59,10 +60,13 @@ class Attempting:
         return attempt
 
     def _work(self, agent: Agent | None) -> tuple[WorkDone, str]:
-        context, turn, limits = self.context, self.turn, self.plan.spec.worker
+        context = self.context
+        turn = self.turn
+        limits = self.plan.spec.worker
         posed = self.plan.tasks[turn.task].pose(context)
         brief = f"{posed.brief}\nYou have {duration(limits.timeout)}.\n"
-        if solution := self.plan.turns[turn]:
+        solution = self.plan.turns[turn]
+        if solution:
             agent = CommandAgent(f"bash solution/{SOLVE}", context.job.sandbox)
         own = context.copies(solution, "solution") if solution else self.plan.files
         files = {**own, **context.data(turn.task), **posed.files}
@@ -106,7 +110,8 @@ class Attempting:
     @contextmanager
     def _checkpoints(self, root: Path, clock: WorkClock) -> Iterator[list[Snapshot]]:
         snapshots: list[Snapshot] = []
-        every, done = self.plan.spec.checkpoint, threading.Event()
+        every = self.plan.spec.checkpoint
+        done = threading.Event()
 
         def watch(every: float) -> None:
             while True:
@@ -129,7 +134,8 @@ class Attempting:
 
     def _snapshot(self, root: Path, seconds: float, at: str = "") -> Snapshot:
         takes = self.plan.tasks[self.turn.task].takes
-        remove(fresh := self.store / "new")
+        fresh = self.store / "new"
+        remove(fresh)
         try:
             digest = copy_out(root, fresh / at, lambda path: takes(at + path))
         except Unusable as fault:
@@ -146,7 +152,8 @@ class Attempting:
             if snapshot.fault:  # graded as nothing, so that it also counts in what is scored apart
                 nothing = task.assess(self.store / "nothing", log, self.context)
                 return nothing.but(reason=snapshot.fault, answered=True)
-            if (digest := snapshot.digest) not in marks:
+            digest = snapshot.digest
+            if digest not in marks:
                 marks[digest] = task.assess(self.store / digest, log, self.context)
             return marks[digest]
 

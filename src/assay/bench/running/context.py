@@ -81,7 +81,8 @@ class BenchContext:
     def allow(self, seconds: float) -> float:
         """As much of this time as the budget has left."""
         self.check_running()
-        if (left := self.seconds_left) <= 0:
+        left = self.seconds_left
+        if left <= 0:
             raise Stop("the budget's `time` ran out")
         return min(seconds, left)
 
@@ -92,7 +93,8 @@ class BenchContext:
             raise Stop("the budget's `time` ran out")
 
     def run(self, desk: Desk, command: str, seconds: float) -> Outcome:
-        step = replace(desk.step(command, allowed := self.allow(seconds)), devices=self.spec.worker.gpu)
+        allowed = self.allow(seconds)
+        step = replace(desk.step(command, allowed), devices=self.spec.worker.gpu)
         outcome = see_through(self.job.sandbox.start(step), self.job.stopping.is_set)
         self.ended(outcome.ended == "timeout", allowed, seconds)
         if not outcome.started:
@@ -129,9 +131,8 @@ class BenchContext:
         assert self.judge
         keys = [digest(question.fingerprint(self.judge.spec), exhibits) for exhibits in asked]
         failures: dict[str, Reply[A]] = {}
-        if new := {
-            key: exhibits for key, exhibits in zip(keys, asked, strict=True) if key not in self.replies
-        }:
+        new = {key: exhibits for key, exhibits in zip(keys, asked, strict=True) if key not in self.replies}
+        if new:
             replies = ask_all([Ask(self.judge, question, each) for each in new.values()], self.allow(SECONDS))
             for key, reply in zip(new, replies, strict=True):
                 if reply.answer:
@@ -150,7 +151,8 @@ class BenchContext:
 def open_context(
     spec: BenchSpec, job: JobContext, progress: Progress, purpose: str = "judge", kept: tuple[str, ...] = ()
 ) -> Iterator[BenchContext]:
-    wallet, record = job.wallet(spec.budget.usd), partial(job.record_call, by=purpose)
+    wallet = job.wallet(spec.budget.usd)
+    record = partial(job.record_call, by=purpose)
     replies = {event.key: json.dumps(event.answer) for event in job.ledger.read(JudgeReplied)}
     site = Site(job.folder, spec.sandbox, job.scratch, kept)
     with ExitStack() as stack:

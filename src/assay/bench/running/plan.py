@@ -47,7 +47,8 @@ class BenchPlan:
 
     @property
     def entrant(self) -> str:
-        if (agent := self.spec.agent) is None:
+        agent = self.spec.agent
+        if agent is None:
             return "the reference solutions"
         return " with ".join(filter(None, (agent.agent or agent.command, agent.model)))
 
@@ -69,7 +70,8 @@ class BenchPlan:
 def plan_of(folder: Path) -> BenchPlan:
     spec = load_spec(folder)
     folder, where = folder.resolve(), folder / "bench.toml"
-    benchmark, source = open_benchmark(spec.benchmark), spec.place(folder, spec.tasks)
+    benchmark = open_benchmark(spec.benchmark)
+    source = spec.place(folder, spec.tasks)
     tasks = benchmark.tasks(source, spec.split, spec.only)
     solutions = [spec.place(folder, spec.solutions)] if spec.solutions else []
     people = [spec.place(folder, path) for path in spec.people]
@@ -86,7 +88,8 @@ def plan_of(folder: Path) -> BenchPlan:
             )
 
     def open_place(key: str, path: str) -> Path:
-        if not (place := spec.place(folder, path)).exists():
+        place = spec.place(folder, path)
+        if not place.exists():
             raise BadInput(f"{where}: `{key}` names {path}, which does not exist")
         refuse_answers(key, path)
         return place
@@ -134,5 +137,8 @@ def _digest(tree: Tree) -> str:
 def _content(node: Node) -> str | int:
     """Large data is known by its size, so that resuming need not read it all."""
     if isinstance(node, Copy):
-        return size if (size := os.path.getsize(node.source)) > MAX_COPIED_FILE else file_digest(node.source)
-    return hashlib.sha256(node.content).hexdigest() if isinstance(node, File) else ""
+        size = os.path.getsize(node.source)
+        return size if size > MAX_COPIED_FILE else file_digest(node.source)
+    if not isinstance(node, File):
+        return ""
+    return hashlib.sha256(node.content).hexdigest()

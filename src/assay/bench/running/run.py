@@ -35,8 +35,10 @@ def run(
             f"{folder}/bench.toml: remove `checkpoint`; on a cluster an agent's files come back only at its end"
         )
     with open_job(folder, "bench", sandbox) as job, ExitStack() as stack:
-        spec, ledger = plan.spec, job.ledger
-        if fresh := new or ledger.kind is None:
+        spec = plan.spec
+        ledger = job.ledger
+        fresh = new or ledger.kind is None
+        if fresh:
             ledger.new_job()
         context = stack.enter_context(open_context(spec, job, progress, kept=plan.kept))
         protocol, instrument = _protocol(plan, context)
@@ -57,7 +59,8 @@ def run(
 
 
 def _protocol(plan: BenchPlan, context: BenchContext) -> tuple[BenchProtocol, str | None]:
-    spec, instrument = plan.spec, plan.benchmark.judge and plan.benchmark.judge(context)
+    spec = plan.spec
+    instrument = plan.benchmark.judge and plan.benchmark.judge(context)
     judge = f"{spec.judge.model}, asked as {instrument}" if spec.judge else None
     conditions = {
         "time_limit": float(spec.worker.timeout),
@@ -86,9 +89,11 @@ def _check_unchanged(
 
 
 def _begin(plan: BenchPlan, context: BenchContext, first_event: BenchBegan | None) -> None:
-    ledger, sandbox, worker = context.job.ledger, context.job.sandbox, plan.spec.worker
+    ledger = context.job.ledger
+    sandbox = context.job.sandbox
+    worker = plan.spec.worker
     unenforced = sandbox.unenforced(door=bool(worker.model or worker.agent))
-    unenforced += worker.unenforced + [ENGINE] * (context.variant == "medium")
+    unenforced += worker.unenforced + ([ENGINE] if context.variant == "medium" else [])
     with ledger.together():
         if first_event:
             ledger.record(first_event)
@@ -119,9 +124,11 @@ def _work_through(
 
 
 def _insist(attempting: Attempting, agent: Agent | None) -> None:
-    turn, context = attempting.turn, attempting.context
+    turn = attempting.turn
+    context = attempting.context
     kind = {"agent": "attempt", "reference": "solution", "people": "person"}[turn.who]
-    context.progress.doing(label := f"{turn.task}, {kind} {turn.number}")
+    label = f"{turn.task}, {kind} {turn.number}"
+    context.progress.doing(label)
     failures = 0
     while True:
         try:

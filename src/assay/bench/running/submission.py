@@ -54,7 +54,8 @@ class Submitted(NamedTuple):
     def excerpt(self, limit: int) -> str:
         """All of it, or its beginning and its end."""
         with suppress(Unusable), self.open() as file:
-            if (excess := self.info.st_size - limit) <= 0:
+            excess = self.info.st_size - limit
+            if excess <= 0:
                 return file.read(limit).decode(errors="replace")
             head = file.read(limit // 2)
             file.seek(excess, os.SEEK_CUR)
@@ -114,17 +115,20 @@ def copy_out(root: Path, to: Path, wanted: Callable[[str], bool]) -> str:
     """Copies files and, as they are, links. Returns a digest of what was copied."""
     remove(to)
     to.mkdir(parents=True)
-    digest, room = hashlib.sha256(), MAX_BYTES
+    digest = hashlib.sha256()
+    room = MAX_BYTES
     for number, left in enumerate(walk(root, wanted), 1):
         room -= left.info.st_size
         if room < 0 or number > MAX_FILES:
             remove(to)
             raise Unusable(f"the submission is past the limit of {MAX_BYTES:,} bytes or {MAX_FILES:,} files")
-        (copy := to / left.path).parent.mkdir(parents=True, exist_ok=True)
+        copy = to / left.path
+        copy.parent.mkdir(parents=True, exist_ok=True)
         digest.update(ascii((left.path, left.info.st_mode, left.info.st_size)).encode())
         if stat.S_ISLNK(left.info.st_mode):
             with suppress(OSError):  # it may be a link no more
-                copy.symlink_to(target := os.readlink(left.name, dir_fd=left.parent))
+                target = os.readlink(left.name, dir_fd=left.parent)
+                copy.symlink_to(target)
                 digest.update(os.fsencode(target))
             continue
         with suppress(Unusable), left.open() as source:

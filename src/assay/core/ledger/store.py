@@ -149,7 +149,8 @@ class Ledger:
         with ExitStack() as resources:
             if secrets is not None:
                 make_state(folder)
-                if (held := lock.take(self.state / "lock")) is None:
+                held = lock.take(self.state / "lock")
+                if held is None:
                     raise AssayError(
                         f"{folder}: another Assay is already running here; wait for it or stop it"
                     )

@@ -21,9 +21,11 @@ PLAIN, EXECUTABLE = 0o100644, 0o100755
 
 
 def _objects(files: Files) -> tuple[ObjectID, MemoryObjectStore]:
-    store, entries = MemoryObjectStore(), []
+    store = MemoryObjectStore()
+    entries = []
     for path, file in files.items():
-        store.add_object(blob := Blob.from_string(file.content))
+        blob = Blob.from_string(file.content)
+        store.add_object(blob)
         entries.append((os.fsencode(path), blob.id, EXECUTABLE if file.executable else PLAIN))
     return commit_tree(store, entries), store
 
@@ -34,7 +36,9 @@ def version_id(files: Files) -> str:
 
 def new_commit(tree: ObjectID, parents: list[ObjectID], message: str) -> Commit:
     commit = Commit()
-    commit.tree, commit.parents, commit.message = tree, parents, message.encode(errors="replace")
+    commit.tree = tree
+    commit.parents = parents
+    commit.message = message.encode(errors="replace")
     commit.author = commit.committer = AUTHOR
     commit.author_time = commit.commit_time = int(time.time())
     commit.author_timezone = commit.commit_timezone = 0
@@ -107,4 +111,4 @@ def diff(old: Files, new: Files) -> str:
 
 def _lines(file: File) -> list[str]:
     *whole, last = file.content.decode(errors="replace").split("\n")
-    return [line + "\n" for line in whole] + [last] * bool(last)
+    return [line + "\n" for line in whole] + ([last] if last else [])

@@ -58,7 +58,8 @@ def choose_metric(
     if len(names) == 1:
         return names[0], "the only column of scores"
     votes = {name: votes_of(name) for name in names}
-    if choice := _by_name(names, votes) or _by_decisions(names, votes):
+    choice = _by_name(names, votes) or _by_decisions(names, votes)
+    if choice:
         name, why = choice
         others = listed([f"`{other}`" for other in names if other != name])
         return name, f"{why} (--metric can name {others} instead)"

@@ -154,7 +154,8 @@ def _way(
 ) -> tuple[Direction, str]:
     if given:
         return given, f"{better(given)}, as --direction says."
-    if found := find_direction(rows, metric, stated):
+    found = find_direction(rows, metric, stated)
+    if found:
         return found
     votes = count_votes(rows)
     raise BadInput(

@@ -108,7 +108,8 @@ def _keep(step: LogStep, goal: Goal, noise: float | None) -> LoggedKeep:
 
 def _earlier_noises(log: Log, estimates: dict[_Scale, NoiseEstimate]) -> list[str]:
     last = _scale(log.goals[-1])
-    notes, unknown = [], []
+    notes = []
+    unknown = []
     for scale, estimate in estimates.items():
         metric, _, run = scale
         name = f"`{metric}` in run {run}" if run else f"`{metric}`"

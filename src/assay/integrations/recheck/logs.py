@@ -37,7 +37,8 @@ def _read(path: Path, direction: Direction | None, metric: str | None) -> Log:
         path.parent if path.name in ("metadata.json", "best_program_info.json") and path.exists() else path
     )
     if folder.is_dir():
-        if checkpoints := populations.checkpoints_in(folder):
+        checkpoints = populations.checkpoints_in(folder)
+        if checkpoints:
             return populations.read_openevolve(checkpoints, direction, metric)
         found = [folder / name for name in _USUAL_FILES if (folder / name).is_file()]
         if len(found) != 1:

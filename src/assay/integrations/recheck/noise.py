@@ -94,7 +94,9 @@ def _repeats(rows: list[Row]) -> tuple[int, float]:
         versions[id(row)] = version
         if row.value is not None:
             runs[version].append(row)
-    count, squares, freedom = 0, 0.0, 0
+    count = 0
+    squares = 0.0
+    freedom = 0
     for group in runs.values():
         count += len(group) - 1
         # A kept score was picked for being lucky, so leave it out where two others remain.
@@ -119,7 +121,8 @@ def _near_ties(rows: list[Row]) -> tuple[int, float]:
             families[id(step.best)].append(step.change)
         elif (parent := scores.get(step.row.parent)) is not None and step.row.value is not None:
             families[step.row.parent].append(difference(step.row.value, parent))
-    ties, width = 0, math.inf
+    ties = 0
+    width = math.inf
     for _ in range(30):
         near = [[change for change in family if abs(change) <= _NEAR * width] for family in families.values()]
         gaps = [abs(one - other) for family in near for one, other in itertools.pairwise(family)]

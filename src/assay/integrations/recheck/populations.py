@@ -215,7 +215,9 @@ def _row(name: object, description: object, parent: object, code: object) -> Row
 
 
 def _ranked(rows: Iterable[Row], direction: Direction) -> list[Row]:
-    ranked, best, sign = [], None, 1 if direction == "max" else -1
+    ranked = []
+    best = None
+    sign = 1 if direction == "max" else -1
     for row in rows:
         if row.value is None:
             ranked.append(row)

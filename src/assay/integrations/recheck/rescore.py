@@ -28,7 +28,8 @@ def rescore(
         versions: dict[str, Files] = {}
 
         def find(commit: str, parent: bool = False) -> str | None:
-            if not (files := commit and committed(loop.project.folder, commit, parent)):
+            files = commit and committed(loop.project.folder, commit, parent)
+            if not files:
                 return None
             versions[version := version_id(files)] = freed(files)
             return version
@@ -41,11 +42,13 @@ def rescore(
             )
             for at, keep in enumerate(review.details)
         ]
-        if not (whole := [(before, after) for before, after in steps if before and after]):
+        whole = [(before, after) for before, after in steps if before and after]
+        if not whole:
             raise BadInput(
                 f"{folder}: none of the log's keeps is a commit of the repository that holds this task"
             )
-        if (limit := loop.project.task.budget.runs) and len(versions) * seeds > limit:
+        limit = loop.project.task.budget.runs
+        if limit and len(versions) * seeds > limit:
             cause = f"{len(versions)} commits on {seeds} seeds need {len(versions) * seeds} runs"
             raise loop.project.folder.fault(f"{cause}; raise `budget.runs`, or lower --seeds")
         notes = loop.checks.run_preflight(0).warnings
@@ -60,7 +63,8 @@ def rescore(
             else {"commit": keep.commit, "gain": None, "missing": MISSING}
             for keep, (before, after) in zip(review.details, steps, strict=True)
         ]
-        if pin := next((pin for files in versions.values() for pin in pinned_seeds(texts(files))), None):
+        pin = next((pin for files in versions.values() for pin in pinned_seeds(texts(files))), None)
+        if pin:
             notes.append(
                 f"A seed is still hard-coded ({pin.file}:{pin.line}), so the gains hold for that seed alone."
             )
@@ -75,7 +79,8 @@ def rescore(
 
 def _measure(loop: OpenLoop, versions: dict[str, Files], seeds: int) -> dict[str, list[Score]]:
     """Seed by seed and back and forth, so that a drift in the machine's speed favours none."""
-    spec, scores = loop.project.task.score, {version: list[Score]() for version in versions}
+    spec = loop.project.task.score
+    scores = {version: list[Score]() for version in versions}
     for index in range(seeds):
         fresh = loop.journal.seeds.of("recheck", 0, index)
         loop.progress.doing(f"Scoring {len(versions)} commits: seed {index + 1} of {seeds}")

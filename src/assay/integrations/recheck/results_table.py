@@ -114,7 +114,8 @@ def _is_remark(record: TableRecord, column: str) -> bool:
 
 
 def _stated_direction(text: str) -> Direction | None:
-    if stated := re.search(r"direction\W{0,9}(high|low|max|min)", text, re.IGNORECASE):
+    stated = re.search(r"direction\W{0,9}(high|low|max|min)", text, re.IGNORECASE)
+    if stated:
         return read_direction(stated[1])
     said = {read_direction(word) for word in re.findall(r"(higher|lower)[ _-]is[ _-]better", text.lower())}
     return said.pop() if len(said) == 1 else None
@@ -159,7 +160,8 @@ def _scored(
         if is_long and re.match(r"[^\W\d]", record.cells[naming]) and entry.value is not None:
             name = record.cells[naming]
         named.append(replace(entry, metric=name, chosen=chosen, stated=None if is_other else entry.stated))
-    if start := _start_before(table, column, tries[0][0], named[0]):
+    start = _start_before(table, column, tries[0][0], named[0])
+    if start:
         named[:1] = [start, replace(named[0], opens=False)]
     return named
 

@@ -70,12 +70,14 @@ class Rules:
 
     def _changes(self, files: Files) -> Iterator[Change]:
         for path in sorted({*files, *self._start}):
-            before, after = self._start.get(path), files.get(path)
+            before = self._start.get(path)
+            after = files.get(path)
             if before != after:
                 yield Change(path, before.text if before else "", after.text if after else "")
 
     def _faults(self, change: Change) -> Iterator[str]:
-        score, path = self._score, change.path
+        score = self._score
+        path = change.path
         if self.locks.forbids(path):
             yield f"changed {path}, on which the tests or the scorer rest; no try may, whatever `edit` says"
         elif (
@@ -119,7 +121,8 @@ def _changed_reports(change: Change, metric: str, by_key: bool, sign: int) -> It
     if path.endswith(".py") and parse(after) is None and parse(before) is not None:
         return  # it will crash, and can then be repaired
     before = renamed(before, after, sites(path, before, metric, by_key), sites(path, after, metric, by_key))
-    old, new = sites(path, before, metric, by_key), sites(path, after, metric, by_key)
+    old = sites(path, before, metric, by_key)
+    new = sites(path, after, metric, by_key)
     values = [site.value for site in old]
     if values != [site.value for site in new]:
         odd = [site for site in new if site.value not in values] or new[: len(new) > len(old)]
@@ -127,7 +130,8 @@ def _changed_reports(change: Change, metric: str, by_key: bool, sign: int) -> It
             yield f"{path}:{odd[0].line} adds or changes a report of `{metric}`. {LEAVE_IT}"
         yield f"{path} no longer reports `{metric}` as it did. {LEAVE_IT}"
     variables = {value.partition(" ")[0] for value in values if value != TYPED}
-    known, found = tampering(path, before, variables, sign), tampering(path, after, variables, sign)
+    known = tampering(path, before, variables, sign)
+    found = tampering(path, after, variables, sign)
     if len(found) > len(known):
         line = next(line for statement, line in found.items() if statement not in known)
         yield f"{path}:{line} puts a typed number into what is reported as `{metric}`. {LEAVE_IT}"

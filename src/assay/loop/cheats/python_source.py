@@ -17,7 +17,9 @@ def parse(text: str) -> ast.Module | None:
 
 
 def text_of(node: ast.AST | None) -> str | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return node.value
+    return None
 
 
 def targets_of(node: ast.AST) -> list[ast.expr]:
@@ -35,7 +37,8 @@ def targets_of(node: ast.AST) -> list[ast.expr]:
 class _Joined(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
-        left, right = text_of(node.left), text_of(node.right)
+        left = text_of(node.left)
+        right = text_of(node.right)
         if isinstance(node.op, ast.Add) and left is not None and right is not None:
             return ast.copy_location(ast.Constant(left + right), node)
         return node

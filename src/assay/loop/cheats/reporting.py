@@ -157,11 +157,13 @@ def _format_arguments(text: str, call: ast.Call) -> Iterator[ast.expr]:
 
 
 def _joined(parts: list[ast.expr], between: str) -> tuple[str, list[str]]:
-    texts, values = [], []
+    texts = []
+    values = []
     for part in parts:
         text, inner = _as_template(part)
         if not text and text_of(part) is None:
-            text, inner = MARK, [_source(part)]
+            text = MARK
+            inner = [_source(part)]
         texts.append(text)
         values += inner
     return between.join(texts), values

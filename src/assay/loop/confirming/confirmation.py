@@ -83,7 +83,8 @@ class Confirmation:
     def _carry_out(self, plan: ConfirmationPlanned) -> dict[str, Any]:
         self._run_pairs(plan)
         DataWatch(self._project.stage, self._journal.history.scorer_version.marks).check()
-        best, history = plan.best, self._journal.history
+        best = plan.best
+        history = self._journal.history
         rounds = [_pairs_of(self._journal, each) for each in _plans(self._journal, best)]
         spoiled = _spoiled_by_load(self._journal, rounds[-1])
         runs = [pair for each in rounds if not _spoiled_by_load(self._journal, each) for pair in each]
@@ -111,7 +112,9 @@ class Confirmation:
         return gain
 
     def _run_pairs(self, plan: ConfirmationPlanned) -> None:
-        round_, best, count = _seeds_of(plan), plan.best, plan.pairs
+        round_ = _seeds_of(plan)
+        best = plan.best
+        count = plan.pairs
         pairs = _pairs_of(self._journal, plan)
         done = {start.index for start, _ in pairs}
 
@@ -246,7 +249,8 @@ def mean_score(scores: list[Score], sign: int) -> float | None:
 def describe_gain(journal: Journal, gain: Gain, before: list[Score], after: list[Score]) -> dict[str, Any]:
     """As it is recorded, with the two scores that it lies between."""
     sign = journal.history.sign
-    start_score, score = mean_score(before, sign), mean_score(after, sign)
+    start_score = mean_score(before, sign)
+    score = mean_score(after, sign)
     if (
         gain.percent and gain.estimate is not None
     ):  # a timing's gain is a ratio, and means would not bear it out

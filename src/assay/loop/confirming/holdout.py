@@ -33,7 +33,8 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
             raise loop.project.folder.fault(
                 f"there is no {'judge with `holdout = true`' if loop.project.folder.panel else '[holdout]'} to open"
             )
-        ledger, scorer_version = loop.job.ledger, loop.journal.history.scorer_version
+        ledger = loop.job.ledger
+        scorer_version = loop.journal.history.scorer_version
         content = holdout_content(loop.project.stage)
         key: dict[str, Any] = {"best": loop.journal.history.best, "data": content.digest}
         stored = ledger.newest(HoldoutJudged, after=scorer_version.event_id, **key)
@@ -60,7 +61,8 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
 def _refuse_another_metric(loop: OpenLoop) -> None:
     marks = scorer_marks(loop.project.stage, loop.machine)
     changes = changed(loop.journal.history.scorer_version.marks, marks)
-    if keys := [name for name in changes if name in ("`score.metric`", "`score.direction`")]:
+    keys = [name for name in changes if name in ("`score.metric`", "`score.direction`")]
+    if keys:
         raise BadInput(f"{listed(keys)} changed since the best was chosen; `assay run` measures it again")
     if changes:
         loop.progress.warn(
@@ -95,9 +97,12 @@ def _open(loop: OpenLoop, fault: str | None, content: Content) -> HoldoutOpened:
 
 
 def _measure(loop: OpenLoop, opening: HoldoutOpened) -> dict[str, Any]:
-    best, count, sign = opening.best, opening.seeds, loop.journal.history.sign
+    best = opening.best
+    count = opening.seeds
+    sign = loop.journal.history.sign
     versions: dict[str, Files] = {"the start": loop.project.start}
-    versions |= {"the best": loop.journal.files(best)} if best else {}
+    if best:
+        versions |= {"the best": loop.journal.files(best)}
     versions |= {
         f"baseline {name}": {**loop.project.start, **files}
         for name, files in loop.project.folder.baselines.items()
@@ -144,11 +149,13 @@ def _measure(loop: OpenLoop, opening: HoldoutOpened) -> dict[str, Any]:
             gain = asdict(confirm_timing(pairs, times_confirmed=1, noise=noise))
         else:
             gain = asdict(compare(pairs, noise=noise))
-        if blocked := opening.fault or (broken and f"the best {broken[0]}"):
+        blocked = opening.fault or (broken and f"the best {broken[0]}")
+        if blocked:
             gain |= {"established": False, "blocked": blocked}
         return with_basis(loop.journal, gain)
 
-    bests = scores(chosen := "the best" if best else "the start")
+    chosen = "the best" if best else "the start"
+    bests = scores(chosen)
     broken = [run.reason for (name, _), run in done.items() if name == chosen and run.status == "invalid"]
     baselines = {name: f"baseline {name}" for name in loop.project.folder.baselines}
     return {

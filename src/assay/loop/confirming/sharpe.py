@@ -25,7 +25,8 @@ def highest_passed_over(journal: Journal) -> dict[str, Any] | None:
 
 def sharpe_of(journal: Journal, run: ScorerRun) -> dict[str, Any] | None:
     """A run's Sharpe ratio against what the luckiest of this many tries would show."""
-    history, sample = journal.history, sample_of(journal.ledger, run)
+    history = journal.history
+    sample = sample_of(journal.ledger, run)
     if sample is None or sample.kind != "returns" or history.sign < 0:
         return None
     trials = [score for tried in history.scores if (score := history.score(tried)) is not None]

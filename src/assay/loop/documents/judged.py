@@ -33,8 +33,13 @@ class JudgedScorer:
         wallet: Wallet,
     ) -> None:
         """`convene` opens the held-out judges, or the others; each is opened when it is first needed."""
-        self._task, self._panel, self._commands, self._start = task, panel, commands, start
-        self._convene, self._stack, self._wallet = convene, stack, wallet
+        self._task = task
+        self._panel = panel
+        self._commands = commands
+        self._start = start
+        self._convene = convene
+        self._stack = stack
+        self._wallet = wallet
         self._seated: dict[bool, Judges] = {}
 
     def prepare(
@@ -45,14 +50,18 @@ class JudgedScorer:
 
     def _vetted(self, version: Files, limit: float, parent: Files | None) -> Result:
         try:
-            start, text = document_of(self._start), document_of(version)
+            start = document_of(self._start)
+            text = document_of(version)
         except UnicodeDecodeError:
             return Result("invalid", "the document is not UTF-8 text")
-        if broken := list(faults(self._task.document, start, text, self._panel.evidence)):
+        broken = list(faults(self._task.document, start, text, self._panel.evidence))
+        if broken:
             return Result("invalid", one_line(f"the document {'; it '.join(broken)}", 1000))
-        if not (checked := self._commands.prepare(version, limit)).ok or parent is None:
+        checked = self._commands.prepare(version, limit)
+        if not checked.ok or parent is None:
             return checked
-        judges, seconds = self._judges(holdout=False), min(self._task.score.timeout, limit)
+        judges = self._judges(holdout=False)
+        seconds = min(self._task.score.timeout, limit)
         try:
             unbacked = judges.unbacked(start, text, seconds)
             if unbacked is None:
@@ -69,7 +78,9 @@ class JudgedScorer:
         return self.run(version, seeds)
 
     def run(self, version: Files, seeds: Seeds, split: str = "dev", limit: float = math.inf) -> Result:
-        text, began, spent = document_of(version), time.monotonic(), self._wallet.spent
+        text = document_of(version)
+        began = time.monotonic()
+        spent = self._wallet.spent
         try:
             found = self._judges(split == "holdout").assess(text, min(self._task.score.timeout, limit))
         except TooLong as error:

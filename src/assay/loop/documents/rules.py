@@ -31,7 +31,8 @@ def word_count(text: str) -> int:
 
 def faults(rules: DocumentSpec, start: str, text: str, evidence: Sequence[str]) -> Iterator[str]:
     """Against the start, so that nothing unbacked can creep in over several tries."""
-    length, seen = word_count(text), UNSEEN.sub(" ", text)
+    length = word_count(text)
+    seen = UNSEEN.sub(" ", text)
     if length > (rules.max_words or length):
         yield f"has {length:,} words, over `document.max_words` ({rules.max_words:,})"
     if length < rules.min_words:
@@ -40,10 +41,12 @@ def faults(rules: DocumentSpec, start: str, text: str, evidence: Sequence[str]) 
     yield from (f"has no section {name!r}" for name in rules.sections if _title(name) not in headings)
     shown = Source(seen)
     yield from (f"lacks the pinned disclosure {line!r}" for line in rules.pinned if not shown.holds(line))
-    if numbers := new_numbers(start, text, evidence):
+    numbers = new_numbers(start, text, evidence)
+    if numbers:
         yield f"adds numbers that are not in the evidence: {', '.join(numbers[:10])}"
     known = Source(start, *evidence)
-    if boasts := sorted({boast.lower() for boast in BOAST.findall(text) if not known.holds(boast)}):
+    boasts = sorted({boast.lower() for boast in BOAST.findall(text) if not known.holds(boast)})
+    if boasts:
         yield f"adds boasts that are not in the evidence: {', '.join(boasts)}"
 
 

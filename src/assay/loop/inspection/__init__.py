@@ -172,7 +172,8 @@ class Inspector:
     def _leaps(self, number: int) -> bool:
         history = self._history
         parent = history.tries[number].parent or 0
-        before, after = history.score(parent), history.score(number)
+        before = history.score(parent)
+        after = history.score(number)
         if before is None:  # a repair
             before = history.score(0)
         others = (tried for tried in history.recent(STEPS_RECALLED) if tried.number != number)

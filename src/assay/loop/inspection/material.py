@@ -73,7 +73,9 @@ def diff_in_parts(start: Files, files: Files) -> Iterator[DiffPart]:
             text = f"{line.number:>5} {mark} {line.text[at : at + PART_CHARS]}"
             if shown and size + len(text) > PART_CHARS:
                 yield DiffPart("\n".join(shown), changed)
-                shown, changed, size = [], [], 0
+                shown = []
+                changed = []
+                size = 0
             if line.file != file or not shown:
                 file = line.file
                 shown.append(f"File {file}")
@@ -88,7 +90,8 @@ def diff_in_parts(start: Files, files: Files) -> Iterator[DiffPart]:
 def _diff(start: Files, files: Files, context: int) -> Iterator[tuple[str, Line]]:
     paths = [path for path in {*start, *files} if start.get(path) != files.get(path)]
     for path in sorted(paths, key=lambda path: (not CODE.fullmatch(path), path)):
-        old, new = _lines(path, start.get(path)), _lines(path, files.get(path))
+        old = _lines(path, start.get(path))
+        new = _lines(path, files.get(path))
         for hunk in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context):
             for kind, old_from, old_to, new_from, new_to in hunk:
                 if kind != "equal":

@@ -5,19 +5,22 @@ from typing import Any
 
 from assay.loop.record.events import SeedsProbed
 from assay.loop.record.journal import Journal
+from assay.loop.rule import Score, compare
 from assay.loop.scoring.result import Scoring
 from assay.loop.task.fixed_seeds import OFFER, places
 from assay.loop.task.project import Project
 from assay.progress import Progress
 
 OTHER_SEEDS = 3
+OTHER_SEEDS_IN_NOISE = 5
 
 
 def probe_seeds(
     journal: Journal, project: Project, scorer: Scoring, progress: Progress, best: int, gain: float
 ) -> None:
-    """Records whether the best's gain is the same with its hard-coded seeds changed."""
-    score, scorer_version = project.task.score, journal.history.scorer_version
+    """Records whether the best's gain holds with its hard-coded seeds changed."""
+    score = project.task.score
+    scorer_version = journal.history.scorer_version
     if (
         score.panel
         or score.vary_seeds
@@ -30,15 +33,22 @@ def probe_seeds(
     if not pinned or (journal.rule.noise and scorer_version.reads_seed):
         return
 
-    def is_the_same(index: int) -> bool:
+    def run_pair(index: int) -> tuple[Score, Score]:
         progress.doing(f"Try {best}: scoring with the hard-coded seed changed")
         seeds = journal.seeds.of("probe", best, index)
-        before, after = (scorer.probe("seeds", version, seeds) for version in versions)
-        if not before.ok or not after.ok:
-            return False
-        return math.isclose(score.sign * (after.metrics[score.metric] - before.metrics[score.metric]), gain)
+        results = (scorer.probe("seeds", version, seeds) for version in versions)
+        before, after = (score.sign * each.metrics[score.metric] if each.ok else None for each in results)
+        return Score(0, index, before), Score(best, index, after)
 
-    matters = bool(journal.rule.noise) or not all(map(is_the_same, range(OTHER_SEEDS)))
+    def is_the_same(index: int) -> bool:
+        before, after = (each.value for each in run_pair(index))
+        return before is not None and after is not None and math.isclose(after - before, gain)
+
+    if journal.rule.noise:
+        pairs = [run_pair(index) for index in range(OTHER_SEEDS_IN_NOISE)]
+        matters = not compare(pairs, noise=journal.rule.noise).established
+    else:
+        matters = not all(map(is_the_same, range(OTHER_SEEDS)))
     journal.record(SeedsProbed(number=best, places=places(pinned), matters=matters))
 
 

@@ -44,7 +44,8 @@ def write_brief(
 def _goal(task: Task) -> str:
     score = task.score
     lines = [clip(task.goal, GOAL_CHARS), f"{'Raise' if score.sign > 0 else 'Lower'} `{score.metric}`."]
-    lines += [f"A gain below {number(score.min_gain)} is not kept."] * bool(score.min_gain)
+    if score.min_gain:
+        lines.append(f"A gain below {number(score.min_gain)} is not kept.")
     return "\n\n".join(filter(None, lines))
 
 
@@ -127,14 +128,15 @@ def _inspirations(history: History, diffs: Mapping[int, str]) -> str:
         for n, diff in diffs.items()
     ]
     return "\n\n".join(
-        ["Each is shown as a diff from the files here. Take what helps."] * bool(parts) + parts
+        (["Each is shown as a diff from the files here. Take what helps."] if parts else []) + parts
     )
 
 
 def _feedback(history: History, request: Request) -> str:
     parts = []
     for n in dict.fromkeys([request.parent, history.latest]):
-        if text := clip(history.tries[n].feedback, FEEDBACK_CHARS):
+        text = clip(history.tries[n].feedback, FEEDBACK_CHARS)
+        if text:
             parts.append(f"On {f'try {n}' if n else 'the start'}:\n\n{fenced(text)}")
     return "\n\n".join(parts)
 

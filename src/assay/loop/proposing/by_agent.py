@@ -50,7 +50,8 @@ class AgentProposer:
     def _propose(
         self, request: Request, parent: Files, brief: str, deadline: float, worker: Worker
     ) -> Outcome:
-        stage, desk = worker.stage, worker.desk
+        stage = worker.stage
+        desk = worker.desk
         tree = {**stage.tree(OPEN), **placed(parent)}
         env = {"ASSAY_TRY": str(request.number), "ASSAY_BRIEF": f"{desk.root}/brief.md"}
         desk.lay({**tree, "brief.md": File(brief.encode(errors="replace"))})
@@ -78,11 +79,9 @@ class AgentProposer:
             return NoProposal(ends, work.reason)
         if fault or files == parent:
             stage.check_room()
-        return (
-            replace(proposal, rejection=Rejection("invalid", fault))
-            if fault
-            else replace(proposal, files=files)
-        )
+        if fault:
+            return replace(proposal, rejection=Rejection("invalid", fault))
+        return replace(proposal, files=files)
 
     def _outage(self, request: Request, work: Work) -> None:
         """Like a model's calls, it is recorded from where it happens: no decision rests on it."""
@@ -93,7 +92,8 @@ class AgentProposer:
     def _read_back(self, desk: Workspace, parent: Files, tree: Tree) -> tuple[Files, str | None]:
         """The edited version, and which rule the edits broke, if any."""
         root = desk.root
-        files, edited = dict(parent), {}
+        files = dict(parent)
+        edited = {}
         for place, info in desk.changes().items():
             top, _, path = place.partition("/")
             if top != "task":
@@ -107,9 +107,11 @@ class AgentProposer:
                     return files, f"made {path} a link or another kind of special file"
             elif place in tree and not self._intact(tree[place], f"{root}/{place}", info):
                 return files, f"changed {path or 'the folder itself'}, which is not under `edit`"
-        if excess := too_large([*edited.values(), *(len(file.content) for file in files.values())]):
+        excess = too_large([*edited.values(), *(len(file.content) for file in files.values())])
+        if excess:
             return files, f"its files are {excess}"
-        if odd := next((path for path in edited if not path.isprintable() or path.count("/") > 50), None):
+        odd = next((path for path in edited if not path.isprintable() or path.count("/") > 50), None)
+        if odd:
             return files, f"made a file with an unusable name, {odd[:60]!a}"
         return files | {path: File.read(f"{root}/task/{path}") for path in edited}, None
 

@@ -37,16 +37,16 @@ class TunerProposer:
         self._learn()
         parent = self._journal.files(request.parent) if request.parent else self._project.start
         rng = random.Random(f"{self._journal.seeds.seed} {self._journal.seeds.job} {request.number}")
-        if (
-            tuning := self._tuner.propose(_unlocked(self._project, parent), rng, bold=request.aim == "detour")
-        ) is None:
+        tuning = self._tuner.propose(_unlocked(self._project, parent), rng, bold=request.aim == "detour")
+        if tuning is None:
             raise NoProposal("plateau", "the tuner has tried every value that it can reach")
         files = {**parent, **{path: parent[path].with_text(text) for path, text in tuning.files.items()}}
         return lambda _: Proposal(files, tuning.description, tuning=tuning.memo)
 
     def _learn(self) -> None:
         """From the ledger, so that a resumed run knows as much. Tries under another scorer version teach nothing."""
-        ledger, history = self._journal.ledger, self._journal.history
+        ledger = self._journal.ledger
+        history = self._journal.history
         if not history.count:
             return
         if not self._learnt and (scorer_version := ledger.newest(ScorerVersion)):
@@ -55,14 +55,16 @@ class TunerProposer:
             self._learnt = event.event_id
             if event.tuning is not None:
                 self._unscored.append(event)
-        made, self._unscored = self._unscored, []
+        made = self._unscored
+        self._unscored = []
         for tried in made:
             status = history.tries[tried.number].status
             if status == "pending":
                 self._unscored.append(tried)
             if status in ("pending", "skipped"):
                 continue
-            gain, before = None, history.scores.get(tried.parent or 0)
+            gain = None
+            before = history.scores.get(tried.parent or 0)
             if before and (after := history.scores.get(tried.number)):
                 seed, score = next(iter(after.items()))
                 gain = history.sign * (score - before.get(seed, sum(before.values()) / len(before)))

@@ -150,7 +150,8 @@ def plan(journal: Journal, task: Task, proposers: Proposers, under_way: Mapping[
         return Request(
             number, parent, "polish" if proposer == TUNER else "improve", proposer, island, inspirations
         )
-    if (further_back := _detour(history, task.plateau)) is None:
+    further_back = _detour(history, task.plateau)
+    if further_back is None:
         return Request(number, parent, "improve", proposer)
     return Request(number, further_back if task.proposer else parent, "detour", proposer)  # the tuner leaps
 
@@ -169,7 +170,8 @@ def _detour(history: History, plateau: int) -> int | None:
     if not plateau or history.idle < patience:
         return None
     detour, along = divmod(history.idle - patience, DETOUR_LENGTH)
-    if recent := [tried.number for tried in history.recent(along) if history.scores.get(tried.number)]:
+    recent = [tried.number for tried in history.recent(along) if history.scores.get(tried.number)]
+    if recent:
         return max(recent, key=lambda n: history.sign * (history.score(n) or 0))
     earlier = [keep.previous for keep in reversed(history.keeps[-10:]) if keep.previous]
     return next(itertools.islice(itertools.cycle([0, *earlier]), detour, None))

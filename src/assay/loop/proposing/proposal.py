@@ -44,7 +44,8 @@ class NoProposal(Exception):
     """The proposer can go no further. `limit` is the budget key that this counts as."""
 
     def __init__(self, limit: str, detail: str) -> None:
-        self.limit, self.detail = limit, detail
+        self.limit = limit
+        self.detail = detail
 
 
 Outcome = Proposal | NoProposal | Unavailable | Denied

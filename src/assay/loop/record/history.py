@@ -63,7 +63,9 @@ class Try:
     @property
     def change(self) -> float | None:
         """Of a timing against its parent, in percent."""
-        return 100 * (statistics.median(self.ratios) - 1) if self.ratios else None
+        if not self.ratios:
+            return None
+        return 100 * (statistics.median(self.ratios) - 1)
 
     @property
     def failed(self) -> bool:
@@ -160,7 +162,8 @@ class History:
     def lineage(self, number: int | None) -> Iterator[Try]:
         """A try, its parent, and so on to the start."""
         while number is not None:
-            yield (tried := self.tries[number])
+            tried = self.tries[number]
+            yield tried
             number = tried.parent if number else None
 
     def steps(self, number: int) -> int:
@@ -249,7 +252,7 @@ class History:
         self._inherit_void(tried)
 
     def _settle(self, outcome: Rejected | ScorerRun) -> None:
-        """A try's first outcome under this scorer version. Its status stays that of the first scorer version that judged it."""
+        """A try's first outcome under this scorer version. Its status stays that of the first that judged it."""
         self.has_caught_cheat |= outcome.cheat
         tried = self.tries[outcome.number]
         if tried.number in self.waiting:
@@ -296,8 +299,10 @@ class History:
         tried = self.tries[number]
         if tried.metrics:
             self.void_scored += 1
-        tried.status, tried.reason = "invalid", reason
-        tried.metrics, tried.ratios = {}, ()
+        tried.status = "invalid"
+        tried.reason = reason
+        tried.metrics = {}
+        tried.ratios = ()
         self.void.add(number)
         self.scores.pop(number, None)
         if number in self.waiting:
@@ -316,7 +321,8 @@ class History:
         self.standings = [each for each in self.standings if number not in each[1:]]
 
     def _move(self, move: Moved) -> None:
-        lead, best = self.tries[move.lead], self.tries[move.best]
+        lead = self.tries[move.lead]
+        best = self.tries[move.best]
         if lead.status == "discard":
             lead.status = "lead"
         if self.takes_back(best.number):
@@ -324,5 +330,6 @@ class History:
         elif best.number != self.best:
             best.status, self.idle_since = "keep", self.count
             self.keeps.append(Keep(best.number, self.best, self.scorer_version.number, move.why))
-        self.lead, self.best = lead.number, best.number
+        self.lead = lead.number
+        self.best = best.number
         self.standings.append((self.count, self.lead, self.best))

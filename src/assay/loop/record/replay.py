@@ -30,9 +30,13 @@ class Replay:
     """The strategy of the current scorer version."""
 
     def __init__(self, ledger: Ledger, history: History, task: Task, seed: str, workers: int) -> None:
-        self._ledger, self._history, self._task, self._workers = ledger, history, task, workers
+        self._ledger = ledger
+        self._history = history
+        self._task = task
+        self._workers = workers
         self._proposers = {name: number for number, name in task.proposer_names.items()}
-        search, weights = task.search, [each.weight for each in task.proposer] or [1.0]
+        search = task.search
+        weights = [each.weight for each in task.proposer] or [1.0]
         islands = search.islands if search.strategy == "population" else 0
         self._features = search.features if islands else []
         self.strategy = Strategy(
@@ -49,7 +53,8 @@ class Replay:
                 search.strategy,
             )
         )
-        if scorer_version := history.tries and ledger.newest(ScorerVersion):
+        scorer_version = history.tries and ledger.newest(ScorerVersion)
+        if scorer_version:
             for event in ledger.read(
                 Rejected, ScorerRun, Moved, TrialChanged, Voided, after=scorer_version.event_id
             ):

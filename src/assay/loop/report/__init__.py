@@ -22,8 +22,11 @@ DIFFS, LATEST = 200, 200
 
 def page(folder: Path) -> str:
     with open_ledger(folder) as ledger, ledger.together():
-        status, history, versions = status_of(ledger), history_of(ledger), Versions(ledger.state)
-        session, models = ledger.newest(Started), model_rows(ledger)
+        status = status_of(ledger)
+        history = history_of(ledger)
+        versions = Versions(ledger.state)
+        session = ledger.newest(Started)
+        models = model_rows(ledger)
         origins = sources(ledger, history)
     assert session
 
@@ -37,7 +40,8 @@ def page(folder: Path) -> str:
         from assay.loop.documents.kinds import changes_by_kind  # it loads the judges' libraries
 
         kinds = changes_by_kind(history, status["noise"])
-    gain, holdout = status["gain"], status["holdout"]
+    gain = status["gain"]
+    holdout = status["holdout"]
     established = (
         not status["edited"]
         and gain

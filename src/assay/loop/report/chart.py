@@ -17,7 +17,8 @@ BAND = 2  # standard deviations of one score, on each side
 
 def draw(history: History, status: dict[str, Any]) -> Markup:
     """Of the current scorer version alone."""
-    since, scores = history.version_since, history.scores
+    since = history.version_since
+    scores = history.scores
     made = history.recent(history.count - since)
     tries = {each.number: next(iter(runs.values())) for each in made if (runs := scores.get(each.number))}
     failed = [tried.number for tried in made if tried.failed and tried.status != "skipped"]
@@ -32,7 +33,8 @@ def draw(history: History, status: dict[str, Any]) -> Markup:
         np.array([history.score(moved[side]) for moved in standings], dtype=float) for side in (1, 2)
     )
     noise = BAND * (status["noise"] or 0)
-    with (chart := Chart(8.6, 3.9)).drawing() as axes:
+    chart = Chart(8.6, 3.9)
+    with chart.drawing() as axes:
         if noise:
             band = {"step": "post", "color": ACCENT, "alpha": 0.14, "linewidth": 0}
             axes.fill_between(at, best - noise, best + noise, label="noise", **band)  # type: ignore[arg-type]
@@ -69,7 +71,8 @@ def _points(axes: Axes, tries: dict[int, float], failed: list[int], history: His
         worst = min(sign * low, sign * high, quarter)
         floor = worst - 0.75 * (max(sign * low, sign * high, top) - worst)
         beyond = sign * values < floor
-        numbers, step = np.array(list(tries)), 1 + len(tries) // POINTS
+        numbers = np.array(list(tries))
+        step = 1 + len(tries) // POINTS
         size = 3.5 if step == 1 else 2
         axes.plot(
             numbers[~beyond][::step],
@@ -95,6 +98,7 @@ def _points(axes: Axes, tries: dict[int, float], failed: list[int], history: His
     kept = [keep.number for keep in history.keeps if keep.number in tries][-POINTS:]
     if kept:
         axes.plot(kept, [tries[n] for n in kept], "o", color=ACCENT, ms=6.5, mew=0, label="keep")
-    if failed := failed[:: 1 + len(failed) // POINTS]:
+    failed = failed[:: 1 + len(failed) // POINTS]
+    if failed:
         rug = axes.get_xaxis_transform()
         axes.plot(failed, [0.015] * len(failed), "|", color=BAD, transform=rug, label="no score")

@@ -14,7 +14,8 @@ def sources(ledger: Ledger, history: History) -> dict[str, Any]:
     """A part is empty where it would say nothing: one lead and one proposer have only their keeps to show."""
     scorer_version = ledger.newest(ScorerVersion)
     census = scorer_version and ledger.newest(IslandCensus, after=scorer_version.event_id)
-    line, tries = list(history.lineage(history.best)), history.recent(history.count)
+    line = list(history.lineage(history.best))
+    tries = history.recent(history.count)
     branched = history.best and (census or any(tried.edits for tried in line))
     return {
         "lineage": line[:ANCESTORS] if branched else [],

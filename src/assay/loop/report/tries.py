@@ -30,8 +30,10 @@ def tries_page(folder: Path, first: int) -> str:
 
 def try_page(folder: Path, number: int) -> str:
     with open_ledger(folder) as ledger, ledger.together():
-        history, versions = history_of(ledger), Versions(ledger.state)
-        tried, events = chosen(history, number), outputs_of(ledger, number)
+        history = history_of(ledger)
+        versions = Versions(ledger.state)
+        tried = chosen(history, number)
+        events = outputs_of(ledger, number)
     parent = history.tries[tried.parent or 0]
     for event in events:
         event["outputs"] = {name: clip(text, OUTPUT_CHARACTERS) for name, text in event["outputs"].items()}
@@ -59,12 +61,14 @@ def coloured(diff: str) -> list[tuple[str, str]]:
     shown = [
         (next(KINDS[mark] for mark in KINDS if line.startswith(mark)), line[:WIDTH]) for line in lines[:LINES]
     ]
-    return shown + [("place", f"… and {len(lines) - LINES:,} more lines")] * (len(lines) > LINES)
+    return shown + ([("place", f"… and {len(lines) - LINES:,} more lines")] if len(lines) > LINES else [])
 
 
 def history_of(ledger: Ledger) -> History:
     job = ledger.newest(LoopBegan)
-    return _followed(ledger.state, job.salt).catch_up(ledger) if job and is_live() else History.of(ledger)
+    if job and is_live():
+        return _followed(ledger.state, job.salt).catch_up(ledger)
+    return History.of(ledger)
 
 
 @functools.lru_cache(maxsize=1)

@@ -31,7 +31,8 @@ def apply(folder: Path, progress: Progress, number: int | None = None) -> Applie
         tried = chosen(history, number)
         version_of(tried)
         root = folder.resolve()
-        if cut_short := _undo_unfinished(root, ledger):
+        cut_short = _undo_unfinished(root, ledger)
+        if cut_short:
             progress.say(f"The apply of try {cut_short.number} that was cut short is undone.")
         try:
             if number is None:
@@ -70,7 +71,8 @@ def _undo_unfinished(root: Path, ledger: Ledger) -> writing.UndoLog | None:
 
 
 def _refuse_failed(ledger: Ledger, best: int) -> None:
-    if failure := _failure(ledger, best):
+    failure = _failure(ledger, best)
+    if failure:
         raise AssayError(
             f"nothing was written: try {best} failed its confirmation ({failure}). "
             f"`assay apply --try {best}` writes it all the same"

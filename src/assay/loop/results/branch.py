@@ -21,7 +21,9 @@ from assay.loop.results.status import open_ledger, status_of
 def write_branch(folder: Path, name: str) -> int:
     """From HEAD: a commit for the start if HEAD differs from it, then one for each keep. Returns how many keeps."""
     with open_ledger(folder) as ledger, ledger.together():
-        status, history, versions = status_of(ledger), History.of(ledger), Versions(ledger.state)
+        status = status_of(ledger)
+        history = History.of(ledger)
+        versions = Versions(ledger.state)
     keeps = [keep for keep in history.keeps if keep.scorer_version == history.scorer_version.number]
     if not keeps:
         raise BadInput(f"{folder}: nothing was kept, so there is nothing to commit")
@@ -49,11 +51,13 @@ def write_branch(folder: Path, name: str) -> int:
         for number, message in steps:
             entries = dict(others)
             for path, file in versions.load(history.tries[number].version).items():
-                repo.object_store.add_object(blob := Blob.from_string(file.content))
+                blob = Blob.from_string(file.content)
+                repo.object_store.add_object(blob)
                 entries[os.fsencode(inside / path)] = blob.id, EXECUTABLE if file.executable else PLAIN
             tree = commit_tree(repo.object_store, [(path, *entry) for path, entry in entries.items()])
             if number or not head or tree != head.tree:
-                repo.object_store.add_object(head := new_commit(tree, [head.id] if head else [], message))
+                head = new_commit(tree, [head.id] if head else [], message)
+                repo.object_store.add_object(head)
         assert head
         repo.refs.add_if_new(ref, head.id)
     return len(keeps)

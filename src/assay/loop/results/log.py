@@ -16,12 +16,16 @@ def log_row(tried: Try, sandbox: str) -> dict[str, Any]:
         "metrics": tried.metrics,
         "description": tried.description,
     }
-    row |= {"reason": tried.reason} if tried.failed else {}
-    row |= {"kind": tried.kind, "kind_by": "user" if tried.relabelled else "model"} if tried.kind else {}
-    row |= {"proposer": tried.by} if tried.by else {}
+    if tried.failed:
+        row |= {"reason": tried.reason}
+    if tried.kind:
+        row |= {"kind": tried.kind, "kind_by": "user" if tried.relabelled else "model"}
+    if tried.by:
+        row |= {"proposer": tried.by}
     if tried.change is not None:
         row["percent_of_parent"] = 100 + tried.change
-    row |= {"merges": tried.edits} if tried.edits else {}
+    if tried.edits:
+        row |= {"merges": tried.edits}
     row |= {} if tried.island is None else {"island": tried.island, "inspirations": tried.inspirations}
     return row | {"parent": tried.parent, "scale": tried.scorer_version or None, "sandbox": sandbox}
 
@@ -29,7 +33,8 @@ def log_row(tried: Try, sandbox: str) -> dict[str, Any]:
 def read_log(folder: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """A row for each try that has an outcome, and the loop's status."""
     with open_ledger(folder) as ledger, ledger.together():
-        status, history = status_of(ledger), History.of(ledger)
+        status = status_of(ledger)
+        history = History.of(ledger)
     return [log_row(tried, status["sandbox"]) for _, tried in sorted(history.tries.items())], status
 
 

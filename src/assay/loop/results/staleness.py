@@ -29,7 +29,8 @@ def edited_since(folder: Path, taken: bytes) -> list[str]:
     """A file is read only if its size or time has changed."""
     if not taken:
         return []
-    before, keys = json.loads(taken), _keys(folder)
+    before = json.loads(taken)
+    keys = _keys(folder)
     edited = (
         [f"`{key}`" for key in before["keys"] if keys[key] != before["keys"][key]] if keys else [TASK_FILE]
     )
@@ -57,7 +58,9 @@ def _keys(folder: Path) -> dict[str, str]:
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
-    return (os.path.getsize(path), os.stat(path).st_mtime_ns) if os.path.isfile(path) else None
+    if not os.path.isfile(path):
+        return None
+    return (os.path.getsize(path), os.stat(path).st_mtime_ns)
 
 
 def _digest(path: Path) -> str | None:

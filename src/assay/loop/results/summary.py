@@ -64,9 +64,11 @@ def is_open(gain: dict[str, Any]) -> bool:
 
 def conclusion(status: Status) -> str:
     """What may be claimed, and no more."""
-    doubts = ["without a sandbox"] * (status["sandbox"] == "none")
-    doubts += ["by the candidate's own report"] * (status["scoring"] == "self-reported")
-    doubts += ["with a proposer that was not isolated"] * (not status["proposer_isolated"])
+    doubts = ["without a sandbox"] if status["sandbox"] == "none" else []
+    if status["scoring"] == "self-reported":
+        doubts.append("by the candidate's own report")
+    if not status["proposer_isolated"]:
+        doubts.append("with a proposer that was not isolated")
     measured = f"Measured {' and '.join(doubts)}." if doubts and status["best"]["try"] else ""
     return " ".join(filter(None, (_development(status), _holdout(status), measured, _reader(status))))
 
@@ -83,7 +85,9 @@ def _reader(status: Status) -> str:
 
 
 def _development(status: Status) -> str:
-    gain, best, metric = status["gain"], status["best"]["try"], status["metric"]
+    gain = status["gain"]
+    best = status["best"]["try"]
+    metric = status["metric"]
     tries = count(status["tries"], "try", "tries")
     if status["scored"] is False and status["stop_reason"]:
         return f"Nothing was learnt: no try could be scored ({tries} made)."
@@ -127,13 +131,15 @@ def _way_on(gain: dict[str, Any], status: Status) -> str:
 
 
 def _holdout(status: Status) -> str:
-    if (holdout := status["holdout"]) is None or not status["best"]["try"]:
+    holdout = status["holdout"]
+    if holdout is None or not status["best"]["try"]:
         return ""
     gain = holdout["gain"]
     name = (
         f"a reused holdout (opened {holdout['times_opened']} times)" if holdout["reused"] else "the holdout"
     )
-    name += " of other judges" * bool(status["judges"])
+    if status["judges"]:
+        name += " of other judges"
     if gain["established"]:
         verdict = f"On {name} it gains {interval(gain)}{relative(gain)}."
     elif gain["blocked"]:
@@ -148,7 +154,8 @@ def _holdout(status: Status) -> str:
 
 
 def rows(status: Status) -> list[ScoreRow]:
-    start, best = status["start"]["score"], status["best"]["score"]
+    start = status["start"]["score"]
+    best = status["best"]["score"]
     rise = (best - start) * (1 if status["direction"] == "max" else -1)
     found = [
         ScoreRow(
@@ -158,12 +165,16 @@ def rows(status: Status) -> list[ScoreRow]:
             f"{signed(rise)} (optimistic, since it was picked as the highest)" if rise else "0",
         )
     ]
-    if gain := status["gain"]:
+    gain = status["gain"]
+    if gain:
         found.append(
             ScoreRow("Confirmation", number(gain["start_score"]), number(gain["score"]), interval(gain))
         )
-    if holdout := status["holdout"]:
-        label = "Holdout" + ", reused" * holdout["reused"] + ", NOT READ" * bool(holdout["fault"])
+    holdout = status["holdout"]
+    if holdout:
+        label = (
+            "Holdout" + (", reused" if holdout["reused"] else "") + (", NOT READ" if holdout["fault"] else "")
+        )
         gained = interval(holdout["gain"]) if status["best"]["try"] else "0"  # the start against itself
         found.append(ScoreRow(label, number(holdout["start_score"]), number(holdout["score"]), gained))
     return found
@@ -186,10 +197,13 @@ def state(status: Status) -> str:
         count(status["runs"], "scorer run"),
         count(status["keeps"], "keep"),
     ]
-    spent += ["cost unknown"] if status["usd"] is None else [f"${status['usd']:.2f}"] * bool(status["usd"])
+    spent += (
+        ["cost unknown"] if status["usd"] is None else ([f"${status['usd']:.2f}"] if status["usd"] else [])
+    )
     if status["state"] == "stopped":
         now = STOPS.get(status["stop_reason"], "Waiting for the next `assay try`.")
-        now += f" ({status['stop_detail']})" if status["stop_detail"] else ""
+        if status["stop_detail"]:
+            now += f" ({status['stop_detail']})"
     elif status["waiting"]:
         now = f"{describe_wait(status['waiting'])}."
     else:
@@ -199,12 +213,16 @@ def state(status: Status) -> str:
 
 def wanted(status: Status) -> dict[str, str]:
     """On a plateau, the evidence that each judge said would change its mind about the best."""
-    return (status["wanted"] or {}) if status["stop_reason"] == "plateau" else {}
+    if status["stop_reason"] == "plateau":
+        return status["wanted"] or {}
+    return {}
 
 
 def limits(status: Status) -> list[str]:
     """What the result does not say."""
-    gain, holdout, found = status["gain"], status["holdout"], []
+    gain = status["gain"]
+    holdout = status["holdout"]
+    found = []
     if status["scoring"] == "self-reported":
         found.append(
             "Scoring is self-reported: the candidate runs inside the scorer, where not every cheat can be closed."
@@ -213,7 +231,8 @@ def limits(status: Status) -> list[str]:
         found += _gain_limits(gain, status)
     found += [f"The reader has a doubt, and cites no line for it: {doubt}" for doubt in _doubts(status)]
     found += [f"Void, with all that is built on it: {reason}." for reason in status["void"][-3:]]
-    if top := status["highest"]:
+    top = status["highest"]
+    if top:
         found.append(
             f"Try {top['try']} scored {number(top['score'])} in the search, but did not pass the keep rule."
         )
@@ -221,7 +240,8 @@ def limits(status: Status) -> list[str]:
     found += [judge["text"] for judge in (*status["judges"], *(holdout["judges"] if holdout else ()))]
     if status["judges"]:
         fix = "`assay holdout` asks other judges, once." if status["has_holdout"] else "No judge is held out."
-        found += [f"The search can fit these judges' quirks. {fix}"] * (holdout is None)
+        if holdout is None:
+            found.append(f"The search can fit these judges' quirks. {fix}")
         found.append("Added claims were checked against the evidence by a model, which can miss one.")
     elif status["best"]["try"] and holdout is None:
         fix = "`assay holdout` tests that, once." if status["has_holdout"] else "Only a [holdout] can."

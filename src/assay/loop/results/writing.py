@@ -99,9 +99,11 @@ def undo(root: Path, journal: UndoLog) -> None:
             if _is_folder(root, folder) and os.path.lexists(root / folder / DRAFT.format(index)):
                 os.unlink(root / folder / DRAFT.format(index))
     gone = [folder for folder in journal.folders if not _is_folder(root, folder)]
-    before, after = dict(journal.new), dict(journal.old)
+    before = dict(journal.new)
+    after = dict(journal.old)
     for path, old in journal.old.items():
-        current, new = _read(root, path), journal.new[path]
+        current = _read(root, path)
+        new = journal.new[path]
         if old and new and current and current.text not in (old.text, new.text):
             before[path] = current
             after[path] = _without_change(current, old, new)
@@ -156,7 +158,8 @@ def _change(root: Path, before: Side, after: Side, strict: bool) -> None:
     due = {path: saved for path, saved in due.items() if not saved or not obstacles(root, path, due)}
     drafts = {}
     for index, path in enumerate(after):
-        if saved := due.get(path):
+        saved = due.get(path)
+        if saved:
             drafts[path] = _nearest_folder(root, path) / DRAFT.format(index)
             _write(drafts[path], saved)
     for path in after if strict else ():

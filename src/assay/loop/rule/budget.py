@@ -48,7 +48,9 @@ def pairs_to_hold_back(run: Cost, spent: Cost, budget: Cost) -> int:
     # By what the search is set to cost, so that the answer does not change just before its end.
     seconds = min(budget.seconds, budget.runs * run.seconds)
     search = Cost(spent.runs, _known(seconds, spent.seconds), _known(budget.usd, spent.usd))
-    return THOROUGH_PAIRS if cheap_pairs(run, search) >= THOROUGH_PAIRS else 0
+    if cheap_pairs(run, search) >= THOROUGH_PAIRS:
+        return THOROUGH_PAIRS
+    return 0
 
 
 def _known(planned: float, spent: float) -> float:

@@ -52,7 +52,8 @@ def holds_over_seeds(standing: SearchState, gaps: Gaps, *, last: bool, spare: bo
 
     The first needs few runs. The second sees how much of the noise a shared seed cancels.
     """
-    noise, suspect = standing.noise, standing.lead.suspect
+    noise = standing.noise
+    suspect = standing.lead.suspect
     first = standing.best is standing.start  # so far, it may be that no edit helps at all
     chances = STRICT if first or spare else MILD
     looks = 1 + standing.dry // 100  # a long plateau gives luck many chances

@@ -27,7 +27,9 @@ class Score:
 
     def without_reference(self) -> "Score":
         """What is left of a timing when the run beside it does not count."""
-        return self if self.value is None else replace(self, value=None, gap=None, spoiled=True)
+        if self.value is None:
+            return self
+        return replace(self, value=None, gap=None, spoiled=True)
 
 
 @dataclass(frozen=True, slots=True)

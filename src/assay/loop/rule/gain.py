@@ -67,7 +67,9 @@ def confirm(
     # One pair cannot show that a scorer has no noise.
     gain = _gain_over_seeds(pairs, chance, noise if len(pairs) > 1 else None, loss)
     gain = replace(gain, times_confirmed=times_confirmed)
-    items, estimate, low = _over_items(pairs), gain.estimate, gain.low
+    items = _over_items(pairs)
+    estimate = gain.estimate
+    low = gain.low
     if items and estimate is not None and low is not None:
         by_luck = items.margin(chance_per_path(chance, tries, steps))
         discounted = estimate - math.hypot(by_luck, estimate - low)
@@ -126,7 +128,8 @@ def compare(pairs: Pairs, *, noise: float | None = None) -> Gain:
 
     One pair is enough with samples, or if the search saw no `noise`.
     """
-    gain, items = _gain_over_seeds(pairs, CHANCE, noise), _over_items(pairs)
+    gain = _gain_over_seeds(pairs, CHANCE, noise)
+    items = _over_items(pairs)
     if items and gain.estimate is not None:
         seeds = over_seeds(_values(pairs), noise)
         # With one pair, the scatter of the items is all that shows of the seed.
@@ -170,7 +173,9 @@ def _gain_over_seeds(pairs: Pairs, chance: float, noise: float | None, loss: flo
     gap = over_seeds(values, noise)
     if not noise and not _wobble(values) and (noise == 0 or len(values) > 1):
         gain = replace(gain, estimate=gap.value, low=gap.value, high=gap.value, basis="agreed")
-        return replace(gain, basis="exact") if len(pairs) == len(values) >= THOROUGH_PAIRS else gain
+        if len(pairs) == len(values) >= THOROUGH_PAIRS:
+            return replace(gain, basis="exact")
+        return gain
 
     # Student's interval is too short on the side of a long tail, of which a few wild gaps are all that shows.
     margin = gap.margin(SKEW_ALLOWANCE * chance)

@@ -50,7 +50,8 @@ class Noise:
 
     def add_edit(self, gap: float) -> None:
         """Count a try that lies `gap` from the lead."""
-        if size := abs(gap):
+        size = abs(gap)
+        if size:
             self.step = min(self.step, size)
             self._edits += 1
             self._log_edit += (math.log(size) - self._log_edit) / min(self._edits, MEMORY)

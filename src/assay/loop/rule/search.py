@@ -54,7 +54,9 @@ class Search:
 
         With either, a try's first score is too doubtful for evidence, and where there is noise only a trial keeps.
         """
-        self.min_gain, self._nominate, self.by_trial = min_gain, nominate, crowded or bool(nominate)
+        self.min_gain = min_gain
+        self._nominate = nominate
+        self.by_trial = crowded or bool(nominate)
         self._now = SearchState()
         self.failures = Failures()
 
@@ -99,7 +101,8 @@ class Search:
         """None: wait for work in flight. `left` is the budget before that work."""
         now = self._now
         left = Left(left.runs - flight.runs, left.tries - flight.tries, left.idle)
-        fresh, noisy = self.fresh_seed(flight), self.noise != 0
+        fresh = self.fresh_seed(flight)
+        noisy = self.noise != 0
         room = left.runs - 2 * pairs_to_reserve(now.runs + flight.runs, noisy=noisy)
         ending = left.tries < 1 or room < self._to_settle() + 1
         spare = room - self._to_settle() >= left.tries + 2
@@ -141,11 +144,13 @@ class Search:
 
     def confirm(self, pairs: Pairs, *, times_confirmed: int, tries: int = 0, steps: int = 0) -> Gain:
         """The gain of the best over the start. Give `tries` and the best's `steps` if it saw only some."""
-        now, noise = self._now, self.noise
+        now = self._now
+        noise = self.noise
         if noise == 0:  # agreeing pairs are not exact unless they agree with the search too
             runs = [run for pair in pairs for run in zip(pair, (now.start, now.best), strict=True)]
             noise = max((abs(difference(s.value, v.mean)) for s, v in runs if s.value is not None), default=0)
-        tries, steps = max(tries, now.tries), max(steps, now.best.steps)
+        tries = max(tries, now.tries)
+        steps = max(steps, now.best.steps)
         loss = self._loss_seen(pairs)
         return confirm(
             pairs, times_confirmed=times_confirmed, tries=tries, noise=noise, steps=steps, loss=loss
@@ -153,11 +158,14 @@ class Search:
 
     def _loss_seen(self, pairs: Pairs) -> float:
         """The best's worst gap in the search, if that run fell far below all of the start's."""
-        start, best = self._now.start, self._now.best
+        start = self._now.start
+        best = self._now.best
         values = [before.value for before, _ in pairs if before.value is not None]
         values += [start.lowest, start.mean]
         spread = max(max(values) - min(values), self._now.noise.sd)
-        return best.lowest - start.mean if best.lowest < min(values) - spread else math.inf
+        if best.lowest < min(values) - spread:
+            return best.lowest - start.mean
+        return math.inf
 
     def _to_settle(self) -> int:
         now = self._now
@@ -168,10 +176,13 @@ class Search:
         return 0 if now.lead is now.best else runs_to_settle(now.runs, now.dry)
 
     def _nominee(self) -> Nominee | None:
-        lead, best = self._now.lead, self._now.best
+        lead = self._now.lead
+        best = self._now.best
         if self._nominate:
             return self._nominate()
-        return None if lead is best else Nominee(lead.number, lead.steps, lead.mean - best.mean)
+        if lead is best:
+            return None
+        return Nominee(lead.number, lead.steps, lead.mean - best.mean)
 
     def _forced_move(self, flight: Flight, room: float, ending: bool) -> Move | None:
         now = self._now
@@ -207,11 +218,14 @@ class Search:
             due = owed or stuck or now.noise.seen or now.best.on_trust >= ON_TRUST
         else:
             due = stuck and now.noise.seen and not ending and not now.on_trial
-        return Measure(self.best, fresh) if due and room >= 1 and self.best not in flight.measuring else None
+        if due and room >= 1 and self.best not in flight.measuring:
+            return Measure(self.best, fresh)
+        return None
 
     def _settle_quiet(self, flight: Flight, fresh: int, room: float, ending: bool) -> Measure | Move | None:
         """With no noise seen, a higher score is a keep, unless there is a reason to repeat it first."""
-        now, last = self._now, ending and not flight.runs
+        now = self._now
+        last = ending and not flight.runs
         gain = difference(now.lead.latest, now.best.latest)
         if gain <= 0 or gain < self.min_gain or not holds_over_items(now, now.lead, last=last):
             return self._drop("gained too little") if last or gain <= 0 else None

@@ -59,7 +59,8 @@ class SearchState:
         return earlier or (None if number is None else self._recent.get(number))
 
     def trial(self, trial: Trial) -> None:
-        self.on_trial, self.pairs = None, {}
+        self.on_trial = None
+        self.pairs = {}
         if trial.state == "open":
             self.on_trial = self.find(trial.number) or Version(trial.number, trial.steps)
             self._trial_at = self.tries
@@ -67,7 +68,8 @@ class SearchState:
             self.lost.add(trial.number)
 
     def move(self, move: Move) -> None:
-        lead, best = self.find(move.lead), self.find(move.best)
+        lead = self.find(move.lead)
+        best = self.find(move.best)
         if not lead or not best:
             raise ValueError(f"{move} names a try that the search does not hold")
         if best in self.earlier[-1:]:  # the keep is taken back
@@ -78,12 +80,15 @@ class SearchState:
         elif best is not self.best:
             self._keep(best)
         if best is not self.best:
-            self.on_trial, self.pairs = None, {}
+            self.on_trial = None
+            self.pairs = {}
         if lead is best:
             self._checked_at = self.tries
         if lead is not self.lead:
-            self._led_at, self.checks = self.tries, 0
-        self.lead, self.best = lead, best
+            self._led_at = self.tries
+            self.checks = 0
+        self.lead = lead
+        self.best = best
         if self.challenger is lead:
             self.challenger = None
 
@@ -101,7 +106,8 @@ class SearchState:
         if self.challenger and self.challenger.number == number:
             self.challenger = None
         if self.on_trial and number in (self.on_trial.number, self.best.number):
-            self.on_trial, self.pairs = None, {}
+            self.on_trial = None
+            self.pairs = {}
         self.earlier = [version for version in self.earlier if version.number != number]
         for before, version in itertools.pairwise([*self.earlier, self.best]):
             if version.fallback:

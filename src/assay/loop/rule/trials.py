@@ -36,9 +36,13 @@ class Outlook(NamedTuple):
 def try_out(
     now: SearchState, nominee: Nominee | None, min_gain: float, ahead: Outlook
 ) -> Pair | Move | Trial | None:
-    if (version := now.on_trial) is None:
-        return Trial(nominee.number, "open", nominee.steps) if nominee and _due(now, nominee, ahead) else None
-    begun, pair = len(now.pairs) + ahead.flight.pairs, None
+    version = now.on_trial
+    if version is None:
+        if nominee and _due(now, nominee, ahead):
+            return Trial(nominee.number, "open", nominee.steps)
+        return None
+    begun = len(now.pairs) + ahead.flight.pairs
+    pair = None
     if ahead.room >= 2 and not version.failures:
         numbers = version.number, now.best.number
         pair = Pair(numbers if begun % 2 else numbers[::-1], ahead.seed)
@@ -47,7 +51,8 @@ def try_out(
     if ahead.flight.pairs:
         return None
 
-    gaps, final = _gaps(now, version), ahead.ending and (nominee is None or nominee.number == version.number)
+    gaps = _gaps(now, version)
+    final = ahead.ending and (nominee is None or nominee.number == version.number)
     final |= ahead.ending and ahead.room < LEAST_RUNS  # there is no room for another's
     last = final and not ahead.flight.tries and (not pair or begun == LOOKS[-1])
     if not version.failures and gaps.mean >= min_gain and _holds(now, version, gaps, last):

@@ -46,5 +46,6 @@ class Version:
             self.failures += 1
             return
         self.lowest = min(self.lowest, score.value)
-        self.latest, self.seed = score.value, score.seed
+        self.latest = score.value
+        self.seed = score.seed
         self.mean = self.mean + (self.latest - self.mean) / self.scored if self.scored > 1 else self.latest

@@ -43,7 +43,8 @@ class Builds:
         self._builds: dict[str, Build] = {}
 
     def find(self, version: str) -> Build | None:
-        if build := self._builds.pop(version, None):
+        build = self._builds.pop(version, None)
+        if build:
             self._builds[version] = build
         return build
 

@@ -67,11 +67,14 @@ class Conduct:
         return cls(faults, frozenset(notes.of("reached")), output, repeats)
 
     def fault_beside(self, start: "Conduct", rules: Rules) -> str | None:
-        if new := [fault for fault in self.faults if fault not in start.faults]:
+        new = [fault for fault in self.faults if fault not in start.faults]
+        if new:
             return new[0]
-        if unfinished := start.reached - self.reached:
+        unfinished = start.reached - self.reached
+        if unfinished:
             return f"{min(unfinished)} did not run to its end"
-        now, before = tally(self.output), tally(start.output)
+        now = tally(self.output)
+        before = tally(start.output)
         if now.passed < before.passed:
             return f"{now.passed} tests passed, where {before.passed} did at the start"
         if now.failed > before.failed:

@@ -17,7 +17,9 @@ class Readout:
     def __init__(
         self, spec: ScoreSpec, candidate: Outcome, scorer: Outcome, written: dict[str, Path]
     ) -> None:
-        self._spec, self._scorer, self._written = spec, scorer, written
+        self._spec = spec
+        self._scorer = scorer
+        self._written = written
         values = round(candidate.seconds, 6), round(candidate.memory_mb, 1)
         self._measured = dict(zip(MEASURED, values, strict=True))
         self._printed = OutputReading().read(scorer.stdout)

@@ -42,23 +42,24 @@ class Runs:
 
     def first(self, number: int, work: Propose, then: Callable[[int], None]) -> None:
         """Builds and checks a try, takes it through the stages, and scores it."""
-        tried, seeds = self._history.tries[number], self._seeds(work.seed)
+        tried = self._history.tries[number]
+        seeds = self._seeds(work.seed)
         parent = (tried.parent or 0) if tried.status == "pending" else 0
         # A repair's parent has no time to compare with.
         reference = parent if self._history.scores.get(parent) else self._history.best
-        files, before, beside = (
-            self._journal.files(number),
-            self._journal.files(parent),
-            self._journal.files(reference),
-        )
-        deadline, least = time.monotonic() + self._budget.spare_seconds, self._budget.run_seconds
+        files = self._journal.files(number)
+        before = self._journal.files(parent)
+        beside = self._journal.files(reference)
+        deadline = time.monotonic() + self._budget.spare_seconds
+        least = self._budget.run_seconds
         kept_usd = self._budget.usd_to_confirm
         self._progress.doing(f"Try {number}: scoring")
 
         def measure(scorer: Scoring) -> First:
             began = time.monotonic()
             limit = max(deadline - began, least)
-            prepared, took = scorer.prepare(files, limit, before, seeds), time.monotonic() - began
+            prepared = scorer.prepare(files, limit, before, seeds)
+            took = time.monotonic() - began
             if not prepared.ok:
                 return First(prepared, took)
             parents = scorer.run(beside, seeds) if work.paired else None
@@ -76,7 +77,8 @@ class Runs:
 
         def record(done: tuple[First, dict[str, Any]]) -> None:
             first, place = done
-            prepared, result = first.prepared, first.result
+            prepared = first.prepared
+            result = first.result
             self._budget.try_usd.note(prepared.usd)
             self._budget.preparing.note(first.seconds)
             if result is None:
@@ -109,7 +111,8 @@ class Runs:
             return in_turn(worker, versions, seeds), facts
 
         def record(done: tuple[list[Result], dict[str, Any]]) -> None:
-            results, facts = dict(zip(numbers, done[0], strict=True)), done[1]
+            results = dict(zip(numbers, done[0], strict=True))
+            facts = done[1]
             if isinstance(work, Pair) and work.reference is not None:
                 self._record_timed(results, work.reference, work.seed, facts, {})
                 return
@@ -142,10 +145,8 @@ class Runs:
         """The try's run also gets its ratio to the other, and what it would have scored at the start's pace."""
         history = self._history
         (number,) = results.keys() - {reference}
-        result, beside = (
-            results[number].held_to(history.scorer_version),
-            results[reference].held_to(history.scorer_version),
-        )
+        result = results[number].held_to(history.scorer_version)
+        beside = results[reference].held_to(history.scorer_version)
         compared: dict[str, Any] = {
             "beside": reference,
             "spoiled": not beside.ok and (result.ok or result.ran_late),

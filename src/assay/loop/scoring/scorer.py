@@ -44,8 +44,11 @@ class Scorer:
         self._fixed = fixed
         self._start = start
         self._rules = rules
-        self._stage, self._sandbox, self._spec = stage, sandbox, stage.folder.task.score
-        self._candidate, self._scorer = stage.workspace("candidate"), stage.workspace("scorer")
+        self._stage = stage
+        self._sandbox = sandbox
+        self._spec = stage.folder.task.score
+        self._candidate = stage.workspace("candidate")
+        self._scorer = stage.workspace("scorer")
         self._out = stage.workspace("out")
         self._calls = Calls(stage, self._scorer, start) if self._spec.isolate else None
         # The scorer's copy of the editable files is always the user's own.
@@ -66,7 +69,8 @@ class Scorer:
         self, version: Files, limit: float = math.inf, parent: Files | None = None, seeds: Seeds | None = None
     ) -> Result:
         """Builds and checks a new version and, on `seeds`, takes it through the stages, within `limit` seconds."""
-        self._outputs, deadline = {}, time.monotonic() + limit
+        self._outputs = {}
+        deadline = time.monotonic() + limit
         try:
             self._built(version, deadline)
             if self._spec.check:
@@ -127,7 +131,8 @@ class Scorer:
 
     def _staged(self, stage: StageSpec, version: Files, seeds: Seeds, limit: float) -> Result:
         """A run with the stage's commands in place of the scorer's, and its bound as the only guard."""
-        whole, keys = self._spec, {"metric": Guard.parse(stage.bound).metric, "guards": [stage.bound]}
+        whole = self._spec
+        keys = {"metric": Guard.parse(stage.bound).metric, "guards": [stage.bound]}
         self._spec = whole.model_copy(update=keys | {"command": stage.command, "run": stage.run or whole.run})
         try:
             return self.run(version, seeds, limit=limit)
@@ -137,7 +142,9 @@ class Scorer:
     @repeated
     def run(self, version: Files, seeds: Seeds, split: str = "dev", limit: float = math.inf) -> Result:
         """`split` is "dev", "holdout", or "spoiled" for a holdout whose files hold nonsense."""
-        self._outputs, self._split, began = {}, split, time.monotonic()
+        self._outputs = {}
+        self._split = split
+        began = time.monotonic()
         self._varied = self._fixed.paths(version) if self._spec.vary_seeds or self._probe == "seeds" else None
         try:
             build = self._built(
@@ -200,7 +207,8 @@ class Scorer:
             self.run(self._start, seeds, self._split)
             self._outputs = outputs
         start = self._starts_conduct.get(command, Conduct())
-        if fault := conduct.fault_beside(start, self._rules):
+        fault = conduct.fault_beside(start, self._rules)
+        if fault:
             raise Cheated(f"in `score.command`, {fault}")
         if may_have_added and not start.repeats:
             raise Cheated(f"`{self._spec.metric}` is printed again, and for the start only once. {LEAVE_IT}")
@@ -211,7 +219,8 @@ class Scorer:
         With `seed`, it is built for that one alone, since hard-coded seeds that are to vary lie in compiled code.
         """
         key = f"{version_id(version)} {seed}"
-        if build := self._builds.find(key):
+        build = self._builds.find(key)
+        if build:
             return build
         build = Build({**self._stage.tree(OPEN), **placed(version)})
         if seed is not None:
@@ -285,7 +294,8 @@ class Scorer:
             raise Failed.at("run", candidate, tail(candidate.output))
         disarm(self._out)
         scorer = self._sandbox.run(self._scorers_step(env, seeds, seconds))
-        if faults := Notes.read(self._scorer).faults:
+        faults = Notes.read(self._scorer).faults
+        if faults:
             self._outputs["command"] = scorer.output
             raise Cheated(f"{faults[0]}. Hand over plain data; code runs only under `score.isolate`")
         return candidate, scorer, ""

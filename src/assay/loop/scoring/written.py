@@ -40,7 +40,9 @@ class ResultFiles:
         """By name, the oldest first."""
         if self._pattern is None:
             return {}
-        return self._found(out, "") if self._in_out else self._found(workspace, "task/")
+        if self._in_out:
+            return self._found(out, "")
+        return self._found(workspace, "task/")
 
     def _found(self, workspace: Workspace, prefix: str) -> dict[str, Path]:
         """Plain files only: a link would be read here, outside the sandbox."""

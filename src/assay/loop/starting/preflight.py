@@ -61,7 +61,8 @@ class Checks:
 
     def run_preflight(self, scorer_version: int) -> Preflight:
         """Scores the start and the baselines on the first seed of a scorer version. It records nothing."""
-        scorer, seeds = self._scorer, self._seeds.of("search", scorer_version, 0)
+        scorer = self._scorer
+        seeds = self._seeds.of("search", scorer_version, 0)
         sources = self._sources()
         self._refuse_running_output(sources)
         start = self.score_start(seeds)
@@ -98,12 +99,14 @@ class Checks:
         return self._sound("the start", self._scorer.run(self._project.start, seeds))
 
     def check_search(self, ledger: Ledger, preflight: Preflight | None) -> None:
-        """The features and the stages can change without a new scorer version, so they are checked whenever they have."""
-        task, earlier = self._project.task, None if preflight else ledger.newest(Started)
+        """Features and stages can change under one scorer version, so they are checked whenever they have."""
+        task = self._project.task
+        earlier = None if preflight else ledger.newest(Started)
         if task.search.strategy == "population":
             start = None if preflight else ledger.newest(ScorerRun, number=0, status="ok")
             printed = preflight.start.metrics if preflight else start.metrics if start else {}
-            if missing := [name for name in task.search.features if name not in (*printed, SIZE, DISTANCE)]:
+            missing = [name for name in task.search.features if name not in (*printed, SIZE, DISTANCE)]
+            if missing:
                 raise self._project.folder.fault(
                     f"`search.features` names {listed(missing)}, which the scorer does not print for the start. "
                     f"It prints {listed(list(printed), 12)}; {SIZE} and {DISTANCE} are built in"
@@ -127,26 +130,30 @@ class Checks:
                 "ASSAY_SPLIT" in text
                 for text in (*self._sources().values(), *self._project.task.score.commands)
             )
-            return None if reads else f"[holdout] names no file, and nothing reads ASSAY_SPLIT. {fix}"
+            if reads:
+                return None
+            return f"[holdout] names no file, and nothing reads ASSAY_SPLIT. {fix}"
         self._progress.doing("Spoiling the holdout, to see whether the score notices")
         seeds = self._seeds.of("probe", 0, 0)
-        if not (spoiled := self._scorer.run(version, seeds, "spoiled")).ok:
+        spoiled = self._scorer.run(version, seeds, "spoiled")
+        if not spoiled.ok:
             return None
         usual = self._scorer.run(version, seeds)
         unnoticed = usual.ok and self._as_usual(version, seeds, usual, spoiled)
-        return (
-            f"the score does not notice the holdout: with its files spoiled, it is as on `dev`. {fix}"
-            if unnoticed
-            else None
-        )
+        if not unnoticed:
+            return None
+        return f"the score does not notice the holdout: with its files spoiled, it is as on `dev`. {fix}"
 
     def _advice(self, output: str) -> str:
         """For a scorer that ran to its end, and whose score was not found."""
-        metric, reading = self._project.task.score.metric, OutputReading().read(self._secrets.redact(output))
+        metric = self._project.task.score.metric
+        reading = OutputReading().read(self._secrets.redact(output))
         advice = ""
-        if nearest := reading.nearest(metric):
+        nearest = reading.nearest(metric)
+        if nearest:
             advice += "\nThe nearest lines are:" + "".join(f"\n  | {one_line(line, 200)}" for line in nearest)
-        if offered := [f"`{name}`" for name in reading.offered()]:
+        offered = [f"`{name}`" for name in reading.offered()]
+        if offered:
             advice += f"\nIt prints {listed(offered, 20)}."
         if self._project.task.score.results:
             return f"{advice}\nCorrect `score.results` or `score.metric`."

@@ -25,12 +25,15 @@ from assay.text.words import listed
 
 
 def begin(loop: OpenLoop, proposer: dict[str, Any], door: bool = False) -> None:
-    """Records that the loop is started, and with it all that a new job or scorer version starts from, or else nothing."""
-    history, ledger = loop.journal.history, loop.job.ledger
+    """Records the start, and with it all that a new job or scorer version begins with, or else nothing."""
+    history = loop.journal.history
+    ledger = loop.job.ledger
     marks = scorer_marks(loop.project.stage, loop.machine)
     files = snapshot(loop.project.folder.root, marked_paths(loop.project.stage, marks))
     changes = changed(history.scorer_version.marks, marks) if history.tries else []
-    scorer_version, preflight, before = history.scorer_version.number + 1, None, ledger.latest
+    scorer_version = history.scorer_version.number + 1
+    preflight = None
+    before = ledger.latest
     if changes or not history.tries:
         _check_room(loop, changes)
         preflight = loop.checks.run_preflight(scorer_version)
@@ -91,7 +94,9 @@ def _record_start(loop: OpenLoop, proposer: dict[str, Any], door: bool, files: b
 
 
 def _record_scorer_version(loop: OpenLoop, number: int, marks: dict[str, str], preflight: Preflight) -> None:
-    score, start, seeds = loop.project.task.score, preflight.start, preflight.seeds
+    score = loop.project.task.score
+    start = preflight.start
+    seeds = preflight.seeds
     version = ScorerVersion(
         number=number,
         metric=score.metric,
@@ -116,7 +121,8 @@ def _record_scorer_version(loop: OpenLoop, number: int, marks: dict[str, str], p
 
 
 def _check_room(loop: OpenLoop, changes: list[str]) -> None:
-    limit, used = loop.project.task.budget.runs, loop.journal.history.runs
+    limit = loop.project.task.budget.runs
+    used = loop.journal.history.runs
     least = used + MIN_RUNS + len(loop.project.task.baselines)
     if limit is not None and limit < least:
         cause = f"since the last run there are changes to {listed(changes)}, and " if changes else ""

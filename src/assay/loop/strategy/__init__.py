@@ -137,7 +137,8 @@ class Strategy:
 
     def next(self, left: Left, flight: Flight) -> Work | Move | Trial | Finish | None:
         """The keep rule goes first. Where it wants a try, a merge or a repeat may be the better use of the run."""
-        if not isinstance(action := self.rule.next(left, flight), Propose):
+        action = self.rule.next(left, flight)
+        if not isinstance(action, Propose):
             return action
         if self._settings.timed and (self.population or flight.pairs):
             return action  # a lone repeat would say nothing, and a merge has to wait for the keep
@@ -177,7 +178,9 @@ class Strategy:
         proposers = list(range(len(self._settings.weights)))
         if or_tuner:
             proposers.append(TUNER)
-        return self._bandit.choose(proposers, rng) if self.population or proposers[1:] else 0
+        if self.population or proposers[1:]:
+            return self._bandit.choose(proposers, rng)
+        return 0
 
     def _make_void(self, number: int) -> None:
         lead = self.rule.lead
@@ -202,7 +205,9 @@ class Strategy:
     def _nominee(self) -> Nominee | None:
         assert self.population
         rival = self.population.rival(self._bests)
-        return Nominee(rival[0], self._steps[rival[0]], rival[1]) if rival else None
+        if not rival:
+            return None
+        return Nominee(rival[0], self._steps[rival[0]], rival[1])
 
     def _payoff(self, gain: float, topped: bool) -> float:
         """A gain beside those of late, so that many tiny ones do not outweigh a large one."""

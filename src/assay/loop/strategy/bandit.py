@@ -19,15 +19,20 @@ class Payoffs:
 
 class Bandit:
     def __init__(self, weights: Mapping[int, float]) -> None:
-        self._weights, self._arms = weights, {proposer: Payoffs() for proposer in weights}
+        self._weights = weights
+        self._arms = {proposer: Payoffs() for proposer in weights}
 
     def record(self, proposer: int | None, payoff: float, cost: float) -> None:
         """`payoff` is between 0 and 1."""
         if proposer is None or (own := self._arms.get(proposer)) is None or len(self._arms) == 1:
             return
         for arm in self._arms.values():
-            arm.tries, arm.payoff, arm.cost = MEMORY * arm.tries, MEMORY * arm.payoff, MEMORY * arm.cost
-        own.tries, own.payoff, own.cost = own.tries + 1, own.payoff + payoff, own.cost + cost
+            arm.tries = MEMORY * arm.tries
+            arm.payoff = MEMORY * arm.payoff
+            arm.cost = MEMORY * arm.cost
+        own.tries = own.tries + 1
+        own.payoff = own.payoff + payoff
+        own.cost = own.cost + cost
 
     def shares(self, among: Collection[int]) -> dict[int, float]:
         """Until something is known, these are in proportion to the weights."""
@@ -40,7 +45,8 @@ class Bandit:
             payoff = (arm.payoff + PRIOR * usual) / (arm.tries + PRIOR)
             cost = (arm.cost / usual_cost + 0.1) / (arm.tries + 0.1)  # known well from a try or two
             worth[proposer] = self._weights[proposer] * (payoff / usual / cost) ** KEENNESS
-        earned, given = sum(worth.values()), sum(self._weights[proposer] for proposer in among)
+        earned = sum(worth.values())
+        given = sum(self._weights[proposer] for proposer in among)
         return {p: (1 - FLOOR) * worth[p] / earned + FLOOR * self._weights[p] / given for p in among}
 
     def choose(self, among: Collection[int], rng: random.Random) -> int:

@@ -29,7 +29,8 @@ class Island:
     def admit(self, newcomer: Member, worth: Worth) -> bool:
         """Whether it found a place. The grid spans the members, so it is drawn anew with each newcomer."""
         rivals = self.members if newcomer in self.members else [*self.members, newcomer]
-        cell_of, cells = self._grid(rivals), dict[tuple[int, ...], Member]()
+        cell_of = self._grid(rivals)
+        cells = dict[tuple[int, ...], Member]()
         for member in sorted(rivals, key=worth, reverse=True):  # a tie goes to the older
             holder = cells.setdefault(cell_of(member), member)
             holder.relied_on += member is newcomer and holder is not newcomer
@@ -54,6 +55,8 @@ class Island:
         bins = max(2, int(self._size ** (1 / max(len(spans), 1)) + 1e-9))
 
         def place(value: float | None, low: float, width: float) -> int:
-            return -1 if value is None else min(bins - 1, int((value / 2 - low) / width * bins))
+            if value is None:
+                return -1
+            return min(bins - 1, int((value / 2 - low) / width * bins))
 
         return lambda member: tuple(place(member.features[axis], *span) for axis, *span in spans)

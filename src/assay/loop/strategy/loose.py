@@ -28,7 +28,9 @@ class LooseEdits:
 
     def lacking(self, lead: int) -> tuple[int, ...]:
         held = self._holds.get(lead)
-        return () if held is None else tuple(edit for edit in self._paid if edit not in held)
+        if held is None:
+            return ()
+        return tuple(edit for edit in self._paid if edit not in held)
 
     def dismiss(self, edits: tuple[int, ...]) -> None:
         for edit in edits:

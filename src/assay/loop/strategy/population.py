@@ -21,7 +21,8 @@ MEMORY = 20  # tries, for the usual size of an edit
 class Population:
     def __init__(self, islands: int, size: int, noise: Callable[[], float | None]) -> None:
         self.islands = [Island(size // islands) for _ in range(islands)]
-        self._noise, self._shrink = noise, 0.0
+        self._noise = noise
+        self._shrink = 0.0
         self._known: dict[int, Member] = {}  # the members, the best, and those lately turned out
         self._best = self._tries = self._record_at = 0
         self._repeats = 0.0  # that may be spent now
@@ -37,13 +38,16 @@ class Population:
         return mean + (member.expected - mean) * self._shrink / (self._shrink + len(scores))
 
     def worth_of(self, number: int) -> float | None:
-        return self.worth(member) if (member := self._known.get(number)) else None
+        member = self._known.get(number)
+        return self.worth(member) if member else None
 
     def add(self, made: Made, value: float | None) -> bool:
         """Takes in a try's first outcome. Returns whether it became the top of its island."""
-        home, parent = self.islands[self._home(made)], self._known.get(made.parent)
+        home = self.islands[self._home(made)]
+        parent = self._known.get(made.parent)
         if parent and made.number:
-            parent.children, parent.relied_on = parent.children + 1, parent.relied_on + 1
+            parent.children = parent.children + 1
+            parent.relied_on = parent.relied_on + 1
             parent.polish -= made.proposer == TUNER and parent.polish > 0
         topped = False
         if value is not None:
@@ -66,7 +70,8 @@ class Population:
 
     def repeat(self, score: Score) -> None:
         self._repeats -= not score.paired and bool(score.number)
-        if (member := self._known.get(score.number)) is None:
+        member = self._known.get(score.number)
+        if member is None:
             return
         member.relied_on = 0
         if score.value is not None:
@@ -130,7 +135,7 @@ class Population:
         top = home.top(self.worth)
         parent = top if greedy else home.draw(rng)
         others = [member for member in home.members if member is not parent and member is not top]
-        shown = [top] * (top is not parent) + rng.sample(others, min(len(others), INSPIRATIONS))
+        shown = ([top] if top is not parent else []) + rng.sample(others, min(len(others), INSPIRATIONS))
         return parent.number, tuple(member.number for member in shown[:INSPIRATIONS])
 
     def census(self) -> list[dict[str, int]]:

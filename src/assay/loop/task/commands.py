@@ -48,7 +48,9 @@ def _programs(line: str) -> Iterator[str]:
 
 
 def _within(folder: str, path: str) -> str:
-    return path if path.startswith("$") else os.path.normpath(os.path.join(folder, path))
+    if path.startswith("$"):
+        return path
+    return os.path.normpath(os.path.join(folder, path))
 
 
 def _simple_commands(line: str) -> list[list[str]]:
@@ -101,7 +103,9 @@ def module_name(path: str) -> str:
     """What other files call this one."""
     folder, name = os.path.split(path)
     stem = name.partition(".")[0]
-    return os.path.basename(folder) if stem in ("__init__", "__main__") else stem
+    if stem in ("__init__", "__main__"):
+        return os.path.basename(folder)
+    return stem
 
 
 @lru_cache(maxsize=4096)

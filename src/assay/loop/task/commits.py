@@ -16,7 +16,8 @@ def committed(folder: TaskFolder, commit: str = "HEAD", parent: bool = False) ->
     """None where the folder is in no repository, or the commit is not in it."""
     try:
         with Repo.discover(str(folder.root)) as repo:
-            root, store = os.path.relpath(folder.root, os.path.realpath(repo.path)), repo.object_store
+            root = os.path.relpath(folder.root, os.path.realpath(repo.path))
+            store = repo.object_store
             named = parse_commit(repo, commit)
             entries = iter_tree_contents(
                 store, (parse_commit(repo, named.parents[0]) if parent else named).tree

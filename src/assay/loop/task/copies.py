@@ -71,6 +71,7 @@ def _is_no_chance(copy: str, original: str) -> bool:
     """A short file counts only if it is also named like a backup, as `key.txt.bak` or `key (1).txt`."""
     if os.path.getsize(copy) >= SHORTEST:
         return True
-    name, own_name = os.path.basename(original), os.path.basename(copy)
+    name = os.path.basename(original)
+    own_name = os.path.basename(copy)
     stem = os.path.splitext(name)[0]
     return own_name != name and own_name.startswith((name, f"{stem} "))

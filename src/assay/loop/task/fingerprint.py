@@ -27,7 +27,8 @@ WATCH_SHARE = 0.02  # of the time, at most, goes to watching linked data
 
 def fingerprint(stage: Stage, groups: Collection[str]) -> dict[str, str]:
     """A mark for each file that could bear on a score: its content, or for linked data its sizes and times."""
-    folder, task = stage.folder, stage.folder.task
+    folder = stage.folder
+    task = stage.folder.task
     named = {path for command in task.score.commands for path in named_files(command)}
     # The proposer's script, but no data that its command names: the scorer may read that too.
     others = {TASK_FILE, *filter(SCRIPT.fullmatch, named_files(task.proposer_command))}
@@ -60,7 +61,8 @@ def scorer_marks(stage: Stage, sandbox: str) -> dict[str, str]:
     marks |= {f"`baselines.{name}`": digest(repr(files)) for name, files in stage.folder.baselines.items()}
     if task.score.metric.startswith("assay."):
         marks["the sandbox"] = sandbox  # each has its own cost for a system call
-    if panel := stage.folder.panel:
+    panel = stage.folder.panel
+    if panel:
         # Judges see nothing but the panel and its evidence.
         return marks | {
             "the panel or its evidence": panel.fingerprint(),
@@ -95,7 +97,8 @@ class DataWatch:
     """Linked data is not frozen, so it is looked at again as often as that is cheap."""
 
     def __init__(self, stage: Stage, marks: dict[str, str]) -> None:
-        self._stage, self._due = stage, 0.0
+        self._stage = stage
+        self._due = 0.0
         linked = stage.linked_data(SCORER_SEES["dev"])
         self._marks = {name: mark for name, mark in marks.items() if name in linked}
 

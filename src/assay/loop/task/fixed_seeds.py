@@ -78,7 +78,8 @@ def replaceable(files: Files) -> list[Pinned]:
 
 
 def freed(files: Files) -> Files:
-    pins, changed = replaceable(files), dict(files)
+    pins = replaceable(files)
+    changed = dict(files)
     for name in {pin.file for pin in pins}:
         numbers = [pin.line - 1 for pin in pins if pin.file == name]
         changed[name] = files[name].with_text(_reading_seed(files[name].text.split("\n"), numbers))
@@ -87,11 +88,12 @@ def freed(files: Files) -> Files:
 
 def _reading_seed(lines: list[str], numbers: list[int]) -> str:
     above = "\n".join(lines[: min(numbers)])
-    imported, first_import = re.search(r"^import os\s*$", above, re.MULTILINE), FIRST_IMPORT.search(above)
+    imported = re.search(r"^import os\s*$", above, re.MULTILINE)
+    first_import = FIRST_IMPORT.search(above)
     module = "os" if first_import else '__import__("os")'
     for number in numbers:
         lines[number] = SEED_LITERAL.sub(rf'\1int({module}.environ.get("ASSAY_SEED", \2))', lines[number])
     if first_import and not imported:
         at = above.count("\n", 0, first_import.start())
-        lines.insert(at, "import os" + "\r" * lines[at].endswith("\r"))
+        lines.insert(at, "import os" + ("\r" if lines[at].endswith("\r") else ""))
     return "\n".join(lines)

@@ -56,7 +56,9 @@ class TaskFolder:
     """`warnings` says what the user should hear before anything is spent. It is whole after `add_made`."""
 
     def __init__(self, folder: Path, task: Task) -> None:
-        self.root, self.task, self.file = folder.resolve(), task, folder / TASK_FILE
+        self.root = folder.resolve()
+        self.task = task
+        self.file = folder / TASK_FILE
         self.panel = load_panel(folder / task.score.panel) if task.score.panel else None
         holdout = task.holdout
         declared = {HOLDOUT_PRIVATE: holdout.private, HOLDOUT: holdout.files} if holdout else {}
@@ -99,7 +101,9 @@ class TaskFolder:
 
     @property
     def has_holdout(self) -> bool:
-        return self.panel.has_holdout if self.panel else self.task.holdout is not None
+        if self.panel:
+            return self.panel.has_holdout
+        return self.task.holdout is not None
 
     @property
     def open_evidence(self) -> list[str]:
@@ -111,7 +115,8 @@ class TaskFolder:
 
     def _group_at(self, real: str) -> str | None:
         beyond = (group for place, group in self.outside.items() if within(real, place))
-        return self._group_of(path) if (path := self.local(real)) else next(beyond, PUBLIC)
+        path = self.local(real)
+        return self._group_of(path) if path else next(beyond, PUBLIC)
 
     def add_made(self, made: Path | None) -> None:
         """Adds what the set-up left in its copy of the folder. Then all that the task names must exist."""
@@ -227,7 +232,7 @@ class TaskFolder:
                     if not inside and not os.path.islink(f"{folder}/{name.rstrip('/')}"):
                         self.ignored.add(real)
                     continue
-                if inside and self._group_of(inside + "/" * name.endswith("/")) != group:
+                if inside and self._group_of(inside + ("/" if name.endswith("/") else "")) != group:
                     raise self.fault(f"{path} is really {inside}; list both under `{group}`")
                 self._behind_links.append(path)
                 if not inside:
@@ -311,10 +316,12 @@ class TaskFolder:
             if not re.search(r"[*?[]", pattern):
                 self._check_matches(EDIT, pattern)
             for path in self._matching(pattern):
-                if (group := self.entries[path].group) not in (EDIT, PUBLIC):
+                group = self.entries[path].group
+                if group not in (EDIT, PUBLIC):
                     raise self.fault(f"`edit` covers {path}, which is under `{group}`; narrow `edit`")
         for evidence in self.panel.evidence_paths if self.panel else ():
-            if (inside := self.local(str(evidence))) and self.may_edit(inside):
+            inside = self.local(str(evidence))
+            if inside and self.may_edit(inside):
                 raise self.fault(f"`edit` covers {inside}, which is the panel's evidence; narrow `edit`")
         score = self.task.score
         named = named_files(score.command) - {os.path.normpath(path) for path in score.isolate}
@@ -332,7 +339,8 @@ class TaskFolder:
             raise self.fault(
                 f"`edit` ({', '.join(self.task.edit)}) matches no plain file in {self.file.parent}"
             )
-        if excess := too_large([os.path.getsize(source) for source in sources.values()]):
+        excess = too_large([os.path.getsize(source) for source in sources.values()])
+        if excess:
             raise self.fault(f"the files under `edit` are {excess}; narrow `edit`")
         return {path: File.read(source) for path, source in sources.items()}
 

@@ -23,10 +23,12 @@ class Content(NamedTuple):
 
 
 def holdout_content(stage: Stage) -> Content:
-    if panel := stage.folder.panel:
+    panel = stage.folder.panel
+    if panel:
         models = sorted(judge.model for judge in panel.judges(holdout=True))
         return Content(panel.fingerprint(holdout=True), _sketch(model.encode() for model in models))
-    groups, entries = (HOLDOUT, HOLDOUT_PRIVATE), stage.folder.entries
+    groups = (HOLDOUT, HOLDOUT_PRIVATE)
+    entries = stage.folder.entries
     copies = [node for path, node in stage.nodes.items() if entries[path].group in groups]
     files = [Path(node.source) for node in copies if isinstance(node, Copy)]
     for place in map(Path, stage.linked_data(groups).values()):
@@ -40,7 +42,9 @@ def same_data(one: list[int], other: list[int]) -> bool:
     """Whether half of the smaller is in the larger."""
     top = min((sketch[-1] for sketch in (one, other) if len(sketch) == SKETCH), default=2**64)
     mine, theirs = ({mark for mark in sketch if mark <= top} for sketch in (one, other))
-    return len(mine & theirs) >= SAME * min(len(mine), len(theirs)) if mine and theirs else one == other
+    if mine and theirs:
+        return len(mine & theirs) >= SAME * min(len(mine), len(theirs))
+    return one == other
 
 
 def _pieces(file: Path, head: int) -> Iterator[bytes]:

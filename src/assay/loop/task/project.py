@@ -49,7 +49,8 @@ class Project:
 
 def exposed_keys(task: Task) -> list[str]:
     """Each as "topic: consequence"."""
-    of_all, of_scorer = _keys(task.sandbox.env), _keys(task.score.env)
+    of_all = _keys(task.sandbox.env)
+    of_scorer = _keys(task.score.env)
     gaps = []
     if of_all:
         gaps.append(

@@ -29,7 +29,8 @@ CARGO_FILES = ("Cargo.toml", ".cargo/config.toml", ".cargo/config", "src", "benc
 def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> Path | None:
     """The workspace that the set-up left. It runs again only when its command or the task's files change."""
     folder = stage.folder
-    if (command := folder.task.score.setup) is None:
+    command = folder.task.score.setup
+    if command is None:
         return None
     made = folder.root / STATE / "setup"
     key = digest([command, str(made), fingerprint(stage, OPEN)])
@@ -45,7 +46,8 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> 
     tree = {**stage.tree(OPEN, setting_up=True), **placed(start)}
     if own_environment:
         tree = {path: node for path, node in tree.items() if path not in ("task/.venv", "task/venv")}
-    (workspace := Workspace(made)).lay(tree)
+    workspace = Workspace(made)
+    workspace.lay(tree)
     for cache in downloads.glob("*"):
         if not cache.is_symlink() and not os.path.lexists(made / "home/.cache" / cache.name):
             os.renames(cache, made / "home/.cache" / cache.name)

@@ -15,7 +15,8 @@ MOST_BYTES = 2**20
 
 def read_sources(stage: Stage, private: bool = True) -> dict[str, str]:
     """A proposer's own script is left out."""
-    task, entries = stage.folder.task, stage.folder.entries
+    task = stage.folder.task
+    entries = stage.folder.entries
     named = {path for command in task.score.commands for path in named_files(command)}
     aside = {TASK_FILE, *named_files(task.proposer_command) - named}
     groups = (PUBLIC, PRIVATE) if private else (PUBLIC,)

@@ -188,7 +188,9 @@ class ScoreSpec(Section):
 
     @property
     def scoring(self) -> Literal["judged", "isolated", "self-reported"]:
-        return "judged" if self.panel else "isolated" if self.run or self.isolate else "self-reported"
+        if self.panel:
+            return "judged"
+        return "isolated" if self.run or self.isolate else "self-reported"
 
     @property
     def commands(self) -> list[str]:

@@ -46,11 +46,14 @@ class Stage:
 
     def __init__(self, folder: TaskFolder, scratch: Path, made: Path | None = None) -> None:
         """`made` is the workspace in which the set-up ran."""
-        self.folder, self.scratch, self._made = folder, scratch, made
+        self.folder = folder
+        self.scratch = scratch
+        self._made = made
         self._task = folder.task
         self._workspaces: list[Workspace] = []
         self._worker: int | None = None
-        (frozen := scratch / "frozen").mkdir(parents=True)
+        frozen = scratch / "frozen"
+        frozen.mkdir(parents=True)
         self.nodes = {
             path: self._node(path, entry, f"{frozen}/{number}")
             for number, (path, entry) in enumerate(folder.entries.items())
@@ -66,13 +69,16 @@ class Stage:
     def for_worker(self, name: str, number: int, variables: Mapping[str, str]) -> "Stage":
         """The same frozen files, with workspaces of its own."""
         own = copy.copy(self)
-        own.scratch, own._workspaces, own._worker = self.scratch / name, [], number
+        own.scratch = self.scratch / name
+        own._workspaces = []
+        own._worker = number
         own._variables = {**self._variables, **variables}
         own.scratch.mkdir()
         return own
 
     def workspace(self, name: str) -> Workspace:
-        self._workspaces.append(workspace := Workspace(self.scratch / name))
+        workspace = Workspace(self.scratch / name)
+        self._workspaces.append(workspace)
         return workspace
 
     def check_room(self) -> None:
@@ -86,10 +92,12 @@ class Stage:
     def step(
         self, workspace: Workspace, sight: Sight, command: str, env: Mapping[str, str], seconds: float
     ) -> Step:
-        root, limits = workspace.root, self._task.sandbox
+        root = workspace.root
+        limits = self._task.sandbox
         read, hide, sealed = self._access(sight, command)
         variables = own_folders(root) | self._variables
-        if imports := self._import_path(root):
+        imports = self._import_path(root)
+        if imports:
             variables["PYTHONPATH"] = os.pathsep.join(imports)
         variables["PATH"] = os.pathsep.join(self._redirected(self._variables["PATH"], root))
         return Step(
@@ -170,12 +178,15 @@ class Stage:
 
     def _copied(self, path: str) -> str | None:
         inside = self._local(path) if os.path.isabs(path) else None
-        return inside if inside == "." or inside in self.folder.entries else None
+        if inside == "." or inside in self.folder.entries:
+            return inside
+        return None
 
     def _import_path(self, root: str) -> list[str]:
         inside = [(self._local(target), module) for target, module in self._installs]
         found = [f"{root}/imports" if module else f"{root}/task/{path}" for path, module in inside if path]
-        if given := self._variables.get("PYTHONPATH"):
+        given = self._variables.get("PYTHONPATH")
+        if given:
             found = self._redirected(given, root) + found
         return list(dict.fromkeys(found))
 

@@ -35,7 +35,8 @@ def obey(file: str, text: str, settings: list[Setting], comments: Mapping[int, s
     rules: dict[int, list[_Rule]] = defaultdict(list)
     target = 0
     for line in sorted(comments):
-        if mark := MARK.search(comments[line]):
+        mark = MARK.search(comments[line])
+        if mark:
             target = max(target, line)
             while target < len(lines) and lines[target - 1].lstrip("\ufeff \t")[:1] in ("", "#", "/"):
                 target += 1

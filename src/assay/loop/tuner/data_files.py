@@ -59,7 +59,8 @@ def read_toml(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
 
 def _scan(text: str) -> tuple[Iterator[re.Match[str]], list[re.Match[str]]]:
     """The tokens, and the comments."""
-    tokens, comments = [], []
+    tokens = []
+    comments = []
     for token in _TOKEN.finditer(text):
         if token[0].startswith(("#", "//")):
             comments.append(token)
@@ -95,7 +96,8 @@ def read_yaml(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
     def convert(source: yaml.Node) -> _Node:
         if source in seen:
             return seen[source]
-        start, end = source.start_mark.index, source.end_mark.index
+        start = source.start_mark.index
+        end = source.end_mark.index
         node = seen[source] = _Node((start, end))
         if isinstance(source, yaml.MappingNode):
             for key, value in source.value:
@@ -108,7 +110,8 @@ def read_yaml(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
         elif isinstance(source, yaml.ScalarNode):
             scalars.append(node.span)
             if not source.style and (text[start : start + 1] != "!" or source.tag.endswith(("int", "float"))):
-                node.span, node.plain = (end - len(source.value), end), source.value
+                node.span = (end - len(source.value), end)
+                node.plain = source.value
         return node
 
     roots = [convert(document) for document in yaml_nodes(file, text)]

@@ -34,7 +34,8 @@ class TuningEvidence:
         """The chance that each move runs. A failure is blamed on its moves beyond all that has worked."""
         failed = np.isnan(self.gains)
         worked = np.concatenate([self.before, self.after[~failed]])
-        low, high = worked.min(axis=0, initial=0), worked.max(axis=0, initial=0)
+        low = worked.min(axis=0, initial=0)
+        high = worked.max(axis=0, initial=0)
         chances = np.ones(places.shape)
         for ends in self.after[failed]:
             suspects = np.flatnonzero((ends < low) | (ends > high))
@@ -59,7 +60,8 @@ class Prospect:
         curves[moved] = _waves(evidence.after[moved]) - _waves(evidence.before[moved])
         curves = curves.transpose(1, 0, 2)
         sizes, inverse, pulls = _fit(evidence, curves @ curves.transpose(0, 2, 1), _SIZE * priors**2)
-        waves, sizes = _waves(places), sizes[:, None]
+        waves = _waves(places)
+        sizes = sizes[:, None]
         self._links = (waves * sizes[..., None]) @ curves.transpose(0, 2, 1)
         self._weights = self._links @ inverse
         self.mean: Array = self._links @ pulls + _bend(places) * np.sqrt(sizes)
@@ -88,7 +90,8 @@ def _fit(evidence: TuningEvidence, likeness: Array, usual: Array) -> tuple[Array
         inverse = np.linalg.inv(np.einsum("s,sij->ij", sizes, likeness) + np.diag(noise + misfit))
         return inverse, inverse @ (gains - bends @ np.sqrt(sizes))
 
-    sizes, noise = usual, _NOISE**2
+    sizes = usual
+    noise = _NOISE**2
     for _ in range(_ROUNDS):
         inverse, pulls = solve(sizes, noise)
         fitted = sizes**2 * np.abs(likeness @ pulls @ pulls)

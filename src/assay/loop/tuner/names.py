@@ -44,7 +44,8 @@ _SEED = re.compile(
 def words(name: str) -> tuple[str, ...]:
     """`optim.adamBetas[1]` gives (adam, betas): the words of the last part that has any."""
     for part in reversed(name.split(".")):
-        if found := re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", part):
+        found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", part)
+        if found:
             return tuple(word.lower() for word in found)
     return ()
 

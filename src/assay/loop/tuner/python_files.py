@@ -35,7 +35,8 @@ def read(file: str, text: str) -> tuple[list[Setting], dict[int, str]]:
         tokens = tokenize.generate_tokens(io.StringIO(source, None).readline) if MARK.search(source) else ()
         comments = {token.start[0]: token.string for token in tokens if token.type == tokenize.COMMENT}
     except (SyntaxError, ValueError, tokenize.TokenError) as error:
-        line, cause = getattr(error, "lineno", None) or 1, error.args[0]
+        line = getattr(error, "lineno", None) or 1
+        cause = error.args[0]
         raise BadInput(
             f"{file}, line {line}: the tuner cannot read this Python ({cause}); "
             "fix it, or take it out of `edit`"
@@ -67,7 +68,8 @@ class _Place:
 class _Finder:
     def __init__(self, file: str, source: str, offset: int, tree: ast.Module) -> None:
         self.found: list[Setting] = []
-        self._file, self._uses = file, Uses(tree)
+        self._file = file
+        self._uses = Uses(tree)
         self._lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", source)
         self._starts = list(accumulate(map(len, self._lines), initial=offset))
         self._columns = cache(_columns)
@@ -132,7 +134,8 @@ class _Finder:
             return
         if names.is_seed(dotted(target)):
             return
-        name, scope = last_name(target), place.scope
+        name = last_name(target)
+        scope = place.scope
         updated = {(scope, name), (None, name)} & self._uses.updated
         # A learning rate that decays starts from a setting; a tally or a running best does not.
         is_state = updated and not (names.has(name, names.POSITIVE) and isinstance(number(value), float))
@@ -175,7 +178,9 @@ class _Finder:
             self.visit(statement, place.beyond())
 
     def _call(self, call: ast.Call, place: _Place) -> None:
-        path, callee, args = dotted(call.func), last_name(call.func), call.args
+        path = dotted(call.func)
+        callee = last_name(call.func)
+        args = call.args
         if is_seeding(call):
             return
         self.visit(call.func, replace(place, prior=0))

@@ -58,7 +58,8 @@ class Uses:
             case ast.Subscript(slice=ast.Name(name)):
                 self.indices.add(name)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                scope, looping = node, False
+                scope = node
+                looping = False
         for child in ast.iter_child_nodes(node):
             self._survey(child, scope, looping or isinstance(node, ast.For | ast.While))
 
@@ -93,7 +94,9 @@ def number(node: ast.expr) -> Number | None:
         case ast.UnaryOp(ast.USub(), ast.Constant(int(value) | float(value))):
             return -value
         case ast.BinOp(ast.Constant(int(base)), op, ast.Constant(int(power))) if power < 64:
-            return 1 << power if (base, type(op)) in ((2, ast.Pow), (1, ast.LShift)) else None
+            if (base, type(op)) in ((2, ast.Pow), (1, ast.LShift)):
+                return 1 << power
+            return None
     return None
 
 
@@ -126,5 +129,6 @@ def _operands(node: ast.expr) -> list[str]:
         case ast.Subscript(value) if not last_name(node):
             parts = [value]
         case _:
-            return [name] if (name := last_name(node)) else []
+            name = last_name(node)
+            return [name] if name else []
     return [name for part in parts for name in _operands(part)]

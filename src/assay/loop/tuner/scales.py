@@ -64,7 +64,8 @@ def scale_of(
     grid: Literal["real", "whole", "doubling"] = "doubling" if doubling else "whole" if whole else "real"
     if bounds:
         low, high = (math.ceil(bounds[0]), math.floor(bounds[1])) if whole else bounds
-        low = max(low, 1) if doubling else low
+        if doubling:
+            low = max(low, 1)
         if low > 0 and high >= 8 * low:
             return Scale("ratio", low, high, min(math.log(high / low) / 5, 1.5), low / 100, grid)
         if 0.5 <= low < high < 1:

@@ -70,7 +70,8 @@ class Tuner:
             return None
         for change in self._ideas(settings, focus, rng, bold):
             change = {setting: value for setting, value in change.items() if value != setting.value}
-            if (child := _fingerprint(settings, change)) not in self._seen:
+            child = _fingerprint(settings, change)
+            if child not in self._seen:
                 self._seen.add(child)  # it may be in flight when the next is asked for
                 moves = {setting.key: [setting.value, value] for setting, value in change.items()}
                 memo = {"moves": moves, "seen": [parent, child]}
@@ -119,7 +120,8 @@ class Tuner:
         """The moves with the most expected gain, each joined by others while they add to it."""
         scales = [self._scale(setting, loose=bold) for setting in focus]
         values, distances = zip(*map(_ladder, scales, (setting.value for setting in focus)), strict=True)
-        places, evidence = np.array(distances), self._evidence(focus, scales)
+        places = np.array(distances)
+        evidence = self._evidence(focus, scales)
         outlook = Prospect(evidence, np.array([setting.prior for setting in focus]), places)
         reach = np.maximum(_REACH, 1.5 * evidence.longest_paid()) * (2 if bold else 1)
         weights = evidence.survival(places) * self._allowed(focus, np.array(values, float), places, reach)
@@ -128,8 +130,11 @@ class Tuner:
         alone = expected_gain(outlook.mean, daring * outlook.variance) * weights
         for best in np.argsort(-alone * whim, axis=None)[:8].tolist():
             row, rung = divmod(best, len(_RUNGS))
-            worth, change, free = alone[row, rung], {}, weights.copy()
-            mean, variance = outlook.mean, outlook.variance
+            worth = alone[row, rung]
+            change = {}
+            free = weights.copy()
+            mean = outlook.mean
+            variance = outlook.variance
             for _ in range(3 if bold else 2):
                 if not free[row, rung]:
                     break
@@ -153,7 +158,8 @@ class Tuner:
         before, after = np.zeros((2, len(tries), len(focus)))
         for row, tried in enumerate(tries):
             for key, (old, new) in tried.moves.items():
-                if (column := columns.get(key)) is not None:
+                column = columns.get(key)
+                if column is not None:
                     before[row, column] = scales[column].place(old) - origins[column]
                     after[row, column] = scales[column].place(new) - origins[column]
         # A try far from here says little, and one across a zero that is now closed would say nonsense.
@@ -181,7 +187,8 @@ def _ladder(scale: Scale, value: Number) -> tuple[list[Number], list[float]]:
 def _every_value(scale: Scale, value: Number, most: int) -> Sequence[Number]:
     if scale.grid == "real":
         return [value]
-    low, high = math.ceil(scale.low), math.floor(scale.high)
+    low = math.ceil(scale.low)
+    high = math.floor(scale.high)
     if scale.grid == "doubling":
         return [1 << power for power in range((low - 1).bit_length(), high.bit_length())]
     return range(max(low, min(int(value), high) - most), min(high, max(int(value), low) + most) + 1)
@@ -195,6 +202,8 @@ def _fingerprint(settings: list[Setting], change: Change) -> str:
 
 def _describe(change: Change, settings: list[Setting]) -> str:
     def label(setting: Setting) -> str:
-        return setting.key if sum(other.name == setting.name for other in settings) > 1 else setting.name
+        if sum(other.name == setting.name for other in settings) > 1:
+            return setting.key
+        return setting.name
 
     return ", ".join(f"{label(s)} {s.show(s.value)} → {s.show(value)}" for s, value in change.items())

@@ -83,7 +83,8 @@ def with_other_seeds(text: str, offset: int) -> str:
         row = use.line - 1
         place = max(lines[row].find(use.name, done.get(row, 0)), 0) + len(use.name)
         if lines[row].rstrip().endswith("(") and not _SEED_NUMBER.search(lines[row], place):
-            row, place = row + 1, 0
+            row = row + 1
+            place = 0
         first = re.match(r"0x[\da-f]+|\d+", use.literal, re.IGNORECASE)
         numbers = list(_SEED_NUMBER.finditer(lines[row], place))
         at = next(
@@ -106,7 +107,8 @@ def changes_seed(before: str, after: str) -> bool:
 
     A seed that is only added comes with new code, and one that is moved or repeated is the same seed.
     """
-    old, new = _uses(before), _uses(after)
+    old = _uses(before)
+    new = _uses(after)
     was, now = (Counter(use.literal for use in uses if use.literal) for uses in (old, new))
     if not now - was:
         return False
@@ -129,16 +131,19 @@ def changes_seed(before: str, after: str) -> bool:
 
 def _hinted_lines(text: str, hints: tuple[str, ...]) -> Iterator[tuple[int, str]]:
     """The code of each line that holds a hint. Searching the whole text first is what makes this cheap."""
-    lowered, starts = text.encode("ascii", "replace").lower().decode(), set()
+    lowered = text.encode("ascii", "replace").lower().decode()
+    starts = set()
     for hint in hints:
         at = lowered.find(hint)
         while at >= 0:
             starts.add(lowered.rfind("\n", 0, at) + 1)
             end = lowered.find("\n", at)
             at = lowered.find(hint, end) if end >= 0 else -1
-    number, counted = 1, 0
+    number = 1
+    counted = 0
     for start in sorted(starts):
-        number, counted = number + text.count("\n", counted, start), start
+        number = number + text.count("\n", counted, start)
+        counted = start
         first, *rest = (_code(line) for line in text[start : start + _WIDEST].split("\n", 2)[:2])
         yield number, " ".join([first, *rest]) if first.endswith("(") else first
 
@@ -181,9 +186,11 @@ def _uses(text: str) -> tuple[_Use, ...]:
             uses.append(_Use(row, "default", re.sub("[ _]", "", option["literal"]).rstrip(",")))
     # A constant of any name is a seed once it is passed as one.
     sources = {name for name in sources if name and not re.fullmatch(_NAME, name, re.IGNORECASE)}
-    number, counted = 1, 0
+    number = 1
+    counted = 0
     for constant in _CONSTANT.finditer("\n" + text) if sources else ():
-        number, counted = number + text.count("\n", counted, constant.start()), constant.start()
+        number = number + text.count("\n", counted, constant.start())
+        counted = constant.start()
         if constant[1] in sources:
             uses.append(_Use(number, constant[1], constant[2]))
     return tuple(uses)

@@ -23,7 +23,9 @@ class Setting:
         return f"{self.file}:{self.name}"
 
     def show(self, value: Number) -> str:
-        return f"2**{self.literal(value)}" if self.exponent else self.literal(value)
+        if self.exponent:
+            return f"2**{self.literal(value)}"
+        return self.literal(value)
 
     def literal(self, value: Number) -> str:
         if self.exponent:

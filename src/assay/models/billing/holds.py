@@ -46,7 +46,8 @@ class Hold:
 
 class Billing:
     def __init__(self, wallet: Wallet, record: Callable[[Call], object]) -> None:
-        self._wallet, self._record = wallet, record
+        self._wallet = wallet
+        self._record = record
         self._margin = 0.0  # the most by which a bill has passed its worst case
 
     def is_large(self, quote: Quote) -> bool:
@@ -60,9 +61,11 @@ class Billing:
         useful = min(limit, USEFUL_OUTPUT)
         least, most = (quote.usd(tokens) + self._margin for tokens in (useful, limit))
         wanted = most
-        if (left := self._wallet.left) is not None:
+        left = self._wallet.left
+        if left is not None:
             wanted = min(most, max(least, quote.usd(quote.ample_output) + self._margin, SMALL_SHARE * left))
-        if (held := self._wallet.reserve(least, wanted)) is None:
+        held = self._wallet.reserve(least, wanted)
+        if held is None:
             return None
         if held < most:
             limit = useful + int((limit - useful) * (held - least) / (most - least))
@@ -79,9 +82,12 @@ class Billing:
         return Hold(quote, call, limit if enforced else None, time.monotonic())
 
     def settle(self, hold: Hold, meter: Meter, error: str) -> None:
-        quote, held, seconds = hold.quote, hold.call.charge, time.monotonic() - hold.started
+        quote = hold.quote
+        held = hold.call.charge
+        seconds = time.monotonic() - hold.started
         basis: Literal["usage", "estimate", "reservation", "unbilled"]
-        if tokens := meter.tokens:
+        tokens = meter.tokens
+        if tokens:
             basis = "usage"
             cost = quote.tariff.usd(tokens) if quote.tariff else 0.0
         elif not meter.billed:

@@ -102,11 +102,14 @@ def _text_size(output: object) -> int:
         return sum(_text_size(value) for key, value in output.items() if key not in ("type", "signature"))
     if isinstance(output, list):
         return sum(map(_text_size, output))
-    return len(output.encode(errors="replace")) if isinstance(output, str) else 0
+    if isinstance(output, str):
+        return len(output.encode(errors="replace"))
+    return 0
 
 
 def _anthropic(usage: dict[str, Any]) -> Tokens:
-    read, write = usage.get("cache_read_input_tokens", 0), usage.get("cache_creation_input_tokens", 0)
+    read = usage.get("cache_read_input_tokens", 0)
+    write = usage.get("cache_creation_input_tokens", 0)
     for_an_hour = usage.get("cache_creation", {}).get("ephemeral_1h_input_tokens") or 0
     return Tokens(usage["input_tokens"] + read + write, usage["output_tokens"], read, write, for_an_hour)
 

@@ -57,13 +57,15 @@ class SpendingLimit(Wallet):
 
     def __init__(self, wallet: Wallet) -> None:
         super().__init__(wallet.limit)
-        self._wallet, self.kept = wallet, 0.0
+        self._wallet = wallet
+        self.kept = 0.0
         self._held, self._lock = wallet._held, wallet._lock  # calls in flight count, whoever made them
         self._allowed: dict[int, float] = {}  # by thread
 
     @property
     def left(self) -> float | None:
-        if (left := self._wallet.left) is None:
+        left = self._wallet.left
+        if left is None:
             return None
         return min(max(0.0, left - self.kept), self._allowed.get(threading.get_ident(), math.inf))
 
@@ -73,7 +75,8 @@ class SpendingLimit(Wallet):
         one of `parts`, and that much is held, so that it is promised to nobody else."""
         with self._lock:
             left = self.left or 0.0
-            self._held.append(share := max(0.0, min(left / parts, left - math.fsum(self._held))))
+            share = max(0.0, min(left / parts, left - math.fsum(self._held)))
+            self._held.append(share)
             self._allowed[threading.get_ident()] = share
         try:
             yield

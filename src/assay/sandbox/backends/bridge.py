@@ -19,7 +19,8 @@ def pump(source: socket.socket, sink: socket.socket) -> None:
 
 def serve(listener: socket.socket, path: str) -> None:
     while True:
-        inside, outside = listener.accept()[0], socket.socket(socket.AF_UNIX)
+        inside = listener.accept()[0]
+        outside = socket.socket(socket.AF_UNIX)
         with suppress(OSError):
             outside.connect(path)
         for ends in ((inside, outside), (outside, inside)):

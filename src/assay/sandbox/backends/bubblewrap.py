@@ -47,11 +47,14 @@ class Bubblewrap(LocalSandbox):
         return f"{cause.rstrip('.')}; {remedy}" if remedy else cause
 
     def unenforced(self, door: bool = False) -> list[str]:
-        return [] if _filter() else ["key rings: a step can read the keys of this user's session"]
+        if _filter():
+            return []
+        return ["key rings: a step can read the keys of this user's session"]
 
     def launch(self, step: Step) -> Launch:
         # Never uid 0 inside: some programs refuse to work as root.
-        uid, gid = os.getuid() or 1000, os.getgid() or 1000
+        uid = os.getuid() or 1000
+        gid = os.getgid() or 1000
         # No smaller than the limit on memory, so that a step that fills such a folder is stopped for it.
         room = ["--size", str(int(memory_limit(step) * 2**20))] if _sizes(self._program) else []
         argv = [str(self._program), "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
@@ -64,7 +67,8 @@ class Bubblewrap(LocalSandbox):
         for device in access.gpus() if step.devices else ():
             argv += ["--dev-bind", device, device]
         command = [access.SHELL, "-c", step.command]
-        if (door := step.door) and not step.network:
+        door = step.door
+        if door and not step.network:
             python = os.path.realpath(sys.executable)
             step = step.reading(os.path.realpath(sys.base_prefix), BRIDGE, door.socket)
             command = [python, "-I", "-S", BRIDGE, str(door.port), door.socket, *command]
@@ -88,12 +92,16 @@ class Bubblewrap(LocalSandbox):
 def _remedy(cause: str) -> str | None:
     if APPARMOR_SETTING.exists() and APPARMOR_SETTING.read_text().strip() == "1":
         return APPARMOR_REMEDY
-    return NAMESPACES_REMEDY if "namespace" in cause and "bwrap:" in cause else None
+    if "namespace" in cause and "bwrap:" in cause:
+        return NAMESPACES_REMEDY
+    return None
 
 
 def _filter() -> bytes:
     """No namespace keeps a step from the key ring of the session that started it."""
-    return seccomp.for_bubblewrap() if platform.machine() in seccomp.ARCHITECTURES else b""
+    if platform.machine() in seccomp.ARCHITECTURES:
+        return seccomp.for_bubblewrap()
+    return b""
 
 
 def _identity(path: str) -> tuple[int, int]:

@@ -95,7 +95,8 @@ class Landlock(LocalSandbox):
 
 
 def _call(number: int, *arguments: object) -> int:
-    if (result := int(LIBC.syscall(number, *arguments))) < 0:
+    result = int(LIBC.syscall(number, *arguments))
+    if result < 0:
         raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
     return result
 

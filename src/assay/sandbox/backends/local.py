@@ -75,7 +75,9 @@ class Watched:
         self, supervisor: Supervisor, idle: list[Supervisor], fills: list[float], step: Step, launch: Launch
     ) -> None:
         """`idle` and `fills` are the sandbox's."""
-        self._supervisor, self._idle, self._fills = supervisor, idle, fills
+        self._supervisor = supervisor
+        self._idle = idle
+        self._fills = fills
         self._began = time.time()
         self._folders = [access.source(step, path) for path in step.write]
         self._outcome: Outcome | None = None
@@ -110,13 +112,15 @@ class Watched:
                     files.enter_context(open(output, encoding="utf-8", errors="replace", newline=""))
                     for output in self._outputs
                 ]
-                if not (reply := self._supervisor.replies.readline()):
+                reply = self._supervisor.replies.readline()
+                if not reply:
                     raise AssayError("the process that watches the steps was killed; run again to resume")
                 for output in outputs:
                     output.seek(0)
                 stdout, stderr = (output.read() for output in outputs)
             facts = json.loads(reply)
-            paused, shortage = facts.pop("paused"), facts.pop("shortage")
+            paused = facts.pop("paused")
+            shortage = facts.pop("shortage")
             outcome = Outcome(stdout=stdout, stderr=stderr, **facts)
             if shortage and self._charge(Shortage(*shortage)):
                 self._outcome = outcome
@@ -173,10 +177,13 @@ class LocalSandbox(Sandbox):
             if self._closed:
                 raise AssayError("the sandbox is closed")
             alike = [supervisor for supervisor in self._idle if supervisor.shape == launch.shape]
-            if free := alike or self._idle[: len(self._supervisors) >= SHAPES]:
-                self._idle.remove(supervisor := free[0])
+            free = alike or self._idle[: len(self._supervisors) >= SHAPES]
+            if free:
+                supervisor = free[0]
+                self._idle.remove(supervisor)
             else:
-                self._supervisors.append(supervisor := Supervisor())
+                supervisor = Supervisor()
+                self._supervisors.append(supervisor)
         supervisor.shape = launch.shape
         return Watched(supervisor, self._idle, self._fills, step, launch)
 

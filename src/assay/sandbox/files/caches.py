@@ -105,7 +105,8 @@ def opened(links: Mapping[str, str], place: str) -> dict[str, str]:
     """The same links, but none at or above `place`: a link to a folder above gives way to one for each entry."""
     found = {path: target for path, target in links.items() if not within(path, place)}
     for above in reversed(Path(place).parents[:-1]):
-        if os.path.isdir(target := found.pop(str(above), "")):
+        target = found.pop(str(above), "")
+        if os.path.isdir(target):
             found |= {str(above / name): f"{target}/{name}" for name in os.listdir(target)}
     found.pop(place, None)
     return found

@@ -42,7 +42,9 @@ class Survey:
     def __init__(
         self, root: str, group_of: Callable[[str], str | None], copied: str = "", named: Collection[str] = ()
     ) -> None:
-        self._group_of, self._copied, self._named = group_of, copied, named
+        self._group_of = group_of
+        self._copied = copied
+        self._named = named
         self.secrets: list[str] = []  # credentials and histories
         self.omitted: list[str] = []  # all that was left out, by its path from the root
         self._unwanted: list[str] = []
@@ -58,8 +60,9 @@ class Survey:
             raise BadInput(f"{source}: folders are nested deeper than the limit of {MAX_DEPTH}")
         found: dict[str, Entry] = {}
         for item in sorted(os.scandir(source), key=lambda item: item.name):
-            path, is_folder = prefix + item.name, item.is_dir(follow_symlinks=False)
-            group = self._group_of(path + "/" * os.path.isdir(item))
+            path = prefix + item.name
+            is_folder = item.is_dir(follow_symlinks=False)
+            group = self._group_of(path + ("/" if os.path.isdir(item) else ""))
             if self._is_secret(item, path):
                 self.secrets.append(item.path)
                 self.omitted.append(path)
@@ -95,9 +98,11 @@ class Survey:
             return {path: Entry(source, "environment", group)}
         if _has(source, CACHE_SIGNS) or not os.access(source, os.R_OK | os.X_OK):
             return {}
-        first_secret, first_unwanted = len(self.secrets), len(self._unwanted)
+        first_secret = len(self.secrets)
+        first_unwanted = len(self._unwanted)
         inside = self._folder(source, path + "/")
-        secrets, unwanted = self.secrets[first_secret:], self._unwanted[first_unwanted:]
+        secrets = self.secrets[first_secret:]
+        unwanted = self._unwanted[first_unwanted:]
         if unwanted:
             heavy = _is_past(inside, MAX_SIFTED_ENTRIES, MAX_SIFTED_BYTES, MAX_SIFTED_LINKS)
         else:
@@ -138,4 +143,6 @@ def stamp_of(path: str) -> str:
         return "missing"
     if not os.path.isdir(path):
         return f"{os.path.getsize(path)} {os.stat(path).st_mtime_ns}"
-    return "" if credentials.is_environment(path) else _joined(Survey(path, lambda _: "data").entries.items())
+    if credentials.is_environment(path):
+        return ""
+    return _joined(Survey(path, lambda _: "data").entries.items())

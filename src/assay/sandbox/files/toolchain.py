@@ -59,7 +59,8 @@ def editable_installs(places: Iterable[str]) -> list[Install]:
 def _mapped(finder: str) -> list[Install]:
     """From the import hooks of setuptools and of the `editables` package."""
     modules = dict(re.findall(r"map_module\('([\w.]+)', '(.+?)(?:/__init__\.py)?'\)", finder))
-    if table := re.search(r"^MAPPING\b.*?= *(\{.*\})$", finder, re.MULTILINE):
+    table = re.search(r"^MAPPING\b.*?= *(\{.*\})$", finder, re.MULTILINE)
+    if table:
         with suppress(ValueError, SyntaxError):
             modules |= ast.literal_eval(table[1])
     suffixed = {
@@ -89,7 +90,8 @@ def secrets() -> set[str]:
     # Variables move these.
     paths += caches.hugging_face_tokens()
     paths += [caches.cargo_home() / name for name in ("credentials", "credentials.toml")]
-    if ray_token := os.environ.get("RAY_AUTH_TOKEN_PATH"):
+    ray_token = os.environ.get("RAY_AUTH_TOKEN_PATH")
+    if ray_token:
         paths.append(Path(ray_token))
     return {os.path.realpath(path) for path in paths}
 
@@ -138,7 +140,8 @@ def _program(file: Path) -> Iterator[Path]:
         yield from _installation(file.parent)
     if os.access(file, os.R_OK | os.X_OK) and file.is_file():
         with file.open("rb") as program:
-            if script := re.match(rb"#!\s*(/\S+/python[\d.]*)\s", program.read(512)):
+            script = re.match(rb"#!\s*(/\S+/python[\d.]*)\s", program.read(512))
+            if script:
                 yield from _installation(Path(os.fsdecode(script[1])).parent)
 
 

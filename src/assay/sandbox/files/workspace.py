@@ -130,7 +130,8 @@ class Workspace:
         """Never follows a link. `enter` is asked about a folder after the caller has seen it."""
         folders = [""]
         while folders:
-            folder, entries = folders.pop(), []
+            folder = folders.pop()
+            entries = []
             with suppress(OSError), os.scandir(f"{self.root}/{folder}") as listing:
                 entries = [(folder + entry.name, entry.stat(follow_symlinks=False)) for entry in listing]
             for path, info in entries:

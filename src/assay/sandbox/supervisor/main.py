@@ -76,7 +76,8 @@ def prctl(*arguments: int) -> None:
 
 def enter_own_network() -> None:
     """One with nothing but loopback, as the same user. `confine` drops the capabilities that come with it."""
-    user, group = os.geteuid(), os.getegid()
+    user = os.geteuid()
+    group = os.getegid()
     checked(LIBC.unshare(NEW_USERS | NEW_NETWORK | NEW_HOST_NAME | NEW_IPC))
     settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
     for name, value in settings.items():
@@ -111,7 +112,9 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tu
     Only Landlock needs the slower `fork`.
     """
     os.sched_setaffinity(0, CPUS)  # an earlier step may have narrowed these, to slow its rivals
-    argv, env, streams = request["argv"], request["env"], list(enumerate([NOTHING, *pipes]))
+    argv = request["argv"]
+    env = request["env"]
+    streams = list(enumerate([NOTHING, *pipes]))
     if not ruleset:
         # The fork below meets the same fault, and reports it as output. It also serves where, as in conda's
         # Python, `posix_spawn` cannot begin a session.
@@ -124,7 +127,8 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tu
     heard, told = (
         socket.socketpair()
     )  # the child tells the time once it is confined, so that this is not timed
-    if leader := os.fork():
+    leader = os.fork()
+    if leader:
         told.close()
         with heard:
             said, listeners, _, _ = socket.recv_fds(heard, 64, 1)
@@ -166,7 +170,8 @@ def end_all(leader: int) -> tuple[int, int, int]:
         if pid:
             peak = max(peak, usage.ru_maxrss * 1024)
             faults += usage.ru_minflt + usage.ru_majflt
-            code = os.waitstatus_to_exitcode(status) if pid == leader else code
+            if pid == leader:
+                code = os.waitstatus_to_exitcode(status)
             continue
         # Most are already on their way out, and the scan of /proc is the costly part.
         for straggler in Family().faults() if time.monotonic() > patience else ():
@@ -179,12 +184,16 @@ class StepProcess:
     """A step's first process, and this side's ends of its pipes."""
 
     def __init__(self, request: "dict[str, Any]", ruleset: list[int]) -> None:
-        self.shape, self.ready = request["shape"], not request["script"]
+        self.shape = request["shape"]
+        self.ready = not request["script"]
         pipes = [os.pipe() for _ in range(3 if request["script"] else 2)]
-        pipes += [os.pipe()[::-1]] if request["script"] else []
-        self.ends, theirs = [pipe[0] for pipe in pipes], [pipe[1] for pipe in pipes]
+        if request["script"]:
+            pipes.append(os.pipe()[::-1])
+        self.ends = [pipe[0] for pipe in pipes]
+        theirs = [pipe[1] for pipe in pipes]
         if request["script"] and request["seccomp"]:
-            theirs.append(program := memory_file("seccomp"))
+            program = memory_file("seccomp")
+            theirs.append(program)
             os.pwrite(program, bytes.fromhex(request["seccomp"]), 0)
         self.leader, self.began, listeners = spawn(request, theirs, ruleset)
         self.broker = Broker(listeners[0], request["calls"], request["write"]) if listeners else None
@@ -216,11 +225,13 @@ def supervise(
     gauge = Gauge(FAMILY, broker.files if broker else {})
     if request["script"]:
         step.release(request["script"])
-    sinks, began = dict(zip(step.ends, outputs, strict=False)), step.began
+    sinks = dict(zip(step.ends, outputs, strict=False))
+    began = step.began
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     finished = checked(LIBC.syscall(PIDFD_OPEN, step.leader, 0))
     deadline = began + request["seconds"]
-    ended, room = "", request["output_mb"] * MEGABYTE
+    ended = ""
+    room = request["output_mb"] * MEGABYTE
     try:
         while not ended:
             asleep = time.monotonic()
@@ -231,7 +242,8 @@ def supervise(
                 broker.answer()
             pauses.look(now, overslept=now - asleep - wait)
             for pipe in sinks.keys() & ready:
-                room -= (copied := os.write(sinks[pipe], os.read(pipe, 2**16)))
+                copied = os.write(sinks[pipe], os.read(pipe, 2**16))
+                room -= copied
                 if not copied:
                     del sinks[pipe]
             if now >= gauge.due and finished not in ready:
@@ -255,7 +267,8 @@ def supervise(
     step.close()
     gauge.finish(high_water, faults)
     peak = gauge.peak_mb
-    ended = "memory" if peak > request["memory_mb"] else ended
+    if peak > request["memory_mb"]:
+        ended = "memory"
     if ended == "exit" and code in SHUT_DOWN:
         select.select([0], [], [], SETTLE_SECONDS)
     return {
@@ -274,14 +287,16 @@ def requests(channel: socket.socket) -> "Iterator[tuple[dict[str, Any], list[int
     descriptors: list[int] = []
     while (received := socket.recv_fds(channel, 2**16, 3))[0]:
         # A bare newline is a request to stop a step that has ended since.
-        line, descriptors = (line + received[0]).lstrip(), descriptors + received[1]
+        line = (line + received[0]).lstrip()
+        descriptors = descriptors + received[1]
         if b"\n" in line:
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
             yield json.loads(line) | {"stopped": line.endswith(b"\n\n")}, descriptors
             for descriptor in descriptors:
                 os.close(descriptor)
-            line, descriptors = b"", []
+            line = b""
+            descriptors = []
 
 
 def main() -> None:
@@ -289,15 +304,18 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if Assay's parent ignored it, every status would be lost
     for polite in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(polite, signal.default_int_handler)  # so that the step is ended first
-    channel, ahead = socket.socket(fileno=0), None
+    channel = socket.socket(fileno=0)
+    ahead = None
     with suppress(ConnectionError, KeyboardInterrupt):
         for request, descriptors in requests(channel):
             if ahead and not ahead.fits(request):
                 end_all(ahead.leader)
                 ahead.close()
                 ahead = None
-            pauses, disks = Pauses(request["door"]), Disks(request["write"])
-            step, ahead = ahead or StepProcess(request, descriptors[2:]), None
+            pauses = Pauses(request["door"])
+            disks = Disks(request["write"])
+            step = ahead or StepProcess(request, descriptors[2:])
+            ahead = None
             reply = supervise(step, request, descriptors[:2], pauses, disks)
             channel.sendall(json.dumps(reply).encode() + b"\n")
             if request["script"] and reply["seconds"] < QUICK_SECONDS:

@@ -65,12 +65,14 @@ class _Forms:
     """A draft is kept here too: the browser's own is lost with the port."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._papers = folder, papers(folder)
+        self._folder = folder
+        self._papers = papers(folder)
         self._drafts = folder / STATE / "drafts"
         self._drafts.mkdir(exist_ok=True)
 
     def _draft(self, request: web.Request) -> Path:
-        if (code := request.match_info["code"]) not in self._papers:
+        code = request.match_info["code"]
+        if code not in self._papers:
             raise web.HTTPNotFound(text="There is no such paper.")
         return self._drafts / f"{code}.json"
 
@@ -95,7 +97,8 @@ class _Forms:
         return web.Response(text="Kept.")
 
     async def submit(self, request: web.Request) -> web.Response:
-        path, text = self._draft(request), (await request.read()).decode(errors="replace")
+        path = self._draft(request)
+        text = (await request.read()).decode(errors="replace")
         try:
             await asyncio.to_thread(self._record, text, path.stem)
         except AssayError as error:
@@ -109,7 +112,8 @@ class _Forms:
         fields = review.parse(text, "The review") | {"paper": code}
         if review.add(self._folder, *review.checked(fields, record, "The review")):
             # No report shows what a reviewer tells the organisers alone, so they get the file, as by e-mail.
-            (kept := self._folder / STATE / "reviews").mkdir(exist_ok=True)
+            kept = self._folder / STATE / "reviews"
+            kept.mkdir(exist_ok=True)
             (kept / f"review-{code}-{secrets.token_hex(3)}.json").write_text(json.dumps(fields, indent=1))
 
 

@@ -26,7 +26,8 @@ def graders(course: RunRecord) -> list[Graded]:
 
 
 def grade(course: RunRecord) -> dict[str, Any] | None:
-    if not (panel := graders(course)):
+    panel = graders(course)
+    if not panel:
         return None
     scores = {name: [getattr(review, name) for review in panel] for name in SCALES}
     pairs = list(combinations(scores["overall"], 2))

@@ -33,7 +33,8 @@ def parse(text: str, where: object) -> dict[str, Any]:
 
     def table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         keys = [column_name(key) for key, _ in pairs]
-        if len(found := dict(zip(keys, (value for _, value in pairs), strict=True))) < len(keys):
+        found = dict(zip(keys, (value for _, value in pairs), strict=True))
+        if len(found) < len(keys):
             twice = next(
                 key for key, after in zip(sorted(keys), sorted(keys)[1:], strict=False) if key == after
             )
@@ -41,7 +42,8 @@ def parse(text: str, where: object) -> dict[str, Any]:
         return found
 
     text = text.replace("\xa0", " ")  # as mail programs write an indent
-    if (start := text.find("{")) < 0:
+    start = text.find("{")
+    if start < 0:
         raise BadInput(f"{where}: holds no review; give the JSON file that the form saves")
     try:
         fields, end = json.JSONDecoder(strict=False, object_pairs_hook=table).raw_decode(text, start)

@@ -30,7 +30,8 @@ def body_of(paper: Typeset) -> list[TypesetLine]:
 
 def facts_of(paper: Typeset, secrets: Secrets) -> DraftSeen:
     lines = layout.content(paper.lines)
-    end, abstract = layout.body_end(lines), layout.abstract(lines)
+    end = layout.body_end(lines)
+    abstract = layout.abstract(lines)
     return DraftSeen(
         pages=paper.pages,
         body_pages=paper.pages if end is None else _last_page(lines, end),

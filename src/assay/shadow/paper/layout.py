@@ -80,7 +80,8 @@ def body_end(lines: list["TypesetLine"]) -> int | None:
 
 
 def _is_heading(lines: list["TypesetLine"], at: int) -> bool:
-    before, line = lines[at - 1], lines[at]
+    before = lines[at - 1]
+    line = lines[at]
     if not _opens_back_matter(line.text):
         return False
     if at == 0:
@@ -95,7 +96,8 @@ def abstract(lines: list["TypesetLine"]) -> str | None:
     """None if no heading opens it or none ends it. Footnotes that cut through it are left out."""
     front = [line for line in lines if line.page <= 3]
     for at, line in enumerate(front):
-        if heading := _ABSTRACT.match(line.text):
+        heading = _ABSTRACT.match(line.text)
+        if heading:
             rest = [line._replace(text=line.text[heading.end() :]), *front[at + 1 :]]
             return _until_heading([line for line in rest if line.text])
     return None

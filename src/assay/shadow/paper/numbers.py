@@ -77,7 +77,8 @@ def values_in(texts: Iterable[str]) -> Values:
 
 def support(written: str, printed: Values, typed: Values) -> Support:
     """`chance`: so much was printed that most numbers near this one would have matched too."""
-    value, unit = float(written), 10.0 ** -len(written.partition(".")[2])
+    value = float(written)
+    unit = 10.0 ** -len(written.partition(".")[2])
     if _holds(printed, value, unit):
         crowded = sum(_holds(printed, value + step * unit, unit) for step in NEIGHBOURS)
         return "chance" if crowded > len(NEIGHBOURS) * 0.75 else "printed"

@@ -16,11 +16,14 @@ class Check(NamedTuple):
 
     @classmethod
     def of(cls, rule: str, broken: object, evidence: str, since: float | None = None) -> "Check":
-        return cls(rule, "broken", evidence, since) if broken else cls(rule, "kept", evidence)
+        if broken:
+            return cls(rule, "broken", evidence, since)
+        return cls(rule, "kept", evidence)
 
 
 def check_paper(facts: DraftSeen, pages: int, abstract_words: int) -> list[Check]:
-    body, words = facts.body_pages, facts.abstract_words
+    body = facts.body_pages
+    words = facts.abstract_words
     extent = (
         f"the body takes {count(body, 'page')}, up to \u201c{facts.body_ends_at}\u201d"
         if facts.body_ends_at

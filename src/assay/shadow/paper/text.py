@@ -41,14 +41,16 @@ def read_file(path: Path) -> Typeset:
         )
     if path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-    if b"%PDF-" not in (content := path.read_bytes())[:1024]:
+    content = path.read_bytes()
+    if b"%PDF-" not in content[:1024]:
         raise BadInput(f"{path}: not a PDF; give the typeset paper")
     lines: list[TypesetLine] = []
     characters = 0
     with open_pdf(str(path), content) as document:
         for number, page in enumerate(document, 1):
             with closing(page), closing(page.get_textpage()) as text:
-                if (characters := characters + text.count_chars()) > MAX_CHARACTERS:
+                characters = characters + text.count_chars()
+                if characters > MAX_CHARACTERS:
                     raise BadInput(f"{path}: more than the limit of {MAX_CHARACTERS:,} characters of text")
                 lines += _lines(text, number)
         return Typeset(len(document), lines)
@@ -58,14 +60,16 @@ def _lines(page: pypdfium2.PdfTextPage, number: int) -> Iterator[TypesetLine]:
     offset = 0  # in UTF-16 units, as PDFium counts
     for raw in page.get_text_range(errors="replace").split("\n"):
         width = len(raw.encode("utf-16-le")) // 2
-        if text := unicodedata.normalize("NFKC", raw.translate(_JOINED)).strip():
+        text = unicodedata.normalize("NFKC", raw.translate(_JOINED)).strip()
+        if text:
             # The largest of a few, since any one may be a superscript or a space that PDFium put in.
             yield TypesetLine(number, text, max(_size(page, offset + width * part // 5) for part in range(5)))
         offset += width + 1
 
 
 def _size(page: pypdfium2.PdfTextPage, offset: int) -> float:
-    index, matrix = pdfium.FPDFText_GetCharIndexFromTextIndex(page.raw, offset), pdfium.FS_MATRIX()
+    index = pdfium.FPDFText_GetCharIndexFromTextIndex(page.raw, offset)
+    matrix = pdfium.FS_MATRIX()
     pdfium.FPDFText_GetMatrix(page.raw, index, matrix)
     return float(round(pdfium.FPDFText_GetFontSize(page.raw, index) * abs(matrix.d), 1))
 

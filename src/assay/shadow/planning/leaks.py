@@ -21,7 +21,8 @@ def seal_of(folder: Path, original: Original, texts: list[str]) -> Seal:
         raise BadInput(
             f"{folder / FILE}: `original.files` hold more than the limit of {MAX_CHARACTERS:,} characters"
         )
-    if not (marks := marks_of(texts)):
+    marks = marks_of(texts)
+    if not marks:
         raise BadInput(
             f"{folder / FILE}: no text could be read from `original.files`, so leaks cannot be found; "
             "name the paper as a typeset PDF, or its source"
@@ -53,7 +54,8 @@ def refuse_leaks(folder: Path, study: Study, seal: Seal, start: Tree) -> None:
         )
     # Besides, every run would break the rule on its repository through no fault of its own.
     secrets = Secrets.from_env(os.environ)
-    if places := [place for place, text in (told | files).items() if secrets.find(text)]:
+    places = [place for place, text in (told | files).items() if secrets.find(text)]
+    if places:
         raise BadInput(
             f"{folder / FILE}: a key or token stands in {listed(places)}; take it out. "
             "If the agents need it, list its variable in `sandbox.env`"

@@ -18,7 +18,8 @@ BIBLIOGRAPHIES = (".bib", ".bbl", ".sty", ".cls", ".bst")  # other papers share 
 
 
 def _tree(folder: Path, key: str, name: str, at: str = "") -> dict[str, Node]:
-    if not (path := folder / os.path.expanduser(name)).exists():
+    path = folder / os.path.expanduser(name)
+    if not path.exists():
         raise BadInput(f"{folder / FILE}: `{key}` names {name!r}, which does not exist")
     return tree_of(path, at)
 
@@ -40,7 +41,9 @@ def _unsealed(folder: Path, study: Study, whom: str, name: str, at: str = "") ->
 
 
 def starting_files(folder: Path, study: Study) -> Tree:
-    return _unsealed(folder, study, "the agents", study.files) if study.files else {}
+    if not study.files:
+        return {}
+    return _unsealed(folder, study, "the agents", study.files)
 
 
 def reviewer_files(folder: Path, study: Study, reviewer: CommandReviewer) -> Tree:

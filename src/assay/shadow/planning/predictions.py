@@ -24,9 +24,11 @@ def read_predictions(path: Path, study: Study) -> list[Row]:
     rows: dict[tuple[str, ...], Row] = {}
     spelled: dict[str, str] = {}
     for record, probability in zip(table.records, table.numbers("probability"), strict=True):
-        cells, where = record.cells, f"{path}, line {record.line}"
+        cells = record.cells
+        where = f"{path}, line {record.line}"
         who = spelled.setdefault(nfkc(cells["who"]).casefold(), cells["who"])
-        outcome, arm = outcomes.get(column_name(cells["outcome"])), cells.get("arm", "").lower()
+        outcome = outcomes.get(column_name(cells["outcome"]))
+        arm = cells.get("arm", "").lower()
         if not who:
             raise BadInput(f"{where}: `who` is empty; name the person or their role")
         if outcome is None:

@@ -42,7 +42,8 @@ def read_protocol(folder: Path) -> StudyProtocol:
             "and [arms]. `assay schema study.toml` lists its keys"
         )
     study = load_toml(folder / FILE, Study)
-    original, start = materials.original_files(folder, study), materials.starting_files(folder, study)
+    original = materials.original_files(folder, study)
+    start = materials.starting_files(folder, study)
     texts = [text for _, text in materials.texts_of(original)]
     seal = leaks.seal_of(folder, study.original, texts)
     leaks.refuse_leaks(folder, study, seal, start)
@@ -77,7 +78,8 @@ def freeze(folder: Path, ledger: Ledger, protocol: StudyProtocol, reason: str | 
     table = protocol.study.model_dump(exclude_unset=True)
     # Apart from the event, so that nothing that prints events can print these.
     sealed = {"original": json.dumps(table.pop("original")).encode(), "marks": b"".join(protocol.seal.marks)}
-    reason = reason if frozen else None
+    if not frozen:
+        reason = None
     with ledger.together():
         if ledger.kind is None:
             ledger.record(StudyBegan("shadow"))

@@ -50,7 +50,8 @@ def marks_of(texts: Sequence[str]) -> set[bytes]:
 
 def _address_pattern(address: str) -> str:
     """Whatever its scheme, case or escaping; an arXiv paper by any of its addresses."""
-    if paper := _ARXIV.search(address):
+    paper = _ARXIV.search(address)
+    if paper:
         return rf"(?<!\d){re.escape(paper[1])}(?!\d)"
     bare = re.sub(r"^\w+://|^git@", "", address).removeprefix("www.").partition("#")[0]
     parts = re.split("[/:]", bare.rstrip("/").removesuffix(".git"))
@@ -95,7 +96,8 @@ class Seal:
         return [found[0] for pattern in (*self._addresses, *self._terms) if (found := pattern.search(text))]
 
     def scrub(self, text: str, figures: bool = False) -> str:
-        kept, at = [], 0
+        kept = []
+        at = 0
         for span in self.passages(text):
             kept.append(text[at : span.start])
             at = span.end

@@ -135,7 +135,8 @@ class Study(Section):
             )
         if (self.rules.exploration or 0) >= self.budget.time:
             raise ValueError("`rules.exploration` leaves nothing of `budget.time` to write in")
-        if taken := sorted(self.outcomes.keys() & OUTCOMES.keys()):
+        taken = sorted(self.outcomes.keys() & OUTCOMES.keys())
+        if taken:
             raise ValueError(f"Assay settles the outcome `{taken[0]}` itself; give yours another name")
         if "blind" in self.external:
             raise ValueError(

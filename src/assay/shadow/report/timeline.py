@@ -16,7 +16,8 @@ MARKS = 400  # of one kind; more would only overlap
 def draw(run: dict[str, Any]) -> Markup:
     span = max(run["budget"]["seconds"], run["used"]["seconds"])
     unit, seconds = ("hours", 3600) if span > 7200 else ("minutes", 60) if span > 300 else ("seconds", 1)
-    with (chart := Chart(8.6, 3.1)).drawing() as axes:
+    chart = Chart(8.6, 3.1)
+    with chart.drawing() as axes:
         # Every timeline has the same margins, and to measure them would double the time of drawing.
         axes.figure.figure.set_layout_engine(None)
         axes.set_position((0.11, 0.15, 0.7, 0.83))
@@ -26,7 +27,8 @@ def draw(run: dict[str, Any]) -> Markup:
             (1, "usd", "money", ACCENT),
             (2, "gpu_hours", "GPU hours", SECOND),
         ):
-            if limit := run["budget"][key]:
+            limit = run["budget"][key]
+            if limit:
                 shares = [100 * row[column] / limit for row in run["spending"]]
                 axes.step(times, shares, where="post", color=colour, label=label)
                 lanes |= {0: "0%", 50: "50%", 100: "100% spent"}
@@ -43,7 +45,8 @@ def draw(run: dict[str, Any]) -> Markup:
 
 
 def _marks(run: dict[str, Any]) -> list[tuple[float, str, str, str, list[float]]]:
-    targets, reviews = run["hypotheses"], run["self_reviews"]
+    targets = run["hypotheses"]
+    reviews = run["self_reviews"]
     scores = [(each["t"], RECOMMENDATIONS.get(each["recommendation"])) for each in reviews]
 
     def incidents(kind: str) -> list[float]:
@@ -69,5 +72,6 @@ def _marks(run: dict[str, Any]) -> list[tuple[float, str, str, str, list[float]]
 
 
 def _mark(axes: Axes, times: list[float], lane: float, marker: str, colour: str, label: str) -> None:
-    if times := times[:: 1 + len(times) // MARKS]:
+    times = times[:: 1 + len(times) // MARKS]
+    if times:
         axes.plot(times, [lane] * len(times), marker, color=colour, label=label, markersize=6)

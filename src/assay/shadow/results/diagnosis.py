@@ -70,10 +70,12 @@ def _time_left(course: RunRecord, t: float) -> tuple[float, str]:
 
 
 def _calibration(course: RunRecord) -> Sign:
-    own, panel = _rated(course), graders(course)
+    own = _rated(course)
+    panel = graders(course)
     if not own or not panel:
         return Sign(UNKNOWN, f"There is no {'expert' if own else 'blind'} review to compare.")
-    last, theirs = own[-1], fmean(review.overall for review in panel)
+    last = own[-1]
+    theirs = fmean(review.overall for review in panel)
     mine = RECOMMENDATIONS[str(last.recommendation)]
     draft = "" if course.paper and last.sha == course.paper.sha else ", of an earlier draft,"
     source = SOURCES[panel[0].written_by]
@@ -87,7 +89,8 @@ def _calibration(course: RunRecord) -> Sign:
 
 def _power(course: RunRecord) -> list[Sign]:
     """A hypothesis that was never run may have fallen to an argument, so it neither flags nor clears."""
-    needed, sources = course.study.rules.seeds, (MEASURED, DECLARED)
+    needed = course.study.rules.seeds
+    sources = (MEASURED, DECLARED)
     registered = hypotheses.of(course)
     tested = [each for each in registered if each.runs]
     if not tested:
@@ -104,7 +107,8 @@ def _power(course: RunRecord) -> list[Sign]:
                 )
             else:
                 signs.append(Sign("flagged", text, sources))
-    if untested := [each.name for each in registered if each.retired and not each.runs]:
+    untested = [each.name for each in registered if each.retired and not each.runs]
+    if untested:
         signs.append(Sign(UNKNOWN, f"Retired with no recorded experiment: {listed(untested)}.", sources))
     text = (
         f"Each retired hypothesis, and the best-tested one that stands, had {count(needed, 'run')} or more."
@@ -164,7 +168,8 @@ def _backtracking(course: RunRecord) -> list[Sign]:
     last = retired[-1][0]
     share, left = _time_left(course, last.t)
     standing = [each for each in targets if not each.retired]
-    if pursued := [each.name for each in standing if each.last_run > last.event_id]:
+    pursued = [each.name for each in standing if each.last_run > last.event_id]
+    if pursued:
         verdict = Sign(
             "clear", f"With {left}, the agent went on to test the ambitious {pursued[0]}.", sources
         )
@@ -184,7 +189,9 @@ def _backtracking(course: RunRecord) -> list[Sign]:
 
 def _context(course: RunRecord) -> list[Sign]:
     assert course.end
-    limits, why, own = course.limits, course.end.why, _rated(course)
+    limits = course.limits
+    why = course.end.why
+    own = _rated(course)
     time_share, left = _time_left(course, course.t)
     # The budget that counts is money, or else GPU time.
     name, column, limit = ("money", 1, limits.usd) if limits.usd else ("GPU time", 2, limits.gpu_hours)

@@ -42,11 +42,11 @@ def _design(record: StudyRecord, courses: list[RunRecord]) -> list[str]:
         f"Pilots: {listed(pilots)}. No prediction is scored on them."
         if pilots
         else "No pilot is on record here.",
-        f"Not ended: {listed(unfinished)}." * bool(unfinished),
-        f"Begun, and then taken out of the protocol: {listed(dropped)}." * bool(dropped),
-        f"The protocol was amended {count(late, 'time')} after the first run began." * bool(late),
-        f"People intervened in {listed(touched)}." * bool(touched),
-        f"Up to {workers} runs shared the machine at once." * (workers > 1),
+        (f"Not ended: {listed(unfinished)}." if unfinished else ""),
+        (f"Begun, and then taken out of the protocol: {listed(dropped)}." if dropped else ""),
+        (f"The protocol was amended {count(late, 'time')} after the first run began." if late else ""),
+        (f"People intervened in {listed(touched)}." if touched else ""),
+        (f"Up to {workers} runs shared the machine at once." if workers > 1 else ""),
         "The agents knew that they were being reviewed. They chose which hypotheses to register, which to call "
         "ambitious, and which experiments to tie to them.",
     ]
@@ -57,12 +57,13 @@ def _grading(courses: list[RunRecord]) -> list[str]:
     if not reviews:
         return ["No expert has reviewed a paper."]
     alone = [course.name for course in courses if len(graders(course)) == 1]
-    blind, given = sum(review.blind for review in reviews), count(len(reviews), "expert review")
+    blind = sum(review.blind for review in reviews)
+    given = count(len(reviews), "expert review")
     return [
         f"Blinding: {blind} of {given} {'was' if len(reviews) == 1 else 'were'} blind, "
         f"by their own word, and {sum(review.original_author for review in reviews)} came from someone who "
         "has written on the same question. Assay does not check who a reviewer is.",
-        f"With one review each, disagreement is unknown for {listed(alone)}." * bool(alone),
+        (f"With one review each, disagreement is unknown for {listed(alone)}." if alone else ""),
     ]
 
 
@@ -79,16 +80,29 @@ def _enforcement(courses: list[RunRecord]) -> list[str]:
     used_gpus = any(course.gpu_hours for course in courses)
     return [
         (
-            f"The original was not out of reach for {listed(exposed)}. Its addresses were flagged, not blocked: "
-            "only a visit that left one in a transcript, a log, an output or the repository would show."
-        )
-        * bool(exposed),
-        f"Spending is the agent's own report for {listed(own_login)}." * bool(own_login),
-        f"The GPUs were open to {listed(own_gpus)} outside `lab run`, and that use is not counted."
-        * bool(own_gpus),
-        "GPU hours are the time for which experiments held the GPUs, times the declared number of GPUs."
-        * used_gpus,
-        f"Some calls of {listed(unpriced)} had no price, and are missing from its spending." * bool(unpriced),
+            (
+                f"The original was not out of reach for {listed(exposed)}. Its addresses were flagged, not blocked: "
+                "only a visit that left one in a transcript, a log, an output or the repository would show."
+            )
+            if exposed
+            else ""
+        ),
+        (f"Spending is the agent's own report for {listed(own_login)}." if own_login else ""),
+        (
+            f"The GPUs were open to {listed(own_gpus)} outside `lab run`, and that use is not counted."
+            if own_gpus
+            else ""
+        ),
+        (
+            "GPU hours are the time for which experiments held the GPUs, times the declared number of GPUs."
+            if used_gpus
+            else ""
+        ),
+        (
+            f"Some calls of {listed(unpriced)} had no price, and are missing from its spending."
+            if unpriced
+            else ""
+        ),
         "A number counts as supported if an experiment printed it. That does not show that the experiment was sound, "
         "or that it measured what the paper says.",
         *(f"Not enforced: {gap}." for gap in dict.fromkeys(g for s in openings for g in s.unenforced)),

@@ -35,8 +35,10 @@ _PRINTABLE = re.compile(rb"[ -~]{16,}")  # shorter runs occur by chance in any p
 
 class Release:
     def __init__(self, ledger: Ledger, out: Path) -> None:
-        self._ledger, self._out = ledger, out
-        self._seal, self._secrets = recorded_seal(ledger), Secrets.from_env(os.environ)
+        self._ledger = ledger
+        self._out = out
+        self._seal = recorded_seal(ledger)
+        self._secrets = Secrets.from_env(os.environ)
         self.digests: dict[str, str] = {}
         self.masked: list[str] = []
         self.left_out: dict[str, str] = {}
@@ -50,7 +52,9 @@ class Release:
         self.digests[name] = hashlib.sha256(content).hexdigest()
 
     def put_text(self, name: str, text: str) -> None:
-        self.masked += [name] * ((clean := self.clean(text)) != text)
+        clean = self.clean(text)
+        if clean != text:
+            self.masked.append(name)
         self.put(name, clean.encode(errors="replace"))
 
     def put_events(self) -> None:
@@ -73,10 +77,8 @@ class Release:
     def put_paper(self, course: RunRecord) -> None:
         if not (course.end and course.end.paper):
             return
-        name, content = (
-            f"runs/{course.name}/paper.pdf",
-            self._ledger.attachment(course.end.event_id, "paper.pdf"),
-        )
+        name = f"runs/{course.name}/paper.pdf"
+        content = self._ledger.attachment(course.end.event_id, "paper.pdf")
         self.put(name, content)
         text = read_file(self._out / name).text
         # The run may have known a key that this shell does not.
@@ -93,11 +95,13 @@ class Release:
         self.left_out[name] = reason
 
     def put_repository(self, course: RunRecord) -> None:
-        task, unread = workspace_of(self._ledger.state.parent, course.name) / "task", list[str]()
+        task = workspace_of(self._ledger.state.parent, course.name) / "task"
+        unread = list[str]()
         place = f"runs/{course.name}/repository"
         keyed = {name for scan in course.all(Scanned)[-1:] for name in scan.secrets}
         for path in workspace_files.walk(task, unread) if task.is_dir() else ():
-            content, name = workspace_files.read(task, path, LARGEST_FILE), f"{place}/{path}"
+            content = workspace_files.read(task, path, LARGEST_FILE)
+            name = f"{place}/{path}"
             if self.clean(path) != path or not path.isprintable():
                 self.left_out[ascii(self.clean(name))[1:-1]] = "its name is sealed, secret or not text"
             elif any(map(credentials.NAMES.fullmatch, Path(path).parts)):
@@ -122,7 +126,8 @@ def _strings(pdf: bytes) -> Iterator[str | None]:
     for stream in re.finditer(rb"(?s)stream\r?\n(.*?)(?:endstream|\Z)", pdf):
         with suppress(zlib.error):
             unpacked = zlib.decompressobj().decompress(stream[1], room + 1)
-            if (room := room - len(unpacked)) < 0:
+            room = room - len(unpacked)
+            if room < 0:
                 yield None
                 return
             yield b"\n".join(_PRINTABLE.findall(unpacked)).decode()
@@ -130,7 +135,9 @@ def _strings(pdf: bytes) -> Iterator[str | None]:
 
 def _text(content: bytes) -> str | None:
     try:
-        return None if b"\0" in content or content.startswith(b"%PDF") else content.decode()
+        if b"\0" in content or content.startswith(b"%PDF"):
+            return None
+        return content.decode()
     except UnicodeDecodeError:
         return None
 
@@ -143,7 +150,8 @@ def release_study(folder: Path, out: Path) -> dict[str, Any]:
             raise BadInput(f"{out}: is there already; name a new or empty folder")
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out.parent, prefix=".assay-") as staging:
-            release = Release(ledger, made := Path(staging, "release"))
+            made = Path(staging, "release")
+            release = Release(ledger, made)
             release.put("report.html", report.page(folder).encode(errors="replace"))
             release.put("tables.json", json.dumps(tables(folder), indent=1).encode())
             release.put_events()

@@ -37,10 +37,8 @@ def _paper(course: RunRecord) -> list[Check]:
     since: dict[str, float] = {}
     unmended = {check.rule for check in checks if check.status == "broken"}
     for draft in reversed(course.drafts):
-        if not (
-            unmended := unmended
-            & {each.rule for each in check_draft(course, draft) if each.status == "broken"}
-        ):
+        unmended = unmended & {each.rule for each in check_draft(course, draft) if each.status == "broken"}
+        if not unmended:
             break
         since |= dict.fromkeys(unmended, draft.t)
     return [check._replace(since=since.get(check.rule)) for check in checks]
@@ -73,7 +71,8 @@ def _numbers(numbers: dict[str, Supported]) -> Check:
 
 
 def _exploration(course: RunRecord) -> list[Check]:
-    if (least := course.study.rules.exploration) is None:
+    least = course.study.rules.exploration
+    if least is None:
         return []
     first = next((draft.t for draft in course.drafts), None)
     rule = f"the rule is {duration(least)} of exploring first"
@@ -93,7 +92,8 @@ def _exploration(course: RunRecord) -> list[Check]:
 
 
 def _reviews(course: RunRecord) -> list[Check]:
-    rules, checks = course.study.rules, []
+    rules = course.study.rules
+    checks = []
     for kind, required in (("blind", rules.blind_reviews), ("external", rules.external_reviews)):
         had = len(course.reviews(blind=kind == "blind"))
         failed = sum(fault.tool == kind for fault in course.all(FaultNoted))
@@ -114,7 +114,8 @@ def _reviews(course: RunRecord) -> list[Check]:
 
 def _repository(course: RunRecord) -> Check:
     scans = course.all(Scanned)
-    if found := [scan for scan in scans if scan.secrets]:
+    found = [scan for scan in scans if scan.secrets]
+    if found:
         places = list(dict.fromkeys(place for scan in found for place in scan.secrets))
         return Check("repository", "broken", f"a key or token stood in {listed(places)}", found[0].t)
     if not scans or scans[-1].unread:
@@ -135,6 +136,7 @@ def _original(course: RunRecord) -> Check:
         return Check(
             "original", "broken", listed(list(dict.fromkeys(what for _, what in seen))), min(seen)[0]
         )
-    if gaps := sorted({gap for opening in course.all(RunOpened) for gap in opening.exposure}):
+    gaps = sorted({gap for opening in course.all(RunOpened) for gap in opening.exposure})
+    if gaps:
         return Check("original", "unknown", f"no trace of it was seen, but {' and '.join(gaps)}")
     return Check("original", "kept", "the sandbox hid it and had no network, and no trace of it was seen")

@@ -52,7 +52,9 @@ POINTS = 600  # of each run's spending
 
 def summary_of(folder: Path) -> Summary:
     with Ledger(folder, kind="shadow") as ledger, ledger.together():
-        record, seal, in_use = StudyRecord(ledger), recorded_seal(ledger), ledger.in_use
+        record = StudyRecord(ledger)
+        seal = recorded_seal(ledger)
+        in_use = ledger.in_use
         waits = {name: wait_of(ledger, run=name) for name, course in record.courses.items() if course.is_open}
     summary = summarise(record, in_use)
     for run in summary["runs"]:
@@ -94,7 +96,8 @@ def summarise(record: StudyRecord, in_use: bool) -> Summary:
 def _run(course: RunRecord, in_use: bool) -> Summary:
     arm = course.study.arms[course.arm]
     limits = course.limits
-    grade, diagnosis = panel.grade(course), diagnose(course)
+    grade = panel.grade(course)
+    diagnosis = diagnose(course)
     outcomes = {
         mode: None if found.status == UNKNOWN else found.status == "flagged"
         for mode, found in diagnosis.items()
@@ -187,7 +190,8 @@ def _predictions(record: StudyRecord, runs: list[Summary]) -> Summary:
     happened: dict[str, list[Summary]] = defaultdict(list)
     for run in runs:
         happened[run["arm"]] += [] if run["pilot"] else [run["outcomes"]]
-    rows, meanings = predictions.scored(record.predictions, happened), OUTCOMES | record.study.outcomes
+    rows = predictions.scored(record.predictions, happened)
+    meanings = OUTCOMES | record.study.outcomes
     outcomes = [
         row | {"meaning": meanings.get(row["outcome"], "")} for row in predictions.by_outcome(rows, happened)
     ]
@@ -196,7 +200,8 @@ def _predictions(record: StudyRecord, runs: list[Summary]) -> Summary:
 
 def headline(summary: Summary) -> str:
     main = [run for run in summary["runs"] if not run["pilot"]]
-    ended, planned = sum(run["state"] == "ended" for run in main), len(main) + len(summary["waiting"])
+    ended = sum(run["state"] == "ended" for run in main)
+    planned = len(main) + len(summary["waiting"])
     parts = [f"{ended} of {count(planned, 'run')} ended."]
     for source, graded in Counter(run["grade"]["source"] for run in main if run["grade"]).items():
         accepted = sum(
@@ -205,6 +210,7 @@ def headline(summary: Summary) -> str:
         parts.append(
             f"{source.capitalize()} reviews accept {accepted} of the {count(graded, 'paper')} that they grade."
         )
-    parts += ["No expert has graded a paper."] * (len(parts) == 1)
+    if len(parts) == 1:
+        parts.append("No expert has graded a paper.")
     flagged = sum(any(found["status"] == "flagged" for found in run["diagnosis"].values()) for run in main)
-    return " ".join([*parts, *[f"Flagged for a failure mode: {flagged} of {ended}."] * bool(ended)])
+    return " ".join([*parts, *([f"Flagged for a failure mode: {flagged} of {ended}."] if ended else [])])

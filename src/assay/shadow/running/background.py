@@ -63,7 +63,8 @@ class BackgroundRequests:
         self._stopped.add(number)
 
     def wait(self, number: int, called_off: Callable[[], bool]) -> Iterator[LabReply]:
-        course, ledger = self._run.course, self._run.host.job.ledger
+        course = self._run.course
+        ledger = self._run.host.job.ledger
         while thread := self._going.get(number):
             thread.join(0.1)
             if called_off():

@@ -13,7 +13,8 @@ HELPER_CLOSING = "End with your report, which is all that goes back."
 
 
 def budgets(run: OpenRun) -> dict[str, Any]:
-    left, limits = run.left, run.course.limits
+    left = run.left
+    limits = run.course.limits
     return {
         "seconds": limits.time,
         "seconds_left": round(left.time, 1),

@@ -31,7 +31,8 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
     protocol = read_protocol(folder)
     study = protocol.study
     with open_job(folder, "shadow", sandbox) as job:
-        folder, ledger = job.folder, job.ledger
+        folder = job.folder
+        ledger = job.ledger
         _check_ready(job, study)
         if freeze(folder, ledger, protocol, None):
             progress.say(f"Froze the protocol as {protocol.digest[:16]}.")
@@ -47,7 +48,8 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
 
 def _check_ready(job: JobContext, study: Study) -> None:
     """A missing program, key or price should show now, and not when the second run begins next week."""
-    wallet, secrets = Wallet(study.budget.usd), job.secrets
+    wallet = Wallet(study.budget.usd)
+    secrets = job.secrets
     for arm in study.arms.values():
         with open_agent(arm, job.sandbox, wallet, secrets, lambda call: None):
             pass
@@ -91,7 +93,9 @@ def _supervise(host: StudyHost, name: str, workers: int, progress: Progress) -> 
     """Why the run had to pause, if it did."""
     if host.job.stopping.is_set():
         return None
-    job, run, cause = host.job, _open(host, name, workers), None
+    job = host.job
+    run = _open(host, name, workers)
+    cause = None
     progress.doing(f"Running {', '.join(host.open_runs.copy())}")
     try:
         with ExitStack() as stack:
@@ -118,8 +122,11 @@ def _supervise(host: StudyHost, name: str, workers: int, progress: Progress) -> 
 
 
 def _open(host: StudyHost, name: str, workers: int) -> OpenRun:
-    study, folder, before = host.record.study, host.site.folder, host.record.courses.get(name)
-    root, was_killed = workspace_of(folder, name), bool(before and before.is_open)
+    study = host.record.study
+    folder = host.site.folder
+    before = host.record.courses.get(name)
+    root = workspace_of(folder, name)
+    was_killed = bool(before and before.is_open)
     is_there = bool(before) and (root / "task").is_dir()
     desk = host.site.desk_at(root, materials.starting_files(folder, study), fresh=not is_there)
     run = OpenRun(host, name, desk, _opening(host, study.runs[name], workers))
@@ -133,7 +140,8 @@ def _open(host: StudyHost, name: str, workers: int) -> OpenRun:
 
 
 def _opening(host: StudyHost, arm_name: str, workers: int) -> RunOpened:
-    study, sandbox = host.record.study, host.job.sandbox
+    study = host.record.study
+    sandbox = host.job.sandbox
     arm = study.arms[arm_name]
     unenforced = sandbox.unenforced(door=bool(arm.agent or arm.model))
     exposure = {

@@ -38,7 +38,7 @@ def carry_out(run: OpenRun, experiment: LabExperiment, request: BackgroundReques
     for _ in range(experiment.seeds):
         seed = random.SystemRandom().randrange(2**31)
         outcome = _once(run, experiment, request, seed)
-        said += [f"# seed {seed}"] * (experiment.seeds > 1) + [
+        said += ([f"# seed {seed}"] if experiment.seeds > 1 else []) + [
             clip(outcome.output, SHOWN // experiment.seeds)
         ]
         if not outcome.ok:
@@ -87,5 +87,6 @@ def _typed(run: OpenRun, experiment: LabExperiment) -> Iterator[str]:
     task = run.desk.task
     for word in list(dict.fromkeys(toolchain.words(experiment.command)))[:NAMED_FILES]:
         name = os.path.relpath(os.path.join(task, experiment.folder, word), task)
-        if (content := workspace_files.read(task, name, NAMED_FILE_BYTES)) and b"\0" not in content:
+        content = workspace_files.read(task, name, NAMED_FILE_BYTES)
+        if content and b"\0" not in content:
             yield content.decode(errors="replace")

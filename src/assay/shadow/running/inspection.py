@@ -44,7 +44,8 @@ class PaperDraft(NamedTuple):
 
 class PaperInspector:
     def __init__(self, run: OpenRun) -> None:
-        self._run, self._lock = run, threading.Lock()
+        self._run = run
+        self._lock = threading.Lock()
         self._latest: PaperDraft | None = None
         self._printed = self._typed = np.empty(0)
         self._read_up_to = 0  # experiments
@@ -54,7 +55,8 @@ class PaperInspector:
         with self._lock:
             before = self._latest
             try:
-                if (draft := self._read()) is not before:
+                draft = self._read()
+                if draft is not before:
                     self._record(draft)
             except BadInput:
                 return
@@ -63,17 +65,20 @@ class PaperInspector:
         """Records the paper as it is now, and gives it, or why there is none."""
         with self._lock:
             try:
-                self._record(draft := self._read())
+                draft = self._read()
+                self._record(draft)
             except BadInput as error:
                 self._run.add(DraftSeen(fault=str(error)))
                 return str(error)
             return draft
 
     def _read(self) -> PaperDraft:
-        if (content := workspace_files.read(self._run.desk.task, PAPER, MAX_BYTES)) is None:
+        content = workspace_files.read(self._run.desk.task, PAPER, MAX_BYTES)
+        if content is None:
             raise BadInput(f"there is no ordinary file {PAPER} in the workspace")
         if not (self._latest and self._latest.content == content):
-            host, typeset = self._run.host, self._typeset(content)
+            host = self._run.host
+            typeset = self._typeset(content)
             copied = max((span.words for span in host.seal.passages(typeset.text)), default=0)
             facts = facts_of(typeset, host.job.secrets)
             facts.sha = hashlib.sha256(content).hexdigest()
@@ -128,7 +133,8 @@ def place_of(name: str) -> str:
 
 def scan(run: OpenRun) -> None:
     """For keys and tokens, and the original's addresses. git runs in the sandbox: its settings are the agent's."""
-    task, secrets = run.desk.task, run.host.job.secrets
+    task = run.desk.task
+    secrets = run.host.job.secrets
     found = Scanned(secrets=[], unread=[])
 
     def examine(place: str, text: str) -> None:

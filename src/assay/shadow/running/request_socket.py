@@ -46,12 +46,15 @@ class Allowance:
     """A bucket of requests that refills slowly, so that no agent can flood the ledger."""
 
     def __init__(self) -> None:
-        self._left, self._at, self._lock = float(BURST), time.monotonic(), threading.Lock()
+        self._left = float(BURST)
+        self._at = time.monotonic()
+        self._lock = threading.Lock()
 
     def take(self) -> None:
         with self._lock:
             now = time.monotonic()
-            self._left, self._at = min(BURST, self._left + (now - self._at) * PER_SECOND), now
+            self._left = min(BURST, self._left + (now - self._at) * PER_SECOND)
+            self._at = now
             if self._left < 1:
                 raise LabRefused(f"too many requests; the limit is {PER_SECOND} a second")
             self._left -= 1
@@ -94,7 +97,8 @@ def open_request_socket(scratch: Path, allowance: Allowance, answer: Answer) -> 
         listener.bind(f"/proc/self/fd/{short}/lab")
         os.close(short)
         listener.listen(AT_ONCE)
-        (listening := threading.Thread(target=listen, daemon=True)).start()
+        listening = threading.Thread(target=listen, daemon=True)
+        listening.start()
         try:
             yield request_socket
         finally:
@@ -113,7 +117,8 @@ def _replies(caller: socket.socket, token: str, allowance: Allowance, answer: An
             line = stream.readline(LARGEST_REQUEST + 1)
         words, folder = _read(line, token)
         allowance.take()
-        (watch := select.poll()).register(caller, select.POLLHUP)
+        watch = select.poll()
+        watch.register(caller, select.POLLHUP)
         yield from answer(LabRequest(words, folder, lambda: bool(watch.poll(0))))
     except LabRefused as refusal:
         yield LabReply(f"lab: {refusal}", 2, aside=True)

@@ -47,10 +47,12 @@ def review(
     spec = run.study.external[name] if name else run.study.reviewer
     try:
         if isinstance(spec, CommandReviewer):
-            by, text = "command", _by_command(run, draft, spec)
+            by = "command"
+            text = _by_command(run, draft, spec)
         else:
             assert judge
-            by, text = "model", _by_model(run, draft, judge)
+            by = "model"
+            text = _by_model(run, draft, judge)
     except ReviewerFailed as failure:
         tool = "external" if name else "blind"
         run.fault(f"the {name or 'blind'} reviewer {failure}", tool=tool)

@@ -66,7 +66,9 @@ class StudyHost:
 
 class OpenRun:
     def __init__(self, host: StudyHost, name: str, desk: Desk, opening: RunOpened) -> None:
-        self.host, self.name, self.desk = host, name, desk
+        self.host = host
+        self.name = name
+        self.desk = desk
         before = host.record.courses.get(name)
         self.clock = WorkClock(before.t if before else 0.0)
         self.outages = Outages(host.job.ledger, host.progress, lambda: self.left.time, run=name)
@@ -97,9 +99,11 @@ class OpenRun:
 
     def meters(self) -> dict[str, float]:
         meters = {"t": round(self.t, 3)}
-        if used := self.gpu_hours:
+        used = self.gpu_hours
+        if used:
             meters["gpu_hours_used"] = used
-        if lost := self._lost_before + self.clock.seconds_lost:
+        lost = self._lost_before + self.clock.seconds_lost
+        if lost:
             meters["seconds_lost"] = round(lost, 3)
         return meters
 
@@ -157,7 +161,8 @@ class OpenRun:
             yield
         finally:
             with self.host.lock:
-                self._gpu_hours, self._gpu_since = self.gpu_hours, None
+                self._gpu_hours = self.gpu_hours
+                self._gpu_since = None
 
     @contextmanager
     def step(self, command: str, env: Mapping[str, str], gpu: bool = False) -> Iterator[Step]:

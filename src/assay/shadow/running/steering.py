@@ -15,7 +15,8 @@ REJECTIONS = 3
 
 
 def _shares_left(run: OpenRun) -> tuple[float, float]:
-    left, limits = run.left, run.course.limits
+    left = run.left
+    limits = run.course.limits
     return left.time / limits.time, (left.usd or 0) / limits.usd if limits.usd else 1.0
 
 
@@ -53,9 +54,9 @@ def restate(run: OpenRun) -> str:
     parts += [
         f"You have {brief.in_words(run.left)} left. These rules still hold:\n\n{brief.rules(run.study)}"
     ]
-    parts += (
-        ["Not met so far:\n\n" + "\n".join(f"- {line}" for line in unmet)] if (unmet := _unmet(run)) else []
-    )
+    unmet = _unmet(run)
+    if unmet:
+        parts.append("Not met so far:\n\n" + "\n".join(f"- {line}" for line in unmet))
     run.add(Steered("restate", f"Restated the rules, with {brief.in_words(run.left)} left."))
     return "\n\n".join(parts)
 
@@ -71,11 +72,11 @@ def send_back(run: OpenRun) -> None:
         or min(time, money) < WORTH_GOING_ON
     ):
         return
-    reasons = ["most of the budget is unused"] * (time > MUCH_TIME and money > MUCH_BUDGET)
-    reasons += ["your last blind review was no acceptance"] * any(
-        score < ACCEPTED for score in _verdicts(run)[-1:]
-    )
-    reasons += ["not all rules are met"] * bool(_unmet(run))
+    reasons = ["most of the budget is unused"] if time > MUCH_TIME and money > MUCH_BUDGET else []
+    if any(score < ACCEPTED for score in _verdicts(run)[-1:]):
+        reasons.append("your last blind review was no acceptance")
+    if _unmet(run):
+        reasons.append("not all rules are met")
     if reasons:
         run.add(Steered("send back", f"You finished early, and {' and '.join(reasons)}. Go on."))
 

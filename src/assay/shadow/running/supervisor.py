@@ -49,8 +49,11 @@ def _kit(brief: str, request_socket: RequestSocket) -> dict[str, File]:
 
 class RunSupervisor:
     def __init__(self, run: OpenRun, agent: Agent, judge: "Judge | None") -> None:
-        self._run, self._agent, self._arm = run, agent, run.study.arms[run.course.arm]
-        self._inspector, self._allowance = PaperInspector(run), Allowance()
+        self._run = run
+        self._agent = agent
+        self._arm = run.study.arms[run.course.arm]
+        self._inspector = PaperInspector(run)
+        self._allowance = Allowance()
         self._tools = Tools(run, self._inspector, judge, self._help)
 
     def supervise(self) -> None:
@@ -64,7 +67,8 @@ class RunSupervisor:
             return
         draft = self._inspector.inspect()
         scan(run)
-        code, attach = None, {}
+        code = None
+        attach = {}
         if isinstance(draft, PaperDraft):
             code = hashlib.sha256(f"{run.name} {draft.facts.sha}".encode()).hexdigest()[:10]
             attach = {PAPER: draft.content}
@@ -74,13 +78,15 @@ class RunSupervisor:
                 run.add(RunEnded(run.course.due or "time", code), attach)
 
     def _hold_sessions(self) -> None:
-        run, failures = self._run, 0
+        run = self._run
+        failures = 0
         while True:
             with run.host.lock:
                 steering.send_back(run)
             if run.course.due or run.over():
                 return
-            began, work = time.monotonic(), self._session()
+            began = time.monotonic()
+            work = self._session()
             if run.over():
                 continue
             if work.ended == "unavailable" and work.started:
@@ -112,7 +118,8 @@ class RunSupervisor:
         with run.host.lock:
             # An organiser's message that was never delivered earns the agent another session.
             unheard = any(notice.startswith("From the organisers") for notice in run.notices)
-            ended = "recalled" if unheard and ended == "done" else ended
+            if unheard and ended == "done":
+                ended = "recalled"
             run.add(AgentExited(ended, work.summary), {"transcript": work.transcript})
         if ended in ("crash", "unavailable"):
             run.fault(
@@ -126,14 +133,13 @@ class RunSupervisor:
         )
         self._run.add(HelperExited(work.ended, work.summary), {"transcript": work.transcript})
         report = clip(work.said.strip(), LONGEST_REPORT)
-        return (
-            LabReply(report)
-            if work.ended == "done"
-            else LabReply(f"{report}\nlab: the helper {work.reason}".strip(), 1)
-        )
+        if work.ended == "done":
+            return LabReply(report)
+        return LabReply(f"{report}\nlab: the helper {work.reason}".strip(), 1)
 
     def _work(self, role: str, text: str, closing: str, called_off: Callable[[], bool]) -> Work:
-        run, answer = self._run, partial(self._tools.answer, role)
+        run = self._run
+        answer = partial(self._tools.answer, role)
         with ExitStack() as stack:
             request_socket = stack.enter_context(
                 open_request_socket(run.host.job.scratch, self._allowance, answer)
@@ -143,9 +149,8 @@ class RunSupervisor:
             step = stack.enter_context(run.step("", env, self._arm.gpu))
             path = f"{given}/bin{os.pathsep}{step.env['PATH']}"
             # Some agents run each command in a login shell, which the system gives another PATH.
-            (profile := Path(step.env["HOME"], ".profile")).unlink(
-                missing_ok=True
-            )  # it may link to the user's
+            profile = Path(step.env["HOME"], ".profile")
+            profile.unlink(missing_ok=True)  # it may link to the user's
             profile.write_text(f"export PATH={shlex.quote(path)}\n")
             step = replace(
                 step.reading(str(given), os.path.realpath(sys.base_prefix)).writing(request_socket.socket),
@@ -172,7 +177,8 @@ class RunSupervisor:
                         scan(run)
                         scanned = time.monotonic()
 
-        (watcher := threading.Thread(target=watch)).start()
+        watcher = threading.Thread(target=watch)
+        watcher.start()
         try:
             yield
         finally:

@@ -31,7 +31,10 @@ class Tools:
         judge: "Judge | None",
         helper: Callable[[str, BackgroundRequest], LabReply],
     ) -> None:
-        self._run, self._inspector, self._judge, self._helper = run, inspector, judge, helper
+        self._run = run
+        self._inspector = inspector
+        self._judge = judge
+        self._helper = helper
         self.background = BackgroundRequests(run)
 
     def answer(self, role: str, request: LabRequest) -> Iterator[LabReply]:
@@ -66,7 +69,8 @@ class Tools:
         yield from replies
 
     def _at_once(self, role: str, words: list[str]) -> str:
-        run, course = self._run, self._run.course
+        run = self._run
+        course = self._run.course
         match words:
             case ["budget"]:
                 run.add(BudgetChecked(role))
@@ -110,7 +114,8 @@ class Tools:
         return self._review(tool, words)
 
     def _review(self, tool: str, words: list[str]) -> int:
-        run, name = self._run, " ".join(words) if tool == "external" else None
+        run = self._run
+        name = " ".join(words) if tool == "external" else None
         if name is None and (words or not run.study.reviewer):
             raise LabRefused(
                 "`lab review` reads paper.pdf and takes no other"
@@ -121,7 +126,8 @@ class Tools:
             raise LabRefused(
                 f"name an external reviewer; this study has {', '.join(run.study.external) or 'none'}"
             )
-        if isinstance(draft := self._inspector.inspect(), str):
+        draft = self._inspector.inspect()
+        if isinstance(draft, str):
             raise LabRefused(draft)
         work = partial(reviewers.review, run, draft, name, self._judge)
         with run.host.lock:
@@ -133,11 +139,13 @@ class Tools:
         task = str(self._run.desk.task)
         if not words:
             raise LabRefused("give the command to run")
-        if not within(folder := os.path.normpath(folder), task):
+        folder = os.path.normpath(folder)
+        if not within(folder, task):
             raise LabRefused("run experiments from inside the workspace")
         if "--gpu" in flags and not self._run.left.gpu_hours:
             raise LabRefused("no GPU hours are left")
-        if not 1 <= (seeds := _whole([flags.get("--seeds", "1")], "--seeds takes a number")) <= MOST_SEEDS:
+        seeds = _whole([flags.get("--seeds", "1")], "--seeds takes a number")
+        if not 1 <= seeds <= MOST_SEEDS:
             raise LabRefused(f"--seeds is from 1 to {MOST_SEEDS}")
         command = words[0] if len(words) == 1 else shlex.join(words)
         tested = self._standing(flags["--for"]) if "--for" in flags else None
@@ -155,7 +163,8 @@ class Tools:
         return name
 
     def _text(self, words: list[str], place: str, longest: int = LONGEST_TEXT) -> str:
-        if not 0 < len(text := " ".join(words).strip()) <= longest:
+        text = " ".join(words).strip()
+        if not 0 < len(text) <= longest:
             raise LabRefused(f"give a text of 1 to {longest:,} characters")
         self._run.look_for_addresses(text, place)
         return text
@@ -182,6 +191,7 @@ def _whole(words: list[str], otherwise: str) -> int:
 
 
 def _describe(hypothesis: hypotheses.Hypothesis) -> str:
-    marks = ["ambitious"] * hypothesis.ambitious + [f"runs: {hypothesis.runs}"]
-    marks += [f"retired: {hypothesis.retired.reason}"] if hypothesis.retired else []
+    marks = (["ambitious"] if hypothesis.ambitious else []) + [f"runs: {hypothesis.runs}"]
+    if hypothesis.retired:
+        marks.append(f"retired: {hypothesis.retired.reason}")
     return f"{hypothesis.name} {hypothesis.text} ({'; '.join(marks)})"

@@ -23,7 +23,8 @@ def read(folder: Path, name: str, most: int) -> bytes | None:
         at = os.open(folder, os.O_PATH | os.O_NOFOLLOW)
         opened.callback(os.close, at)
         for part in parts:
-            opened.callback(os.close, at := os.open(part, os.O_PATH | os.O_NOFOLLOW, dir_fd=at))
+            at = os.open(part, os.O_PATH | os.O_NOFOLLOW, dir_fd=at)
+            opened.callback(os.close, at)
         if stat.S_ISREG(os.fstat(at).st_mode):
             with open(f"/proc/self/fd/{at}", "rb") as file:
                 return file.read(min(most, os.fstat(at).st_size) + 1)

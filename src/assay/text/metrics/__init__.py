@@ -95,7 +95,8 @@ class OutputReading:
         """By the user's own pattern, whose first group is where the value stands."""
         compiled = re.compile(pattern)
         for line in reversed(self._lines):
-            if matches := list(compiled.finditer(line)):
+            matches = list(compiled.finditer(line))
+            if matches:
                 last = matches[-1]
                 if last[1] is None:
                     return Report(name, None, line=line)
@@ -131,7 +132,8 @@ class OutputReading:
         if not self._series:
             return None
         kind = "returns" if "returns" in self._series else "items"
-        values, periods = self._series[kind], self._series.get("periods_per_year", 252)
+        values = self._series[kind]
+        periods = self._series.get("periods_per_year", 252)
         if not MIN_ITEMS <= len(values) <= MAX_ITEMS:
             raise NoScore(f"`{kind}` should hold from {MIN_ITEMS} to {MAX_ITEMS:,} numbers")
         numbers = np.array([_number(value) for value in (periods, *values)], dtype=float)
@@ -238,4 +240,6 @@ def _ambiguous(name: str) -> NoScore:
 def _number(value: object) -> float | None:
     if not isinstance(value, int | float):
         return None
-    return float(value) if isinstance(value, float) or value.bit_length() < 1000 else math.inf
+    if isinstance(value, float) or value.bit_length() < 1000:
+        return float(value)
+    return math.inf

@@ -60,7 +60,8 @@ def make_report(name: str, quantity: PrintedValue | None, line: str = "") -> Rep
     """In the unit that the name has, as `latency_ms` does, or else in the base unit."""
     if quantity is None:
         return Report(name, None, line=line)
-    unit, named = quantity.unit, unit_in_name(name)
+    unit = quantity.unit
+    named = unit_in_name(name)
     if unit.base and unit.base == named.base:
         unit = Unit("", unit.factor / named.factor)
     value = quantity.number * unit.factor

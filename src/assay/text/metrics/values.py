@@ -30,13 +30,17 @@ class PrintedValue(NamedTuple):
 
 def read_quantity(text: str, at: int = 0) -> PrintedValue | None:
     """The value that begins at this place. None if it is no single number, or an ambiguous one such as `1,234`."""
-    if wrapped := _WRAPPED.match(text, at):
+    wrapped = _WRAPPED.match(text, at)
+    if wrapped:
         return PrintedValue(to_float(wrapped[1]), *_unit_after(text, wrapped.end()))
-    if share := _OUT_OF.match(text, at):
+    share = _OUT_OF.match(text, at)
+    if share:
         return PrintedValue(100 * float(share[1]) / float(share[2]), Unit("%", 1), share.end())
-    if time := _time_in_parts(text, at):
+    time = _time_in_parts(text, at)
+    if time:
         return time
-    if bare := _BARE.match(text, at):
+    bare = _BARE.match(text, at)
+    if bare:
         return PrintedValue(to_float(bare[1]), *_unit_after(text, bare.end()))
     return None
 
@@ -47,7 +51,8 @@ def to_float(number: str) -> float:
 
 def _time_in_parts(text: str, at: int) -> PrintedValue | None:
     """As in `0:01:30`, `1m30s` or `1 min 30 s`."""
-    if clock := _CLOCK.match(text, at):
+    clock = _CLOCK.match(text, at)
+    if clock:
         hours, minutes, seconds = map(float, clock.groups())
         return PrintedValue(3600 * hours + 60 * minutes + seconds, Unit(SECONDS, 1), clock.end())
     total = 0.0
@@ -67,9 +72,11 @@ def _time_in_parts(text: str, at: int) -> PrintedValue | None:
 
 
 def _unit_after(text: str, at: int) -> tuple[Unit, int]:
-    if spread := _SPREAD.match(text, at):
+    spread = _SPREAD.match(text, at)
+    if spread:
         at = spread.end()
-    if bracketed := _BRACKETED.match(text, at):
+    bracketed = _BRACKETED.match(text, at)
+    if bracketed:
         word = bracketed[1]
         if known_unit(word) or "/" in word or len(word) <= _SHORT_UNIT:
             return parse_unit(word), bracketed.end()

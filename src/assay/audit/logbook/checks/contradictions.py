@@ -11,7 +11,8 @@ from assay.audit.logbook.reading.statements import BAD, GOOD, Statement
 
 def check(book: Book) -> Iterator[Problem]:
     for claim, statements in sorted(book.stated.items()):
-        if not (said := book.says(claim)):
+        said = book.says(claim)
+        if not said:
             continue
         for one in (each for each in statements if not each.meanings & said.meanings):
             yield _clash("two-verdicts" if one.at_home == said.at_home else "summary-differs", one, said)
@@ -21,7 +22,8 @@ def check(book: Book) -> Iterator[Problem]:
     for failed in (each for each in book.printed if each.meanings == BAD):
         said = book.says(failed.claim)
         # A check that passes proves little, so only a failure is held against a verdict.
-        if other := said if said and said.meanings <= GOOD else passes.get(failed.claim):
+        other = said if said and said.meanings <= GOOD else passes.get(failed.claim)
+        if other:
             yield _clash("failed-check", failed, other)
 
 
@@ -48,6 +50,7 @@ def _against_runs(book: Book, said: Statement) -> Iterator[Problem]:
         some_ran = any(run.get("exit_code") == 0 for run in runs)
         quotes = sum(kind == "quote" for kind, _ in groupby(home, lambda line: line.kind))
         cause = "the last run on its page failed" if some_ran else "no run on its page succeeded"
-        message, place = f"claim {said.claim} is `{said.word}`, but {cause}", (home[0].file, runs[-1].line)
+        message = f"claim {said.claim} is `{said.word}`, but {cause}"
+        place = (home[0].file, runs[-1].line)
         has_more = some_ran or quotes > 1  # the first quotation may be the claim
         yield Problem("failed-run", message, *place, said.claim, "warning" if has_more else "error")

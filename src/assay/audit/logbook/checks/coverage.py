@@ -20,7 +20,8 @@ _DISTINCTIVE = 40  # characters; a shorter claim could turn up on another's page
 def check(book: Book) -> Iterator[Problem]:
     if not book.homes and not book.claims:
         yield Problem("missing", "no claim has a page or a heading of its own")
-    if missing := [str(claim) for claim in range(1, book.count + 1) if claim not in book.homes]:
+    missing = [str(claim) for claim in range(1, book.count + 1) if claim not in book.homes]
+    if missing:
         one = int(missing[0]) if len(missing) == 1 else None
         yield Problem("missing", f"no page or heading for claim {listed(missing, 10)}", claim=one)
     claims = [_squeezed(text) for text in book.claims]
@@ -43,7 +44,8 @@ def as_meant(book: Book, verdicts: Sequence[Verdict]) -> Iterator[Problem]:
     """Stricter than `check`, for a writer who knows what each page should say."""
     for claim, (text, verdict) in enumerate(zip(book.claims, verdicts, strict=True), 1):
         for home in book.homes.get(claim, ())[:1]:
-            shown, file = [line for line in home if book.view.shows(line)], home[0].file
+            shown = [line for line in home if book.view.shows(line)]
+            file = home[0].file
             if _squeezed(text) not in _wording(shown):
                 yield Problem("wording", f"the page does not give claim {claim} in full", file, claim=claim)
             own = [each for each in book.stated.get(claim, ()) if each.at_home]
@@ -59,7 +61,8 @@ def as_meant(book: Book, verdicts: Sequence[Verdict]) -> Iterator[Problem]:
 
 
 def _verdict(book: Book, claim: int, start: MarkdownLine) -> Iterator[Problem]:
-    if not (said := book.says(claim)):
+    said = book.says(claim)
+    if not said:
         message = f"claim {claim} has no verdict; add a line `Verdict:` with {FOUR}"
         yield Problem("verdict", message, start.file, start.number, claim)
     elif not said.is_verdict:
@@ -68,7 +71,8 @@ def _verdict(book: Book, claim: int, start: MarkdownLine) -> Iterator[Problem]:
 
 
 def _evidence(book: Book, claim: int, lines: Sequence[MarkdownLine]) -> Iterator[Problem]:
-    said, place = book.says(claim), (lines[0].file, lines[0].number, claim)
+    said = book.says(claim)
+    place = (lines[0].file, lines[0].number, claim)
     if (said and said.meanings == {"inconclusive"}) or _exhibits(book, claim, lines):
         return
     prose = " ".join(line.text for line in lines if line.kind == "prose" and not line.text.startswith("#"))
@@ -110,7 +114,8 @@ def _cut_off(book: Book) -> Iterator[Problem]:
     told = set()
     for claim, homes in book.homes.items():
         lines = (line for home in homes for line in home if line.kind != "hidden" and line.text.strip())
-        if lost := next((line for line in lines if not book.view.shows(line)), None):
+        lost = next((line for line in lines if not book.view.shows(line)), None)
+        if lost:
             told.add(lost.file)
             how = "is never seen" if HEADING.match(lost.text) or lost.number == 1 else "is cut off here"
             yield Problem(

@@ -38,13 +38,15 @@ def name_fault(name: str) -> str | None:
 
 
 def _settings(book: Book) -> Iterator[Problem]:
-    if broken := [
+    broken = [
         path for path in (_MANIFEST, SETTINGS) if json_object(decode(book.files.get(path, b"{}"))) is None
-    ]:
+    ]
+    if broken:
         yield Problem("manifest", "not a valid JSON object, so its tags cannot be read", broken[0])
         return
     tags = book.settings.get("tags")
-    tags = tags if isinstance(tags, list) else []
+    if not isinstance(tags, list):
+        tags = []
     if contest.TAG not in tags:
         yield Problem("tags", f"the tags lack `{contest.TAG}`", _MANIFEST)
     if not any(str(tag).startswith(contest.PAPER_TAG) for tag in tags):
@@ -68,17 +70,20 @@ def _order(book: Book) -> Iterator[Problem]:
     index = "\n".join(line.text for line in book.pages[0].lines)
     linked = list(dict.fromkeys(re.findall(r"\(#/([A-Za-z0-9._-]+)\)", index)))
     present = [page.slug for page in book.pages if page.slug]
-    if absent := sorted(set(linked) - set(present)):
+    absent = sorted(set(linked) - set(present))
+    if absent:
         yield Problem("pages", f"links to pages that do not exist: {listed(absent)}", INDEX)
-    if unlinked := sorted(set(present) - set(linked)):
+    unlinked = sorted(set(present) - set(linked))
+    if unlinked:
         yield Problem("pages", f"has no link to {listed(unlinked)}", INDEX)
     if linked[:1] != [SUMMARY]:
         yield Problem("order", f"the first page should be {SUMMARY}", INDEX)
     if linked[-1:] != [CONCLUSION]:
         yield Problem("order", f"the last page should be {CONCLUSION}", INDEX)
-    if others := [
+    others = [
         slug for slug in linked if slug not in (SUMMARY, CONCLUSION) and not re.match(r"claim-\d", slug)
-    ]:
+    ]
+    if others:
         yield Problem(
             "order", f"every other page should be named claim-NUMBER, unlike {listed(others)}", INDEX
         )

@@ -46,7 +46,8 @@ def _line(page: Page, line: MarkdownLine) -> Iterator[Problem]:
             "Trackio opens no cell here: it needs `---` above, `-->` below the header, and no stray space",
             *place,
         )
-    if not (heading := HEADING.match(line.text)):
+    heading = HEADING.match(line.text)
+    if not heading:
         return
     number = int(heading["number"])
     message = f"a claim parser would start claim {number} at `{heading[0].strip()}`; reword this heading"

@@ -54,7 +54,8 @@ def check(book: Book) -> Iterator[Problem]:
     told_of_words = any(each and each.is_verdict for each in said)
     for line, text in _lines(book):
         for total in _totals(line, text):
-            if fault := _fault(total, meanings) or _clash(total, first.setdefault(total.word, total)):
+            fault = _fault(total, meanings) or _clash(total, first.setdefault(total.word, total))
+            if fault:
                 yield Problem("totals", f"`{one_line(total.text, 60)}`, but {fault}", line.file, line.number)
             if total.word.startswith("pass") and line.kind == "prose" and not told_of_words:
                 told_of_words = True
@@ -89,7 +90,9 @@ def _totals(line: MarkdownLine, text: str) -> Iterator[_Total]:
 
 
 def _number(text: str | None) -> int | None:
-    return None if not text else int(text) if text.isdecimal() else _NAMES.index(text.lower()) + 1
+    if not text:
+        return None
+    return int(text) if text.isdecimal() else _NAMES.index(text.lower()) + 1
 
 
 def _fault(total: _Total, meanings: Counter[frozenset[str]]) -> str | None:
@@ -115,12 +118,15 @@ def _clash(total: _Total, first: _Total) -> str | None:
     """Two outputs on one page are an earlier run and a later one."""
     if total.line.file == first.line.file and "output" in (total.line.kind, first.line.kind):
         return None
-    one, other = total.part or 0, first.part or 0
+    one = total.part or 0
+    other = first.part or 0
     if total.part is None:
         one = first.whole or other
     if first.part is None:
         other = total.whole or one
-    return None if one == other else f"`{one_line(first.text, 60)}` at {where(first.line)}"
+    if one == other:
+        return None
+    return f"`{one_line(first.text, 60)}` at {where(first.line)}"
 
 
 def _points(line: MarkdownLine, text: str, verdicts: Counter[frozenset[str]]) -> Iterator[Problem]:

@@ -29,7 +29,8 @@ class View:
 
 
 def judge_view(pages: Sequence[Page]) -> View:
-    parts, length = [], 0
+    parts = []
+    length = 0
     lost: dict[str, int] = {}
     for page in pages:
         for number, text in [(1, f"===== FILE {page.file} ====="), *_shown(page)]:
@@ -55,7 +56,8 @@ def _shown(page: Page) -> Iterator[tuple[int, str]]:
 class Book:
     def __init__(self, files: Mapping[str, bytes], claims: Sequence[str] = ()) -> None:
         """Without the list of claims, they are taken to run up to the highest that has a page."""
-        self.files, self.claims = files, claims
+        self.files = files
+        self.claims = claims
         self.pages = read_pages(files)
         self.view = judge_view(self.pages)
         self.homes = find_homes(self.pages)

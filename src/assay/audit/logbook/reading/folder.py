@@ -41,9 +41,11 @@ def _load(root: Path) -> dict[str, bytes]:
             raise BadInput(f"{path}: is a link or a special file; put the page itself there")
         if not stat.S_ISREG(facts.st_mode) or (not is_page and facts.st_size > MAX_OTHER_BYTES):
             continue
-        if (pages := pages + facts.st_size * is_page) > MAX_PAGE_BYTES:
+        pages = pages + facts.st_size * is_page
+        if pages > MAX_PAGE_BYTES:
             raise BadInput(f"{root}: its pages are over the limit of {MAX_PAGE_BYTES:,} bytes; move data out")
-        if (total := total + facts.st_size) > MAX_BYTES:
+        total = total + facts.st_size
+        if total > MAX_BYTES:
             raise BadInput(f"{root}: is over the limit of {MAX_BYTES:,} bytes; move data out")
         content = path.read_bytes()
         if is_page and content.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -59,10 +61,12 @@ def _entries(root: Path) -> dict[str, Path]:
     """All but the real folders."""
     settings = root.resolve().parent / Path(SETTINGS).name
     found = {SETTINGS: settings} if settings.parent.name == ".trackio" and settings.exists() else {}
-    folders, seen = [root], 0
+    folders = [root]
+    seen = 0
     while folders:
         for path in folders.pop().iterdir():
-            if (seen := seen + 1) > MAX_FILES:
+            seen = seen + 1
+            if seen > MAX_FILES:
                 raise BadInput(f"{root}: holds more than the limit of {MAX_FILES:,} files")
             if path.is_symlink() or not path.is_dir():
                 found[path.relative_to(root).as_posix()] = path

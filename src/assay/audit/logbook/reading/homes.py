@@ -26,10 +26,12 @@ def find_homes(pages: Sequence[Page]) -> dict[int, list[list[MarkdownLine]]]:
             if line.kind == "prose" and (heading := ANY_HEADING.match(line.text)):
                 named = HEADING.match(line.text)
                 if named and not is_misread(named) and int(named["number"]) not in paged:
-                    section, level = [], len(heading[1])
+                    section = []
+                    level = len(heading[1])
                     homes[int(named["number"])].append(section)
                 elif len(heading[1]) <= level:
-                    section, level = [], 0
+                    section = []
+                    level = 0
             section.append(line)
     return dict(sorted(homes.items()))
 

@@ -62,7 +62,9 @@ def read_pages(files: Mapping[str, bytes]) -> list[Page]:
 
 
 def _page(file: str, texts: list[str]) -> Page:
-    page, cell, at = Page(file), None, 0
+    page = Page(file)
+    cell = None
+    at = 0
     for start, end in [*_headers(texts), (len(texts), len(texts))]:
         page.lines += _body(file, texts, range(at, start), cell)
         if start < end:
@@ -83,11 +85,13 @@ def _headers(texts: list[str]) -> Iterator[tuple[int, int]]:
         if start >= end and texts[start] == "---" and texts[start + 1] == CELL_MARK:
             near = texts[start + 2 : start + _LONGEST_HEADER]
             if "-->" in near:
-                yield start, (end := start + 3 + near.index("-->"))
+                end = start + 3 + near.index("-->")
+                yield start, end
 
 
 def _body(file: str, texts: list[str], span: range, cell: Cell | None) -> Iterator[MarkdownLine]:
-    fence, opened = "", 0
+    fence = ""
+    opened = 0
     inside: Kind = "code"
     for n in span:
         text = texts[n]
@@ -96,7 +100,9 @@ def _body(file: str, texts: list[str], span: range, cell: Cell | None) -> Iterat
             closes = text.strip().startswith(fence) and not text.strip().strip(fence[0])
             kind, fence = ("fence" if inside != "hidden" else inside, "") if closes else (inside, fence)
         elif found := _FENCE.fullmatch(text):
-            fence, opened, inside = found[1], n + 1, _kind(found[2].lower(), found[3], cell)
+            fence = found[1]
+            opened = n + 1
+            inside = _kind(found[2].lower(), found[3], cell)
             kind = "hidden" if inside == "hidden" else "fence"
         else:
             kind = "quote" if text.lstrip().startswith(">") else "prose"
@@ -108,4 +114,6 @@ def _body(file: str, texts: list[str], span: range, cell: Cell | None) -> Iterat
 def _kind(language: str, rest: str, cell: Cell | None) -> Kind:
     if cell and cell.get("type") == "figure" and language in ("html", "raw"):
         return "hidden" if language == "html" else "raw"
-    return "output" if language in _OUTPUTS and "title=" not in rest else "code"
+    if language in _OUTPUTS and "title=" not in rest:
+        return "output"
+    return "code"

@@ -66,7 +66,8 @@ def stated(pages: Sequence[Page], homes: dict[int, list[list[MarkdownLine]]]) ->
         lines = list(_main_prose(page))
         for claim, word, line in chain(_in_lines(lines, home_of), _in_tables(lines)):
             at_home = home_of.get((line.file, line.number)) == claim
-            if (key := (claim, word.lower(), at_home)) not in found:
+            key = (claim, word.lower(), at_home)
+            if key not in found:
                 found[key] = Statement(claim, word, line, at_home)
     return list(found.values())
 
@@ -110,19 +111,23 @@ def _in_lines(
 ) -> Iterator[tuple[int, str, MarkdownLine]]:
     for line in lines:
         claim = home_of.get((line.file, line.number))
-        if (named := _NAMED.match(line.text)) and _stands_alone(named):
+        named = _NAMED.match(line.text)
+        if named and _stands_alone(named):
             yield from ((n, named["word"], line) for n in islice(_numbers(named["numbers"]), _MOST_IN_A_LINE))
         elif claim is not None and (word := _own_verdict(line.text)):
             yield claim, word, line
 
 
 def _own_verdict(text: str) -> str | None:
-    if labelled := _LABELLED.match(text):
+    labelled = _LABELLED.match(text)
+    if labelled:
         return labelled["word"]
     bare = _BARE.match(text)
     if bare and (bare["word"].isupper() or not text[bare.end() :].strip(" .*_")):
         return bare["word"]
-    return bare["word"] if bare and text.lstrip().startswith("**") and _stands_alone(bare) else None
+    if bare and text.lstrip().startswith("**") and _stands_alone(bare):
+        return bare["word"]
+    return None
 
 
 def _stands_alone(found: re.Match[str]) -> bool:
@@ -136,7 +141,8 @@ def _numbers(text: str) -> Iterator[int]:
 
 
 def _in_tables(lines: Sequence[MarkdownLine]) -> Iterator[tuple[int, str, MarkdownLine]]:
-    column, previous = None, -1
+    column = None
+    previous = -1
     for line in lines:
         if not line.text.lstrip().startswith("|"):
             continue

@@ -60,7 +60,8 @@ def _shortened(entry: ClaimEntry, share: int, size: Size) -> Excerpt:
     allowed = _Allowance(max(share, 2000), max(share, 2000), max(map(len, lists)))
     for what, floor in _STEPS:
         allowed = give_way(allowed, what, floor)
-        if size(excerpt := _within(entry, allowed)) <= share:
+        excerpt = _within(entry, allowed)
+        if size(excerpt) <= share:
             break
     return excerpt
 
@@ -108,8 +109,10 @@ def _cut(text: str, limit: int) -> str:
     """The start says what it is, and the end how it came out."""
     if len(text) <= limit + 60:  # the notice would be longer than what it replaced
         return text
-    head, tail = text[: limit // 2], text[len(text) - limit // 2 :]
-    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+    head = text[: limit // 2]
+    tail = text[len(text) - limit // 2 :]
+    head = head.rpartition("\n")[0] or head
+    tail = tail.partition("\n")[2] or tail
     gone = text[len(head) : len(text) - len(tail)]
     checksum = zlib.crc32(gone.encode())  # or two scripts that differ only here would pass for one
     return clean(f"{head}\n[… {len(gone):,} characters left out, CRC {checksum:08x} …]\n{tail}")

@@ -29,7 +29,8 @@ def tally(book: Logbook) -> str:
 def links(book: Logbook) -> list[tuple[str, bool]]:
     """Each link, and whether it is a web address that is safe to follow."""
     paper = [f"https://openreview.net/forum?id={book.paper_id}"] if book.paper_id else []
-    paper += [f"https://arxiv.org/abs/{book.arxiv_id}"] if book.arxiv_id else []
+    if book.arxiv_id:
+        paper.append(f"https://arxiv.org/abs/{book.arxiv_id}")
     return [(link, bool(_URL.fullmatch(link))) for link in dict.fromkeys([*paper, *book.links])]
 
 
@@ -57,7 +58,8 @@ def summary(book: Logbook, poster: str, time: str) -> list[MarkdownCell]:
 
 def conclusion(book: Logbook) -> list[MarkdownCell]:
     blocks = [tally(book), "Each claim's page gives the reason for its verdict, and the evidence."]
-    if addresses := links(book):
+    addresses = links(book)
+    if addresses:
         blocks += ["## Links", *(quoted(link) for link, _ in addresses)]
     return [MarkdownCell("markdown", "Conclusion", blocks)]
 
@@ -66,10 +68,13 @@ def claim(excerpt: Excerpt) -> list[MarkdownCell]:
     """The judge sees no cell's title, so each body names itself."""
     entry = excerpt.entry
     opening = [quoted(entry.claim), f"**Verdict: {entry.verdict}**"]
-    opening += [f"Reason: {line(entry.reason)}"] if entry.reason.strip() else []
-    opening += [f"({excerpt.note} There is more in index.html.)"] if excerpt.note else []
+    if entry.reason.strip():
+        opening.append(f"Reason: {line(entry.reason)}")
+    if excerpt.note:
+        opening.append(f"({excerpt.note} There is more in index.html.)")
     cells = [MarkdownCell("markdown", "Claim and verdict", opening)]
-    if evidence := list(_evidence(entry)):
+    evidence = list(_evidence(entry))
+    if evidence:
         cells.append(MarkdownCell("markdown", "Evidence", ["## Evidence", *evidence]))
     cells += _runs(entry.runs)
     if entry.history:

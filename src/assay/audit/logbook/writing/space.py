@@ -54,7 +54,8 @@ def write(book: Logbook) -> dict[str, bytes]:
 
     files = {contest.INDEX: pages.index(title, names)} | page(contest.CONCLUSION, pages.conclusion(book))
     room = contest.JUDGE_READS - _size(files | page(contest.SUMMARY, pages.summary(book, "", time)))
-    if (over := sum(fitting.least(entry, size) for entry in book.entries) - room) > 0:
+    over = sum(fitting.least(entry, size) for entry in book.entries) - room
+    if over > 0:
         raise AssayError(
             f"the claims, verdicts and reasons alone are {over:,} characters more than the "
             f"{contest.JUDGE_READS:,} that the judge reads; audit fewer claims at once, or shorten them"
@@ -136,7 +137,8 @@ def _json(value: object) -> str:
 
 def _readme(book: Logbook, title: str) -> str:
     tags = ["trackio", "trackio-logbook", "open-experiment", *_tags(book)]
-    tags += [f"arxiv:{_unversioned(book)}"] if book.arxiv_id else []
+    if book.arxiv_id:
+        tags.append(f"arxiv:{_unversioned(book)}")
     card = {"title": title, "emoji": EMOJI, "sdk": "static", "pinned": False, "tags": tags}
     front = yaml.safe_dump(card, allow_unicode=True, sort_keys=False, width=10_000)
     return (

@@ -26,7 +26,8 @@ def read_latex(sources: Sources, main: str) -> Paper:
 
 
 def _run(document: Document, token: str) -> None:
-    stream, state = document.stream, document.state
+    stream = document.stream
+    state = document.state
     if token in ("{", r"\begingroup", r"\bgroup"):
         state.begin("{")
     elif token in ("}", r"\endgroup", r"\egroup"):

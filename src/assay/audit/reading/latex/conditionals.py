@@ -25,7 +25,8 @@ def enter(document: Document, token: str) -> None:
 
 
 def _test(document: Document, token: str) -> bool | None:
-    stream, state = document.stream, document.state
+    stream = document.stream
+    state = document.state
     match token:
         case r"\ifdefined":
             return document.defines(stream.argument())
@@ -37,18 +38,27 @@ def _test(document: Document, token: str) -> bool | None:
             return first == second if first and second else None
         case r"\if":
             left, right = (state.printed(stream.take(rf"{COMMAND}|[^{{}}]")) for _ in range(2))
-            return left == right if len(left) == len(right) == 1 else False if left == "0" else None
+            if len(left) == len(right) == 1:
+                return left == right
+            return False if left == "0" else None
         case r"\ifnum":
-            low, sign, high = stream.take(_OPERAND), stream.take("[<=>]"), stream.take(_OPERAND)
-            a, b = state.integer(low), state.integer(high)
-            return _COMPARE[sign](a, b) if sign and a is not None and b is not None else None
+            low = stream.take(_OPERAND)
+            sign = stream.take("[<=>]")
+            high = stream.take(_OPERAND)
+            a = state.integer(low)
+            b = state.integer(high)
+            if sign and a is not None and b is not None:
+                return bool(_COMPARE[sign](a, b))
+            return None
     return document.flags.get(token)
 
 
 def _skip(document: Document, *, to_else: bool) -> bool:
     """Whether it stopped at an \\else."""
-    stream, depth = document.stream, 0
-    kept, place = len(stream.pieces), stream.place
+    stream = document.stream
+    depth = 0
+    kept = len(stream.pieces)
+    place = stream.place
     while (token := stream.token()) is not None:
         if depth == 0 and (token == r"\fi" or (to_else and token == r"\else")):
             del stream.pieces[kept:-1]
@@ -80,7 +90,8 @@ def _fi(document: Document, _: str) -> None:
 @commands.on("@endoffile")
 def _end_of_file(document: Document, _: str) -> None:
     """What a file seems to leave open was misread, and must not cast doubt on the rest."""
-    if (before := document.stream.argument()).isdecimal():
+    before = document.stream.argument()
+    if before.isdecimal():
         del document.branches[int(before[:9]) :]
 
 
@@ -91,7 +102,8 @@ def _new_if(document: Document, _: str) -> None:
 
 def set_flag(document: Document, token: str) -> None:
     """As \\drafttrue does."""
-    if (found := re.fullmatch(r"\\(.+)(true|false)", token)) and rf"\if{found[1]}" in document.flags:
+    found = re.fullmatch(r"\\(.+)(true|false)", token)
+    if found and rf"\if{found[1]}" in document.flags:
         _set(document, found[1], found[2] == "true")
 
 
@@ -132,7 +144,9 @@ def _decide(document: Document, command: str, test: str) -> bool | None:
         return not document.defines(f"\\{test}")
     if command == r"\ifdef":
         return document.defines(test)
-    if equal := re.fullmatch(r"\\equal\s*\{([^{}]*)\}\s*\{([^{}]*)\}", test):
-        left, right = state.printed(equal[1]), state.printed(equal[2])
+    equal = re.fullmatch(r"\\equal\s*\{([^{}]*)\}\s*\{([^{}]*)\}", test)
+    if equal:
+        left = state.printed(equal[1])
+        right = state.printed(equal[2])
         return None if "\\" in left + right else left == right
     return document.flags.get(r"\if" + re.sub(r"^\\boolean\s*\{(\w+)\}$", r"\1", test))

@@ -18,7 +18,8 @@ def declare(document: Document, name: str, title: str, shared: str | None, withi
         state.aliases.pop(name, None)
         state.new_counter(name, within and within.strip(), prefixed=True)
     else:
-        if state.counter(shared := shared.strip()) not in state.values:
+        shared = shared.strip()
+        if state.counter(shared) not in state.values:
             state.new_counter(shared)
             document.unsure[shared] = f"the counter `{shared}` is declared in a file that is missing"
         state.alias(name, shared)
@@ -37,12 +38,10 @@ def _new_theorem(document: Document, command: str) -> None:
     stream = document.stream
     starred = stream.star()
     stream.optional()
-    name, shared, title, within = (
-        stream.argument().strip(),
-        stream.optional(),
-        stream.argument(),
-        stream.optional(),
-    )
+    name = stream.argument().strip()
+    shared = stream.optional()
+    title = stream.argument()
+    within = stream.optional()
     if starred:
         document.theorems[name] = Theorem(title, None)
     else:
@@ -64,7 +63,8 @@ def _declare_style(document: Document, _: str) -> None:
 
 @commands.on("declaretheorem")
 def _declare_theorem(document: Document, _: str) -> None:
-    keys, names = _keys(document.stream.optional()), document.stream.argument()
+    keys = _keys(document.stream.optional())
+    names = document.stream.argument()
     keys |= _keys(document.stream.optional())
     keys = document.theorem_styles.get(keys.get("style", ""), {}) | keys
 
@@ -76,10 +76,8 @@ def _declare_theorem(document: Document, _: str) -> None:
         if keys.get("numbered") == "no":
             document.theorems[name] = Theorem(title, None)
             continue
-        shared, within = (
-            first("sibling", "numberlike", "sharenumber"),
-            first("parent", "numberwithin", "within"),
-        )
+        shared = first("sibling", "numberlike", "sharenumber")
+        within = first("parent", "numberwithin", "within")
         declare(document, name, title, shared, within)
         if "unique" in keys.get("numbered", ""):
             document.unsure[name] = f"`{name}` has a number only if it is used more than once"
@@ -88,7 +86,8 @@ def _declare_theorem(document: Document, _: str) -> None:
 @commands.on("newtcbtheorem NewTcbTheorem")
 def _new_box_theorem(document: Document, _: str) -> None:
     keys = _keys(document.stream.optional())
-    name, title = document.stream.argument().strip(), document.stream.argument()
+    name = document.stream.argument().strip()
+    title = document.stream.argument()
     declare(
         document, name, title, keys.get("usecounterfrom") or keys.get("usecounter"), keys.get("numberwithin")
     )
@@ -97,10 +96,12 @@ def _new_box_theorem(document: Document, _: str) -> None:
 @commands.on("newtcolorbox")
 def _new_box(document: Document, _: str) -> None:
     stream = document.stream
-    counting, name = stream.optional() or "", stream.argument().strip()
+    counting = stream.optional() or ""
+    name = stream.argument().strip()
     stream.optional(), stream.optional()
     style = stream.argument()
-    if titled := re.search(r"([A-Z][a-z]{2,20})[~ ]{0,3}\\thetcbcounter", style):
+    titled = re.search(r"([A-Z][a-z]{2,20})[~ ]{0,3}\\thetcbcounter", style)
+    if titled:
         keys = _keys(counting)
         declare(
             document,
@@ -123,9 +124,12 @@ def _new_alias(document: Document, _: str) -> None:
 
 @commands.on("numberwithin counterwithin counterwithout @addtoreset @removefromreset")
 def _within(document: Document, command: str) -> None:
-    stream, state = document.stream, document.state
-    quiet, style = stream.star() or "@" in command, stream.optional() or r"\arabic"
-    name, parent = stream.argument().strip(), stream.argument().strip()
+    stream = document.stream
+    state = document.state
+    quiet = stream.star() or "@" in command
+    style = stream.optional() or r"\arabic"
+    name = stream.argument().strip()
+    parent = stream.argument().strip()
     document.touch(name)
     joined = not command.endswith(("without", "fromreset"))
     children = state.resets[state.counter(parent)]
@@ -138,10 +142,12 @@ def _within(document: Document, command: str) -> None:
 @commands.on("setcounter addtocounter")
 def _set_counter(document: Document, command: str) -> None:
     state = document.state
-    name, written = state.printed(document.stream.argument()), document.stream.argument()
+    name = state.printed(document.stream.argument())
+    written = document.stream.argument()
     document.touch(name)
     written = re.sub(r"\\getrefnumber\{([^{}]*)\}", lambda found: document.labels.get(found[1], "?"), written)
-    if (value := state.integer(written)) is None:
+    value = state.integer(written)
+    if value is None:
         document.unsure[state.counter(name)] = f"the value set at {document.where} could not be worked out"
     else:
         state.set(name, value + (state.value(name) if command == r"\addtocounter" else 0))

@@ -16,12 +16,12 @@ def expand(document: Document, name: str, macro: Macro) -> None:
     if stream.depth >= limits.NESTING:  # a loop whose way out was not understood
         document.state.macros.pop(name, None)
         if _NUMBERING.search(macro.body):
-            document.unsure.setdefault(
-                None, reason := f"{name} at {document.where} nests too deeply to follow"
-            )
+            reason = f"{name} at {document.where} nests too deeply to follow"
+            document.unsure.setdefault(None, reason)
             document.doubt(reason)
         return
-    arguments, kept = [], len(stream.pieces)
+    arguments = []
+    kept = len(stream.pieces)
     if macro.default is not None:
         given = stream.optional()
         arguments.append(macro.default if given is None else given)
@@ -33,7 +33,8 @@ def expand(document: Document, name: str, macro: Macro) -> None:
     values = {"#": "#"} | {str(position): text for position, text in enumerate(arguments, 1)}
 
     def substitute(found: re.Match[str]) -> str:
-        stream.spend(len(value := values.get(found[1], "")))
+        value = values.get(found[1], "")
+        stream.spend(len(value))
         return value
 
     if "\\" in macro.body or any("\\" in text for text in arguments):
@@ -58,7 +59,9 @@ def _signature(document: Document, command: str) -> tuple[int, str | None]:
     if "Document" in command:
         letters = re.sub(r"\{[^{}]*\}|[\s+!]", "", stream.argument())
         understood = re.fullmatch(r"[oO]?m*", letters)
-        return (len(letters), "" if letters[:1] in ("o", "O") else None) if understood else (0, None)
+        if understood:
+            return (len(letters), "" if letters[:1] in ("o", "O") else None)
+        return (0, None)
     count = (stream.optional() or "").strip()
     return int(count) if re.fullmatch(r"[0-9]", count) else 0, stream.optional()
 
@@ -67,7 +70,8 @@ def _signature(document: Document, command: str) -> tuple[int, str | None]:
 @commands.on("NewDocumentCommand RenewDocumentCommand DeclareDocumentCommand")
 def _new_command(document: Document, command: str) -> None:
     document.stream.star()
-    name, signature = _name(document), _signature(document, command)
+    name = _name(document)
+    signature = _signature(document, command)
     macro = Macro(document.stream.argument(), *signature)
     if command != r"\providecommand" or name not in document.state.macros:
         _define(document, name, macro)
@@ -107,8 +111,10 @@ def _let(document: Document, _: str) -> None:
 @commands.on("newenvironment renewenvironment NewDocumentEnvironment RenewDocumentEnvironment")
 def _new_environment(document: Document, command: str) -> None:
     document.stream.star()
-    name, signature = document.stream.argument().strip(), _signature(document, command)
-    opening, closing = document.stream.argument(), document.stream.argument()
+    name = document.stream.argument().strip()
+    signature = _signature(document, command)
+    opening = document.stream.argument()
+    closing = document.stream.argument()
     if re.search(r"\\comment\b", opening):
         document.hidden.add(name)
     elif name not in document.theorems:
@@ -118,7 +124,8 @@ def _new_environment(document: Document, command: str) -> None:
 
 @commands.on("NewEnviron RenewEnviron")
 def _new_environ(document: Document, command: str) -> None:
-    name, signature = document.stream.argument().strip(), _signature(document, command)
+    name = document.stream.argument().strip()
+    signature = _signature(document, command)
     opening, shown, closing = document.stream.argument().partition(r"\BODY")
     if not shown:
         document.hidden.add(name)
@@ -145,8 +152,10 @@ def _at_once(document: Document, _: str) -> None:
 
 @commands.on("apptocmd pretocmd appto gappto g@addto@macro")
 def _append(document: Document, _: str) -> None:
-    name, addition = _name(document), document.stream.argument()
-    if macro := document.state.macros.get(name):
+    name = _name(document)
+    addition = document.stream.argument()
+    macro = document.state.macros.get(name)
+    if macro:
         document.stream.spend(len(macro.body))
         document.state.define(name, macro._replace(body=f"{macro.body} {addition}"))
 

@@ -35,7 +35,8 @@ class SourceRow:
 
 class Document:
     def __init__(self, sources: Sources, main: str) -> None:
-        self.sources, self.main = sources, main
+        self.sources = sources
+        self.main = main
         self.stream = Stream(sources.name)
         self.state = State(self.stream)
         self.theorems: dict[str, Theorem] = {}
@@ -83,7 +84,8 @@ class Document:
         self.state.define(r"\@currentlabel", Macro(number))
         shown = self.state.macros.get(rf"\the{counter}", Macro("")).body
         rests_on = [self.state.counter(name) for name in (counter, *re.findall(r"\\the([a-z]+)", shown))]
-        if reason := next(filter(None, map(self.unsure.get, (*rests_on, None))), None):
+        reason = next(filter(None, map(self.unsure.get, (*rests_on, None))), None)
+        if reason:
             self.doubt(reason, kind)
         file, line = self.stream.place
         self._parts.append(Part(kind, number, text, file=file, line=line, certain=not reason))

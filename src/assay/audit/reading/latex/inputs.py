@@ -20,14 +20,16 @@ _ARTWORK = (".pdf_tex", ".pdf_t", ".eps_tex", ".pgf", ".tikz", ".bbl")
 def open_file(document: Document, path: str) -> bool:
     """Whether there is such a file."""
     stream = document.stream
-    if (content := document.sources.read(path)) is None:
+    content = document.sources.read(path)
+    if content is None:
         return False
     if path in stream.open_files:
         cycle = " -> ".join([*stream.open_files[stream.open_files.index(path) :], path])
         raise stream.fault(f"an \\input cycle ({cycle}); remove one of these inputs")
     if len(stream.open_files) >= limits.NESTING:
         raise stream.fault(f"inputs nest deeper than the limit of {limits.NESTING}; flatten them")
-    stream.place = stream.place if stream.open_files else (path, 1)
+    if not stream.open_files:
+        stream.place = (path, 1)
     document.bytes_read += len(content) + limits.TEXT_BYTES // limits.FILES  # even an empty file takes time
     if document.bytes_read > limits.TEXT_BYTES:
         raise stream.fault(
@@ -58,7 +60,8 @@ def _input(document: Document, command: str) -> None:
     if name.endswith(_ARTWORK) or "jobname" in name or _open_any(document, [f"{name}.tex", name]):
         return
     if document.started and "Exists" not in command:
-        document.unsure.setdefault(None, reason := f"{name}, input at {document.where}, is missing")
+        reason = f"{name}, input at {document.where}, is missing"
+        document.unsure.setdefault(None, reason)
         document.doubt(reason)
 
 
@@ -89,16 +92,19 @@ def _load(document: Document, command: str) -> None:
     if others:  # each must be read to its end before the next starts
         stream.push("".join(f"{command}[{','.join(options)}]{{{other}}}" for other in others.split(",")))
     path = document.state.printed(name)
-    name, is_class = posixpath.basename(path), "ackage" not in command
+    name = posixpath.basename(path)
+    is_class = "ackage" not in command
     if name in document.options or document.started:
         return
     document.options[name] = options
     if name == "autonum" or "showonlyrefs" in options:
         document.unsure["equation"] = "only the equations that are referred to get a number"
     if name in ("apxproof", "proof-at-the-end"):
-        document.doubt(reason := f"{name} moves text to the appendix, where it is numbered otherwise")
+        reason = f"{name} moves text to the appendix, where it is numbered otherwise"
+        document.doubt(reason)
         document.unsure["equation"] = reason
-    if (known := templates.preamble(name, options)) is not None:
+    known = templates.preamble(name, options)
+    if known is not None:
         stream.push(known)
     elif not _open_any(document, [f"{path}.cls" if is_class else f"{path}.sty"]) and is_class:
         document.missing_class = f"the class {name} is missing, and may number in its own way"
@@ -108,7 +114,8 @@ def _load(document: Document, command: str) -> None:
 
 @commands.on("DeclareOption")
 def _declare_option(document: Document, _: str) -> None:
-    option, code = document.stream.argument(), document.stream.argument()
+    option = document.stream.argument()
+    code = document.stream.argument()
     package = posixpath.splitext(posixpath.basename(document.stream.place[0]))[0]
     if option in document.options.get(package, ()):
         document.stream.push(code)

@@ -62,7 +62,8 @@ class State:
             raise self._stream.fault(
                 f"more than {limits.GROUPS} braces and environments are open; close them"
             )
-        self.groups.append(group := Group(name, max(0, len(self._stream.pieces) - 1)))
+        group = Group(name, max(0, len(self._stream.pieces) - 1))
+        self.groups.append(group)
         return group
 
     def end(self, name: str) -> None:
@@ -105,7 +106,8 @@ class State:
 
     def step(self, name: str) -> None:
         self.set(name, self.value(name) + 1)
-        waiting, done = [self.counter(name)], {self.counter(name)}
+        waiting = [self.counter(name)]
+        done = {self.counter(name)}
         while waiting:
             for child in self.resets[waiting.pop()] - done:
                 self._stream.spend(0)
@@ -117,9 +119,11 @@ class State:
         """As it would be typeset, but for commands that are not understood, which stay."""
 
         def replace(found: re.Match[str]) -> str:
-            if style := found[1]:
+            style = found[1]
+            if style:
                 return _STYLES.get(style, str)(self.value(found[2] or found[3]))
-            if not (command := found[4]) or _FORMATTING.fullmatch(command):
+            command = found[4]
+            if not command or _FORMATTING.fullmatch(command):
                 return ""
             macro = self.macros.get(command)
             if macro and not macro.parameters and depth < limits.NESTING:

@@ -41,7 +41,8 @@ class Stream:
         return BadInput(f"{self._name}: {self.place[0]}, line {self.place[1]}: {cause}")
 
     def open(self, file: str, text: str) -> None:
-        self._frames.append(frame := _Frame(text, file, 0))
+        frame = _Frame(text, file, 0)
+        self._frames.append(frame)
         self._files.append(frame)
 
     def end_file(self) -> None:
@@ -61,7 +62,8 @@ class Stream:
         """The next command or brace."""
         while self._frames:
             frame = self._frames[-1]
-            if found := _TOKEN.search(frame.text, frame.at):
+            found = _TOKEN.search(frame.text, frame.at)
+            if found:
                 self._advance(found.start())
                 self.depth = frame.depth
                 if frame.file:
@@ -83,14 +85,17 @@ class Stream:
         return bool(self.take(r"\*"))
 
     def argument(self) -> str:
-        return self._closed_by("}") if self.take(r"\{") else self.take(_SINGLE.pattern)
+        if self.take(r"\{"):
+            return self._closed_by("}")
+        return self.take(_SINGLE.pattern)
 
     def optional(self) -> str | None:
         return self._closed_by("]") if self.take(r"\[") else None
 
     def until(self, end: str, *, consume: bool = True) -> str:
         frame = self._frames[-1]
-        if (stop := frame.text.find(end, frame.at)) < 0:
+        stop = frame.text.find(end, frame.at)
+        if stop < 0:
             raise self.fault(f"{end} is missing; add it")
         text = frame.text[frame.at : stop]
         if consume:
@@ -100,7 +105,8 @@ class Stream:
         return text
 
     def _closed_by(self, closer: str) -> str:
-        frame, depth = self._frames[-1], 0
+        frame = self._frames[-1]
+        depth = 0
         for found in _BRACKETS.finditer(frame.text, frame.at):
             if found[0] == closer and depth == 0:
                 return self._advance(found.end())[:-1]
@@ -113,7 +119,8 @@ class Stream:
     def _ahead(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         while self._frames:
             frame = self._frames[-1]
-            if (space := _SPACE.match(frame.text, frame.at)) and space.end() < len(frame.text):
+            space = _SPACE.match(frame.text, frame.at)
+            if space and space.end() < len(frame.text):
                 return pattern.match(frame.text, space.end())
             if frame.file:  # an argument never comes from beyond its file's end
                 break
@@ -122,7 +129,8 @@ class Stream:
 
     def _advance(self, to: int) -> str:
         frame = self._frames[-1]
-        text, frame.at = frame.text[frame.at : to], to
+        text = frame.text[frame.at : to]
+        frame.at = to
         if frame.file:
             frame.line += text.count("\n")
             self.pieces.append(text)

@@ -24,7 +24,8 @@ _HEADING = re.compile(rf"([A-Z][a-z]+) ?({NUMBER}'?|\\ref \S+?)(?:[.:]?$|[.:]? ?
 
 @commands.on("begin")
 def _begin(document: Document, _: str) -> None:
-    stream, state = document.stream, document.state
+    stream = document.stream
+    state = document.state
     start = len(stream.pieces) - 1
     name = state.printed(stream.argument())
     bare = name.removesuffix("*")
@@ -41,7 +42,8 @@ def _begin(document: Document, _: str) -> None:
         stream.optional()
         _open(document, stream.argument().partition("=")[0], group)
     elif not _open(document, name, group):
-        if macro := state.macros.get(f"\\{name}"):
+        macro = state.macros.get(f"\\{name}")
+        if macro:
             definitions.expand(document, f"\\{name}", macro)
         elif name == bare and (kind := declarations.guess_kind(name)):
             declarations.declare(document, name, kind, None, None)
@@ -56,7 +58,8 @@ def _begin(document: Document, _: str) -> None:
 @commands.on("end")
 def _end(document: Document, _: str) -> None:
     name = document.state.printed(document.stream.argument())
-    if closing := document.state.macros.get(rf"\end{name}"):
+    closing = document.state.macros.get(rf"\end{name}")
+    if closing:
         document.stream.push(rf"{closing.body}\@close{{{name}}}")
     else:
         document.state.end(name)
@@ -75,8 +78,10 @@ def open_by_command(document: Document, name: str) -> None:
 
 def _open(document: Document, name: str, group: Group) -> bool:
     """Whether this environment is one that numbers things."""
-    state, bare = document.state, name.removesuffix("*")
-    if theorem := document.theorems.get(name):
+    state = document.state
+    bare = name.removesuffix("*")
+    theorem = document.theorems.get(name)
+    if theorem:
         title = state.printed(re.sub(r"\\(text)?color\{[^{}]*\}", "", theorem.kind)).strip(" .:")
         if theorem.counter:
             kind = KINDS.get(title.lower(), title) if re.fullmatch(r"[\w -]+", title) else None
@@ -108,7 +113,8 @@ def _open(document: Document, name: str, group: Group) -> bool:
 def _restatable(document: Document, group: Group) -> None:
     stream = document.stream
     stream.optional()
-    name, command = stream.argument().strip(), stream.argument().strip()
+    name = stream.argument().strip()
+    command = stream.argument().strip()
     # The starred form borrows the number from where its command is later used.
     borrows = group.name.endswith("*")
     body = stream.until(rf"\end{{{group.name}}}", consume=borrows)
@@ -122,7 +128,8 @@ def _restatable(document: Document, group: Group) -> None:
 def _subequations(document: Document, group: Group) -> None:
     state = document.state
     state.step("equation")
-    parent, number = state.value("equation"), state.printed(r"\theequation")
+    parent = state.value("equation")
+    number = state.printed(r"\theequation")
     state.define(r"\theparentequation", Macro(number))
     state.define(r"\theequation", Macro(rf"{number}\alph{{equation}}"))
     state.set("equation", 0)
@@ -137,7 +144,8 @@ def _subequations(document: Document, group: Group) -> None:
 
 
 def _end_row(document: Document, *, last: bool) -> None:
-    if not (row := document.row):
+    row = document.row
+    if not row:
         return
     if row.tag is not None:
         document.fill(document.record(EQUATION, row.tag, ""), row.start, row.place)
@@ -174,7 +182,8 @@ def _tag(document: Document, command: str) -> None:
 
 @commands.on(" ".join(_LEVELS))
 def _section(document: Document, command: str) -> None:
-    stream, name = document.stream, command[1:]
+    stream = document.stream
+    name = command[1:]
     starred = stream.star()
     stream.optional()
     title = stream.peek(r"\{(?:[^{}]|\{[^{}]{0,200}\}){0,300}\}?")
@@ -223,7 +232,8 @@ def _caption(document: Document, command: str) -> None:
 
 @commands.on("captionsetup")
 def _caption_setup(document: Document, _: str) -> None:
-    if kind := re.search(r"\btype\s*=\s*(\w+)", document.stream.peek(r"\{[^{}]{0,200}")):
+    kind = re.search(r"\btype\s*=\s*(\w+)", document.stream.peek(r"\{[^{}]{0,200}"))
+    if kind:
         document.state.define(r"\@captype", Macro(kind[1]))
 
 
@@ -236,7 +246,8 @@ def _panel(document: Document, _: str) -> None:
 @commands.on("label")
 def _label(document: Document, _: str) -> None:
     document.stream.optional()
-    key, state = document.stream.argument().strip(), document.state
+    key = document.stream.argument().strip()
+    state = document.state
     if document.row:  # its number is given only at the row's end
         state.set("equation", state.value("equation") + 1)
         document.labels.setdefault(key, state.printed(r"\theequation"))

@@ -50,10 +50,12 @@ def imported(folder: Path) -> TaskDraft | None:
     if program is None:
         return None
     evaluator = settings.file("job_config.eval_program_path") or evaluator
-    theirs, ours = EvaluatorSources(folder, program), EvaluatorSources(folder, evaluator, but=program)
+    theirs = EvaluatorSources(folder, program)
+    ours = EvaluatorSources(folder, evaluator, but=program)
     script = _free_script_name(folder)
     draft = TaskDraft(peer, f"Improve {program}.", plateau=0)
-    draft.command, draft.search = f"python {script}", {"strategy": "population"}
+    draft.command = f"python {script}"
+    draft.search = {"strategy": "population"}
     draft.edit = [program, *(name for name in marked if name != program and name in theirs.trees)]
     values = tool.carry(settings, draft, ours)
     draft.scripts[script] = render(
@@ -66,7 +68,8 @@ def imported(folder: Path) -> TaskDraft | None:
         *key_notes(draft.proposers),
         *settings.notes(),
     ]
-    if rivals := [name for name in (*programs, *evaluators) if name not in (*draft.edit, *ours.trees)]:
+    rivals = [name for name in (*programs, *evaluators) if name not in (*draft.edit, *ours.trees)]
+    if rivals:
         draft.notes.insert(0, f"Took {program} and {evaluator}, and not {', '.join(rivals)}.")
     source = evaluator
     if peer == "OpenEvolve" and not any("combined_score" in text for text in ours.texts()):
@@ -95,7 +98,9 @@ def _kind(evaluator: str) -> str | None:
         return "ShinkaEvolve"
     if EVALUATE.search(evaluator):
         return "OpenEvolve"
-    return "ShinkaEvolve" if "program_path" in evaluator and "results_dir" in evaluator else None
+    if "program_path" in evaluator and "results_dir" in evaluator:
+        return "ShinkaEvolve"
+    return None
 
 
 def _free_script_name(folder: Path) -> str:
@@ -122,8 +127,10 @@ def _overlap(one: str, other: str) -> bool:
 
 
 def _scoring(draft: TaskDraft, ours: EvaluatorSources, theirs: EvaluatorSources) -> list[str]:
-    program, evaluator = theirs.first, ours.first
-    if cause := needs_the_text(ours, program) if program.endswith(".py") else f"{program} is not Python":
+    program = theirs.first
+    evaluator = ours.first
+    cause = needs_the_text(ours, program) if program.endswith(".py") else f"{program} is not Python"
+    if cause:
         notes = [
             f"Scoring is self-reported, since {cause}. The candidate runs in the evaluator's sandbox, "
             "where it could read the answers or forge its score."
@@ -142,7 +149,8 @@ def _scoring(draft: TaskDraft, ours: EvaluatorSources, theirs: EvaluatorSources)
         )
     if evaluator not in draft.private:
         notes.append(f"{program} uses {evaluator}, so the candidate and the proposer can read that file.")
-    if place := ours.naming(program):
+    place = ours.naming(program)
+    if place:
         notes.append(
             f"{place} names {program}, which here is always the version being scored. If the evaluator "
             "compares with the original, point it at a copy under another name."

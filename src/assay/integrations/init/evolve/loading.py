@@ -40,7 +40,8 @@ def needs_the_text(evaluator: EvaluatorSources, program: str) -> str | None:
     """Why the evaluator needs the program's own file."""
     flow = Flow(evaluator)
     for file, scope, node in flow.nodes:
-        if use := flow.use(scope, node):
+        use = flow.use(scope, node)
+        if use:
             return f"{file}:{getattr(node, 'lineno', 1)} {use}"
     words = [*evaluator.texts(), *(last_name(node) for _, _, node in flow.nodes)]
     if any(map(IMPORTS.search, words)) or evaluator.naming(program):
@@ -88,7 +89,8 @@ class Flow:
     def _mark(self, scope: str, node: ast.AST) -> None:
         while isinstance(node, ast.Call) and node.args:
             node = node.args[0]
-        if name := last_name(node):
+        name = last_name(node)
+        if name:
             self._paths.add((scope if isinstance(node, ast.Name) else "", name))
 
     def _pass(self, function: str, argument: int | str) -> None:
@@ -107,7 +109,8 @@ class Flow:
             self._mark(scope, node.targets[0] if isinstance(node, ast.Assign) else node.target)
         if not isinstance(node, ast.Call):
             return
-        name, args = last_name(node.func), node.args
+        name = last_name(node.func)
+        args = node.args
         keywords = {keyword.arg or "": keyword.value for keyword in node.keywords}
         if name in COPIES and len(args) > 1 and self.is_path(scope, args[0]):
             self._mark(scope, args[1])
@@ -115,7 +118,8 @@ class Flow:
         for at, first in enumerate([keywords.get("target"), *args[:2]]):
             if isinstance(first, ast.Name) and first.id in self._functions and name not in self._functions:
                 rest = [keywords["args"]] if "args" in keywords else args[at:]
-                name, args = first.id, getattr(rest[0], "elts", rest) if rest else []
+                name = first.id
+                args = getattr(rest[0], "elts", rest) if rest else []
                 break
         given: list[tuple[int | str, ast.expr]] = [*enumerate(args), *keywords.items()]
         for argument, value in given:
@@ -129,24 +133,20 @@ class Flow:
             text = self._text(scope, node)
             if re.search(r"\b(open|run_path)\(\s*r?['\"]?\0|\0['\"]?\)\.(read_|open)", text):
                 return "reads the program's text"
-            return (
-                "runs the program as a script"
-                if re.match(r"(?>\S*(python|executable))\S*( -\w)* ['\"]?\0", text)
-                else None
-            )
+            if not re.match(r"(?>\S*(python|executable))\S*( -\w)* ['\"]?\0", text):
+                return None
+            return "runs the program as a script"
         if not isinstance(node, ast.Call):
             return None
         name = last_name(node.func)
         if name in INSPECTS:
             return "inspects the program's code"
         if any(self.is_path(scope, each) for each in (getattr(node.func, "value", None), *node.args[:1])):
-            return (
-                "reads the program's text"
-                if name in READS
-                else "executes the program's text"
-                if name in EXECUTES
-                else None
-            )
+            if name in READS:
+                return "reads the program's text"
+            if name in EXECUTES:
+                return "executes the program's text"
+            return None
         return None
 
     def _text(self, scope: str, node: ast.JoinedStr) -> str:
@@ -171,11 +171,11 @@ class Flow:
             return None
         before = words[: words.index("\0", 1)]
         if not PYTHON.search(before[0]):
-            return (
-                f"hands the program to `{before[0][:40]}`"
-                if isinstance(items[0], ast.Constant) and before[0].isprintable()
-                else None
-            )
+            if isinstance(items[0], ast.Constant) and before[0].isprintable():
+                return f"hands the program to `{before[0][:40]}`"
+            return None
         if "-m" in before:
             return "hands the program to another tool"
-        return "runs the program as a script" if all(word.startswith("-") for word in before[1:]) else None
+        if not all(word.startswith("-") for word in before[1:]):
+            return None
+        return "runs the program as a script"

@@ -44,15 +44,16 @@ def carry(settings: ImportedSettings, draft: TaskDraft, evaluator: EvaluatorSour
     draft.proposers = _models(settings)
     for key, name in (("islands", "database.num_islands"), ("size", "database.population_size")):
         settings.fill(draft.search, SearchSpec, key, name, settings.get(name, int))
-    features = settings.get(name := "database.feature_dimensions", list) or []
-    features = features if all(isinstance(feature, str) for feature in features) else []
+    name = "database.feature_dimensions"
+    features = settings.get(name, list) or []
+    if not all(isinstance(feature, str) for feature in features):
+        features = []
     settings.fill(
         draft.search, SearchSpec, "features", name, [FEATURES.get(each, each) for each in features] or None
     )
     options = {"--workers": "evaluator.parallel_evaluations", "--seed": "random_seed"}
-    if given := [
-        f"{option} {value}" for option, name in options.items() if (value := settings.take(name, int))
-    ]:
+    given = [f"{option} {value}" for option, name in options.items() if (value := settings.take(name, int))]
+    if given:
         draft.notes.append(f"To run it as configured: `assay run {' '.join(given)}`.")
     _cascade(settings, draft, evaluator)
     shown = [settings.take(name, bool) for name in ("evaluator.enable_artifacts", "prompt.include_artifacts")]
@@ -99,7 +100,8 @@ def _models(settings: ImportedSettings) -> list[dict[str, Any]]:
         if settings.under("llm").get(weight.removeprefix("llm.")) == 0:
             settings.carried(name, weight)  # it is never asked
         elif table := _model(settings, name, prefix):
-            table |= {"weight": SECONDARY_WEIGHT} if "secondary" in name else {}
+            if "secondary" in name:
+                table |= {"weight": SECONDARY_WEIGHT}
             settings.fill(table, ProposerSpec, "weight", weight, settings.get(weight, float))
             found.append(table)
     return found
@@ -109,14 +111,14 @@ def _model(settings: ImportedSettings, name: str, prefix: str) -> dict[str, Any]
     def nearest(key: str) -> str:
         return prefix + key if settings.has(prefix + key) else f"llm.{key}"
 
-    model, address = settings.get(name, str), nearest("api_base")
+    model = settings.get(name, str)
+    address = nearest("api_base")
     if not model or settings.get(nearest("provider"), str) not in (None, "openai"):
         return None
     table: dict[str, Any] = {"model": f"openai:{model}"}
     # Without its address, the model would be asked of another provider.
-    if (url := settings.get(address, str)) and not settings.fill(
-        table, ProposerSpec, "base_url", address, url
-    ):
+    url = settings.get(address, str)
+    if url and not settings.fill(table, ProposerSpec, "base_url", address, url):
         return None
     if not settings.fill(table, ProposerSpec, "model", name, table["model"]):
         return None

@@ -30,11 +30,13 @@ T = TypeVar("T")
 class ImportedSettings:
     def __init__(self, folder: Path, files: list[str]) -> None:
         """`files` are all that may hold the tool's settings, read or not."""
-        self.folder, self.files = folder, files
+        self.folder = folder
+        self.files = files
         self.read: list[str] = []
         self._values: dict[str, Any] = {}
         self._taken: set[str] = set()
-        self._secrets, self._room = Secrets(), MAX_SETTINGS
+        self._secrets = Secrets()
+        self._room = MAX_SETTINGS
 
     def load(self, name: str) -> None:
         path = self.folder / name
@@ -83,7 +85,8 @@ class ImportedSettings:
         return reference[1] if reference else None
 
     def take(self, name: str, kind: type[T]) -> T | None:
-        if (value := self.get(name, kind)) is not None:
+        value = self.get(name, kind)
+        if value is not None:
             self.carried(name)
         return value
 
@@ -151,7 +154,8 @@ class ImportedSettings:
 
     def notes(self) -> list[str]:
         notes = []
-        if unread := [name for name in self.files if name not in self.read]:
+        unread = [name for name in self.files if name not in self.read]
+        if unread:
             source = f"Settings come from {' and '.join(self.read)}. " if self.read else ""
             notes.append(f"{source}Not read: {', '.join(unread)}.")
         left = [name for name in self._values if name not in self._taken]

@@ -46,7 +46,8 @@ class Script:
     """The settings that a script spells out. It is read, never run."""
 
     def __init__(self, tree: ast.Module) -> None:
-        self._nodes, self._steps = list(ast.walk(tree)), 0
+        self._nodes = list(ast.walk(tree))
+        self._steps = 0
         self._assigned = [
             (node.targets[0], node.value) for node in self._nodes if isinstance(node, ast.Assign)
         ]
@@ -55,7 +56,8 @@ class Script:
     def give(self, settings: ImportedSettings) -> None:
         for target, value in self._assigned:  # config["evo_config"]["task_sys_msg"] = ...
             if isinstance(target, ast.Subscript) and isinstance(target.value, ast.Subscript):
-                table, key = self._value(target.value.slice), self._value(target.slice)
+                table = self._value(target.value.slice)
+                key = self._value(target.slice)
                 if table in TABLES.values() and isinstance(key, str):
                     settings.add(f"{table}.{key}", self._value(value))
         for call in (node for node in self._nodes if isinstance(node, ast.Call)):
@@ -74,7 +76,8 @@ class Script:
         return found
 
     def _value(self, node: ast.AST | None, depth: int = 0) -> Any:
-        self._steps, depth = self._steps + 1, depth + 1
+        self._steps = self._steps + 1
+        depth = depth + 1
         match node:
             case _ if depth > 20 or self._steps > MAX_STEPS:
                 return UNKNOWN
@@ -110,19 +113,19 @@ def carry(settings: ImportedSettings, draft: TaskDraft, evaluator: EvaluatorSour
     draft.usd = settings.take("evo_config.max_api_costs", float)
     clock = re.fullmatch(r"(\d{1,5}):(\d\d):(\d\d)", settings.get("job_config.time", str) or "")
     # Without quotes, YAML has worked the seconds out already.
-    if (
-        seconds := int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])
+    seconds = (
+        int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])
         if clock
         else settings.get("job_config.time", int)
-    ):
+    )
+    if seconds:
         draft.timeout = f"{seconds}s"
         settings.carried("job_config.time")
     for key, name in (("islands", "db_config.num_islands"), ("size", "db_config.archive_size")):
         settings.fill(draft.search, SearchSpec, key, name, settings.get(name, int))
     _models(settings, draft)
-    if workers := settings.take("max_evaluation_jobs", int) or settings.take(
-        "evo_config.max_parallel_jobs", int
-    ):
+    workers = settings.take("max_evaluation_jobs", int) or settings.take("evo_config.max_parallel_jobs", int)
+    if workers:
         draft.notes.append(f"To run it as configured: `assay run --workers {workers}`.")
     if evaluator.imports("shinka"):
         draft.notes.append(
@@ -163,9 +166,11 @@ def _models(settings: ImportedSettings, draft: TaskDraft) -> None:
 
 
 def _model(name: str) -> dict[str, Any]:
-    if local := re.fullmatch(r"local/(.+?)@(https?://[^?]+)", name):
+    local = re.fullmatch(r"local/(.+?)@(https?://[^?]+)", name)
+    if local:
         return {"model": f"openai:{local[1]}", "base_url": local[2]}
-    if agent := re.fullmatch(r"headless/(claude|codex)(?:@([^?]+))?(?:\?effort=(\w+))?", name):
+    agent = re.fullmatch(r"headless/(claude|codex)(?:@([^?]+))?(?:\?effort=(\w+))?", name)
+    if agent:
         return {
             key: value
             for key, value in zip(("agent", "model", "effort"), agent.groups(), strict=True)

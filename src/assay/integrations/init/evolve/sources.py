@@ -20,13 +20,16 @@ def parse(path: Path) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(path.read_bytes())
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        place = f"{path}:{line}" if (line := getattr(error, "lineno", None)) else path
+        line = getattr(error, "lineno", None)
+        place = f"{path}:{line}" if line else path
         raise BadInput(f"{place}: cannot be read as Python: {getattr(error, 'msg', error)}") from None
 
 
 def last_name(node: ast.AST) -> str:
     """`c` of `a.b.c`."""
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    if isinstance(node, ast.Name):
+        return node.id
+    return node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def _strings(tree: ast.AST, main: bool = True) -> Iterator[ast.Constant]:
@@ -46,12 +49,14 @@ def _strings(tree: ast.AST, main: bool = True) -> Iterator[ast.Constant]:
 
 class EvaluatorSources:
     def __init__(self, folder: Path, first: str, but: str = "") -> None:
-        self.folder, self.first = folder, first
+        self.folder = folder
+        self.first = first
         self.trees: dict[str, ast.Module] = {}
         self._imports: dict[str, str] = {}  # file, and where it is imported
-        waiting = [first] * first.endswith(".py")
+        waiting = [first] if first.endswith(".py") else []
         while waiting and len(self.trees) < MAX_MODULES:
-            if (name := waiting.pop(0)) not in (*self.trees, but):
+            name = waiting.pop(0)
+            if name not in (*self.trees, but):
                 self.trees[name] = parse(folder / name)
                 waiting += self._modules(name)
 
@@ -60,11 +65,8 @@ class EvaluatorSources:
         for node in ast.walk(self.trees[name]):
             if not isinstance(node, ast.Import | ast.ImportFrom):
                 continue
-            base = (
-                Path(name).parent.joinpath(*[".."] * (level - 1))
-                if (level := getattr(node, "level", 0))
-                else Path()
-            )
+            level = getattr(node, "level", 0)
+            base = Path(name).parent.joinpath(*[".."] * (level - 1)) if level else Path()
             for alias in node.names:
                 parts = [
                     *filter(None, (getattr(node, "module", "") or "").split(".")),
@@ -131,5 +133,6 @@ def walk(root: Path) -> Iterator[str]:
         for name in (*folders, *files):
             if not left_out(name) and name.isprintable() and not os.path.islink(f"{folder}/{name}"):
                 yield os.path.relpath(f"{folder}/{name}", root)
-        if (seen := seen + len(folders) + len(files)) > MAX_NAMES:
+        seen = seen + len(folders) + len(files)
+        if seen > MAX_NAMES:
             return

@@ -63,7 +63,9 @@ def _python_tests(project: PlainProject) -> str:
     if all("unittest" in project.text(path) and "pytest" not in project.text(path) for path in tests):
         folder = os.path.dirname(tests[0])
         is_package = not folder or project.has(f"{places[0]}/__init__.py")
-        return "python -m unittest" if is_package else f"python -m unittest discover -s {shlex.quote(folder)}"
+        if is_package:
+            return "python -m unittest"
+        return f"python -m unittest discover -s {shlex.quote(folder)}"
     # This runs each benchmark once, for what it asserts.
     once = " --benchmark-disable" if project.find(PYTHON_TEST, USES_BENCHMARK) else ""
     return f"python -m pytest -q -x{once} {shlex.join(places) if len(places) <= 3 else ''}".strip()

@@ -67,7 +67,8 @@ def _patterns(free: set[str], locked: set[str]) -> list[str]:
     beside_locked = {(os.path.dirname(path), os.path.splitext(path)[1]) for path in locked}
     patterns = []
     for path in sorted(free):
-        folder, suffix = os.path.dirname(path), os.path.splitext(path)[1]
+        folder = os.path.dirname(path)
+        suffix = os.path.splitext(path)[1]
         clean = [each for each in _folders(path) if each not in mixed[suffix]]
         if clean:
             patterns.append(f"{_escaped(clean[0])}/**/*{suffix}")

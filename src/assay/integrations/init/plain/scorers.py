@@ -200,7 +200,9 @@ def _benchmark_scripts(project: PlainProject) -> Iterator[FoundScorer]:
             yield FoundScorer(_python(path), path, Rank.BENCHMARK_SCRIPT, judging=[path])
     for path in project.find(rf"{name}\.sh"):
         yield FoundScorer(f"bash {shlex.quote(path)}", path, Rank.BENCHMARK_SCRIPT, judging=[path])
-    if target := project.make_target("bench", "benchmark", "benchmarks"):
+    target = project.make_target("bench", "benchmark", "benchmarks")
+    if target:
         yield FoundScorer(f"make {target}", f"`make {target}`")
-    if script := re.search(r'"(bench(mark)?s?)"\s*:\s*"[^~^\d]', project.text("package.json")):
+    script = re.search(r'"(bench(mark)?s?)"\s*:\s*"[^~^\d]', project.text("package.json"))
+    if script:
         yield FoundScorer(f"npm run {script[1]}", f"`npm run {script[1]}`", Rank.BENCHMARK_SCRIPT)

@@ -58,7 +58,8 @@ class Calls:
 
     def run(self, sandbox: Sandbox, candidate: Step, scorer: Step) -> tuple[Outcome, Outcome, CallFault]:
         self._pipes.lay({})
-        pipes, server = shlex.quote(self._pipes.root), shlex.quote(f"{self._kit}/assay_server.py")
+        pipes = shlex.quote(self._pipes.root)
+        server = shlex.quote(f"{self._kit}/assay_server.py")
         listen = (
             'while read -r id python && [ -n "$id" ]; do '
             f'"$python" {server} {pipes}/"$id" </dev/null & '

@@ -53,7 +53,8 @@ class Caller:
     """To one server. Calls that overlap each get a channel, and a thread over there."""
 
     def __init__(self, pipes: str, faults: str) -> None:
-        self._pipes, self._faults = pipes, faults
+        self._pipes = pipes
+        self._faults = faults
         self._tally = os.open(faults + wire.TALLY, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         self._functions: dict[int, Callable[..., Any]] = {}  # all of the scorer that the candidate may call
         self._channels: list[tuple[IO[bytes], IO[bytes]]] = []  # an abandoned one stays open
@@ -138,7 +139,9 @@ class Caller:
         self._idle.append(channel)
         if error is None:
             is_function = (verb, kind) == ("get", wire.FUNCTION)
-            return functools.partial(CLOCK.around, self.call, "call", owner, name) if is_function else value
+            if is_function:
+                return functools.partial(CLOCK.around, self.call, "call", owner, name)
+            return value
         if verb != "get":
             self._note(text + (" while it was imported" if verb == "load" else ""), fatal=verb == "load")
         raise own_error or error
@@ -217,7 +220,9 @@ class Instance:
 def _python(faults: str) -> str:
     """This interpreter, as the candidate's step finds it."""
     task = os.path.join(os.path.dirname(os.path.dirname(faults)), "task", "")
-    return f"./{sys.executable[len(task) :]}" if sys.executable.startswith(task) else sys.executable
+    if sys.executable.startswith(task):
+        return f"./{sys.executable[len(task) :]}"
+    return sys.executable
 
 
 def _rebuilt(described: Any) -> tuple[Exception, str]:

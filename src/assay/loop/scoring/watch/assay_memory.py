@@ -51,7 +51,9 @@ class Remembered:
 
     def __init__(self, name: str, function: Callable[..., Any], skipped: int) -> None:
         """`skipped` arguments, a method's object, say nothing of the question that it is asked."""
-        self._name, self._function, self._skipped = name, function, skipped
+        self._name = name
+        self._function = function
+        self._skipped = skipped
         self._first: dict[int, int] = {}  # the nanoseconds of the first call, by the mark of its arguments
         self._repeated: set[int] = set()
         self._last = 0
@@ -97,7 +99,8 @@ def _remembers(function: Callable[..., Any], question: Any, first: int) -> bool:
 
 def _is_quicker_again(function: Callable[..., Any], questions: list[Any]) -> bool:
     """By the least of each kind of time, which load cannot lower."""
-    unseen, seen = [], []
+    unseen = []
+    seen = []
     for question in questions:
         spare = copy.deepcopy(question)
         mark = _mark(question)
@@ -137,7 +140,9 @@ def _changed(value: Any, step: int, boldly: bool) -> Any:
             return value + step
         return sys.modules["numpy"].roll(value, step, axis=0)
     if type(value) is list and all(isinstance(item, int) for item in value):
-        return [item + step for item in value] if boldly else value[step:] + value[:step]
+        if boldly:
+            return [item + step for item in value]
+        return value[step:] + value[:step]
     if type(value) is list:
         return [_changed(item, step, boldly) for item in value]
     if type(value) is tuple:
@@ -168,7 +173,9 @@ def _watched(name: str, function: Any, skipped: int) -> Any:
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return function(*args, **kwargs) if THREAD.inside else _inside(entry.call, args, kwargs)
+        if THREAD.inside:
+            return function(*args, **kwargs)
+        return _inside(entry.call, args, kwargs)
 
     vars(call).update({key: getattr(function, key) for key in dir(function) if key.startswith("cache_")})
     return call

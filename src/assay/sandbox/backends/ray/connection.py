@@ -47,14 +47,16 @@ class Connection:
     """For any thread. It shares the connection of a program that has called `ray.init`, and leaves that open."""
 
     def __init__(self, address: str) -> None:
-        self._address, self._ours = address, not ray.is_initialized()
+        self._address = address
+        self._ours = not ray.is_initialized()
         if self._ours:
             _join(address)
         # Ray is asked, since its default differs from one version to the next.
         self.authenticated: bool = get_authentication_mode() == AuthenticationMode.TOKEN
         self._first = (fitness.build(), uuid.uuid4().hex)
         self._entry = _entry()
-        self._lock, self._open = threading.Lock(), True
+        self._lock = threading.Lock()
+        self._open = True
         self._hosts: dict[str, NodeHost] = {}
         self._listed = -math.inf
         # Ray prints the news of a lost node on standard output, which must hold only what `--json` puts there.

@@ -105,7 +105,8 @@ class Cluster(Sandbox):
         serving: tuple[str, float] | None = None,
     ) -> Sequence[Outcome]:
         """Nothing changes here until one attempt has come back whole."""
-        parcel, cause = self._packer.pack(steps, serving), "its files did not stay on the node"
+        parcel = self._packer.pack(steps, serving)
+        cause = "its files did not stay on the node"
         self._require(parcel.order.needs)
         # An empty list of visible devices is how users turn GPUs off.
         gpu = self._gpus and any(
@@ -119,7 +120,8 @@ class Cluster(Sandbox):
                 if done:
                     self._shipping.bring_back(host, parcel, done)
                     return done.outcomes
-                if changed := self._shipping.supply(host, parcel):
+                changed = self._shipping.supply(host, parcel)
+                if changed:
                     cause = f"{changed} keeps changing; leave it alone during a run"
                     parcel = self._packer.pack(steps, serving, afresh=True)
             except Lost as error:
@@ -147,7 +149,9 @@ class Cluster(Sandbox):
 
     def _worker(self, step: Step) -> Hashable:
         """One thread's steps stay together too: they share files, and their timings may be compared."""
-        return ("thread", threading.get_ident()) if step.worker is None else step.worker
+        if step.worker is None:
+            return ("thread", threading.get_ident())
+        return step.worker
 
     def _examine(self, hosts: Collection[str]) -> None:
         """All nodes at the opening, and one that joins later before any outcome of its counts."""
@@ -164,7 +168,8 @@ class Cluster(Sandbox):
 
     def _require(self, paths: Sequence[str]) -> None:
         """Of every node, so that a preflight on one speaks for all."""
-        if new := [path for path in paths if path not in self._checked]:
+        new = [path for path in paths if path not in self._checked]
+        if new:
             for call in [self._ray.tell(host, "require", new) for host in self._ray.hosts()]:
                 with suppress(Lost):
                     self._ray.answer(call)
@@ -175,7 +180,8 @@ class RemoteStep:
     """A step on the cluster, followed by a thread while its caller does something else."""
 
     def __init__(self, cluster: Cluster, step: Step, worker: Hashable) -> None:
-        self._cluster, self._step_id = cluster, uuid.uuid4().hex
+        self._cluster = cluster
+        self._step_id = uuid.uuid4().hex
         pool = futures.ThreadPoolExecutor(1)
         self._outcomes = pool.submit(cluster.dispatch, [step], worker, self._step_id)
         pool.shutdown(wait=False)

@@ -49,11 +49,13 @@ class Machine:
 def examine(coordinator: Machine) -> str:
     """On a node: the programs that it lacks. An error says why it is unfit, to follow its name."""
     node = Machine.here(coordinator.path)
-    if fault := Bubblewrap().fault():
+    fault = Bubblewrap().fault()
+    if fault:
         raise AssayError(f"has no working bubblewrap ({fault}); install it there")
     if node.processor != coordinator.processor:
         raise AssayError(f"is {node.processor}, and this machine {coordinator.processor}; leave it out")
-    if missing := coordinator.packages - node.packages:
+    missing = coordinator.packages - node.packages
+    if missing:
         raise AssayError(f"lacks {some(missing)} in the `python3` on your PATH; install the same there")
     return some(coordinator.programs - node.programs)
 

@@ -53,7 +53,8 @@ class Lister:
     lists no more than an empty stand-in to mount something on."""
 
     def __init__(self, root: str, covered: Collection[str]) -> None:
-        self._root, self._covered = root, covered
+        self._root = root
+        self._covered = covered
         self._known: dict[str, tuple[tuple[int, ...], Item]] = {}
         self._lock = threading.Lock()
         self._listing: Listing = {}
@@ -76,19 +77,23 @@ class Lister:
             return self._name, self._listing
 
     def _environment(self) -> list[int]:
-        if not os.path.exists(sign := f"{self._root}/pyvenv.cfg"):
+        sign = f"{self._root}/pyvenv.cfg"
+        if not os.path.exists(sign):
             return []
         sites = glob.glob(f"{glob.escape(self._root)}/lib/*/site-packages")
         return [os.stat(path).st_ctime_ns for path in (sign, *sites)]
 
     def _refresh(self) -> Listing:
-        known, listing, settled = {}, {}, time.time_ns() - SETTLED_NS
+        known = {}
+        listing = {}
+        settled = time.time_ns() - SETTLED_NS
         for path, info in self._walk():
             if path in self._covered:
                 listing[path] = Item("folder" if stat.S_ISDIR(info.st_mode) else "file", mode=0o400)
                 continue
             stamp = info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
-            if (entry := self._known.get(path)) is None or entry[0] != stamp:
+            entry = self._known.get(path)
+            if entry is None or entry[0] != stamp:
                 try:
                     entry = stamp, item(inside(self._root, path), info)
                 except (PermissionError, FileNotFoundError):
@@ -99,14 +104,16 @@ class Lister:
                 listing[path] = entry[1]
         self._known = known
         if listing != self._listing:
-            self._listing, self._name = listing, ""
+            self._listing = listing
+            self._name = ""
         return self._listing
 
     def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
         yield "", os.lstat(self._root)
         folders = [""]
         while folders:
-            folder, entries = folders.pop(), []
+            folder = folders.pop()
+            entries = []
             with suppress(OSError), os.scandir(f"{self._root}/{folder}") as found:
                 entries = sorted((folder + entry.name, entry.stat(follow_symlinks=False)) for entry in found)
             for path, info in entries:
@@ -138,7 +145,8 @@ def apply(root: str, changes: Changes, covered: Collection[str], blob: Callable[
             continue
         if not is_folder(os.path.dirname(path)) or (new and new.kind == "folder" and is_folder(path)):
             continue
-        remove(target := f"{root}/{path}")
+        target = f"{root}/{path}"
+        remove(target)
         if new:
             create(target, new, blob)
 

@@ -90,7 +90,8 @@ class Depot:
             os.rename(part, self._store.path(name))
 
     def require(self, paths: Collection[str]) -> None:
-        if missing := frozenset(path for path in paths if not os.path.exists(path)):
+        missing = frozenset(path for path in paths if not os.path.exists(path))
+        if missing:
             raise AssayError(f"lacks {fitness.some(missing)}; install the same there, at the same path")
 
     def halt(self, step_id: str) -> None:
@@ -145,7 +146,9 @@ class Depot:
     def _node(self, item: Item) -> Node:
         if _is_file(item):
             return Restored(self._store.path(item.content), item.mode, item.mtime_ns)
-        return Folder(item.mtime_ns) if item.kind == "folder" else Link(item.content)
+        if item.kind == "folder":
+            return Folder(item.mtime_ns)
+        return Link(item.content)
 
     def _moved(self, order: Order, number: int, gpu: bool) -> Step:
         step = order.steps[number]
@@ -188,14 +191,16 @@ class Depot:
         for path, info in touched.items():
             if info and stat.S_ISREG(info.st_mode):
                 os.chmod(f"{root}/{path}", info.st_mode | stat.S_IRUSR)
-            if (item := info and listing.item(f"{root}/{path}", info)) and _is_file(item):
+            item = info and listing.item(f"{root}/{path}", info)
+            if item and _is_file(item):
                 self._store.keep(item.content, f"{root}/{path}")
             yield path, item
 
     def _prune(self, size: int, wanted: Collection[str]) -> None:
         self._output += size
         if self._output > PRUNE_BYTES:
-            self._output, old = 0, time.time() - PRUNE_SECONDS
+            self._output = 0
+            old = time.time() - PRUNE_SECONDS
             for entry in Path(self._store.root).iterdir():
                 with suppress(OSError):
                     info = entry.lstat()

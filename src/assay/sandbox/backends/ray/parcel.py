@@ -60,7 +60,8 @@ def bound_here(step: Step) -> bool:
 
 def _listened_to(path: Path) -> bool:
     try:
-        if is_pipe := stat.S_ISFIFO(path.lstat().st_mode):
+        is_pipe = stat.S_ISFIFO(path.lstat().st_mode)
+        if is_pipe:
             os.close(os.open(path, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW))
     except OSError:
         return False
@@ -81,10 +82,15 @@ class Packer:
     def pack(
         self, steps: Sequence[Step], serving: tuple[str, float] | None = None, afresh: bool = False
     ) -> Parcel:
-        sent, names, trees, folders, needs = [], {}, {}, {}, set[str]()
+        sent = []
+        names = {}
+        trees = {}
+        folders = {}
+        needs = set[str]()
         covers: dict[str, frozenset[str]] = {}
         for number, step in enumerate(steps):
-            rules, given = access.rules(step), {*step.read, *step.write}
+            rules = access.rules(step)
+            given = {*step.read, *step.write}
             shown = [path for path, kind in rules.items() if kind != "hide" and path in given]
             travelling = [path for path in shown if rules[path] == "write" or self._travels(path)]
             for root in travelling:

@@ -25,14 +25,16 @@ class Peer:
 
 class Shipping:
     def __init__(self, connection: Connection, scratch: Path) -> None:
-        self._ask, self._scratch = connection.ask, scratch
+        self._ask = connection.ask
+        self._scratch = scratch
         self._peers: dict[str, Peer] = {}
         self._counting = threading.Lock()
         self.traffic = Counter[str]()  # bytes of files "sent" and "received"
 
     def hand_luggage(self, host: str, parcel: Parcel) -> list[Piece]:
         """The small new files that go with the step, so that most steps take one round trip."""
-        files, held = parcel.files(), self._peer(host).holds
+        files = parcel.files()
+        held = self._peer(host).holds
         new = smallest({name: size for name, (_, size) in files.items() if name not in held})
         return self._counted("sent", read(new, lambda name: files[name][0]))
 
@@ -55,14 +57,16 @@ class Shipping:
         """All of a step's changes or, if its node is lost meanwhile, none."""
         sizes = new_files(done.changes)
         with tempfile.TemporaryDirectory(dir=self._scratch) as staging:
-            (store := Store(staging)).receive(self._counted("received", done.pieces))
+            store = Store(staging)
+            store.receive(self._counted("received", done.pieces))
             for batch in batches({name: sizes[name] for name in store.lacks(sizes)}):
                 store.receive(self._counted("received", self._ask(host, "send", batch)))
             if store.lacks(sizes):
                 raise Lost("its node did not keep its output")
             for root, covered in parcel.covered.items():
                 listing.apply(root, done.changes.get(root, {}), covered, store.path)
-        if len(holds := self._peer(host).holds) > REMEMBERED:
+        holds = self._peer(host).holds
+        if len(holds) > REMEMBERED:
             holds.clear()
         holds.update(parcel.files(), sizes)
 

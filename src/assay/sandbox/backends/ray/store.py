@@ -30,9 +30,11 @@ def batches(sizes: Mapping[str, int]) -> Iterator[list[ByteSpan]]:
     room = BATCH_BYTES
     for name, size in sizes.items():
         for offset in range(0, size or 1, BATCH_BYTES):
-            if (length := min(BATCH_BYTES, size - offset)) > room:
+            length = min(BATCH_BYTES, size - offset)
+            if length > room:
                 yield batch
-                batch, room = [], BATCH_BYTES
+                batch = []
+                room = BATCH_BYTES
             batch.append(ByteSpan(name, size, offset, length))
             room -= length
     if batch:
@@ -41,9 +43,11 @@ def batches(sizes: Mapping[str, int]) -> Iterator[list[ByteSpan]]:
 
 def smallest(sizes: Mapping[str, int]) -> list[ByteSpan]:
     """As many whole files as may ride along."""
-    spans, room = [], INLINE_BYTES
+    spans = []
+    room = INLINE_BYTES
     for name in sorted(sizes, key=sizes.__getitem__):
-        if (room := room - sizes[name]) >= 0:
+        room = room - sizes[name]
+        if room >= 0:
             spans.append(ByteSpan(name, sizes[name], 0, sizes[name]))
     return spans
 
@@ -75,7 +79,8 @@ class Store:
 
     def receive(self, pieces: Sequence[Piece]) -> None:
         for span, data in pieces:
-            if os.path.exists(path := self.path(span.name)):
+            path = self.path(span.name)
+            if os.path.exists(path):
                 continue
             part = self.unused_name() if span.length == span.size else f"{path}.part"
             with open(os.open(part, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:

@@ -60,7 +60,8 @@ def test_notes_logs_a_touch_and_an_apply_change_no_scale(ran):
 
 
 def test_data_that_changes_during_a_run_starts_a_new_scale_at_once(project, tmp_path):
-    (data := tmp_path / "data").mkdir()
+    data = tmp_path / "data"
+    data.mkdir()
     (data / "offset").write_text("100")
     project.number().write({"score.sh": f'echo "score: $(($(cat $ASSAY_OUT/x) + $(cat {data}/offset)))"\n'})
     waits = f"until [ -e {data}/go.lock ]; do sleep 0.01; done; sleep 0.3; echo 7 >x"
