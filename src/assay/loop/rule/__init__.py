@@ -1,6 +1,7 @@
 """The keep rule and the confirmation, as pure functions of recorded facts. See docs/keep-rule.md."""
 
-from assay.loop.rule.budget import MIN_RUNS, Cost, cheap_pairs, pairs_to_hold_back, smallest_gain
+from assay.loop.rule.budget import MIN_RUNS, smallest_gain
+from assay.loop.rule.cheap import Cost, cheap_pairs, pairs_to_hold_back
 from assay.loop.rule.facts import (
     Fact,
     Finish,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from assay.loop.rule.budget import THOROUGH_PAIRS
+from assay.loop.rule.cheap import THOROUGH_PAIRS
 from assay.loop.rule.facts import Score, difference, log_gain
 from assay.stats import (
     Estimate,

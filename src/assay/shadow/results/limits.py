@@ -38,7 +38,7 @@ def _design(record: StudyRecord, courses: list[RunRecord]) -> list[str]:
     workers = max((opening.workers for course in courses for opening in course.all(RunOpened)), default=1)
     return [
         f"Sample size: one question, and {count(len(main), 'finished run')} of {count(arms, 'arm')}. "
-        "That describes these runs; it does not rank the agents, nor apply to other questions.",
+        "That describes these runs; it does not rank the agents, nor speak of other questions.",
         f"Pilots: {listed(pilots)}. No prediction is scored on them."
         if pilots
         else "No pilot is on record here.",
