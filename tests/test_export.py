@@ -65,7 +65,7 @@ def test_autoresearchs_log_is_read_back_by_recheck(loop, tmp_path):
     assert (checked["keeps"], checked["within_noise"]) == (2, 1)
 
 
-def test_a_keep_that_lost_its_place_on_a_new_scale_is_exported_as_a_discard(project, tmp_path):
+def test_a_keep_that_lost_its_place_on_a_new_scorer_version_is_exported_as_a_discard(project, tmp_path):
     project.number().tries("echo 3 >x").run()
     assert project.task(score={"direction": "min"}).run()["best"]["try"] == 0
     log = tmp_path / "results.tsv"

@@ -153,14 +153,17 @@ def test_a_judge_that_fails_gives_no_score_and_an_unchecked_claim_voids_the_try(
 
 
 def test_an_outage_of_the_judges_costs_no_try(project, panel):
-    judge = Scripted(score=lambda text: Fail(503) if FACTS[0] in text else facts_shown(text))
-    panel(one=judge)
-    project.tries(adds(FACTS[0])).assay("run", code=1)
-    judge.score = facts_shown
-    assert (project.run()["tries"], project.statuses()) == (1, ["keep"])
+    failures = [Fail(503)] * 8  # more than the gateway's quick attempts
+
+    def score(text):
+        return failures.pop() if FACTS[0] in text and failures else facts_shown(text)
+
+    panel(one=Scripted(score=score))
+    assert (project.tries(adds(FACTS[0])).run()["tries"], project.statuses()) == (1, ["keep"])
+    assert project.events("wait")
 
 
-def test_changing_the_panel_starts_a_new_scale(project, panel):
+def test_changing_the_panel_starts_a_new_scorer_version(project, panel):
     panel(one=Scripted(score=facts_shown))
     project.tries(adds(FACTS[0])).run()
     panel(one=Scripted(score=facts_shown), other=Scripted())

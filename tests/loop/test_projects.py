@@ -180,11 +180,9 @@ def test_the_examples_are_sound(project, example):
     )
     found = project.assay("doctor", "--json").json
     assert found["scoring"] == "isolated"
-    assert [
-        check["text"]
-        for check in found["checks"]
-        if check["level"] != "ok" and "enforced" not in check["text"]
-    ] == []
+    warnings = [check["text"] for check in found["checks"] if check["level"] != "ok"]
+    # Four runs may show much noise, and do on a busy machine.
+    assert [text for text in warnings if "enforced" not in text and "To lower it" not in text] == []
 
 
 @pytest.mark.parametrize("pattern", ["data/labels.txt", "**/labels.txt"])

@@ -7,6 +7,7 @@ import pytest
 from support import alive, eventually
 
 from assay.core.ledger import Ledger
+from assay.loop.record.events import ScorerRun
 from assay.loop.record.history import History
 from assay.loop.record.replay import score_of
 from assay.loop.rule.gain import confirm
@@ -59,7 +60,7 @@ def test_notes_logs_a_touch_and_an_apply_change_no_scale(ran):
     assert ran.run()["scale"] == 1
 
 
-def test_data_that_changes_during_a_run_starts_a_new_scale_at_once(project, tmp_path):
+def test_data_that_changes_during_a_run_starts_a_new_scorer_version_at_once(project, tmp_path):
     data = tmp_path / "data"
     data.mkdir()
     (data / "offset").write_text("100")
@@ -100,7 +101,7 @@ def test_data_that_the_proposers_command_names_still_counts(project):
 
 
 @pytest.mark.slow
-def test_a_new_scale_does_not_lessen_the_discount_for_the_steps(project):
+def test_a_new_scorer_version_does_not_lessen_the_discount_for_the_steps(project):
     scorer = """
         import json, os
         right = int(open(os.environ["ASSAY_OUT"] + "/x").read())
@@ -112,7 +113,7 @@ def test_a_new_scale_does_not_lessen_the_discount_for_the_steps(project):
     with Ledger(project.folder) as ledger:
         history = History.of(ledger)
         scores = [
-            score_of(ledger, history, run) for run in ledger.events("run", where={"purpose": "confirm"})
+            score_of(ledger, history, run) for run in ledger.read(ScorerRun, purpose="confirm")
         ]
     last = sorted(scores[-2:], key=lambda score: score.number)
     assert gain["discounted"] == pytest.approx(
