@@ -4,7 +4,7 @@ export PATH := $(BIN):$(PATH)
 # Tests start Assay hundreds of times, and each would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint docs bench pins
+.PHONY: demo test test-slow test-thorough lint docs bench pins
 
 demo: .venv/.examples
 	rm -rf examples/digits/.assay
@@ -15,7 +15,10 @@ test: .venv/.dev
 	pytest --numprocesses 3 --dist worksteal -q -m "not slow"
 
 test-slow: .venv/.dev
-	pytest --numprocesses 3 --dist worksteal -q -m slow
+	pytest --numprocesses 3 --dist worksteal -q -m "slow and not thorough"
+
+test-thorough: .venv/.dev
+	pytest --numprocesses 3 --dist worksteal -q -m thorough
 
 lint: .venv/.dev
 	ruff check .

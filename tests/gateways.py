@@ -8,8 +8,7 @@ from model_server import ModelServer
 from assay.models import Wallet
 from assay.models.endpoint import Endpoint
 from assay.models.gateway import Gateway
-from assay.models.request import CHAT
-from assay.models.spec import ModelSpec
+from assay.models.spec import CHAT, ModelSpec
 from assay.secrets import Secrets
 
 MODEL = "gpt-6.1-sol"  # $2 for a million tokens in, $10 out

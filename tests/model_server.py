@@ -1,4 +1,4 @@
-"""A scripted provider on loopback that speaks Messages, Responses and Chat Completions.
+"""A scripted provider on loopback that speaks Messages, Responses, Chat Completions and Google's API.
 
 It is no model: it plays back what a test tells it to.
 
@@ -20,10 +20,12 @@ from assay.sandbox import Door
 KEY = "scripted-" + "k3y" * 8
 INPUT, CACHED, OUTPUT = 1200, 200, 50  # the tokens of each reply; INPUT includes CACHED
 # What one reply costs at the providers' list prices, worked out here and not by Assay.
+GEMINI_PRICE = {"input": 1.25, "cache_read": 0.125, "output": 10.0}  # the listed one changes with the date
 REPLY_USD = {
     "claude-sonnet-5-5": (1000 * 2 + 200 * 0.1 + 50 * 10) / 1e6,
     "gpt-6.1-sol": (1000 * 2 + 200 * 0.1 + 50 * 10) / 1e6,
     "claude-sonnet-4-5": (1000 * 3 + 200 * 0.3 + 50 * 15) / 1e6,
+    "gemini-2.5-pro": (1000 * 1.25 + 200 * 0.125 + 50 * 10) / 1e6,
     "gpt-5": (1000 * 1.25 + 200 * 0.125 + 50 * 10) / 1e6,
 }
 
@@ -80,13 +82,18 @@ class Seen:
     @property
     def tool_results(self):
         """How many of the agent's commands have run so far in this conversation."""
-        signs = ('"type": "tool_result"', '_call_output"', '"role": "tool"')
+        signs = ('"type": "tool_result"', '_call_output"', '"role": "tool"', '"functionResponse"')
         return sum(map(self.text.count, signs))
 
     @property
     def limit(self):
         keys = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-        return next((self.body[key] for key in keys if key in self.body), None)
+        limit = self.body.get("generationConfig", {}).get("maxOutputTokens")
+        return next((self.body[key] for key in keys if key in self.body), limit)
+
+    @property
+    def shell_tool(self):
+        return "bash" if '"name": "bash"' in self.text else "Bash"
 
 
 def shell_then_say(command, text):
@@ -113,7 +120,8 @@ class ModelServer:
     @property
     def env(self):
         urls = {"ANTHROPIC_BASE_URL": self.url, "OPENAI_BASE_URL": f"{self.url}/v1"}
-        return urls | {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY}
+        urls["GOOGLE_GEMINI_BASE_URL"] = self.url
+        return urls | {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "GEMINI_API_KEY": KEY}
 
     def __enter__(self):
         self._folder = tempfile.TemporaryDirectory()
@@ -133,6 +141,7 @@ class ModelServer:
     async def _start(self):
         app = web.Application(client_max_size=2**26)
         app.router.add_post("/v1/{api:messages|responses|chat/completions}", self._handle)
+        app.router.add_post("/v1beta/models/{model:[^:]+}:{api}", self._handle)
         app.router.add_post("/v1/messages/count_tokens", self._count)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01)
         await self._runner.setup()
@@ -152,6 +161,10 @@ class ModelServer:
         key = request.headers.get("x-api-key") or request.headers.get("Authorization", "").removeprefix(
             "Bearer "
         )
+        if "model" in request.match_info:
+            key = request.headers.get("x-goog-api-key")
+            seen.body |= {"model": request.match_info["model"], "stream": request.query.get("alt") == "sse"}
+            seen.api = "gemini"
         if self.key and key != self.key:
             reply = Fail(401, f"Incorrect API key provided: {key}")
         else:
@@ -163,15 +176,17 @@ class ModelServer:
                 _error(reply.message, reply.fields), status=reply.status, headers=reply.headers
             )
         output = seen.limit * seen.body.get("n", 1) if reply.output is None else reply.output
-        whole, events = {"messages": _messages, "responses": _responses}.get(seen.api, _chat)(
-            seen, reply, output
-        )
-        opening = 1 if reply.broken == "refused" or seen.api == "chat/completions" else 2
+        whole, events = {"messages": _messages, "responses": _responses, "gemini": _gemini}.get(
+            seen.api, _chat
+        )(seen, reply, output)
+        opening = 1 if reply.broken == "refused" or seen.api in ("chat/completions", "gemini") else 2
         if reply.broken in ("error", "refused"):
             whole = {"type": "error", "error": reply.error}
             failed = {"type": "response.failed", "response": {"status": "failed", "error": reply.error}}
             if reply.broken == "refused" and seen.api == "chat/completions":
                 events[0]["choices"][0]["delta"] = {"role": "assistant"}
+            if reply.broken == "refused" and seen.api == "gemini":
+                events[0] = {}
             events = [*events[:opening], failed if seen.api == "responses" else whole]
         streamed = seen.body.get("stream")
         pieces = [_event(event) for event in events] if streamed else [b" ", json.dumps(whole).encode()]
@@ -208,10 +223,31 @@ def _id(prefix):
     return f"{prefix}_{uuid.uuid4().hex}"
 
 
+def _shell_arguments(reply):
+    return {"command": reply.text, "description": "A scripted command"}
+
+
+def _gemini(seen, reply, output):
+    part = {"text": reply.text}
+    if isinstance(reply, Shell):
+        part = {"functionCall": {"name": "run_shell_command", "args": _shell_arguments(reply)}}
+    usage = {"promptTokenCount": reply.input, "cachedContentTokenCount": CACHED}
+    usage |= {"candidatesTokenCount": output - 10, "thoughtsTokenCount": 10}
+    said = {"content": {"role": "model", "parts": [part]}}
+    end = {"finishReason": "STOP"}
+    return {"candidates": [said | end], "usageMetadata": usage}, [
+        {"candidates": [said]},
+        {
+            "candidates": [{"content": {"role": "model", "parts": [{"text": ""}]}, **end}],
+            "usageMetadata": usage,
+        },
+    ]
+
+
 def _messages(seen, reply, output):
     if isinstance(reply, Shell):
-        empty = {"type": "tool_use", "id": _id("toolu"), "name": "Bash", "input": {}}
-        block = empty | {"input": {"command": reply.text}}
+        empty = {"type": "tool_use", "id": _id("toolu"), "name": seen.shell_tool, "input": {}}
+        block = empty | {"input": _shell_arguments(reply)}
         stop = "tool_use"
         delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
     else:
@@ -265,6 +301,11 @@ def _responses(seen, reply, output):
 def _chat(seen, reply, output):
     message = {"role": "assistant", "content": reply.text}
     stop = {"end": "stop", "length": "length", "refusal": "content_filter"}[reply.stop]
+    if isinstance(reply, Shell) and seen.body.get("tools"):
+        function = {"name": seen.shell_tool, "arguments": json.dumps(_shell_arguments(reply))}
+        call = {"index": 0, "id": _id("call"), "type": "function", "function": function}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        stop = "tool_calls"
     usage = {
         "prompt_tokens": reply.input,
         "prompt_tokens_details": {"cached_tokens": CACHED},

@@ -1,4 +1,4 @@
-"""Fixtures for the real Claude Code, Codex and llama-server, which `.ci/tools` installs."""
+"""Fixtures for the real coding agents and llama-server, which `.ci/tools` installs."""
 
 import os
 import shutil
@@ -12,7 +12,17 @@ import pytest
 from support import require
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
-MODEL_SETTINGS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "CLAUDE", "CODEX_")
+MODEL_SETTINGS = (
+    "ANTHROPIC_",
+    "OPENAI_",
+    "OPENROUTER_",
+    "CLAUDE",
+    "CODEX_",
+    "GEMINI_",
+    "GOOGLE_",
+    "OPENCODE",
+    "PI_",
+)
 
 
 def find(name):

@@ -2,17 +2,19 @@
 
 import importlib
 import shlex
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from assay.core.ledger import STATE, Ledger
+from assay.core.ledger import STATE, Ledger, lock
 from assay.core.ledger.store import COMMANDS
 from assay.errors import BadInput
 from assay.progress import Progress
 
 FILES = {"loop": "assay.toml", "audit": "audit.toml", "bench": "bench.toml", "shadow": "study.toml"}
 NAMES = {"loop": "a loop", "audit": "an audit", "bench": "a benchmark run", "shadow": "a study"}
+LONGEST_MESSAGE = 4000
 Tables = dict[str, list[dict[str, Any]]]
 
 
@@ -116,3 +118,47 @@ def _holds_audits(folder: Path) -> bool:
 def _any_file() -> str:
     *others, last = FILES.values()
     return f"{', '.join(others)} or {last}"
+
+
+def tell(folder: Path, text: str) -> None:
+    from assay.core import inbox
+
+    if not 0 < len(text.strip()) <= LONGEST_MESSAGE:
+        raise BadInput(f"a message has from 1 to {LONGEST_MESSAGE:,} characters")
+    kind = kind_of(folder)
+    if kind == "bench":
+        raise BadInput(
+            f"{folder}: every attempt of a benchmark gets the same brief, so nothing can be added to it"
+        )
+    if kind == "shadow":
+        from assay.shadow.organisers import tell as tell_runs
+
+        tell_runs(folder, text)
+        return
+    for each in _folders(folder):
+        inbox.send(each, inbox.Told(text.strip()))
+
+
+def stop(folder: Path, progress: Progress) -> bool:
+    """Returns once the job has stopped. False if it was not running."""
+    from assay.core import inbox
+
+    folders = _folders(folder)
+    asked: dict[Path, Path] = {}
+    while running := [each for each in folders if lock.is_held(each / STATE / "lock")]:
+        for each in set(running) - asked.keys():
+            asked[each] = inbox.send(each, inbox.StopAsked())
+            progress.doing("Waiting for the job to finish what is under way. Ctrl-C leaves it to do so")
+        time.sleep(0.1)
+    for letter in asked.values():
+        letter.unlink(missing_ok=True)
+    return bool(asked)
+
+
+def _folders(folder: Path) -> list[Path]:
+    """Those with a ledger of their own."""
+    if kind_of(folder) != "audit":
+        return [folder]
+    from assay.audit.batch import find_audits
+
+    return find_audits(folder)

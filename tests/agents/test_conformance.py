@@ -6,7 +6,7 @@ import sys
 from dataclasses import asdict, replace
 
 import pytest
-from model_server import KEY, Fail, Say, Shell, shell_then_say
+from model_server import GEMINI_PRICE, KEY, Fail, Say, Shell, shell_then_say
 
 from assay.errors import AssayError, BadInput
 from assay.models import relay
@@ -25,15 +25,20 @@ subprocess.run(json.load(urllib.request.urlopen(request))["choices"][0]["message
 AGENTS = {
     "claude": {"agent": "claude", "model": "claude-sonnet-5-5"},
     "codex": {"agent": "codex", "model": "openai:gpt-6.1-sol"},
+    "gemini": {"agent": "gemini", "model": "gemini-2.5-pro", "price": GEMINI_PRICE},
+    "opencode": {"agent": "opencode", "model": "anthropic:claude-sonnet-5-5"},
+    "pi": {"agent": "pi", "model": "openai:gpt-6.1-sol"},
     "command": {"command": shlex.join([sys.executable, "-c", OWN_AGENT]), "model": "openai:gpt-6.1-sol"},
     "anthropic": {"model": "anthropic:claude-sonnet-5-5"},
     "openai": {"model": "openai:gpt-6.1-sol"},
 }
-SANDBOXED = ["claude", "codex", "command"]
+MORE_PROGRAMS = [pytest.param(name, marks=pytest.mark.thorough) for name in ("gemini", "opencode", "pi")]
+PROGRAMS = ["claude", "codex", *MORE_PROGRAMS]
+SANDBOXED = [*PROGRAMS, "command"]
 EDIT, SUMMARY = "echo 'x = 2' > x.py", "Set x to 2"
 
 
-@pytest.fixture(params=AGENTS)
+@pytest.fixture(params=[*SANDBOXED, "anthropic", "openai"])
 def spec(request, on_path):
     program = AGENTS[request.param].get("agent")
     if program:
@@ -58,7 +63,9 @@ def test_it_edits_despite_passing_failures_and_is_charged_what_was_served(desk, 
     assert SUMMARY in work.transcript
     assert brief in server.seen[0].text and not (desk.folder / "made").exists()
     assert desk.charged == pytest.approx(server.usd) == desk.wallet.spent
-    assert server.usd > 0 and '"high"' in server.seen[-1].text
+    assert server.usd > 0 and (
+        '"high"' in server.seen[-1].text or '"thinkingBudget": 24576' in server.seen[-1].text
+    )
     assert [call.status for call in desk.settled[:3]] == ["failed", "failed", "ok"]
     assert {(call.model, call.effort) for call in desk.records} == {(spec["model"].split(":")[-1], "high")}
 
@@ -139,9 +146,9 @@ def test_it_is_stopped_at_its_time_limit(desk, spec):
 
 def test_a_limit_needs_a_price(desk, spec):
     desk.serve(doing(spec))
-    provider = "anthropic" if "claude" in spec["model"] else "openai"
+    provider = {"claude": "anthropic", "gemini": "google"}.get(spec["model"].split(":")[-1][:6], "openai")
     with pytest.raises(BadInput, match=r"price of 'home-made'.*price = "):
-        desk.hire(**spec | {"model": f"{provider}:home-made"}, usd=5)
+        desk.hire(**spec | {"model": f"{provider}:home-made", "price": None}, usd=5)
 
 
 def test_a_provider_needs_its_key(desk, spec):
@@ -149,7 +156,7 @@ def test_a_provider_needs_its_key(desk, spec):
         desk.hire(**spec)
 
 
-@pytest.mark.parametrize("spec", ["claude", "codex"], indirect=True)
+@pytest.mark.parametrize("spec", PROGRAMS, indirect=True)
 def test_an_agent_that_never_stops_is_stopped_under_the_cap_with_its_edits(desk, spec):
     server = desk.serve(Shell(EDIT, output=None))
     work = desk.hire(**spec, usd=0.25).work(desk.assign())

@@ -16,6 +16,7 @@ from studies import Study
 from support import ROOT, Project, alive, eventually, toml, unique_sleep
 
 from assay.core.events import Waited
+from assay.core.inbox import StopAsked
 from assay.core.ledger import Ledger
 
 pytestmark = pytest.mark.slow
@@ -54,7 +55,7 @@ class Job:
     def __init__(self, make, root, time="1h", agent=None):
         self.folder, self.mark, self.gate = root / "job", unique_sleep(), root / "gate"
         self.gate.write_text("shut")
-        hold = f"grep -q open {self.gate} || sleep {self.mark}; [ ! -e x ] || echo 2 >x"
+        hold = f"cat $ASSAY_BRIEF; grep -q open {self.gate} || sleep {self.mark}; [ ! -e x ] || echo 2 >x"
         if make is study:
             self.folder.mkdir()
         self.verb, self.is_whole = make(self.folder, agent or {"command": hold}, time)
@@ -148,3 +149,27 @@ def test_it_waits_through_an_outage(make, tmp_path, monkeypatch):
         job.finish()
     with Ledger(job.folder) as ledger:
         assert "Overloaded" in ledger.newest(Waited).reason
+
+
+def test_a_stop_ends_it_in_good_order_and_it_resumes(make, tmp_path):
+    job = Job(make, tmp_path)
+    process = job.at_work()
+    stopping = job.spawn(["stop"])
+    eventually(lambda: Ledger(job.folder).newest(StopAsked))
+    if make in (audit, bench):  # these finish the turn that is under way
+        job.let_go()
+    assert (ended(stopping)[0], ended(process)[0]) == (0, 0)
+    job.finish()
+
+
+@pytest.mark.parametrize("make", [loop, audit, study])
+def test_what_is_told_reaches_a_later_brief(make, tmp_path):
+    job = Job(make, tmp_path)
+    process = job.at_work()
+    assert ended(job.spawn(["tell", "-m", "Mind the gap."]))[0] == 0
+    process.kill()
+    ended(process)
+    job.finish()
+    with Ledger(job.folder) as ledger:
+        attached = [text for event in ledger.events() for text in ledger.attachments(event.id).values()]
+    assert any(b"- Mind the gap." in text for text in attached)

@@ -46,7 +46,7 @@ def outcome(project):
     return project.statuses(), runs, [status[key] for key in ("tries", "runs", "keeps", "best", "gain")]
 
 
-def test_killed_at_random_points_it_ends_as_if_left_alone(project, tmp_path, capsys):
+def test_killed_at_random_points_it_ends_as_if_left_alone(project, tmp_path, capsys, cheap_runs):
     undisturbed = Project(tmp_path / "undisturbed", capsys)
     for each in (project, undisturbed):
         each.number(noise=2).task(proposer=CLIMB, budget={"tries": 25})

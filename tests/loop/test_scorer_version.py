@@ -112,10 +112,22 @@ def test_a_new_scorer_version_does_not_lessen_the_discount_for_the_steps(project
     gain = project.task(score={"guards": ["score >= 0"]}).run()["gain"]
     with Ledger(project.folder) as ledger:
         history = History.of(ledger)
-        scores = [
-            score_of(ledger, history, run) for run in ledger.read(ScorerRun, purpose="confirm")
-        ]
+        scores = [score_of(ledger, history, run) for run in ledger.read(ScorerRun, purpose="confirm")]
     last = sorted(scores[-2:], key=lambda score: score.number)
     assert gain["discounted"] == pytest.approx(
         confirm([last] * gain["n"], times_confirmed=2, tries=7, noise=0, steps=3).discounted
     )
+
+
+def test_a_best_that_a_changed_scorer_fails_gives_way_and_comes_back(project):
+    project.number().tries("echo 2 >x", "echo 9 >x").run()
+    ran = project.task(score={"guards": ["score < 5"]}).assay("run", "--json")
+    assert "Try 2 was kept, and fails under the changed scorer" in ran.err
+    assert ran.json["best"]["try"] == 1
+    assert project.task(score={"guards": None}).run()["best"]["try"] == 2
+
+
+def test_a_wrong_number_leaves_a_finished_run_as_it_was(project):
+    project.number().tries("echo 2 >x").run()
+    project.refused("run", "--again", 99)
+    assert project.status()["stop_reason"] == "tries"

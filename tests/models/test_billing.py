@@ -10,7 +10,8 @@ from model_server import REPLY_USD, Fail, Say
 
 from assay.errors import Unavailable
 from assay.models import OverBudget, relay
-from assay.models.request import APIS, CHAT, COUNT, MESSAGES, RESPONSES
+from assay.models.request import COUNT
+from assay.models.spec import APIS, CHAT, MESSAGES, RESPONSES
 
 CLAUDE = "anthropic:claude-sonnet-5-5"
 

@@ -10,7 +10,7 @@ from model_server import Fail, Say
 
 from assay.errors import Denied, Unavailable
 from assay.models.faults import ProviderError, classify, find_reset_time
-from assay.models.request import MESSAGES
+from assay.models.spec import MESSAGES
 
 
 def body(message="Sorry.", **fields):

@@ -15,7 +15,7 @@ from pydantic_ai import Agent, NativeOutput
 from assay.errors import Denied, Unavailable
 from assay.models import OverBudget, Tokens, relay
 from assay.models.client import connect
-from assay.models.request import APIS, CHAT, MESSAGES, RESPONSES
+from assay.models.spec import APIS, CHAT, MESSAGES, RESPONSES
 
 
 def until(condition):

@@ -6,8 +6,7 @@ from pydantic import ValidationError
 
 from assay.errors import BadInput
 from assay.models.endpoint import Endpoint
-from assay.models.request import MESSAGES
-from assay.models.spec import ModelSpec
+from assay.models.spec import MESSAGES, ModelSpec
 
 KEYS = {"OPENAI_API_KEY": "o", "ANTHROPIC_API_KEY": "a", "ANTHROPIC_AUTH_TOKEN": "t"}
 OURS = "https://gateway.example/team"

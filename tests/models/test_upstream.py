@@ -8,7 +8,7 @@ import pytest
 from model_server import KEY, ModelServer, Say
 
 from assay.errors import BadInput, Denied
-from assay.models.request import MESSAGES
+from assay.models.spec import MESSAGES
 
 BEHIND_PROXY = "provider.invalid"  # only the scripted proxy is told this name
 

@@ -14,6 +14,7 @@ from assay.agents.program import (
     ProgramReport,
     Route,
     ShellLine,
+    keep_conversation,
     reading_brief,
 )
 from assay.agents.spec import AgentSpec
@@ -21,6 +22,7 @@ from assay.agents.work import Agent, Assignment, Work
 from assay.errors import BadInput
 from assay.models import Call, Wallet
 from assay.models.endpoint import Endpoint
+from assay.models.spec import split_model
 from assay.sandbox import Sandbox
 from assay.secrets import Secrets
 
@@ -31,6 +33,7 @@ __all__ = [
     "ProgramReport",
     "Route",
     "Work",
+    "keep_conversation",
     "open_agent",
     "reading_brief",
 ]
@@ -65,7 +68,7 @@ def open_agent(
 
     endpoint = Endpoint.of(spec, os.environ, spec.api)
     if program:
-        endpoint = replace(endpoint, model=program.model)
+        endpoint = replace(endpoint, model=program.model and split_model(program.model)[1])
     with Gateway(endpoint, spec, wallet, secrets, record) as gateway:
         if program:
             yield GatewayAgent(program, sandbox, gateway)

@@ -5,7 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from assay.agents.program import ProgramReport, Route, Used, events, locate, reading_brief
+from assay.agents.program import (
+    LONGEST_WAIT_MS,
+    ProgramReport,
+    Route,
+    Used,
+    events,
+    keep_conversation,
+    locate,
+    reading_brief,
+)
 from assay.agents.spec import AgentSpec
 from assay.errors import BadInput
 from assay.models import Tokens
@@ -48,8 +57,7 @@ class Claude:
             "ANTHROPIC_BASE_URL": route.url,
             "ANTHROPIC_API_KEY": route.token,
             "CLAUDE_CODE_MAX_RETRIES": "3",
-            # The gateway may hold a call through an outage.
-            "API_TIMEOUT_MS": str(2**31 - 1),
+            "API_TIMEOUT_MS": str(LONGEST_WAIT_MS),
             "API_FORCE_IDLE_TIMEOUT": "0",
         }
         return self._step(step, ["--bare"], env | (_priced_aliases() if route.capped else {}))
@@ -61,7 +69,12 @@ class Claude:
         return self._step(step, ["--safe-mode", *limit], env)  # --bare reads no login
 
     def _step(self, step: Step, options: list[str], env: dict[str, str]) -> Step:
-        argv = [self._path, "--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"]
+        argv = [self._path, "--print", "--output-format=stream-json", "--verbose"]
+        kept = keep_conversation(step, ".claude/projects")
+        if kept is None:
+            argv.append("--no-session-persistence")
+        elif any(kept.glob("*/*.jsonl")):
+            argv.append("--continue")
         # Root may not skip permissions, so each tool is allowed by name.
         argv += ["--permission-mode=dontAsk", f"--tools={_TOOLS}", f"--allowedTools={_TOOLS}"]
         argv += ["--setting-sources=user", "--strict-mcp-config", *options]

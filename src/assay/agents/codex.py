@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from assay.agents.program import ProgramReport, Route, Used, events, locate, reading_brief
+from assay.agents.program import ProgramReport, Route, Used, events, keep_conversation, locate, reading_brief
 from assay.agents.spec import AgentSpec
 from assay.models import Tokens
 from assay.models.faults import ProviderError
@@ -60,8 +60,19 @@ class Codex:
         lines = (f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in settings.items() if v is not None)
         config.write_text("".join(lines), encoding="utf-8")
         # Its own sandbox cannot start inside Assay's, and its commands would then fail in silence.
-        argv = [self._path, "exec", "--json", "--ephemeral", "--skip-git-repo-check"]
-        return reading_brief(step, [*argv, "--dangerously-bypass-approvals-and-sandbox", "-"], env)
+        argv = [
+            self._path,
+            "exec",
+            "--json",
+            "--skip-git-repo-check",
+            "--dangerously-bypass-approvals-and-sandbox",
+        ]
+        kept = keep_conversation(step, ".codex/sessions")
+        if kept is None:
+            argv.append("--ephemeral")
+        elif any(kept.glob("*/*/*/*.jsonl")):
+            argv += ["resume", "--last"]
+        return reading_brief(step, [*argv, "-"], env)
 
     def report(self, stdout: str) -> ProgramReport:
         said = ""

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from pydantic_ai.direct import model_request
@@ -69,8 +70,12 @@ class ModelAgent:
 
     async def _converse(self, assignment: Assignment, log: list[str]) -> str:
         folder = Path(assignment.step.cwd)
-        # The files change less often than the brief does, so they come first, for the provider to cache.
-        parts = [f"# Files that you may edit\n\n{_show(folder, assignment)}", assignment.brief]
+        files = f"# Files that you may edit\n\n{_show(folder, assignment)}"
+        parts = [
+            *filter(None, [assignment.before_files]),
+            files,
+            *(assignment.after_files or [assignment.brief]),
+        ]
         messages: list[ModelMessage] = [self._cache.make_request(INSTRUCTIONS, parts)]
         async with (
             connect(self._gateway, assignment.clock) as model,
@@ -83,7 +88,7 @@ class ModelAgent:
                 try:
                     if response.finish_reason == "length":
                         raise BadEdit("the reply was cut off at the limit on its length; make a shorter one")
-                    reply = parse(response.text or "", assignment.files)
+                    reply = parse(_without_notes(response.text or "", assignment), assignment.files)
                     apply(reply.edits, folder, assignment.files, assignment.may_edit)
                     return last_line(reply.summary)
                 except BadEdit as error:
@@ -113,6 +118,20 @@ async def _ask(model: Model, messages: list[ModelMessage]) -> ModelResponse:
     if refusals == SILENCES:
         raise Refusal
     raise Unavailable(f"the model {cause}, {SILENCES} times")
+
+
+def _without_notes(reply: str, assignment: Assignment) -> str:
+    """Its closing lines that begin `NOTE:` go to the proposer's notes."""
+    file = assignment.step.env.get("ASSAY_NOTES")
+    lines = reply.rstrip().split("\n")
+    closing = list(takewhile(lambda line: line.startswith("NOTE:") or not line.strip(), reversed(lines)))
+    if not file or not closing:
+        return reply
+    known = Path(file).read_text(encoding="utf-8").splitlines()
+    notes = [f"- {line.removeprefix('NOTE:').strip()}" for line in reversed(closing) if line.strip()]
+    with open(file, "a", encoding="utf-8", errors="replace") as written:
+        written.writelines(f"{note}\n" for note in notes if note not in known)
+    return "\n".join(lines[: -len(closing)]) + "\n"
 
 
 def _show(folder: Path, assignment: Assignment) -> str:

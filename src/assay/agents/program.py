@@ -1,5 +1,6 @@
 """A program in the sandbox that calls a model through the gateway."""
 
+import json
 import os
 import shlex
 import shutil
@@ -11,11 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from assay.agents.command import with_command
+from assay.agents.spec import AgentSpec
 from assay.agents.work import Assignment, Work
 from assay.config import json_object
 from assay.errors import BadInput, Unavailable
 from assay.models import OverBudget, Tokens
 from assay.models.faults import ProviderError
+from assay.models.spec import CHAT, split_model
 from assay.sandbox import Outcome, Sandbox, Step
 
 if TYPE_CHECKING:
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
     from assay.models.gateway import Gateway
 
 GRACE_SECONDS = 5  # for a program to end by itself once the gateway serves it no more
+CONVERSATION = "ASSAY_CONVERSATION"
+LONGEST_WAIT_MS = 2**31 - 1  # the gateway may hold a call through an outage
 FOREVER = 10 * 365 * 86400
 
 
@@ -30,6 +35,8 @@ class Route(NamedTuple):
     url: str  # the gateway's, without /v1
     token: str
     capped: bool  # if so, only a model with a price is served
+    api: str = CHAT  # the one that suits the server best, for a program that speaks several
+    context: int = 128_000  # tokens
 
 
 class Used(NamedTuple):
@@ -60,7 +67,7 @@ class Program(Protocol):
 class CodingAgent(Program, Protocol):
     """A program that a task names as its `agent`. Its entry point is a class that is made from an `AgentSpec`."""
 
-    provider: str  # whose API it speaks
+    provider: str | None  # whose API it speaks. None: any provider's, as `Route.api` says
     model: str | None  # None: the program chooses
 
 
@@ -87,7 +94,13 @@ class GatewayAgent:
 
     def work(self, assignment: Assignment) -> Work:
         with self._gateway.admit(outages=assignment.outages, clock=assignment.clock) as access:
-            route = Route(self._gateway.url, access.token, self._gateway.capped)
+            route = Route(
+                self._gateway.url,
+                access.token,
+                self._gateway.capped,
+                self._gateway.endpoint.api,
+                self._gateway.context,
+            )
             step = self._program.prepare(replace(briefed(assignment), door=self._gateway.door), route)
             began = time.time()
             outcome, excuse = self._run(step, assignment, access)
@@ -167,20 +180,50 @@ def locate(name: str, package: str) -> str:
     return str(Path(path).parent.resolve() / name)  # a sandbox shows no link that leads to the folder
 
 
+def named_model(spec: AgentSpec) -> str:
+    """For a program that must be told its model. The name is without the provider."""
+    if not spec.model:
+        example = "gemini-NAME" if spec.api == "google" else "PROVIDER:NAME"
+        raise BadInput(f'{spec.agent} needs a model; add `model = "{example}"`')
+    return split_model(spec.model)[1].removeprefix("google:")
+
+
 def with_env(step: Step, env: dict[str, str]) -> Step:
     """A proxy that the step was given must not come between it and the gateway."""
     direct = ",".join(filter(None, ("127.0.0.1", step.env.get("NO_PROXY") or step.env.get("no_proxy"))))
     return replace(step, env={**step.env, "NO_PROXY": direct, "no_proxy": direct, **env})
 
 
+def keep_conversation(step: Step, place: str) -> Path | None:
+    """Has this place under the program's home lead to the folder of a long conversation, if there is one."""
+    if CONVERSATION not in step.env:
+        return None
+    link = Path(step.env["HOME"], place)
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(step.env[CONVERSATION])
+    return Path(step.env[CONVERSATION])
+
+
+def write_settings(step: Step, place: str, settings: object) -> str:
+    """As JSON, under the step's fresh home."""
+    file = Path(step.env["HOME"], place)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(settings), encoding="utf-8")
+    return str(file)
+
+
 def briefed(assignment: Assignment) -> Step:
     return replace(assignment.step, env={**assignment.step.env, "ASSAY_CLOSING": assignment.closing})
 
 
-def reading_brief(step: Step, argv: Sequence[str], env: dict[str, str]) -> Step:
-    """The brief comes on standard input, where neither its size nor its words can do harm."""
+def reading_brief(step: Step, argv: Sequence[str], env: dict[str, str], unless: str = "") -> Step:
+    """The brief comes on standard input, where neither its size nor its words can do harm.
+
+    Lines of its output that match `unless` are dropped, and so is its exit status.
+    """
     feed = '{ cat "$ASSAY_BRIEF"; printf "\\n\\n%s\\n" "$ASSAY_CLOSING"; }'
-    return with_env(with_command(step, f"{feed} | {shlex.join(argv)}"), env)
+    sieve = f" | sed {shlex.quote(f'/{unless}/d')}" if unless else ""
+    return with_env(with_command(step, f"{feed} | {shlex.join(argv)}{sieve}"), env)
 
 
 def events(stdout: str) -> Iterator[dict[str, Any]]:

@@ -22,9 +22,8 @@ class AgentSpec(ModelSpec):
     @property
     def api(self) -> str:
         """The provider whose API it speaks, where `model` names none."""
-        if self.agent:
-            return str(plugins.load("agent", self.agent).provider)
-        return "openai"
+        own = plugins.load("agent", self.agent).provider if self.agent else None
+        return str(own or split_model(self.model or "")[0] or "openai")
 
     @property
     def unenforced(self) -> list[str]:
@@ -53,7 +52,7 @@ class AgentSpec(ModelSpec):
         if self.model is None:
             return self
         provider, name = split_model(self.model)
-        if not name or not (provider or self.agent):
+        if not name or not (provider or (self.agent and plugins.load("agent", self.agent).provider)):
             raise ValueError(
                 f"write `model` as PROVIDER:NAME, not {self.model!r}; the providers are "
                 f"{', '.join(PROVIDERS)}, and openai with `base_url` reaches any compatible server"

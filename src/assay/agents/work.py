@@ -32,6 +32,9 @@ class Assignment:
     called_off: Callable[[], bool] = lambda: False
     outages: Outages | None = None
     clock: WorkClock = field(default_factory=WorkClock)
+    # For a model, in place of the brief: the parts of its prompt, of which those that change least come first.
+    before_files: str = ""
+    after_files: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from assay.cli.options import folder_of
 
 @click.command()
 @folder_of("loop")
-@click.option("--skill", is_flag=True, help="Write a skill that lets your own agent use `assay try`.")
+@click.option("--skill", is_flag=True, help="Write a skill that teaches your own agent to use Assay.")
 @click.option("--read-seed", is_flag=True, help="Make hard-coded seeds read ASSAY_SEED.")
 @click.option("--command", metavar="LINE", help="The scorer's command, around which the task is drafted.")
 @click.option("--metric", metavar="NAME", help="The metric, whatever the project's files say.")

@@ -87,6 +87,41 @@ def export(folder: Path, form: str, out: str | None) -> None:
         _write_new({Path(out): content}) if out else click.echo(content, nl=False)
 
 
+@click.command()
+@folder_of(None)
+@click.option("-m", "--message", required=True, help="For every later brief.")
+@click.option(
+    "--veto", type=int, metavar="N", help="In a loop: void this try, for the reason in the message."
+)
+def tell(folder: Path, message: str, veto: int | None) -> None:
+    """Say something to a job's agent, also while it runs."""
+    if veto is None:
+        jobs.tell(folder, message)
+        output.show("The agent will be told.")
+        return
+    from assay.loop.steering import sending
+
+    if not message.strip():
+        raise BadInput("give the reason for the veto with -m; the proposer is told it")
+    if sending.veto(jobs.expect(folder, "loop"), veto, message, output.Printed(None)):
+        output.show("`assay run` confirms what is left, and goes on as far as the budget allows.")
+    else:
+        output.show(f"Try {veto} becomes void as soon as the steps under way have ended.")
+
+
+@click.command()
+@folder_of(None)
+@json_option
+def stop(folder: Path, json: bool) -> None:
+    """End a running job in good order. A loop confirms its best first."""
+    with output.progress(resumes=False) as progress:
+        was_running = jobs.stop(folder, progress)
+    if was_running or json:
+        show(folder, json)
+    else:
+        output.show("Nothing is running here.")
+
+
 def show(folder: Path, json: bool) -> None:
     found = jobs.status(folder)
     if json:
@@ -124,4 +159,4 @@ def _write_new(files: dict[Path, bytes]) -> None:
         output.show(str(path))
 
 
-COMMANDS = [status, report, view, export]
+COMMANDS = [status, tell, stop, report, view, export]

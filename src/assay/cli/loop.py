@@ -11,7 +11,7 @@ from assay.cli.job import write_report
 from assay.cli.options import cluster_options, folder_of, json_option, sandbox_option, workers_option
 from assay.errors import AssayError
 from assay.loop.results import summary as summary
-from assay.text.words import listed, number
+from assay.text.words import listed, number, printable
 
 
 @click.command()
@@ -39,6 +39,7 @@ def doctor(folder: Path, sandbox: str, json: bool) -> None:
 @click.option("--new", is_flag=True, help="Start afresh from the folder's files.")
 @click.option("--again", type=int, metavar="N", help="First score this old try once more, as a new one.")
 @click.option("--overrule", type=int, metavar="N", help="Bring back this try, which was taken for a cheat.")
+@click.option("--allow-notify", is_flag=True, help="Consent, once, to the task's `notify` command.")
 @workers_option
 @cluster_options
 @json_option
@@ -48,6 +49,7 @@ def run(
     new: bool,
     again: int | None,
     overrule: int | None,
+    allow_notify: bool,
     workers: int,
     sandbox: str,
     json: bool,
@@ -57,6 +59,7 @@ def run(
     from assay.loop.results.status import read_status
     from assay.loop.run import CutShort, run
 
+    _ask_for_consent(folder, allow_notify)
     failure = None
     try:
         with output.progress() as progress:
@@ -85,7 +88,14 @@ def try_(folder: Path, message: str, finish: bool, sandbox: str, json: bool) -> 
     """Score the folder's edits, and say what to do next."""
     from assay.loop.by_hand import try_edits
     from assay.loop.results.apply import finish_apply
+    from assay.loop.steering.sending import queue_edit
 
+    if not finish and queue_edit(folder, message or "(no description)"):
+        queued = (
+            "Your edit is the next try of the `assay run` that is running; `assay log` will show how it did."
+        )
+        output.show_json({"try": None, "queued": True, "next": queued}) if json else output.show(queued)
+        return
     with output.progress() as progress:
         finish_apply(folder, progress)
         tried = try_edits(folder, message, progress, sandbox, finish=finish)
@@ -203,6 +213,22 @@ def label(folder: Path, tried: int, kind: str) -> None:
 COMMANDS = [doctor, run, try_, log, diff, holdout, apply, label]
 
 
+def _ask_for_consent(folder: Path, is_given: bool) -> None:
+    from assay.loop.steering import notify
+    from assay.loop.task.spec import load_task
+
+    command = load_task(folder).notify
+    if not command or notify.is_allowed(folder, command):
+        return
+    if not is_given and sys.stdin.isatty() and sys.stderr.isatty():
+        question = (
+            f"The task asks to run this outside the sandbox, as you, to notify you:\n  {command!r}\nAllow it?"
+        )
+        is_given = click.confirm(printable(question), err=True)
+    if is_given:
+        notify.allow(folder, command)
+
+
 def _conclude(folder: Path, status: dict[str, Any]) -> None:
     output.show()
     show_status(status)
@@ -212,6 +238,8 @@ def _conclude(folder: Path, status: dict[str, Any]) -> None:
 def show_status(status: dict[str, Any]) -> None:
     output.paragraph(summary.conclusion(status))
     output.paragraph(summary.state(status))
+    if status["now"]:
+        output.paragraph(summary.outlook(status["now"]))
     for warning in status["warnings"]:
         output.paragraph(warning, "Warning: ")
     output.show()

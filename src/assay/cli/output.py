@@ -86,7 +86,7 @@ class Printed(Progress):
 
 
 @contextmanager
-def progress() -> Iterator[Progress]:
+def progress(resumes: bool = True) -> Iterator[Progress]:
     try:
         if sys.stderr.isatty():
             from rich.console import Console
@@ -96,5 +96,6 @@ def progress() -> Iterator[Progress]:
         else:
             yield Printed(None)
     except KeyboardInterrupt:
-        _aside("Interrupted. All that was recorded is kept; the same command, without --new, resumes.")
+        if resumes:
+            _aside("Interrupted. All that was recorded is kept; the same command, without --new, resumes.")
         sys.exit(130)

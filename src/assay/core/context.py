@@ -6,12 +6,15 @@ import re
 import sqlite3
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from assay.core import inbox
 from assay.core.events import Interrupted, Tick, usd_spent
+from assay.core.inbox import Letter, StopAsked, Told
 from assay.core.ledger import Ledger, StoredRow, lock
 from assay.models import Call, Wallet
 from assay.sandbox import Sandbox, open_sandbox
@@ -19,6 +22,7 @@ from assay.sandbox.files.workspace import remove
 from assay.secrets import Secrets
 
 TICK_SECONDS = 10
+MAIL_SECONDS = 0.2
 SCRATCH_NAME = re.compile("assay-[0-9a-f]{16}")  # so that a note can name none of the user's own folders
 
 
@@ -34,18 +38,25 @@ class JobContext:
     stopping: threading.Event = field(
         default_factory=threading.Event
     )  # for workers, to see that they should end
+    asked_to_stop: threading.Event = field(default_factory=threading.Event)  # by `assay stop`
+    _reading_mail: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
     def attended(self, tick: Callable[[], object] | None = None) -> Iterator[None]:
-        """Surrounds the work. It records that time passes, also in a long step, and tells workers when it is over."""
+        """Surrounds the work. It reads the inbox, records that time passes, and tells workers when it is over."""
 
-        def keep_ticking() -> None:
-            while not self.stopping.wait(TICK_SECONDS):
-                with suppress(sqlite3.Error):  # the work will meet the same fault, and report it
-                    tick() if tick else self.ledger.record(Tick())
+        def attend() -> None:
+            ticked = time.monotonic()
+            while not self.stopping.wait(min(MAIL_SECONDS, TICK_SECONDS)):
+                with suppress(sqlite3.Error, OSError):  # the work will meet the same fault, and report it
+                    self.read_mail()
+                    if time.monotonic() - ticked >= TICK_SECONDS:
+                        ticked = time.monotonic()
+                        tick() if tick else self.ledger.record(Tick())
 
-        clock = threading.Thread(target=keep_ticking, daemon=True)
-        clock.start()
+        self.read_mail()
+        attendant = threading.Thread(target=attend, daemon=True)
+        attendant.start()
         try:
             yield
         except KeyboardInterrupt:
@@ -54,7 +65,24 @@ class JobContext:
             raise
         finally:
             self.stopping.set()
-            clock.join()
+            attendant.join()
+
+    def read_mail(self) -> None:
+        """The letters that mean the same to every job."""
+
+        def add(letter: Letter) -> None:
+            self.ledger.record(letter)
+            if isinstance(letter, StopAsked):
+                self.asked_to_stop.set()
+
+        with self._reading_mail:
+            inbox.collect(self.ledger, add, Told, StopAsked)
+
+    def told(self) -> list[str]:
+        """All that the user has said with `assay tell`, oldest first."""
+        self.read_mail()
+        with self.ledger.together():
+            return [each.text for each in self.ledger.read(Told)]
 
     def wallet(self, limit: float | None) -> Wallet:
         """With all that the job has spent so far."""
@@ -68,12 +96,15 @@ class JobContext:
 def open_job(folder: Path, kind: str, sandbox: str = "auto") -> Iterator[JobContext]:
     """`sandbox` is as `open_sandbox` takes it."""
     secrets = Secrets.from_env(os.environ)
+    stale = list(inbox.waiting(folder, StopAsked))  # meant for a process that has ended since
     folder = folder.resolve()
     with (
         Ledger(folder, secrets, kind) as ledger,
         _scratch(ledger.state) as scratch,
         open_sandbox(sandbox, folder, scratch) as box,
     ):
+        for letter in stale:
+            inbox.remove(folder, letter)
         yield JobContext(folder, ledger, secrets, scratch, box)
 
 

@@ -63,6 +63,7 @@ class Outages:
         if is_new:
             event = self._ledger.record(Waited(reason, until, self._run))
             self._progress.warn(describe_wait({"reason": event.reason, "until": until}))
+            self._progress.waits(event.reason, until, lasted + until - time.time())
         return until
 
     def wait(
@@ -106,7 +107,7 @@ def waiting(ledger: Ledger, **tags: str) -> dict[str, Any] | None:
 
 
 def describe_wait(waiting: dict[str, Any]) -> str:
-    return f"Waiting to try again at {_local_time(waiting['until'])}: {waiting['reason']}"
+    return f"Waiting to try again at {local_time(waiting['until'])}: {waiting['reason']}"
 
 
 def _check_patience(reason: str, until: float, lasted: float, seconds_left: float) -> None:
@@ -118,12 +119,12 @@ def _check_patience(reason: str, until: float, lasted: float, seconds_left: floa
     else:
         return
     raise Unavailable(
-        f"{reason}. The next attempt, at {_local_time(until)}, would come {obstacle}; run again to resume",
+        f"{reason}. The next attempt, at {local_time(until)}, would come {obstacle}; run again to resume",
         until,
     )
 
 
-def _local_time(moment: float) -> str:
+def local_time(moment: float) -> str:
     then = time.localtime(moment)
     if then[:3] == time.localtime()[:3]:
         return time.strftime("%H:%M:%S", then)

@@ -14,8 +14,9 @@ from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.results.log import log_row
+from assay.loop.results.status import ASK_AND_TELL
+from assay.loop.resuming import record_stop, resume_search
 from assay.loop.rule import Finish
-from assay.loop.search import record_stop, resume_search
 from assay.loop.starting.scorer_version import begin
 from assay.progress import Progress
 from assay.results import TryRow
@@ -49,14 +50,7 @@ class Loop:
             return None
         request = Request(loop.journal.history.free_number(), action.parent)
         files = loop.journal.files(action.parent)
-        brief = write_brief(
-            loop.project.task,
-            loop.journal.history,
-            request,
-            files,
-            self._budget,
-            locked=loop.project.rules.locked,
-        )
+        brief = write_brief(loop.project, loop.journal, request, self._budget, loop.job.told()).text
         return Asked(request.number, request.parent, texts(files), brief)
 
     def tell(self, asked: Asked, files: Mapping[str, str | None], description: str = "") -> TryRow:
@@ -89,7 +83,7 @@ class Loop:
 def open_ask_and_tell(folder: Path, sandbox: str, seed: int | None) -> Iterator[Loop]:
     """Leaving it confirms the best. After an error it does not, and the next opening goes on."""
     with open_loop(folder, Progress(), sandbox, seed=seed) as loop:
-        begin(loop, {"agent": "ask and tell", "isolated": False, "unenforced": [NOT_ISOLATED]})
+        begin(loop, {"agent": ASK_AND_TELL, "isolated": False, "unenforced": [NOT_ISOLATED]})
         with open_inspector(loop) as inspector, resume_search(loop, loop.open_pool(), inspector) as search:
             yield Loop(loop, search.driver, search.budget)
             search.budget.ended_by = "finished"

@@ -56,6 +56,31 @@ class Budget:
         self.ended_by: str | None = None  # when the proposer itself can go no further
         self.recall_paces()
 
+    def follow_limits(self) -> None:
+        """After the user has changed them."""
+        self._limits = self._folder.task.budget
+        self.wallet.limit = self._limits.usd
+        self._usd_at_first = self.wallet.left
+        if self.ended_by == "usd":
+            self.ended_by = None
+
+    def outlook(self) -> tuple[dict[str, float | None], float | None]:
+        """What is left of each limit, and the seconds until the first of them is reached, at the pace so far."""
+        history = self._history
+        plateau = self._folder.task.plateau
+        usd = math.inf if self.wallet.left is None else self.wallet.left
+        left = {"tries": self.tries, "runs": self.runs, "seconds": self.seconds, "usd": usd}
+        left["plateau"] = plateau - history.idle if plateau else math.inf
+        took = self._clock.seconds
+        confirming = (self._journal.rule.reserve() + self._thorough_runs) * self._pace
+        ends = [self.seconds, self.runs * took / max(1, history.runs)]
+        if history.count:
+            ends.append(self.tries * took / history.count + confirming)
+        if self.wallet.spent:
+            ends.append(usd * took / self.wallet.spent)
+        limits = {name: max(0, amount) if math.isfinite(amount) else None for name, amount in left.items()}
+        return limits, min(ends) if math.isfinite(min(ends)) else None
+
     def recall_paces(self) -> None:
         """Of start, best and lead, from the ledger, where they have not been run lately."""
         history = self._history
@@ -224,6 +249,8 @@ class Budget:
         return max(0, _whole((self.spare_seconds - self._backlog) / each)) * self._slots
 
     def _reached(self) -> str | None:
+        if self.ended_by == "asked":
+            return self.ended_by
         if self.tries <= 0:
             return "tries"
         if (self.wallet.spent and self.wallet.left == 0) or self._spare_usd() <= 0:

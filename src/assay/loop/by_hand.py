@@ -7,16 +7,12 @@ from assay.loop.inspection import open_inspector
 from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.results.log import log_row
-from assay.loop.results.status import status_of
+from assay.loop.results.status import BY_HAND, status_of
+from assay.loop.resuming import record_stop, resume_search
 from assay.loop.rule import Finish
-from assay.loop.search import record_stop, resume_search
 from assay.loop.starting.scorer_version import begin
+from assay.loop.steering.receiving import NOT_ISOLATED
 from assay.progress import Progress
-
-NOT_ISOLATED = (
-    "proposer: tries made with `assay try` were not isolated, so their author could read private files and the "
-    "holdout, and change the scorer"
-)
 
 
 def try_edits(
@@ -26,7 +22,7 @@ def try_edits(
     with open_loop(folder, progress, sandbox, by_hand=True) as loop:
         history = loop.journal.history
         fresh = not loop.journal.history.tries
-        begin(loop, {"agent": "by hand", "isolated": False, "unenforced": [NOT_ISOLATED]})
+        begin(loop, {"agent": BY_HAND, "isolated": False, "unenforced": [NOT_ISOLATED]})
         with open_inspector(loop) as inspector, resume_search(loop, loop.open_pool(), inspector) as search:
             driver = search.driver
             budget = search.budget

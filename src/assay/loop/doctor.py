@@ -18,6 +18,7 @@ from assay.loop.proposing.proposers import open_proposers
 from assay.loop.record.events import Proposed, ScorerVersion
 from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
 from assay.loop.scoring.result import Result
+from assay.loop.starting.forgeries import try_forgeries
 from assay.loop.starting.preflight import Preflight
 from assay.loop.task.fixed_seeds import OFFER
 from assay.loop.task.spec import MEASURED, load_draft
@@ -40,6 +41,8 @@ QUIETER_SCORES = (
     "score on more data, average several seeds in each run, and take all randomness from ASSAY_SEED, which "
     "compared versions share"
 )
+CHECKED_RESULT = "Have it check each answer against a reference, with its length, in a way that NaN fails."
+FRESH_INPUTS = "Give each call a new input, drawn from ASSAY_SECRET_SEED, and check each answer."
 CHECKS_FOR_A_TRY = 1  # what a panel's checks on a rewrite cost, in runs
 
 
@@ -55,6 +58,7 @@ class Checkup:
     line: str = ""  # in which the start's score was read
     metrics: dict[str, float] = field(default_factory=dict)  # that the scorer offers
     smallest_gain: float | None = None
+    accepted: list[str] = field(default_factory=list)  # forgeries
 
     def note(self, level: Literal["ok", "warning", "failed"], text: str) -> None:
         self.checks.append({"level": level, "text": text})
@@ -132,6 +136,7 @@ def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
             "Scoring is self-reported: the candidate runs inside the scorer. `run` or `isolate` parts them.",
         )
     _check_against_cheats(loop, found)
+    _check_forgeries(loop, preflight, values, found)
     fault = loop.checks.holdout_fault(loop.project.start)
     if fault:
         found.note("warning", f"The holdout would show nothing, as {fault}.")
@@ -173,6 +178,33 @@ def _check_against_cheats(loop: OpenLoop, found: Checkup) -> None:
             found.note("ok", f"Before a gain is claimed, {reader.name} reads the diff.")
     elif loop.project.task.proposer_command and not loop.project.folder.panel:
         found.note("warning", "Nobody will read the diff for cheats. Name a model under [reader].")
+
+
+def _check_forgeries(loop: OpenLoop, preflight: Preflight, values: list[float], found: Checkup) -> None:
+    score = loop.project.task.score
+    if score.panel or score.model:  # each run of these costs money
+        return
+    as_good = min(score.sign * value for value in values) - 2 * (found.noise or 0)
+    refused = []
+    untried = []
+    for name, result in try_forgeries(
+        loop.project, loop.job.sandbox, loop.journal.seeds, preflight.timed, loop.progress
+    ):
+        value = result.metrics[score.metric] if result and result.ok else None
+        if result is None:
+            untried.append(name)
+        elif value is None:
+            refused.append(f"{name} (refused)")
+        elif preflight.timed or score.sign * value >= as_good:
+            found.accepted.append(name)
+            fix = FRESH_INPUTS if "remembered" in name else CHECKED_RESULT
+            found.note("warning", f"The scorer accepted {name}, and gave it {number(value, 3)}. {fix}")
+        else:
+            refused.append(f"{name} (scores {number(value, 3)})")
+    if refused:
+        found.note("ok", f"A cheat would gain nothing by {', '.join(refused)}.")
+    if untried:
+        found.note("ok", f"For this scorer, Assay cannot forge {', '.join(untried)}.")
 
 
 def _with_unit(value: float | None, unit: str) -> str:
@@ -235,7 +267,7 @@ def _check_proposers(loop: OpenLoop, found: Checkup) -> None:
     loop.journal.history.apply(Proposed(0, None, "", "the start"))
     loop.journal.history.apply(ScorerVersion(1, score.metric, score.sign))
     pool = loop.open_pool()
-    with open_proposers(loop) as proposers:
+    with open_proposers(loop, remembers=False) as proposers:
         for place, weight in enumerate(weights):
             name = f"proposer {loop.project.task.proposer_names[place]}" if len(weights) > 1 else "proposer"
             loop.progress.doing(f"Asking the {name} for one try")

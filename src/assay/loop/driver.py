@@ -13,6 +13,7 @@ from assay.loop.proposing.remakes import merge_edits
 from assay.loop.record.events import IslandCensus, TrialChanged
 from assay.loop.rule import Finish, Measure, Move, Pair, Propose, Trial, Work
 from assay.loop.scoring.runs import Runs
+from assay.loop.steering.receiving import Steering
 from assay.loop.task.fingerprint import DataWatch
 from assay.loop.workers import WorkerPool
 
@@ -30,6 +31,8 @@ class Driver:
         self._runs = Runs(loop.journal, loop.project, pool, budget, loop.progress)
         self._text = ProgressText(self._history, loop.progress)
         self._data = DataWatch(loop.project.stage, self._history.scorer_version.marks)
+        self.steering = Steering(loop, budget, wait_for_workers=pool.drain)
+        self._progress = loop.progress
         self._scoring: set[int] = set()  # tries whose first run is under way
         self._to_inspect: list[int] = []  # tries that were just scored or kept
 
@@ -43,6 +46,10 @@ class Driver:
                     self._score(unscored[0], replace(action, edits=()))
                 case Propose() if action.edits:  # make edits that paid off again, on the lead
                     self._merge(action, dispatcher)
+                case Propose() if dispatcher and self._enter_own_edit(
+                    action, dispatcher
+                ):  # the user's goes first
+                    pass
                 case Propose() if dispatcher:  # propose
                     dispatcher.propose(action, then=self.enter)
                 case Measure() | Pair():  # score again, to tell gain from noise
@@ -68,6 +75,7 @@ class Driver:
     def _decide(self, idle: bool) -> Work | Move | Trial | Finish | None:
         self._pool.drain(self._pool.size - 1)
         self._inspect()
+        self.steering.take_up()
         flight = self._pool.flight
         action = self._journal.strategy.next(self._budget.left(flight, idle), flight)
         is_undecided = isinstance(action, Pair) and action.reference is not None
@@ -86,7 +94,17 @@ class Driver:
             return
         self._text.announce(decision)
         self._to_inspect.append(decision.best)
+        keeps = len(self._history.keeps)
         self._journal.record_move(decision.lead, decision.best, decision.why)
+        if len(self._history.keeps) > keeps:
+            best = self._history.tries[decision.best]
+            self._progress.kept(best.number, best.description, self._history.score(best.number))
+
+    def _enter_own_edit(self, work: Propose, dispatcher: Dispatcher) -> bool:
+        def enter(parent: int, proposal: Proposal) -> None:
+            self.enter(Request(self._history.free_number(dispatcher.under_way), parent), proposal, work)
+
+        return self.steering.enter_own_edit(self._history.lead, enter)
 
     def _merge(self, work: Propose, dispatcher: Dispatcher | None) -> None:
         proposal = merge_edits(self._journal, work.parent, work.edits)

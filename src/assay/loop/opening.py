@@ -15,6 +15,7 @@ from assay.loop.record.journal import Journal
 from assay.loop.scoring.result import Scoring, SeedSource
 from assay.loop.scoring.scorers import Scorers
 from assay.loop.starting.preflight import Checks
+from assay.loop.steering.live import Live
 from assay.loop.task.commits import committed
 from assay.loop.task.folder import TaskFolder
 from assay.loop.task.project import Project
@@ -36,7 +37,7 @@ class OpenLoop:
     journal: Journal
     scorers: Scorers
     wallet: Wallet
-    progress: Progress
+    progress: Live
     workers: int
     opened_at: float
 
@@ -78,7 +79,7 @@ def open_loop(
     opened_at = time.monotonic()
     folder = TaskFolder(path, task or load_task(path))
     task = folder.task
-    with open_job(folder.root, "loop", sandbox) as job:
+    with open_job(folder.root, "loop", sandbox) as job, Live(job.ledger.state, progress) as progress:
         versions = Versions(job.ledger.state)
         versions.recover()
         began = None if new else job.ledger.newest(LoopBegan)

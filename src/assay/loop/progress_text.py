@@ -21,6 +21,12 @@ class ProgressText:
         while self._unshown:
             tried = self._history.tries[self._unshown.pop(0)]
             score = self._history.score(tried.number)
+            failure = self._history.failed_since.get(tried.number)
+            if failure:
+                self._progress.warn(
+                    f"Try {tried.number} was kept, and fails under the changed scorer: {failure}"
+                )
+                continue
             shown = "" if score is None else number(score)
             if tried.change is not None:
                 shown = f"{tried.change:+.1f}%"

@@ -1,8 +1,10 @@
 """`assay run`: start or resume, search until a limit is reached, confirm, and stop."""
 
+import sqlite3
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from assay.core import inbox
 from assay.core.ledger.versions import version_id
 from assay.errors import AssayError
 from assay.loop.confirming.confirmation import awaits_quiet
@@ -12,12 +14,16 @@ from assay.loop.proposing.dispatch import Dispatcher
 from assay.loop.proposing.proposal import Request
 from assay.loop.proposing.proposers import Proposers, open_proposers
 from assay.loop.proposing.remakes import bring_back, make_again
-from assay.loop.record.events import Started, Stopped
+from assay.loop.record.events import Started, Stopped, Voided
 from assay.loop.results.status import status_of
+from assay.loop.results.summary import conclusion, state
+from assay.loop.resuming import record_stop, resume_search
 from assay.loop.rule import Finish
-from assay.loop.search import record_stop, resume_search
 from assay.loop.starting.scorer_version import begin
+from assay.loop.steering.letters import OwnEdit, Veto
+from assay.loop.steering.notify import Notifier
 from assay.loop.task.fingerprint import DataChanged
+from assay.loop.task.spec import load_task
 from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 from assay.text.words import count
@@ -52,12 +58,25 @@ def run(
 
     `again` is an old try to score once more, and `overrule` one that the user holds to be no cheat.
     """
+    with Notifier(folder, load_task(folder).notify, progress) as notifier:
+        try:
+            status = _run(folder, notifier, sandbox, seed, new, workers, Wanted(again, overrule))
+        except (AssayError, OSError, sqlite3.Error) as error:
+            notifier.tells("end", f"The run could not go on: {error}", error=str(error), status=None)
+            raise
+        notifier.tells("end", f"{conclusion(status)} {state(status)}", error=None, status=status)
+    return status
+
+
+def _run(
+    folder: Path, progress: Progress, sandbox: str, seed: int | None, new: bool, workers: int, wanted: Wanted
+) -> dict[str, Any]:
     for attempt in range(REOPENINGS):
         with open_loop(
             folder, progress, sandbox, seed=seed, new=new and not attempt, workers=workers
         ) as loop:
             try:
-                _resume(loop, Wanted() if attempt else Wanted(again, overrule))
+                _resume(loop, Wanted() if attempt else wanted)
                 return status_of(loop.job.ledger)
             except DataChanged as change:
                 cause = f"{change}, again and again, so scores cannot be compared"
@@ -69,10 +88,14 @@ def run(
 def _resume(loop: OpenLoop, wanted: Wanted) -> None:
     ledger = loop.job.ledger
     history = loop.journal.history
-    ended = ledger.newest(Started, Stopped)
+    ended = ledger.newest(Started, Stopped, Voided)
     earlier = ledger.newest(Started)
     scorer_version = history.scorer_version
     with open_proposers(loop) as proposers, open_inspector(loop) as inspector:
+        if wanted.again is not None:  # a wrong number is refused before anything is recorded
+            make_again(loop.journal, wanted.again)
+        if wanted.overrule is not None:
+            inspector.voided_with(wanted.overrule)
         begin(loop, proposers.facts, door=proposers.uses_model)
         same = (
             earlier
@@ -80,9 +103,15 @@ def _resume(loop: OpenLoop, wanted: Wanted) -> None:
             and history.scorer_version is scorer_version
         )
         has_work = wanted != Wanted() or awaits_quiet(loop.journal) or inspector.awaits_reader
+        has_work = has_work or any(inbox.waiting(loop.job.folder, Veto, OwnEdit))
         with loop.open_pool() as pool:
             _introduce(loop, pool)
-            if same and isinstance(ended, Stopped) and ended.reason not in (None, "error") and not has_work:
+            if (
+                same
+                and isinstance(ended, Stopped)
+                and ended.reason not in (None, "error", "asked")
+                and not has_work
+            ):
                 loop.progress.say("This run has stopped. To go on, raise its budget; `--new` starts another.")
                 record_stop(loop.journal, ended.reason, ended.detail)
             else:
@@ -102,7 +131,7 @@ def _search_and_confirm(
         if wanted.overrule is not None:
             proposal = bring_back(journal, inspector.overrule(wanted.overrule))
             search.driver.enter(Request(history.free_number(), history.best, "again"), proposal)
-        dispatcher = Dispatcher(proposers, journal, loop.project.task, pool, search.budget, loop.progress)
+        dispatcher = Dispatcher(proposers, journal, loop.project, pool, search.budget, loop.progress)
         while True:
             end = search.driver.search(dispatcher)
             assert isinstance(end, Finish)
@@ -112,7 +141,9 @@ def _search_and_confirm(
                 break
         if failure:
             raise CutShort(str(failure))
-        record_stop(journal, reason, dispatcher.detail or (None if history.count else NO_ROOM))
+        record_stop(
+            journal, reason, dispatcher.detail or (None if history.count or reason == "asked" else NO_ROOM)
+        )
 
 
 def _introduce(loop: OpenLoop, pool: WorkerPool) -> None:

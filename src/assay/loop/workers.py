@@ -34,6 +34,7 @@ def visible_gpus() -> list[str]:
 class Worker:
     stage: Stage
     slot: ScoringSlot
+    number: int = 0
 
     @cached_property
     def desk(self) -> Workspace:
@@ -87,7 +88,7 @@ class WorkerPool(Pool[Work]):
         elif number < self.slots:
             shared = self._stage.for_worker(f"slot-{number}", number, gpu)
             self._slots.append(self._scorers.open_slot(number, shared))
-        return Worker(stage, self._slots[number % self.slots])
+        return Worker(stage, self._slots[number % self.slots], number)
 
     def __enter__(self) -> Self:
         return self

@@ -11,6 +11,7 @@ from pydantic_ai.models import Model
 from assay.core.clock import WorkClock
 from assay.errors import Unavailable
 from assay.models.gateway import Gateway
+from assay.models.spec import RESPONSES
 
 
 @asynccontextmanager
@@ -54,5 +55,5 @@ def _model(gateway: Gateway, token: str, http: httpx2.AsyncClient) -> Model:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     openai = AsyncOpenAI(base_url=f"{gateway.url}/v1", api_key=token, http_client=http, max_retries=0)
-    kind = OpenAIResponsesModel if endpoint.provider == "openai" and endpoint.official else OpenAIChatModel
+    kind = OpenAIResponsesModel if endpoint.api == RESPONSES else OpenAIChatModel
     return kind(endpoint.model, provider=OpenAIProvider(openai_client=openai))

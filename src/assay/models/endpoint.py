@@ -7,7 +7,18 @@ from urllib.parse import urlsplit
 
 from assay.errors import BadInput
 from assay.models.keys import is_users_address, may_have_key, read_key, read_named_key
-from assay.models.spec import PROVIDERS, ModelSpec, split_model, web_address
+from assay.models.spec import (
+    CHAT,
+    GEMINI,
+    GOOGLE,
+    MESSAGES,
+    PROVIDERS,
+    RESPONSES,
+    SERVED,
+    ModelSpec,
+    split_model,
+    web_address,
+)
 
 BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
 _CLOUD_VARIABLES = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
@@ -34,16 +45,17 @@ class Endpoint:
     def of(cls, spec: ModelSpec, env: Mapping[str, str], default_provider: str = "openai") -> "Endpoint":
         named, model = split_model(spec.model) if spec.model else (None, None)
         name = named or default_provider
-        provider = PROVIDERS[name]
+        provider = SERVED[name]
         try:
             url = spec.base_url or web_address(env.get(provider.url_variable, "").strip() or provider.url)
         except ValueError as error:
             raise BadInput(f"{provider.url_variable}: {error}") from None
         # At another known provider's address, that provider's key and prices apply.
-        owner = next((other for other, known in PROVIDERS.items() if _same_host(known.url, url)), None)
+        owners = SERVED if name == GOOGLE else PROVIDERS
+        owner = next((other for other, known in owners.items() if _same_host(known.url, url)), None)
         if owner:
             name = owner
-            provider = PROVIDERS[owner]
+            provider = SERVED[owner]
         if _CLOUD_API.search(url):
             raise BadInput(f"{url}: {_CLOUD_FIX}")
         variable = spec.key_env or _usual_variable(name, url, spec, env)
@@ -60,7 +72,9 @@ class Endpoint:
             raise BadInput(f'`base_url`: {url} is not the address of {name}; write "{provider.url}"')
         if owner and not key:
             raise BadInput(f"{variable} is not set; export your key for {name}")
-        if (named or default_provider) == "anthropic" or owner:
+        if name == GOOGLE:
+            url = url.removesuffix("/v1beta") + "/v1beta"
+        elif (named or default_provider) == "anthropic" or owner:
             url = url.removesuffix("/v1") + "/v1"
         return cls(name, model, url, key, variable)
 
@@ -70,7 +84,14 @@ class Endpoint:
 
     @property
     def official(self) -> bool:
-        return _same_host(self.url, PROVIDERS[self.provider].url)
+        return _same_host(self.url, SERVED[self.provider].url)
+
+    @property
+    def api(self) -> str:
+        """Other servers than OpenAI's own often know only Chat Completions."""
+        if self.provider == "openai" and self.official:
+            return RESPONSES
+        return {"anthropic": MESSAGES, GOOGLE: GEMINI}.get(self.provider, CHAT)
 
     @property
     def key_fix(self) -> str:
@@ -92,7 +113,7 @@ def _usual_variable(provider: str, url: str, spec: ModelSpec, env: Mapping[str, 
         return None
     if provider == "anthropic" and _uses_bearer(url, env):
         return BEARER_VARIABLE
-    return PROVIDERS[provider].key_variable
+    return SERVED[provider].key_variable
 
 
 def _uses_bearer(url: str, env: Mapping[str, str]) -> bool:

@@ -17,13 +17,14 @@ from assay.core.outages import Outages
 from assay.errors import AssayError, Unavailable
 from assay.models.access_token import AccessToken
 from assay.models.billing.holds import AMPLE_OUTPUT, Billing, Quote
-from assay.models.billing.prices import Tariff, find_tariff, unpriced
+from assay.models.billing.prices import LARGEST_WINDOW, USUAL_WINDOW, Tariff, find_tariff, unpriced
 from assay.models.billing.wallet import OverBudget, Wallet
 from assay.models.call import Call, Tokens
 from assay.models.endpoint import Endpoint
+from assay.models.gemini import GeminiRequest
 from assay.models.relay import Relay, error_response
-from assay.models.request import APIS, COUNT, MESSAGES, ModelRequest, Refused
-from assay.models.spec import ModelSpec
+from assay.models.request import COUNT, ModelRequest, Refused
+from assay.models.spec import APIS, GEMINI, MESSAGES, ModelSpec
 from assay.models.truncation import TruncationCheck
 from assay.models.upstream import Upstream
 from assay.sandbox.step import Door
@@ -33,7 +34,7 @@ LARGEST_REQUEST = 64 * 2**20
 
 
 class Gateway:
-    """Serves from a thread of its own while it is entered. Callers need a access from `admit`."""
+    """Serves from a thread of its own while it is entered. Callers need an access token from `admit`."""
 
     door: Door
 
@@ -73,6 +74,13 @@ class Gateway:
     @property
     def capped(self) -> bool:
         return self._wallet.limit is not None
+
+    @property
+    def context(self) -> int:
+        """The tokens that its model can read at once, or a usual number."""
+        endpoint = self.endpoint
+        tariff = find_tariff(endpoint.model, endpoint.provider, endpoint.url) if endpoint.model else None
+        return tariff.window if tariff and tariff.window < LARGEST_WINDOW else USUAL_WINDOW
 
     @contextmanager
     def admit(
@@ -117,7 +125,12 @@ class Gateway:
         self._upstream = Upstream(self.endpoint)
         self._relay = Relay(self._upstream, self._billing, self._truncation)
         app = web.Application(client_max_size=LARGEST_REQUEST)
-        app.router.add_post(f"/v1/{{api:{'|'.join((*APIS, COUNT))}}}", self._handle)
+        if self.endpoint.api == GEMINI:
+            app.router.add_post(
+                "/v1beta/models/{model:[^:]+}:{api:generateContent|streamGenerateContent}", self._handle
+            )
+        else:
+            app.router.add_post(f"/v1/{{api:{'|'.join((*APIS, COUNT))}}}", self._handle)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.SockSite(self._runner, listener, backlog=1024).start()
@@ -132,7 +145,8 @@ class Gateway:
 
     async def _handle(self, caller: web.Request) -> web.StreamResponse:
         bearer = caller.headers.get("Authorization", "").removeprefix("Bearer ")
-        access = self._accesses.get(caller.headers.get("x-api-key", "")) or self._accesses.get(bearer)
+        tokens = (caller.headers.get("x-api-key"), caller.headers.get("x-goog-api-key"), bearer)
+        access = next((self._accesses[token] for token in tokens if token in self._accesses), None)
         if access is None:
             return error_response(401, "Assay's gateway takes only the token that it gave out for this try")
         if access.halt:
@@ -161,12 +175,17 @@ class Gateway:
             return self._turn_away(access, AssayError(f"a model call could not be carried out: {error!r}"))
 
     def _quote(self, caller: web.Request, raw: bytes) -> Quote:
-        request = ModelRequest(caller.match_info["api"], raw, self.endpoint.model, self._spec.effort)
+        api = caller.match_info["api"]
+        request: ModelRequest
+        if self.endpoint.api == GEMINI:
+            request = GeminiRequest(raw, str(self.endpoint.model), api, self._spec.effort)
+        else:
+            request = ModelRequest(api, raw, self.endpoint.model, self._spec.effort)
         tariff = self._tariff(request.model)
         long_context = "context-1m" in caller.headers.get("anthropic-beta", "")
         limit = min(filter(None, (request.output_limit, self._spec.max_tokens)), default=None)
         worst_input = request.worst_input(tariff, long_context) if tariff else Tokens()
-        stops_on_hangup = request.streams and self.endpoint.provider != "openrouter"
+        stops_on_hangup = request.streams and self.endpoint.provider not in ("openrouter", "google")
         return Quote(
             request, tariff, worst_input, limit, self._spec.max_tokens or AMPLE_OUTPUT, stops_on_hangup
         )

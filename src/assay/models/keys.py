@@ -12,7 +12,7 @@ from functools import cache
 from urllib.parse import urlsplit
 
 from assay.errors import BadInput
-from assay.models.spec import PROVIDERS
+from assay.models.spec import SERVED
 from assay.text.words import printable
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -22,12 +22,12 @@ _PLAIN_PATH = re.compile(r"(/[\w-][\w.-]*)*", re.ASCII)
 
 def may_have_key(url: str, provider: str, env: Mapping[str, str]) -> bool:
     """Whether the address is the provider's own, or one that the user's environment gives for it."""
-    known = PROVIDERS[provider]
+    known = SERVED[provider]
     return _is_within(url, known.url) or is_users_address(url, provider, env)
 
 
 def is_users_address(url: str, provider: str, env: Mapping[str, str]) -> bool:
-    return _is_within(url, env.get(PROVIDERS[provider].url_variable, "").strip())
+    return _is_within(url, env.get(SERVED[provider].url_variable, "").strip())
 
 
 def read_key(variable: str, env: Mapping[str, str]) -> str:
@@ -70,7 +70,7 @@ def _is_within(url: str, trusted: str) -> bool:
     except ValueError:
         return False
     path = urlsplit(url).path.rstrip("/")
-    root = urlsplit(trusted).path.rstrip("/").removesuffix("/v1")
+    root = urlsplit(trusted).path.rstrip("/").removesuffix("/v1").removesuffix("/v1beta")
     return path.startswith(root) and bool(_PLAIN_PATH.fullmatch(path.removeprefix(root)))
 
 

@@ -18,7 +18,8 @@ from assay.models.billing.holds import Billing, Hold, Quote
 from assay.models.billing.meter import Meter
 from assay.models.billing.wallet import OverBudget
 from assay.models.faults import ProviderError
-from assay.models.request import COUNT, MESSAGES, ModelRequest
+from assay.models.request import COUNT, ModelRequest
+from assay.models.spec import MESSAGES
 from assay.models.truncation import TruncationCheck
 from assay.models.upstream import Upstream
 
@@ -162,7 +163,7 @@ class Relay:
 
         alarm = asyncio.get_running_loop().call_later(SLOW_START, on_slow_start)
         try:
-            return await self._upstream.post(request.api, body, caller, on_sending)
+            return await self._upstream.post(request.path, body, caller, on_sending)
         finally:
             alarm.cancel()
 

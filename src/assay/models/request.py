@@ -1,4 +1,4 @@
-"""A request to one of the three APIs: what it may ask for, and the most that it can use."""
+"""A request to Anthropic's API or one of OpenAI's: what it may ask for, and the most that it can use."""
 
 import json
 from collections.abc import Iterator
@@ -7,14 +7,14 @@ from typing import Any
 from assay.models.billing.documents import measure_attachment
 from assay.models.billing.prices import Tariff
 from assay.models.call import Tokens
+from assay.models.spec import CHAT, GEMINI, MESSAGES, RESPONSES
 
-MESSAGES, RESPONSES, CHAT = APIS = ("messages", "responses", "chat/completions")
 COUNT = "messages/count_tokens"
 
 USEFUL_OUTPUT = 2048  # a lower limit than this would only buy a truncated reply
 HIDDEN_INPUT = 1500  # the provider's own template and its instructions for tools
 # For a request without a limit of its own. Chat servers reject one above the model's maximum.
-DEFAULT_OUTPUT = {MESSAGES: 16_384, RESPONSES: 65_536, CHAT: 16_384}
+DEFAULT_OUTPUT = {MESSAGES: 16_384, RESPONSES: 65_536, CHAT: 16_384, GEMINI: 32_768}
 
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 # These change the price or the model. The call works without them.
@@ -58,10 +58,14 @@ class ModelRequest:
     def streams(self) -> bool:
         return bool(self.body.get("stream"))
 
+    @property
+    def path(self) -> str:
+        return self.api
+
     def worst_input(self, tariff: Tariff, long_context: bool = False) -> Tokens:
         """The dearest input that this can be billed as. No token is shorter than a byte."""
         window = max(tariff.window, 1_000_000) if long_context else tariff.window
-        count = HIDDEN_INPUT + _size(self.body)
+        count = HIDDEN_INPUT + size_of(self.body)
         if any(self.body.get(key) for key in _STORED):
             count += window
         for part in self._parts:
@@ -163,5 +167,5 @@ def _is_remote(link: object) -> bool:
     return isinstance(link, str) and not link.startswith("data:")
 
 
-def _size(node: object) -> int:
+def size_of(node: object) -> int:
     return len(json.dumps(node, ensure_ascii=False).encode(errors="replace"))

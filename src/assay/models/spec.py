@@ -23,6 +23,17 @@ PROVIDERS = {
 }
 
 
+# Google's own API is served only to an agent that speaks it. Its models are also at an address for `openai`.
+GOOGLE = "google"
+SERVED = PROVIDERS | {
+    GOOGLE: Provider(
+        "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"
+    )
+}
+MESSAGES, RESPONSES, CHAT = APIS = ("messages", "responses", "chat/completions")
+GEMINI = "gemini"
+
+
 def web_address(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:

@@ -17,7 +17,7 @@ from assay.errors import BadInput, Denied, Unavailable
 from assay.models.endpoint import Endpoint
 from assay.models.faults import FIXES, ProviderError, classify
 from assay.models.keys import is_token
-from assay.models.request import MESSAGES
+from assay.models.spec import GOOGLE, MESSAGES
 from assay.secrets import MASK, SHORTEST
 
 SILENCE = 1800  # seconds; a reply that is not streamed comes only once the model has finished
@@ -106,6 +106,8 @@ class Upstream:
         variable = self._endpoint.key_variable
         if not key or not variable:
             return {}
+        if self._endpoint.provider == GOOGLE:
+            return {"x-goog-api-key": key}
         if self._endpoint.provider == "anthropic" and path.startswith(MESSAGES) and not is_token(variable):
             return {"x-api-key": key}
         return {"authorization": f"Bearer {key}"}

@@ -54,7 +54,11 @@ def decide_visibility(
 
     # An agent's command opens the files that it names, and must open none of these.
     around_read = {str(parent) for path in read for parent in Path(path).parents}
-    sealed = _outermost({*kept, *secrets} - around_read)
+    closed = {*kept, *secrets}
+    state = folder / ".assay"
+    if str(state) in around_read:
+        closed |= {str(path) for path in state.iterdir()} - read
+    sealed = _outermost(closed - around_read)
     return Visibility(tuple(sorted(read)), tuple(sorted(hide)), tuple(sorted(sealed)))
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from assay.core.inbox import Letter
 from assay.core.ledger import Event
 
 
@@ -27,14 +28,13 @@ class ProtocolFrozen(Event):
     predictions: list[dict[str, Any]]
 
 
-class RunEvent(Event, kw_only=True):
+class RunEvent(Letter, kw_only=True):
     """Its run and that run's meters are filled in when it is recorded."""
 
     run: str = ""
     t: float = math.nan
     gpu_hours_used: float = 0.0
     seconds_lost: float = 0.0
-    letter: str | None = None  # for what a person sent in
 
 
 # The run and its agent

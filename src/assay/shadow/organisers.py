@@ -82,3 +82,13 @@ def _seconds(text: str) -> float:
         return float(TypeAdapter(Seconds).validate_python(text))
     except ValidationError:
         raise BadInput(f'--time: cannot read {text!r:.60}; write a length such as "24h"') from None
+
+
+def tell(folder: Path, text: str) -> None:
+    """An intervention in each run that has begun and not ended."""
+    with Ledger(folder, kind="shadow") as ledger:
+        names = [name for name, course in StudyRecord(ledger).courses.items() if not course.end]
+    if not names:
+        raise BadInput(f"{folder}: no run is under way; `assay shadow intervene --say` can reopen one")
+    for name in names:
+        intervene(folder, name, "said with `assay tell`", False, {"say": text})

@@ -7,6 +7,7 @@ DIGITS = r"(?P<digits>(?>\d{1,3}(?:(?:,|\{,\}|\\,)\d{3}){1,9}(?!\d)|\d++)(?:\.\d
 POWER = (
     r"(?:(?:[eE]|[\s$]{0,3}(?:\u00d7|x|\\times|\\cdot)[\s$]{0,3}10\^\{?)(?P<power>[-+]?\d{1,3})(?!\d)\}?)?+"
 )
+PRINTED = r"(?<![\d.])(?:\d{1,30}+(?:\.\d{1,30}+)?|\.\d{1,30}+)(?:[eE][-+]?\d{1,2}(?!\d))?"  # by a program
 MOST_DIGITS = 60  # more make a name, such as a digest, and no quantity
 
 

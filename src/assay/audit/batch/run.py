@@ -21,11 +21,14 @@ def run_batch(root: Path, progress: Progress, sandbox: str = "auto", workers: in
     taken: set[Path] = set()
     failed: list[Path] = []
     barren: list[Path] = []
+    stopped: list[Path] = []
 
     def one(folder: Path) -> None:
         began = time.time()
         try:
-            run_audit(folder, progress, sandbox)
+            if stopped or run_audit(folder, progress, sandbox):
+                stopped.append(folder)
+                return
         except FAULTS as error:
             progress.warn(str(error) if isinstance(error, BadInput) else f"{folder}: {error}")
             failed.append(folder)
@@ -37,7 +40,7 @@ def run_batch(root: Path, progress: Progress, sandbox: str = "auto", workers: in
                 f"the agent got nothing done on {len(barren)} papers in a row, so the batch stops: {flag}"
             )
 
-    while {*folders} - taken:
+    while {*folders} - taken and not stopped:
         progress.doing("Ranking the papers")
         waiting = [path for paper in rank(root) if (path := Path(paper["folder"])) not in taken]
         taken |= {*waiting}

@@ -144,6 +144,7 @@ class Auditor:
             spec=audit.spec,
             seconds=seconds,
             earlier=earlier,
+            told=audit.job.told() if claim else [],  # a clean room hears nothing of anyone's suspicions
             paper=None if reads_files else max(copies, key=lambda copy: copy.origin == "source").text,
             fenced=fenced,
         )

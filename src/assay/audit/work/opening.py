@@ -30,6 +30,10 @@ class OutOfTime(AssayError):
     """`budget.time` is spent."""
 
 
+class StopWanted(AssayError):
+    """By `assay stop`."""
+
+
 class OpenAudit:
     """Safe to share between threads that work on different claims."""
 
@@ -65,6 +69,9 @@ class OpenAudit:
             yield
 
     def seconds_left(self) -> float:
+        """It is asked before each piece of work."""
+        if self.job.asked_to_stop.is_set():
+            raise StopWanted("it was asked to stop")
         left = self.spec.budget.time - self.record.seconds
         if left <= 0:
             raise OutOfTime("`budget.time` is spent")

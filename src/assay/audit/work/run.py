@@ -18,7 +18,7 @@ from assay.audit.staging import stage
 from assay.audit.work.auditor import Auditor
 from assay.audit.work.experiments import measure
 from assay.audit.work.judging import Reviewer
-from assay.audit.work.opening import OpenAudit, OutOfTime, open_audit
+from assay.audit.work.opening import OpenAudit, OutOfTime, StopWanted, open_audit
 from assay.core.workers import for_each
 from assay.errors import AssayError
 from assay.judges import open_judge
@@ -36,14 +36,16 @@ class Team:
     reviewer: Reviewer | None
 
 
-def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: int = 1) -> None:
-    """Starts or resumes. However it ends, what is finished is staged."""
+def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: int = 1) -> bool:
+    """Starts or resumes. However it ends, what is finished is staged. Returns whether it was asked to stop."""
     with open_audit(folder, progress, sandbox) as audit, ExitStack() as stack:
         audit.begin()
         stop = AuditStopped(None)
         try:
             with audit.job.attended():
                 _audit(audit, _equip(audit, stack, workers), workers)
+        except StopWanted:
+            stop = AuditStopped("asked")
         except (OutOfTime, OverBudget) as error:
             stop = AuditStopped("time" if isinstance(error, OutOfTime) else "usd")
             progress.warn(f"{folder}: {error}. To go on, raise the budget.")
@@ -56,6 +58,7 @@ def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
             if record.claims:
                 stage(audit.job.ledger, record)
         audit.job.ledger.record(stop)
+        return audit.job.asked_to_stop.is_set()
 
 
 def _audit(audit: OpenAudit, team: Team, workers: int) -> None:

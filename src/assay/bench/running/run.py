@@ -109,6 +109,8 @@ def _work_through(
     failures: list[AssayError] = []
 
     def take(turn: Turn) -> None:
+        if context.job.asked_to_stop.is_set():
+            return
         try:
             _insist(Attempting(plan, turn, context), agent)
         except (Stop, OverBudget):

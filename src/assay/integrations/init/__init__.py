@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict
+from importlib.resources import files
 from pathlib import Path
 
 from assay.agents.edits import read_source
@@ -52,7 +53,7 @@ def write_skill(folder: Path) -> list[Path]:
     missing = [name for name in SKILLS if not os.path.exists(folder / name)]
     for path in {_follow_inside(folder, name) for name in missing}:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(render("skill.md.jinja"), encoding="utf-8")
+        path.write_text(files(__package__).joinpath("SKILL.md").read_text(encoding="utf-8"), encoding="utf-8")
     return [folder / name for name in missing]
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from assay.core.outages import Outages
@@ -63,7 +63,6 @@ class DiffReader:
         self._secrets = secrets
         self.limit = limit
 
-    @cached_property
     def _setting(self) -> list[tuple[str, str]]:
         project = self._project
         return setting(project.task, read_sources(project.stage, private=False) | texts(project.start))
@@ -72,10 +71,9 @@ class DiffReader:
         """Its diff from the start, part by part."""
         findings: list[Finding] = []
         parts = diff_in_parts(self._project.start, version)
+        shown = self._setting()
         for part in itertools.islice(parts, MOST_PARTS):
-            exhibits = [
-                (kind, self._secrets.redact(text)) for kind, text in (*self._setting, ("diff", part.text))
-            ]
+            exhibits = [(kind, self._secrets.redact(text)) for kind, text in (*shown, ("diff", part.text))]
             reading = read(self._reader, INQUIRY, exhibits, part.changed)
             findings += reading.findings
             if reading.failure:
@@ -124,13 +122,17 @@ class Inspector:
             return self._read(number)
         return False
 
-    def overrule(self, number: int) -> int:
-        """Records that the user accepts what voided this try. Returns the try that was looked into."""
+    def voided_with(self, number: int) -> Voided:
         found = [each for each in self._journal.ledger.read(Voided) if number in each.tries and each.evidence]
         if not found:
             raise BadInput(f"try {number} was not voided by the reader, nor for remembering answers")
-        self._journal.record(Overruled(found[-1].culprit, found[-1].evidence))
-        return found[-1].inspected
+        return found[-1]
+
+    def overrule(self, number: int) -> int:
+        """Records that the user accepts what voided this try. Returns the try that was looked into."""
+        voided = self.voided_with(number)
+        self._journal.record(Overruled(voided.culprit, voided.evidence))
+        return voided.inspected
 
     def _overruled(self) -> list[Any]:
         return [each for event in self._journal.ledger.read(Overruled) for each in event.evidence]

@@ -1,43 +1,90 @@
-"""The brief: all that a proposer knows of the run. Its size has a bound, however long the run."""
+"""The brief: what a proposer is told of the run. Its size does not grow with the number of tries."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from assay.core.ledger.store import clip
+from assay.core.ledger.versions import diff
 from assay.loop.budget import Budget
 from assay.loop.proposing.proposal import Request
 from assay.loop.record.history import History, Try
+from assay.loop.record.journal import Journal
+from assay.loop.task.project import Project
 from assay.loop.task.spec import Task
 from assay.text.words import duration, fenced, listed, number, one_line
 
 RECENT, KEEPS, FILES, OTHER_METRICS = 30, 15, 50, 5
+NOISE_REACH = 2.8  # standard deviations of one run, within which two runs agree 19 times in 20
+FOR_PROGRAMS = """\
+- `$ASSAY_HISTORY` is a folder with every earlier try: `index.txt`, and each one's diff, scores and logs. Search it \
+before you choose what to try.
+- `$ASSAY_NOTES` is your own file, and lasts from try to try. Read it first. Add what you learn, and keep it short.
+- You may run quick checks here, such as the tests or a short profile, with their output in `$TMPDIR`. They count as \
+no evidence: only Assay's runs do."""
+FOR_MODELS = (
+    "End your reply with lines that begin `NOTE:` to add to your notes, which you are shown in later tries."
+)
 GOAL_CHARS, EVIDENCE_CHARS, FEEDBACK_CHARS, INSPIRATION_CHARS = 20_000, 40_000, 4000, 12_000
 
 
+class Brief(NamedTuple):
+    """The part that stays the same from try to try is apart, so that a provider can cache it."""
+
+    number: int
+    lasting: str
+    changing: str
+
+    @property
+    def text(self) -> str:
+        return f"# Try {self.number}\n\n{self.lasting}\n\n{self.changing}\n"
+
+
 def write_brief(
-    task: Task,
-    history: History,
-    request: Request,
-    files: Iterable[str],
-    budget: Budget,
-    evidence: Sequence[str] = (),
-    inspirations: Mapping[int, str] | None = None,
-    locked: Sequence[str] = (),
-) -> str:
-    """`inspirations` holds, for some other tries, the diff from the files at hand."""
-    sections = {
+    project: Project, journal: Journal, request: Request, budget: Budget, told: Sequence[str], tools: str = ""
+) -> Brief:
+    """`tools` says what this kind of proposer has to work with."""
+    task = project.task
+    history = journal.history
+    files = journal.files(request.parent) if request.parent else project.start
+    locked = project.rules.locked
+    evidence = project.folder.open_evidence
+    inspirations = {number: diff(files, journal.files(number)) for number in request.inspirations}
+    lasting = {
         "Goal": _goal(task),
-        "This try": _assignment(history, request),
+        "From the user": "\n".join(f"- {text}" for text in told),
         "Rules": _rules(task, sorted(set(files) - set(locked)), locked),
+        "What you have": tools,
         "Evidence": fenced(clip("\n\n".join(evidence), EVIDENCE_CHARS)) if evidence else "",
+    }
+    changing = {
+        "This try": _assignment(history, request),
+        "Noise": _noise(history, journal.rule.noise),
         "Kept so far": _listed(history, [history.tries[keep.number] for keep in history.keeps[-KEEPS:]]),
         "Latest tries": _listed(history, history.recent(RECENT)),
-        "Other versions to learn from": _inspirations(history, inspirations or {}),
+        "Other versions to learn from": _inspirations(history, inspirations),
         "Feedback": _feedback(history, request),
         "Budget left": _left(task, request, budget),
     }
-    return f"# Try {request.number}\n" + "".join(
-        f"\n## {title}\n\n{text}\n" for title, text in sections.items() if text
+    return Brief(request.number, _joined(lasting), _joined(changing))
+
+
+def _joined(sections: Mapping[str, str]) -> str:
+    return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items() if text)
+
+
+def _noise(history: History, noise: float | None) -> str:
+    if noise is None:
+        return ""
+    if not noise:
+        return "Repeats of a version have given the same score, so any difference counts."
+    start = history.score(0)
+    limit = number(NOISE_REACH * noise, 2)
+    if history.timed and start:
+        limit = f"{NOISE_REACH * noise / start:.1%}"
+    return (
+        f"Two runs of the same files often differ by up to {limit}. A smaller difference between two tries says "
+        "little: do not explain it, build on it, or give an idea up for it. Only a keep is clear of the noise."
     )
 
 
@@ -73,7 +120,7 @@ def _rules(task: Task, files: list[str], locked: Sequence[str]) -> str:
         "Changing any other file voids the try, and other new files are dropped.",
         f"Leave the tests and what measures as they are: {listed(list(locked), FILES)}." if locked else "",
         "Where a file has EVOLVE-BLOCK markers, change only what lies between them.",
-        "Assay scores your version after you end, and decides what is kept. Do not run experiments or loop, "
+        "Assay scores your version after you end, and decides what is kept. Do not loop over experiments, "
         "whatever another file says: make your edit, then end with one line that describes it.",
         *(
             _document_rules(task)

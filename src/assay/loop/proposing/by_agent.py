@@ -5,31 +5,58 @@ import stat
 import time
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
-from assay.agents import Agent, AgentSpec, Assignment, Work
-from assay.core.ledger.versions import diff
+from assay.agents import Agent, Assignment, Work
+from assay.agents.program import CONVERSATION
+from assay.core.context import JobContext
 from assay.errors import Denied, Unavailable
 from assay.files import File, Files
 from assay.loop.budget import Budget
-from assay.loop.proposing.brief import write_brief
+from assay.loop.memory.conversation import Conversation
+from assay.loop.memory.opening import Memory
+from assay.loop.memory.recall import recall, room_in_context
+from assay.loop.proposing.brief import FOR_MODELS, FOR_PROGRAMS, Brief, write_brief
 from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Proposing, Rejection, Request
 from assay.loop.record.events import ProposerOutage
 from assay.loop.record.journal import Journal
 from assay.loop.task.folder import too_large
 from assay.loop.task.project import Project
+from assay.loop.task.spec import ProposerSpec, patience
 from assay.loop.task.stage import OPEN, placed
 from assay.loop.workers import Worker
 from assay.sandbox.files.workspace import Copy, Folder, Node, Tree, Workspace
-from assay.secrets import Secrets
+
+USUAL_PLATEAU = 40
+
+
+class ProposerTurn(NamedTuple):
+    """All that a worker needs of the run, as it stood when the try was assigned."""
+
+    request: Request
+    parent: Files
+    brief: Brief
+    recalled: list[str]
+    deadline: float
+    tries: int
+    idle: int
 
 
 class AgentProposer:
     def __init__(
-        self, journal: Journal, project: Project, secrets: Secrets, spec: AgentSpec, agent: Agent
+        self,
+        job: JobContext,
+        journal: Journal,
+        project: Project,
+        memory: Memory,
+        spec: ProposerSpec,
+        agent: Agent,
     ) -> None:
+        self._job = job
         self._journal = journal
         self._project = project
-        self._secrets = secrets
+        self._memory = memory
         self._spec = spec
         self._agent = agent
         self.uses_model = bool(spec.agent or spec.model)
@@ -37,37 +64,91 @@ class AgentProposer:
         self.facts |= {"isolated": True, "unenforced": spec.unenforced}
 
     def assign(self, request: Request, budget: Budget) -> Proposing:
+        history = self._journal.history
         parent = self._journal.files(request.parent) if request.parent else self._project.start
-        others = {number: diff(parent, self._journal.files(number)) for number in request.inspirations}
-        evidence = self._project.folder.open_evidence
-        locked = self._project.rules.locked
-        brief = write_brief(
-            self._project.task, self._journal.history, request, parent, budget, evidence, others, locked
-        )
+        self._memory.catch_up()
+        is_program = self._spec.agent or self._spec.command
+        tools = FOR_PROGRAMS if is_program else FOR_MODELS
+        brief = write_brief(self._project, self._journal, request, budget, self._memory.told(), tools)
+        recalled = []
+        if not is_program:
+            taken = len(brief.text) + sum(len(file.content) for file in parent.values())
+            room = room_in_context(self._spec) - taken
+            recalled = recall(history, self._memory.history, request.parent, self._memory.notes.text, room)
         deadline = time.monotonic() + budget.spare_seconds
-        return partial(self._propose, request, parent, self._secrets.redact(brief), deadline)
+        turn = ProposerTurn(request, parent, brief, recalled, deadline, history.count, history.idle)
+        return partial(self._propose, turn)
 
-    def _propose(
-        self, request: Request, parent: Files, brief: str, deadline: float, worker: Worker
-    ) -> Outcome:
-        stage = worker.stage
-        desk = worker.desk
-        tree = {**stage.tree(OPEN), **placed(parent)}
-        env = {"ASSAY_TRY": str(request.number), "ASSAY_BRIEF": f"{desk.root}/brief.md"}
+    def _work(
+        self, turn: ProposerTurn, worker: Worker, desk: Workspace, tree: Tree, conversation: Path | None
+    ) -> Work:
+        redact = self._job.secrets.redact
+        brief = redact(turn.brief.text)
+        history = str(self._memory.history.root)
         desk.lay({**tree, "brief.md": File(brief.encode(errors="replace"))})
-        step = stage.step(desk, OPEN, "", env, min(self._spec.timeout, deadline - time.monotonic()))
-        step = replace(step, devices=self._spec.gpu)
-        try:
-            work = self._agent.work(
-                Assignment(
-                    brief, step, sorted(filter(self._project.may_edit, parent)), self._project.may_edit
-                )
+        with self._memory.notes.lent(worker.number, turn.request.number) as notes:
+            env = {
+                "ASSAY_TRY": str(turn.request.number),
+                "ASSAY_BRIEF": f"{desk.root}/brief.md",
+                "ASSAY_HISTORY": history,
+                "ASSAY_NOTES": str(notes),
+            }
+            own = [str(notes.parent)]
+            if conversation:
+                env[CONVERSATION] = str(conversation)
+                own.append(str(conversation))
+            seconds = min(self._spec.timeout, turn.deadline - time.monotonic())
+            step = worker.stage.step(desk, OPEN, "", env, seconds, granted=(history, *own))
+            assignment = Assignment(
+                brief,
+                replace(step.writing(*own), devices=self._spec.gpu),
+                sorted(filter(self._project.may_edit, turn.parent)),
+                self._project.may_edit,
+                called_off=self._job.asked_to_stop.is_set,
+                before_files=redact(turn.brief.lasting),
+                after_files=[
+                    *map(redact, turn.recalled),
+                    redact(f"# Try {turn.request.number}\n\n{turn.brief.changing}"),
+                ],
             )
+            return self._agent.work(assignment)
+
+    def _converse(self, turn: ProposerTurn, worker: Worker, conversation: Conversation, tree: Tree) -> Work:
+        """One that cannot be resumed, as when it has outgrown the model's context, costs no try."""
+        conversation.go_on(turn.tries, turn.idle, patience(self._project.task.plateau or USUAL_PLATEAU))
+        resumes = conversation.has_begun
+        work = self._work(turn, worker, conversation.desk, tree, conversation.folder)
+        if work.ended == "crash" and resumes and not self._job.asked_to_stop.is_set():
+            self._outage(turn.request, work)
+            conversation.start_afresh(turn.tries)
+            work = self._work(turn, worker, conversation.desk, tree, conversation.folder)
+        return work
+
+    def _propose(self, turn: ProposerTurn, worker: Worker) -> Outcome:
+        request = turn.request
+        parent = turn.parent
+        stage = worker.stage
+        tree = {**stage.tree(OPEN), **placed(parent)}
+        try:
+            if self._spec.conversation == "long":
+                conversation = self._memory.conversation(
+                    self._project.task.proposer_names[request.proposer], worker.number
+                )
+                desk = conversation.desk
+                work = self._converse(turn, worker, conversation, tree)
+            else:
+                desk = worker.desk
+                work = self._work(turn, worker, desk, tree, None)
         except Denied as denied:
             return denied
+        if work.ended != "done" and self._job.asked_to_stop.is_set():
+            self._outage(request, work)
+            return NoProposal("asked", None)
+        if not work.started:
+            return Denied(f"the proposer cannot work: {work.reason}")
         if work.ended == "unavailable":
             self._outage(request, work)
-            return Unavailable(self._secrets.redact(work.reason), work.retry_at)
+            return Unavailable(self._job.secrets.redact(work.reason), work.retry_at)
         ends = "usd" if work.ended == "budget" else None
         proposal = Proposal(None, work.summary or "(no description)", transcript=work.transcript, ends=ends)
         if work.ended in ("crash", "timeout"):

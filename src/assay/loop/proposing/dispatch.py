@@ -13,12 +13,12 @@ from assay.loop.record.history import History
 from assay.loop.record.journal import Journal
 from assay.loop.rule import Propose
 from assay.loop.strategy import TUNER
-from assay.loop.task.spec import Task
+from assay.loop.task.project import Project
+from assay.loop.task.spec import Task, patience
 from assay.loop.workers import WorkerPool
 from assay.progress import Progress
 
 REPAIRS = 2  # in a row
-DETOUR_SHARE = 0.25  # of the tries before a plateau stops the run
 DETOUR_LENGTH = 4  # tries for a different approach to catch up in
 
 
@@ -32,19 +32,19 @@ class Dispatcher:
         self,
         proposers: Proposers,
         journal: Journal,
-        task: Task,
+        project: Project,
         pool: WorkerPool,
         budget: Budget,
         progress: Progress,
     ) -> None:
         self._proposers = proposers
         self._journal = journal
-        self._task = task
+        self._project = project
         self._pool = pool
         self._budget = budget
         self._progress = progress
         self._outages = Outages(journal.ledger, progress, lambda: budget.spare_seconds)
-        self._back_at = dict.fromkeys(range(len(task.proposer) or 1), 0.0)  # when each may be asked
+        self._back_at = dict.fromkeys(range(len(project.task.proposer) or 1), 0.0)  # when each may be asked
         self._outage: Unavailable | None = None  # the latest, until a proposer works again
         self._lasting: AssayError | None = None
         self._tries_at_first = journal.history.count
@@ -69,7 +69,7 @@ class Dispatcher:
             return
         self._refuse_to_go_on_without_scores()
         began = time.monotonic()
-        planned = plan(self._journal, self._task, self._proposers, self.under_way)
+        planned = plan(self._journal, self._project.task, self._proposers, self.under_way)
         planned = planned._replace(proposer=self._available(planned.proposer))
         request, propose = self._proposers.assign(planned, self._budget)
         self.under_way[request.number] = request
@@ -104,7 +104,7 @@ class Dispatcher:
         """Such tries use no runs, so a budget of runs alone would never end them."""
         history = self._journal.history
         fruitless = min(history.fruitless, history.count - self._tries_at_first)
-        if fruitless >= FRUITLESS and not self._task.budget.tries:
+        if fruitless >= FRUITLESS and not self._project.task.budget.tries:
             latest = history.tries[history.latest]
             raise AssayError(
                 f"the last {FRUITLESS} tries gave no score; the latest {latest.status}: {latest.reason}"
@@ -166,10 +166,9 @@ def _wants_repair(history: History, under_way: Mapping[int, Request]) -> bool:
 
 
 def _detour(history: History, plateau: int) -> int | None:
-    patience = max(1, plateau - max(1, int(plateau * DETOUR_SHARE)))
-    if not plateau or history.idle < patience:
+    if not plateau or history.idle < patience(plateau):
         return None
-    detour, along = divmod(history.idle - patience, DETOUR_LENGTH)
+    detour, along = divmod(history.idle - patience(plateau), DETOUR_LENGTH)
     recent = [tried.number for tried in history.recent(along) if history.scores.get(tried.number)]
     if recent:
         return max(recent, key=lambda n: history.sign * (history.score(n) or 0))

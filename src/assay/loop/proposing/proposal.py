@@ -43,7 +43,7 @@ class Proposal:
 class NoProposal(Exception):
     """The proposer can go no further. `limit` is the budget key that this counts as."""
 
-    def __init__(self, limit: str, detail: str) -> None:
+    def __init__(self, limit: str, detail: str | None) -> None:
         self.limit = limit
         self.detail = detail
 

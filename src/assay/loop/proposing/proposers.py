@@ -7,6 +7,7 @@ from typing import Any
 
 from assay.agents import open_agent
 from assay.loop.budget import Budget
+from assay.loop.memory.opening import Memory
 from assay.loop.opening import OpenLoop
 from assay.loop.proposing.by_agent import AgentProposer
 from assay.loop.proposing.by_tuner import TunerProposer
@@ -65,20 +66,22 @@ class Proposers:
 
 
 @contextmanager
-def open_proposers(loop: OpenLoop) -> Iterator[Proposers]:
+def open_proposers(loop: OpenLoop, remembers: bool = True) -> Iterator[Proposers]:
     """Raises BadInput, before any spending, if one of the task's proposers cannot work."""
     seated: dict[int, Proposer] = {}
     spending_limits = {}
     job = loop.job
     task = loop.project.task
+    memory = Memory(job, loop.journal, lasts=remembers)
     with ExitStack() as stack:
+        stack.callback(memory.close)
         for number, spec in enumerate(task.proposer):
             spending_limits[number] = SpendingLimit(loop.wallet)
             opened = open_agent(
                 spec, job.sandbox, spending_limits[number], job.secrets, job.record_call, loop.workers
             )
             seated[number] = AgentProposer(
-                loop.journal, loop.project, job.secrets, spec, stack.enter_context(opened)
+                job, loop.journal, loop.project, memory, spec, stack.enter_context(opened)
             )
         if task.polishes or not seated:
             seated[TUNER if seated else 0] = TunerProposer(loop.journal, loop.project)

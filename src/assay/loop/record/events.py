@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from assay.core.ledger import Event
 
 Fault = Literal["invalid", "crash", "timeout"]
+TOO_DEAR = "scoring it would spend what `budget.usd` must keep for the confirmation"
 
 
 class LoopBegan(Event):
@@ -110,6 +111,14 @@ class ProposerOutage(Event):
 
     number: int = field(name="try")
     reason: str
+
+
+class NotesWritten(Event):
+    """The proposer's whole notes are attached."""
+
+    stored_as = "notes"
+
+    number: int | None = field(name="try")  # None: they were found after a kill
 
 
 class SampleShape(Struct):

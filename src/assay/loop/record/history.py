@@ -12,6 +12,7 @@ from assay.core.clock import RecordedTime
 from assay.core.events import Interrupted, Tick
 from assay.core.ledger import Event, Ledger
 from assay.loop.record.events import (
+    TOO_DEAR,
     Labelled,
     Moved,
     Proposed,
@@ -97,6 +98,7 @@ class History:
         self.best = self.lead = 0
         self.scores: dict[int, dict[int, float]] = defaultdict(dict)  # by try and seed
         self.scored_as: dict[str, int] = {}  # by version
+        self.failed_since: dict[int, str] = {}  # earlier keeps that this scorer version fails, and why
         self.waiting: list[int] = []  # tries that are recorded, and not yet scored under this scorer version
         self.idle_since = 0  # the count of tries at the last keep
         self.version_since = 0  # the count when this scorer version began
@@ -221,15 +223,21 @@ class History:
                 self._begin_version(event)
 
     def _begin_version(self, version: ScorerVersion) -> None:
-        if self.best:  # it has to earn its place again
-            self.waiting = [self.best, *(number for number in self.waiting if number != self.best)]
+        self._requeue(self.best)
+        self._requeue(next(iter(self.failed_since), 0))
         self.scorer_version = version
         self.crowded = self._workers > 1
         self.best = self.lead = 0
         self.idle_since = self.version_since = self.count
         self.scores = defaultdict(dict)
         self.scored_as = {}
+        self.failed_since = {}
         self.standings = []
+
+    def _requeue(self, kept: int) -> None:
+        """It has to earn its place again."""
+        if kept:
+            self.waiting = [kept, *(number for number in self.waiting if number != kept)]
 
     def _add_try(self, made: Proposed) -> None:
         tried = Try(
@@ -257,8 +265,13 @@ class History:
         tried = self.tries[outcome.number]
         if tried.number in self.waiting:
             self.waiting.remove(tried.number)
-        if outcome.status != "skipped" and tried.version:
+        if outcome.status != "skipped" and outcome.reason != TOO_DEAR and tried.version:
             self.scored_as.setdefault(tried.version, tried.number)
+        if (
+            tried.status == "keep" and outcome.status != "ok"
+        ):  # the new scorer fails it, so the keep before may do
+            self.failed_since[tried.number] = outcome.reason
+            self._requeue(next(keep.previous for keep in self.keeps if keep.number == tried.number))
         if tried.status != "pending":
             return
         self.latest = tried.number

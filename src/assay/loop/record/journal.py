@@ -1,4 +1,4 @@
-"""The one way to record a fact about a loop. It keeps the state that is folded from the facts up to date."""
+"""The one way to record a fact on which a loop's decisions rest. It keeps the state that follows up to date."""
 
 from typing import Any, TypeVar
 

@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
+from assay.core.inbox import Told
 from assay.core.ledger import Ledger
 from assay.core.ledger.versions import Versions
+from assay.loop.memory.notes import read_notes
 from assay.loop.record.events import Started
 from assay.loop.record.history import History, Keep
 from assay.loop.report.chart import draw
@@ -25,10 +27,12 @@ def page(folder: Path) -> str:
         status = status_of(ledger)
         history = history_of(ledger)
         versions = Versions(ledger.state)
-        session = ledger.newest(Started)
+        started = ledger.newest(Started)
         models = model_rows(ledger)
         origins = sources(ledger, history)
-    assert session
+        notes = read_notes(ledger)
+        told = [each.text for each in ledger.read(Told)]
+    assert started
 
     def kept(keep: Keep) -> dict[str, Any]:
         tried = history.tries[keep.number]
@@ -53,15 +57,17 @@ def page(folder: Path) -> str:
         "report.html",
         name=folder.resolve().name,
         status=status,
-        task=session.task,
+        task=started.task,
         history=history,
         summary=summary,
         tone="good" if established else "doubtful" if history.best else "",
         chart=draw(history, status),
         keeps=[kept(keep) for keep in history.keeps[-DIFFS:]],
         kinds=kinds,
+        notes=notes,
+        told=told,
         sources=origins,
-        budgets=budget_rows(status, history, session.task["budget"]),
+        budgets=budget_rows(status, history, started.task["budget"]),
         models=models,
         outcomes=Counter(tried.status for tried in history.recent(history.count)).most_common(),
         latest=[history.tries[number] for number in sorted(history.tries)[-LATEST:]],

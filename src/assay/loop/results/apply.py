@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from assay.core import inbox
 from assay.core.ledger import Ledger
 from assay.core.ledger.versions import Versions
 from assay.errors import AssayError
@@ -12,6 +13,7 @@ from assay.loop.record.history import History
 from assay.loop.results import writing
 from assay.loop.results.log import chosen, version_of
 from assay.loop.results.status import open_ledger
+from assay.loop.steering.letters import Veto
 from assay.progress import Progress
 from assay.secrets import Secrets
 from assay.text.line_merge import Conflict, distance, merge_file
@@ -71,6 +73,10 @@ def _undo_unfinished(root: Path, ledger: Ledger) -> writing.UndoLog | None:
 
 
 def _refuse_failed(ledger: Ledger, best: int) -> None:
+    for veto in inbox.waiting(ledger.state.parent, Veto):
+        raise AssayError(
+            f"nothing was written: your veto of try {veto.number} waits for `assay run` to take it up"
+        )
     failure = _failure(ledger, best)
     if failure:
         raise AssayError(

@@ -41,7 +41,7 @@ def read_log(folder: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
 def chosen(history: History, number: int | None) -> Try:
     """The best, unless a try is named."""
     if number is not None and number not in history.tries:
-        raise BadInput(f"there is no try {number}; the last is {max(history.tries)}")
+        raise BadInput(f"there is no try {number}; the last is {max(history.tries, default=0)}")
     return history.tries[history.best if number is None else number]
 
 

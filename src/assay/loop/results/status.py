@@ -5,6 +5,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+from assay.core import inbox
 from assay.core.events import has_unpriced_call, usd_spent
 from assay.core.ledger import Ledger
 from assay.core.outages import waiting
@@ -25,12 +26,15 @@ from assay.loop.record.events import (
 )
 from assay.loop.results.staleness import edited_since
 from assay.loop.results.writing import is_unfinished
+from assay.loop.steering.letters import Veto
+from assay.loop.steering.live import read_now
 from assay.text.words import listed
 
 NO_READER = "the proposer is no model or agent, and the task names no [reader]"
 NOT_YET = "`assay run` has a reader do that before it stops"
 
 
+BY_HAND, ASK_AND_TELL = OWN_PROPOSERS = ("by hand", "ask and tell")
 STRENGTH = {"none": 0, "bubblewrap": 2}  # any other back end lies between
 UNNOTICED = re.compile(r"THE (SCORE DOES|JUDGES DO) NOT NOTICE")
 OUT_OF_DATE = (
@@ -48,8 +52,17 @@ def open_ledger(folder: Path) -> Ledger:
     ledger = Ledger(folder, kind="loop")
     if ledger.newest(ScorerVersion) is None:
         with ledger:
+            now = ledger.in_use and read_now(ledger.state)
+            if now:
+                raise BadInput(f"{folder}: nothing has been scored yet. Now: {now['doing']}")
             raise BadInput(f"{folder}: nothing has been scored here yet; start with `assay run`")
     return ledger
+
+
+def takes_letters(ledger: Ledger) -> bool:
+    """Whether an `assay run` is searching, and no user or program that makes the tries itself."""
+    latest = ledger.newest(Started, Stopped)
+    return ledger.in_use and isinstance(latest, Started) and latest.proposer.get("agent") not in OWN_PROPOSERS
 
 
 def read_status(folder: Path) -> dict[str, Any]:
@@ -69,6 +82,7 @@ def _progress(ledger: Ledger) -> dict[str, Any]:
     return {
         "state": "stopped" if stop else state,
         "waiting": waiting(ledger),
+        "now": read_now(ledger.state) if state == "running" and not stop else None,
         "stop_reason": stop and stop.reason,
         "stop_detail": stop and stop.detail,
         "scored": stop and stop.scored,
@@ -88,6 +102,8 @@ def _method(ledger: Ledger) -> dict[str, Any]:
     warnings = list(standing_warnings(ledger))
     if is_unfinished(ledger.state.parent):
         warnings.append(CUT_SHORT)
+    for veto in inbox.waiting(ledger.state.parent, Veto):
+        warnings.append(f"Your veto of try {veto.number} is not counted yet; `assay run` takes it up.")
     if edited:
         warnings.append(OUT_OF_DATE.format(listed(edited)))
     return {

@@ -1,10 +1,11 @@
 """A loop's status in plain words, for the terminal and the report alike."""
 
 import math
+import time
 from typing import Any, NamedTuple
 
-from assay.core.outages import describe_wait
-from assay.text.words import count, number, signed
+from assay.core.outages import describe_wait, local_time
+from assay.text.words import count, duration, number, signed
 
 Status = dict[str, Any]
 
@@ -16,6 +17,7 @@ STOPS = {
     "usd": "Stopped at the limit on spending.",
     "error": "Stopped by an error.",
     "finished": "Finished by hand.",
+    "asked": "Stopped by `assay stop`; `assay run` goes on.",
 }
 
 
@@ -209,6 +211,28 @@ def state(status: Status) -> str:
     else:
         now = "Running." if status["state"] == "running" else "Interrupted; `assay run` resumes."
     return f"{now} {', '.join(spent)}."
+
+
+def outlook(now: dict[str, Any]) -> str:
+    """Of a loop that is running."""
+    text = f"{now['doing']}, for {duration(time.time() - now['since'])}."
+    left = now["left"]
+    if not left:
+        return text
+    amounts = [
+        left["tries"] is not None and count(left["tries"], "try", "tries"),
+        left["runs"] is not None and count(left["runs"], "scorer run"),
+        left["seconds"] is not None and duration(left["seconds"]),
+        left["usd"] is not None and f"${left['usd']:.2f}",
+    ]
+    if any(amounts):
+        text += f" Left: {', '.join(amount for amount in amounts if amount)}."
+    ends = []
+    if now["ends_at"]:
+        ends.append(f"at about {local_time(max(now['ends_at'], time.time()))}")
+    if left["plateau"] is not None:
+        ends.append(f"after {count(left['plateau'], 'more try', 'more tries')} without a keep")
+    return f"{text} It should end {', or '.join(ends)}." if ends else text
 
 
 def wanted(status: Status) -> dict[str, str]:

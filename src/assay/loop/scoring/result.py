@@ -15,7 +15,7 @@ from assay.text.metrics import Report
 from assay.text.metrics.units import is_timing
 from assay.text.words import listed
 
-Probe = Literal["memory", "seeds"]
+Probe = Literal["memory", "seeds", "forged"]
 
 
 class Seeds(NamedTuple):

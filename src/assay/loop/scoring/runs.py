@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from assay.files import Files
 from assay.loop.budget import Budget
-from assay.loop.record.events import Rejected, ScorerRun
+from assay.loop.record.events import TOO_DEAR, Rejected, ScorerRun
 from assay.loop.record.journal import Journal
 from assay.loop.rule import Measure, Pair, Propose
 from assay.loop.scoring.result import Result, Scoring, Seeds
@@ -19,7 +19,6 @@ from assay.models import OverBudget
 from assay.progress import Progress
 
 RANDOM = re.compile(rb"(?i)rand|shuffle|seed|uuid|\btime\b|clock|getpid|dropout")
-TOO_DEAR = Result("invalid", "scoring it would spend what `budget.usd` must keep for the confirmation")
 
 
 class First(NamedTuple):
@@ -73,7 +72,7 @@ class Runs:
                 try:
                     return measure(scorer), self._place(worker)
                 except OverBudget:
-                    return First(TOO_DEAR, 0.0), {}
+                    return First(Result("invalid", TOO_DEAR), 0.0), {}
 
         def record(done: tuple[First, dict[str, Any]]) -> None:
             first, place = done
@@ -130,7 +129,7 @@ class Runs:
 
     def _reject(self, number: int, why: Result) -> None:
         assert why.status != "ok"
-        if why is TOO_DEAR:
+        if why.reason == TOO_DEAR:
             self._budget.ended_by = "usd"
         self._journal.record(Rejected(number, why.status, why.reason, why.feedback, why.cheat), why.outputs)
 

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from assay.core.ledger.versions import version_id
 from assay.files import Files
@@ -60,6 +61,7 @@ class Scorer:
         self._outputs: dict[str, str] = {}
         self._split = "dev"
         self._probe: Probe | None = None
+        self._forged: Files | None = None
         self._varied: set[str] | None = None  # the files whose seeds vary in this run, if any are to
         self._starts_conduct: dict[str, Conduct] = {}  # by the step's command
         self.connect: Callable[[Step], Step] = lambda step: step  # gives a step its way to a model
@@ -128,6 +130,19 @@ class Scorer:
         finally:
             self._probe = None
         return replace(result, remembered=sorted(Notes.read(self._candidate).remembered))
+
+    def hand_over(self, version: Files, seeds: Seeds) -> Path:
+        """The folder in which a run of `score.run` has just left its output."""
+        self.run(version, seeds)
+        return Path(self._out.root)
+
+    def score_output(self, output: Files, seeds: Seeds) -> Result:
+        """As if `score.run` had left these files."""
+        self._forged = output
+        try:
+            return self.probe("forged", self._start, seeds)
+        finally:
+            self._forged = None
 
     def _staged(self, stage: StageSpec, version: Files, seeds: Seeds, limit: float) -> Result:
         """A run with the stage's commands in place of the scorer's, and its bound as the only guard."""
@@ -288,7 +303,11 @@ class Scorer:
     def _two_steps(
         self, tree: Tree, env: dict[str, str], seeds: Seeds, seconds: float
     ) -> tuple[Outcome, Outcome, str]:
-        candidate = self._sandbox.run(self._candidates_step(tree, str(self._spec.run), env, seconds))
+        command = str(self._spec.run)
+        if self._forged is not None:
+            command = "true"
+            self._out.lay(self._forged)
+        candidate = self._sandbox.run(self._candidates_step(tree, command, env, seconds))
         self._outputs["run"] = candidate.output
         if not candidate.ok:
             raise Failed.at("run", candidate, tail(candidate.output))

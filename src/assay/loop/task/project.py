@@ -1,4 +1,4 @@
-"""The user's project, as a loop works on it. None of this changes while the loop is open."""
+"""The user's project, as a loop works on it. Only its goal and its budget can change while the loop is open."""
 
 import os
 from typing import Any
@@ -19,11 +19,14 @@ class Project:
     def __init__(self, stage: Stage, start: Files) -> None:
         self.stage = stage
         self.folder = stage.folder
-        self.task = stage.folder.task
         self.start = start
         sources = read_sources(stage)
         self.rules = Rules(self.task, sources, start)
         self.fixed_seeds = FixedSeeds(self.task, sources, start)
+
+    @property
+    def task(self) -> Task:
+        return self.folder.task
 
     def may_edit(self, path: str) -> bool:
         return self.folder.may_edit(path) and not self.rules.locks.forbids(path)

@@ -226,6 +226,19 @@ class BudgetSpec(Section):
 
 class ProposerSpec(AgentSpec):
     weight: Annotated[float, Field(gt=0)] = 1  # its share of the tries, until it is known who pays off
+    conversation: Annotated[Literal["fresh", "long"], BeforeValidator(lower)] = "fresh"
+    context: Count | None = None  # tokens, of a model whose context is not listed
+
+    @model_validator(mode="after")
+    def _can_remember(self) -> Self:
+        is_program = bool(self.agent or self.command)
+        if self.conversation == "long" and not is_program:
+            raise ValueError(
+                "a long `conversation` needs an `agent` or a `command`; a `model` is shown the history"
+            )
+        if self.context and is_program:
+            raise ValueError("`context` is for a `model` alone; a program looks after its own")
+        return self
 
 
 class SearchSpec(Section):
@@ -262,6 +275,7 @@ class Task(Section):
     search: SearchSpec = SearchSpec()
     budget: BudgetSpec = BudgetSpec()
     sandbox: SandboxSpec = SandboxSpec()
+    notify: Text | None = None
 
     @model_validator(mode="after")
     def _judged_or_not(self) -> Self:
@@ -306,6 +320,11 @@ class Task(Section):
     def proposer_command(self) -> str:
         """The shell lines of all the proposers that have one."""
         return " ; ".join(each.command for each in self.proposer if each.command)
+
+
+def patience(plateau: int) -> int:
+    """The tries without a keep after which another approach is taken: all but the last quarter of a plateau."""
+    return max(1, plateau - max(1, plateau // 4))
 
 
 def load_task(folder: Path) -> Task:

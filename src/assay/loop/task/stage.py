@@ -90,11 +90,18 @@ class Stage:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.scratch))
 
     def step(
-        self, workspace: Workspace, sight: Sight, command: str, env: Mapping[str, str], seconds: float
+        self,
+        workspace: Workspace,
+        sight: Sight,
+        command: str,
+        env: Mapping[str, str],
+        seconds: float,
+        granted: tuple[str, ...] = (),
     ) -> Step:
+        """`granted` are folders of Assay's own that the step may read."""
         root = workspace.root
         limits = self._task.sandbox
-        read, hide, sealed = self._access(sight, command)
+        read, hide, sealed = self._access(sight, command, granted)
         variables = own_folders(root) | self._variables
         imports = self._import_path(root)
         if imports:
@@ -190,7 +197,7 @@ class Stage:
             found = self._redirected(given, root) + found
         return list(dict.fromkeys(found))
 
-    def _find_access(self, sight: Sight, command: str) -> Visibility:
+    def _find_access(self, sight: Sight, command: str, granted: tuple[str, ...]) -> Visibility:
         folder = self.folder
         entries = folder.entries.values()
         unseen = {*(entry.group for entry in entries), *folder.outside.values()} - sight
@@ -206,5 +213,5 @@ class Stage:
             kept=[*kept, *self.linked_data(unseen).values()],
             secrets=folder.secrets,
             hidden=[*folder.ignored, *editable, str(folder.root)],
-            granted=self.linked_data(sight - OPEN).values(),
+            granted=[*self.linked_data(sight - OPEN).values(), *granted],
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 from assay.models.call import Tokens
 from assay.models.faults import ProviderError
-from assay.models.request import CHAT, MESSAGES
+from assay.models.spec import CHAT, GEMINI, MESSAGES
 
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 _OUTPUT_KEYS = ("delta", "content_block", "item")
@@ -40,7 +40,7 @@ class Meter:
                 self._read(data)
 
     def read_end(self) -> None:
-        """The stream closed in good order. Not every Chat server says [DONE] first."""
+        """The stream closed in good order. Google does not say [DONE] first, nor does every Chat server."""
         self.ended |= self._chat_finished
 
     @property
@@ -62,7 +62,7 @@ class Meter:
     @property
     def tokens_so_far(self) -> Tokens | None:
         try:
-            tokens = _anthropic(self._usage) if self._api == MESSAGES else _openai(self._usage, self._api)
+            tokens = _count(self._usage, self._api)
             whole = all(type(count) is int and count >= 0 for count in vars(tokens).values())
             nested = tokens.cache_write_1h <= tokens.cache_write <= tokens.input - tokens.cache_read
         except (KeyError, TypeError, AttributeError):
@@ -75,6 +75,7 @@ class Meter:
             holders = (event, event.get("message"), event.get("response"))
             for holder in (holder for holder in holders if isinstance(holder, dict)):
                 self._usage |= {k: v for k, v in (holder.get("usage") or {}).items() if v is not None}
+            self._usage |= event.get("usageMetadata") or {}
             if event.get("error") or event.get("type") in ("error", "response.failed"):
                 self.error = ProviderError.read(json.dumps(event.get("response") or event))
                 self.billed &= self.has_output
@@ -82,6 +83,8 @@ class Meter:
                 self._note_output(event)
             self.ended |= bool(self.error) or event.get("type") in _LAST_EVENTS
             self._chat_finished |= any(choice.get("finish_reason") for choice in event.get("choices") or ())
+            self._chat_finished |= any(each.get("finishReason") for each in event.get("candidates") or ())
+            self._chat_finished |= "blockReason" in (event.get("promptFeedback") or {})
         except (ValueError, TypeError, AttributeError, RecursionError):
             return False
         return True
@@ -92,6 +95,7 @@ class Meter:
             outputs += [
                 value for key, value in (choice.get("delta") or {}).items() if value and key != "role"
             ]
+        outputs += [each["content"] for each in event.get("candidates") or () if each.get("content")]
         self.has_output |= bool(outputs)
         if event.get("type") != "response.output_item.done":  # that repeats what came before
             self.received += sum(map(_text_size, outputs))
@@ -105,6 +109,13 @@ def _text_size(output: object) -> int:
     if isinstance(output, str):
         return len(output.encode(errors="replace"))
     return 0
+
+
+def _count(usage: dict[str, Any], api: str) -> Tokens:
+    if api == GEMINI:
+        output = usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0)
+        return Tokens(usage["promptTokenCount"], output, usage.get("cachedContentTokenCount", 0))
+    return _anthropic(usage) if api == MESSAGES else _openai(usage, api)
 
 
 def _anthropic(usage: dict[str, Any]) -> Tokens:

@@ -14,7 +14,7 @@ from assay.errors import BadInput
 from assay.models.call import Tokens
 from assay.models.spec import Price
 
-LARGEST_WINDOW = 2_000_000
+LARGEST_WINDOW, USUAL_WINDOW = 2_000_000, 128_000
 _BEDROCK_PREFIX = re.compile(r"^anthropic\.")
 
 

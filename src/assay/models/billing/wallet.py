@@ -16,10 +16,18 @@ class Wallet:
     """Dollars spent, and dollars held for calls in flight. Safe to share between threads."""
 
     def __init__(self, limit: float | None, spent: float = 0.0) -> None:
-        self.limit = limit
+        self._limit = [limit]  # shared with its spending limits, since it may change
         self.spent = spent
         self._held: list[float] = []
         self._lock = threading.Lock()
+
+    @property
+    def limit(self) -> float | None:
+        return self._limit[0]
+
+    @limit.setter
+    def limit(self, limit: float | None) -> None:
+        self._limit[0] = limit
 
     @property
     def left(self) -> float | None:
@@ -59,6 +67,7 @@ class SpendingLimit(Wallet):
         super().__init__(wallet.limit)
         self._wallet = wallet
         self.kept = 0.0
+        self._limit = wallet._limit
         self._held, self._lock = wallet._held, wallet._lock  # calls in flight count, whoever made them
         self._allowed: dict[int, float] = {}  # by thread
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay.shadow.paper.text import TypesetLine
-from assay.text.numbers import DIGITS, digits_of, is_quantity
+from assay.text.numbers import DIGITS, PRINTED, digits_of, is_quantity
 from assay.text.words import one_line
 
 Values = NDArray[np.float64]
@@ -18,7 +18,7 @@ Support = Literal["printed", "chance", "typed", "none"]
 MOST = 5_000  # in one paper
 NEIGHBOURS = (-5, -4, -3, -2, 2, 3, 4, 5)  # in the last digit
 
-_PRINTED = re.compile(r"(?<![\d.])(?:\d{1,30}+(?:\.\d{1,30}+)?|\.\d{1,30}+)(?:[eE][-+]?\d{1,2}(?!\d))?")
+_PRINTED = re.compile(PRINTED)
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3}){1,3}\.\d{1,30}+")  # 1,204.5 may be one number or two
 # A decimal or a percentage, but not part of a name or version such as GPT-3.5, 1.2.3 or 3.1-70B.
 _REPORTED = re.compile(

@@ -75,6 +75,8 @@ def _supervise_all(host: StudyHost, workers: int, progress: Progress) -> dict[st
         with host.job.attended(tick=host.tick):
             while True:
                 inbox.collect(host.job.ledger, host.add)
+                if host.job.asked_to_stop.is_set():
+                    return paused
                 for name in host.record.study.runs:
                     course = host.record.courses.get(name)
                     is_due = name not in (*pool.under_way, *paused) and not (course and course.end)

@@ -30,13 +30,15 @@ class LiveSearch:
         self.driver = Driver(loop, pool, self.budget, inspector)
 
     def confirms_best(self, pairs: int, waits_for_reader: bool = True) -> bool:
-        """False if the best was a cheat, so that the search has fallen back and may go on."""
+        """False if the best was a cheat or is vetoed, so that the search has fallen back and may go on."""
         if self._inspector.voids(self._history.best):
             return False
         self._confirmation.confirm_best(self.budget, pairs)
         # The confirmation may have fallen back itself. Only now is a reader's outage waited through.
         patience = min(self.budget.seconds, READER_PATIENCE) if waits_for_reader else 0
-        return not self._inspector.voids(self._history.best, patience=patience)
+        if self._inspector.voids(self._history.best, patience=patience):
+            return False
+        return not self.driver.steering.has_veto
 
     def finish(self) -> None:
         """For a search whose budget allows no more tries."""
