@@ -43,6 +43,8 @@ bench: .venv/.dev
 	python benchmarks/inputs.py
 	python benchmarks/crossing.py
 	python benchmarks/timing.py
+	python benchmarks/comparing.py
+	python benchmarks/equal_time.py
 	python benchmarks/projects.py
 	python benchmarks/kills.py
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from keep_worlds import World
 
-from assay.loop.budget import LEAST_RESERVED
+from assay.loop.budget import LEAST_RESERVED, RIVALS_WITHIN
 from assay.loop.rule import (
     Cost,
     Finish,
@@ -37,6 +37,10 @@ class WorkerPool:
     workers: int = 1
     conflicts: float = 0.3  # the chance that an edit does not merge, where the world would let it
     cheap: bool = False  # a run takes a tenth of a second; else runs are too dear to spend on rare failures
+    proposing: float = 0.0  # the time of a proposal, in runs
+    overlap: bool = False
+    time: float = math.inf  # a budget, in runs
+    doctor: bool = False  # its runs of the start are at hand
 
 
 @dataclass
@@ -50,6 +54,8 @@ class Game:
     runs: int = 0
     tries: int = 0
     now: float = 0.0
+    proposed_at: float = 1.0
+    reserve: Callable[[], int] = lambda: 0
     keeps: list[tuple[float, Any]] = field(default_factory=list)  # the share of the budget spent, the version
     claimed: bool = False
     interval: tuple[float, float] | None = None
@@ -58,7 +64,18 @@ class Game:
 
     @property
     def left(self) -> Left:
-        return Left(self.budget.runs - self.runs, self.budget.tries - self.tries)
+        if math.isinf(self.pool.time):
+            return Left(self.budget.runs - self.runs, self.budget.tries - self.tries)
+        # As `assay.loop.budget` counts it: runs by their pace, and tries by theirs, less the time to end in.
+        time = self.pool.time - self.now
+        each = max(1, self.pool.proposing) if self.pool.overlap else 1 + self.pool.proposing
+        tries = max(0, math.floor((time - self.reserve()) / each))
+        return Left(max(0, math.floor(time)), tries, rivals=each - 1 < RIVALS_WITHIN)
+
+    def wait_for_proposal(self) -> None:
+        """With overlap it was begun when the last was taken."""
+        began = self.proposed_at if self.pool.overlap else self.now
+        self.now = self.proposed_at = max(self.now, began + self.pool.proposing)
 
     @property
     def spent(self) -> Cost:
@@ -82,10 +99,12 @@ class Game:
 
     def affords(self, runs: int) -> bool:
         flying = len(self.flight)
+        if self.left.tries < 1:
+            return False
         return self.runs + runs * (1 + flying) <= self.budget.runs and self.tries + flying < self.budget.tries
 
     def start(self, work: Any, load: Any = None, runs: int = 1) -> None:
-        took = sum(self.dice.uniform(0.5, 1.5) for _ in range(runs))
+        took = sum(self.dice.uniform(0.5, 1.5) for _ in range(runs)) if math.isinf(self.pool.time) else runs
         heapq.heappush(self.flight, (self.now + took, next(self._order), work, load))
 
     def land(self) -> tuple[Any, Any]:
@@ -102,7 +121,19 @@ class Game:
         return (result, None)
 
     def keep(self, version: Any) -> None:
-        self.keeps.append((max(self.runs / self.budget.runs, self.tries / self.budget.tries), version))
+        spent = max(self.runs / self.budget.runs, self.tries / self.budget.tries, self.now / self.pool.time)
+        self.keeps.append((spent, version))
+
+    def propose(self, then: Any, now: Any) -> Any:
+        """An edit that was made on the version that led `then` goes onto the one that leads `now`, if it merges."""
+        self.wait_for_proposal()
+        if not self.pool.overlap or then is now:
+            return self.world.propose(now), now
+        version = self.world.propose(then)
+        merged = self.world.merge(then, version, now)
+        if merged is None or self.dice.random() < self.pool.conflicts:
+            return version, then
+        return merged, now
 
 
 class Player:
@@ -115,11 +146,15 @@ class Player:
         self.versions = [game.world.start]
         self.parents = [0]
         self.kept = [0]
+        self.earlier_lead = 0
+        game.reserve = self.strategy.rule.reserve
 
     def play(self) -> None:
         game = self.game
         strategy = self.strategy
         game.now += 1  # the preflight
+        for seed in range(-1004, -1000) if game.pool.doctor else ():
+            strategy.record(Score(0, seed, self.world.run(self.world.start, seed)))
         strategy.tried(Made(0, 0, features=self.features(self.world.start)), self.score(0, 0))
         while True:
             flight = Flight([work for _, _, work, _ in game.flight])
@@ -146,8 +181,11 @@ class Player:
             made = Made(number, action.parent, None, edits=edits)
         else:
             plan = self.strategy.plan(number)
-            version = self.world.propose(self.versions[plan.parent])
-            made = Made(number, plan.parent, island=plan.island, features=self.features(version))
+            then = plan.parent if self.strategy.population else self.earlier_lead
+            version, base = self.game.propose(self.versions[then], self.versions[plan.parent])
+            self.earlier_lead = plan.parent
+            parent = plan.parent if base is self.versions[plan.parent] else then
+            made = Made(number, parent, island=plan.island, features=self.features(version))
         self.versions.append(version)
         self.parents.append(made.parent)
         self.game.start(action, made)
@@ -218,9 +256,11 @@ def population(game: Game) -> None:
 
 def _climb(game: Game, seeds: int, wins: Callable[[list[float]], bool], top: list[float]) -> None:
     """Keep each try whose gaps to the best's scores win. To keep anything is to claim a gain."""
+    earlier = game.best
     while game.flight or game.affords(seeds):
         if game.affords(seeds) and not game.busy:
-            game.start(game.world.propose(game.best), runs=seeds)
+            game.start(game.propose(earlier, game.best)[0], runs=seeds)
+            earlier = game.best
             continue
         version = game.land()[0]
         game.tries = game.tries + 1

@@ -7,7 +7,7 @@ import math
 import random
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from keep_players import RULES, Game, WorkerPool
@@ -15,7 +15,7 @@ from keep_worlds import DECEPTIVE, FIXED_DATA, MAIN, VARIANTS, Recorded, World
 
 from assay.loop.rule import Left
 
-SUITES = {"main": MAIN, "variants": VARIANTS, "fixed-data": FIXED_DATA}
+SUITES = {"main": MAIN, "variants": VARIANTS, "fixed-data": FIXED_DATA, "valleys": DECEPTIVE}
 WORLDS = MAIN | VARIANTS | FIXED_DATA | DECEPTIVE
 STAGES = (0.25, 0.5, 0.75)
 ALONE = WorkerPool()
@@ -112,6 +112,31 @@ def columns(result: Result, greedy: Result) -> dict[str, str]:
     }
 
 
+def in_equal_time(worlds: dict[str, Callable[[random.Random], World]], args: argparse.Namespace) -> None:
+    """Gains are in percent of serial greedy's."""
+    print(
+        "| world | greedy's runs | greedy, overlap | Assay | Assay, overlap | false keeps | claims | coverage |"
+    )
+    print("|---" * 8 + "|")
+    for runs, (name, make) in itertools.product(args.runs, worlds.items()):
+        time = 1 + (runs - 1) * (1 + args.proposing) + 1e-6
+        serial = WorkerPool(1, args.conflicts, proposing=args.proposing, time=time, doctor=args.doctor)
+        unit, *results = (
+            measure(
+                make,
+                rule,
+                Left(math.inf, math.inf),
+                args.repeats,
+                args.seed,
+                replace(serial, overlap=overlap),
+            )
+            for rule, overlap in itertools.product(("greedy", "assay"), (False, True))
+        )
+        gains = [percent(each.gain / unit.gain if unit.gain > 1e-9 else math.nan, 0) for each in results]
+        shares = map(percent, (results[-1].false_keeps, results[-1].claims, results[-1].coverage))
+        print(f"| {' | '.join([name, str(runs), *gains, *shares])} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=4000, help="searches a row")
@@ -129,6 +154,12 @@ def main() -> None:
     )
     parser.add_argument("--runs", type=int, nargs="+", default=[100, 500], help="budgets of scorer runs")
     parser.add_argument("--tries", type=int, nargs="+", help="budgets of tries instead, with unlimited runs")
+    parser.add_argument("--doctor", action="store_true", help="`assay doctor` has measured the start's noise")
+    parser.add_argument(
+        "--proposing",
+        type=float,
+        help="budgets of time instead: what greedy needs for --runs, with proposals this long",
+    )
     args = parser.parse_args()
 
     worlds = SUITES[args.suite]
@@ -140,8 +171,12 @@ def main() -> None:
     if args.tries:
         budgets = {f"{tries} tries": Left(math.inf, tries) for tries in args.tries}
 
+    if args.proposing:
+        in_equal_time(worlds, args)
+        return
+
     header = None
-    how = (args.repeats, args.seed, WorkerPool(args.workers, args.conflicts, args.cheap))
+    how = (args.repeats, args.seed, WorkerPool(args.workers, args.conflicts, args.cheap, doctor=args.doctor))
     for (label, budget), (name, make) in itertools.product(budgets.items(), worlds.items()):
         greedy = measure(make, "greedy", budget, *how)
         for rule in args.rules:

@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from assay.errors import BadInput
 
@@ -262,3 +270,10 @@ def _explain(fault: Mapping[str, Any]) -> str:
         case _:
             cause = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.80}"
     return f"`{key}`: {cause}" if key else cause
+
+
+def read_seconds(option: str, text: str) -> float:
+    try:
+        return float(TypeAdapter(Seconds).validate_python(text))
+    except ValidationError:
+        raise BadInput(f'{option}: cannot read {text!r:.60}; write a length such as "24h"') from None

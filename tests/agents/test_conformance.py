@@ -108,7 +108,11 @@ def test_a_provider_that_keeps_failing_is_unavailable(desk, spec):
 
 def test_a_cut_reply_is_asked_for_again_and_charged_about_what_it_used(desk, spec):
     server = desk.serve(Say("half", broken="cut"), doing(spec))
-    work = desk.hire(**spec, usd=50).work(desk.assign())
+    agent = desk.hire(**spec, usd=50)
+    work = agent.work(desk.assign())
+    if spec.get("agent") == "gemini":  # it does not ask again by itself, so the job does
+        assert work.ended == "unavailable"
+        work = agent.work(desk.assign())
     assert (work.ended, desk.read()) == ("done", "x = 2\n"), work
     cut = desk.settled[0]
     assert (cut.status, cut.basis) == ("cut", "estimate") and 0 < cut.usd < 0.1
@@ -158,7 +162,7 @@ def test_a_provider_needs_its_key(desk, spec):
 
 @pytest.mark.parametrize("spec", PROGRAMS, indirect=True)
 def test_an_agent_that_never_stops_is_stopped_under_the_cap_with_its_edits(desk, spec):
-    server = desk.serve(Shell(EDIT, output=None))
+    server = desk.serve(lambda seen: Shell(f"{EDIT} # {seen.tool_results}", output=None))
     work = desk.hire(**spec, usd=0.25).work(desk.assign())
     assert (work.ended, desk.read()) == ("budget", "x = 2\n"), work
     assert len(server.served) > 1 and 0.1 < desk.charged <= 0.25

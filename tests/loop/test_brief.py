@@ -54,6 +54,12 @@ def test_its_size_is_bounded(project):
     history = History()
     budget = SimpleNamespace(tries=1, runs=1, seconds=math.inf, usd=None)
     metrics = {"score": 1.0} | {f"{n}" * 50: 1.0 for n in range(50)}
+    fixed = SimpleNamespace(
+        task=task, rules=SimpleNamespace(locked=[]), folder=SimpleNamespace(open_evidence=[])
+    )
+    journal = SimpleNamespace(
+        history=history, files=lambda number: {"x": None}, rule=SimpleNamespace(noise=1.0)
+    )
     history.apply(ScorerVersion(1, "score", 1))
     sizes = {}
     for n in range(10_001):
@@ -69,5 +75,5 @@ def test_its_size_is_bounded(project):
         history.apply(ScorerRun(purpose="search", number=n, index=0, first=True, **outcome))
         history.apply(Moved(n, n, "", None))
         if n in (100, 10_000):
-            sizes[n] = len(write_brief(task, history, Request(n + 1, n), ["x"], budget))
+            sizes[n] = len(write_brief(fixed, journal, Request(n + 1, n), budget, []).text)
     assert sizes[10_000] < 1.02 * sizes[100] < 40_000

@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from assay.cli import audit, bench, init, job, judge, loop, output, recheck, shadow, tooling
+from assay.cli import audit, bench, compare, init, job, judge, loop, output, recheck, shadow, tooling
 from assay.errors import AssayError
 
 
@@ -25,6 +25,7 @@ class _App(click.Group):
     commands=[
         init.init,
         *loop.COMMANDS,
+        compare.compare,
         *job.COMMANDS,
         *tooling.COMMANDS,
         recheck.recheck,

@@ -54,15 +54,15 @@ def view(folder: Path, port: int) -> None:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["json", "csv", "autoresearch", "git"], case_sensitive=False),
+    type=click.Choice(["json", "csv", "autoresearch", "git", "markdown"], case_sensitive=False),
     default="json",
     show_default=True,
-    help="The last two are for loops: results.tsv, and a commit for each keep.",
+    help="The last three are for loops: results.tsv, a commit for each keep, and a pull request's text.",
 )
 @click.option("--out", metavar="NAME", help="The file; for csv the folder, and for git the new branch.")
 def export(folder: Path, form: str, out: str | None) -> None:
     """Write a job's tables, safe to open in a spreadsheet."""
-    if form in ("git", "autoresearch") and jobs.kind_of(folder) != "loop":
+    if form in ("git", "autoresearch", "markdown") and jobs.kind_of(folder) != "loop":
         raise BadInput(f"--format {form} is for loops; choose json or csv")
     if form in ("csv", "git") and not out:
         raise BadInput(f"name the {'folder for its tables' if form == 'csv' else 'new branch'} with --out")
@@ -79,10 +79,12 @@ def export(folder: Path, form: str, out: str | None) -> None:
         _write_new(sheets)
     else:
         from assay.loop.export import results_tsv
+        from assay.loop.results.markdown import pull_request
 
-        text = (
-            json.dumps(jobs.tables(folder), allow_nan=False) + "\n" if form == "json" else results_tsv(folder)
-        )
+        if form == "json":
+            text = json.dumps(jobs.tables(folder), allow_nan=False) + "\n"
+        else:
+            text = pull_request(folder) if form == "markdown" else results_tsv(folder)
         content = text.encode(errors="replace")
         _write_new({Path(out): content}) if out else click.echo(content, nl=False)
 

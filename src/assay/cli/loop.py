@@ -210,7 +210,36 @@ def label(folder: Path, tried: int, kind: str) -> None:
     )
 
 
-COMMANDS = [doctor, run, try_, log, diff, holdout, apply, label]
+@click.command()
+@folder_of("loop")
+@click.option(
+    "--runs",
+    type=click.IntRange(12),
+    metavar="N",
+    help="At most. By default, as the edits and the noise need.",
+)
+@click.option("--undo", is_flag=True, help="Go back to the whole best.")
+@sandbox_option
+@json_option
+def trim(folder: Path, runs: int | None, undo: bool, sandbox: str, json: bool) -> None:
+    """Drop the best's edits that its gain does not need."""
+    from assay.loop.results.status import read_status
+    from assay.loop.trimming import trim as trimming
+
+    with output.progress() as progress:
+        if undo:
+            trimming.undo(folder, progress)
+            status = read_status(folder) | {"trimming": "The best is whole again."}
+        else:
+            status = trimming.trim(folder, progress, sandbox, runs)
+    if json:
+        output.show_json(status)
+        return
+    output.paragraph(status["trimming"])
+    _conclude(folder, status)
+
+
+COMMANDS = [doctor, run, try_, log, diff, trim, holdout, apply, label]
 
 
 def _ask_for_consent(folder: Path, is_given: bool) -> None:
@@ -246,6 +275,13 @@ def show_status(status: dict[str, Any]) -> None:
     output.table(
         (status["metric"], "start", f"best (try {status['best']['try']})", "gain"), summary.rows(status)
     )
+    others = summary.other_rows(status["gain"] or {})
+    if others:
+        output.show()
+        output.table(("other metrics", "start", "best", "change (95% interval)"), others)
+    if status["trim"]:
+        output.show()
+        output.table(("edits that stay", "where", "share of the gain"), summary.edit_rows(status["trim"]))
     baselines = summary.baseline_rows(status)
     if baselines:
         output.show()

@@ -93,13 +93,15 @@ class JobContext:
 
 
 @contextmanager
-def open_job(folder: Path, kind: str, sandbox: str = "auto") -> Iterator[JobContext]:
-    """`sandbox` is as `open_sandbox` takes it."""
-    secrets = Secrets.from_env(os.environ)
-    stale = list(inbox.waiting(folder, StopAsked))  # meant for a process that has ended since
+def open_job(
+    folder: Path, kind: str, sandbox: str = "auto", ledger_in: Path | None = None
+) -> Iterator[JobContext]:
+    """`sandbox` is as `open_sandbox` takes it. With `ledger_in`, nothing is written into the folder."""
     folder = folder.resolve()
+    secrets = Secrets.from_env(os.environ)
+    stale = list(inbox.waiting(ledger_in or folder, StopAsked))  # meant for a process that has ended since
     with (
-        Ledger(folder, secrets, kind) as ledger,
+        Ledger(ledger_in or folder, secrets, kind) as ledger,
         _scratch(ledger.state) as scratch,
         open_sandbox(sandbox, folder, scratch) as box,
     ):

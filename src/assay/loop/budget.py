@@ -17,6 +17,7 @@ LEAST_CONFIRMATION = 6  # runs
 LEAST_RESERVED = 4  # runs that the keep rule holds back by itself
 HOLDOUT_SEEDS = 5
 READERS_SHARE = 1 / 3  # of the money, at most
+RIVALS_WITHIN = 2  # runs: where a proposal takes longer than these, a repeat is cheap beside it
 MEMORY = 0.8  # how much of a running mean survives each new value
 
 
@@ -50,6 +51,7 @@ class Budget:
         self._reading_price = usual_usd(other) if other and self._limits.usd else 0.0
         self._run_seconds: dict[int, Pace] = {}
         self.proposing = Pace()
+        self.waiting = Pace()  # for a proposal: all of its time, unless it overlaps with a run
         self.preparing = Pace()
         self.proposal_usd = Pace()
         self.run_usd, self.try_usd = Pace(), Pace()  # where judges score, or the scorer calls a model
@@ -236,7 +238,11 @@ class Budget:
         )
         runs = max(0, _whole(min(self._runs_to_search, in_time + flight.runs, self._affordable_runs)))
         # A try that is recorded is scored, whatever has run out since.
-        return Left(runs, tries + recorded, idle)
+        is_short_of_time = self._tries_in_time() < self.tries
+        rivals = (
+            is_short_of_time and self.waiting.mean + self.preparing.mean < RIVALS_WITHIN * self.run_seconds
+        )
+        return Left(runs, tries + recorded, idle, rivals)
 
     def reason(self) -> str:
         """The limit that ended the search."""
@@ -245,7 +251,7 @@ class Budget:
 
     def _tries_in_time(self) -> float:
         runs = 2 if self._history.timed else 1
-        each = self.proposing.mean + self.preparing.mean + runs * self.run_seconds
+        each = self.waiting.mean + self.preparing.mean + runs * self.run_seconds
         return max(0, _whole((self.spare_seconds - self._backlog) / each)) * self._slots
 
     def _reached(self) -> str | None:

@@ -15,13 +15,16 @@ from assay.loop.inspection import open_inspector
 from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.proposing.proposal import NoProposal, Outcome, Request
 from assay.loop.proposing.proposers import open_proposers
-from assay.loop.record.events import Proposed, ScorerVersion
+from assay.loop.record.events import Proposed, ScorerVersion, StartMeasured
 from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
 from assay.loop.scoring.result import Result
 from assay.loop.starting.forgeries import try_forgeries
 from assay.loop.starting.preflight import Preflight
+from assay.loop.starting.scorer_version import start_key
+from assay.loop.task.fingerprint import scorer_marks
 from assay.loop.task.fixed_seeds import OFFER
-from assay.loop.task.spec import MEASURED, load_draft
+from assay.loop.task.guards import MEASURED
+from assay.loop.task.spec import load_draft
 from assay.progress import Progress
 from assay.sandbox.access import gpus
 from assay.sandbox.hints import explain
@@ -122,6 +125,9 @@ def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
                 "failed", f"On another seed, {result.reason}{explain(chr(10).join(result.outputs.values()))}"
             )
     values = [result.metrics[score.metric] for result in results if result.ok]
+    if len(values) == len(results):
+        key = start_key(loop, scorer_marks(loop.project.stage, loop.machine))
+        loop.job.ledger.record(StartMeasured(key, [result.metrics for result in results]))
     found.noise = statistics.stdev(values) if len(values) > 1 else None
     found.run_usd = (loop.wallet.spent - spent) / REPEATS
     found.run_seconds = statistics.fmean(result.seconds for result in results)

@@ -41,6 +41,10 @@ class Driver:
         while True:
             action = self._decide(idle=bool(dispatcher and dispatcher.pause))
             unscored = [number for number in self._history.waiting if number not in self._scoring]
+            if dispatcher and (
+                isinstance(action, Measure | Pair) or (isinstance(action, Propose) and unscored)
+            ):
+                dispatcher.work_ahead(self._pool.flight)
             match action:
                 case Propose() if unscored:  # score a new try
                     self._score(unscored[0], replace(action, edits=()))

@@ -23,7 +23,9 @@ def tables(folder: Path) -> dict[str, list[Row]]:
         calls = calls_of(ledger)
     fields = ("parent", "status", "reason", "description", "by", "usd", "island")
     return {
-        "result": [_flat({key: value for key, value in status.items() if key not in ("proposer", "judges")})],
+        "result": [
+            _flat({key: value for key, value in status.items() if key not in ("proposer", "judges", "trim")})
+        ],
         "tries": [
             _flat(
                 {

@@ -101,7 +101,7 @@ def open_loop(
             wallet = Wallet(task.budget.usd, 0.0)
             _refuse_secrets(folder, start, job.secrets)
 
-        project = _set_up(folder, start, job, progress)
+        project = set_up_project(folder, start, job, progress)
         if by_hand:  # such tries build on the lead, and a population would never move that
             task = task.model_copy(update={"search": SearchSpec()})
         journal = Journal(job.ledger, versions, history, seeds, task, workers)
@@ -109,10 +109,10 @@ def open_loop(
             yield OpenLoop(job, project, journal, scorers, wallet, progress, workers, opened_at)
 
 
-def _set_up(folder: TaskFolder, start: Files, job: JobContext, progress: Progress) -> Project:
+def set_up_project(folder: TaskFolder, start: Files, job: JobContext, progress: Progress) -> Project:
     made = None
     if folder.task.score.setup:
-        made = set_up(Stage(folder, job.scratch / "first"), start, job.sandbox, progress)
+        made = set_up(Stage(folder, job.scratch / "first"), start, job.sandbox, job.ledger.state, progress)
     folder.add_made(made and made / "task")
     for warning in folder.warnings:
         progress.warn(warning)

@@ -133,7 +133,10 @@ def _search_and_confirm(
             search.driver.enter(Request(history.free_number(), history.best, "again"), proposal)
         dispatcher = Dispatcher(proposers, journal, loop.project, pool, search.budget, loop.progress)
         while True:
-            end = search.driver.search(dispatcher)
+            try:
+                end = search.driver.search(dispatcher)
+            finally:
+                dispatcher.call_off()
             assert isinstance(end, Finish)
             reason = search.budget.reason()
             failure = dispatcher.failure(reason)

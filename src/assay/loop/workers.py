@@ -2,9 +2,10 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Self, TypeVar
 
@@ -35,6 +36,7 @@ class Worker:
     stage: Stage
     slot: ScoringSlot
     number: int = 0
+    called_off: threading.Event = field(default_factory=threading.Event)
 
     @cached_property
     def desk(self) -> Workspace:
@@ -77,6 +79,11 @@ class WorkerPool(Pool[Work]):
             then(outcome)
 
         self.submit(work, partial(do, worker), free_worker)
+
+    @cached_property
+    def extra_worker(self) -> Worker:
+        """For proposing alone, beside a lone worker."""
+        return Worker(self._stage.for_worker("ahead", 0, {}), self._scorers.main)
 
     def _hire(self, number: int) -> Worker:
         if self.size == 1:

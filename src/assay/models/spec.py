@@ -1,6 +1,7 @@
 """Which model to call, as a user writes it."""
 
 import re
+from collections import ChainMap
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -25,11 +26,14 @@ PROVIDERS = {
 
 # Google's own API is served only to an agent that speaks it. Its models are also at an address for `openai`.
 GOOGLE = "google"
-SERVED = PROVIDERS | {
-    GOOGLE: Provider(
-        "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"
-    )
-}
+SERVED = ChainMap(
+    PROVIDERS,
+    {
+        GOOGLE: Provider(
+            "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"
+        )
+    },
+)
 MESSAGES, RESPONSES, CHAT = APIS = ("messages", "responses", "chat/completions")
 GEMINI = "gemini"
 

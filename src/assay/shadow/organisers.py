@@ -5,9 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from assay.config import Seconds
+from assay.config import read_seconds
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.secrets import Secrets
@@ -34,7 +32,7 @@ def intervene(folder: Path, run: str, reason: str, fault: bool, acts: dict[str, 
     acts = {key: value for key, value in acts.items() if value is not None and value is not False}
     _check_text("--reason", reason)
     if "time" in acts:
-        acts["time"] = _seconds(acts["time"])
+        acts["time"] = read_seconds("--time", acts["time"])
     if not all(0 < acts.get(key, 1) < math.inf for key in ("usd", "gpu_hours")):
         raise BadInput("--usd and --gpu-hours add to a budget; give a number above 0")
     if "usd" in acts and course.limits.usd is None:
@@ -75,13 +73,6 @@ def settle(folder: Path, run: str, outcome: str, happened: bool, reason: str) ->
 def _check_text(option: str, text: str) -> None:
     if not 0 < len(text.strip()) <= LONGEST:
         raise BadInput(f"{option} takes from 1 to {LONGEST:,} characters")
-
-
-def _seconds(text: str) -> float:
-    try:
-        return float(TypeAdapter(Seconds).validate_python(text))
-    except ValidationError:
-        raise BadInput(f'--time: cannot read {text!r:.60}; write a length such as "24h"') from None
 
 
 def tell(folder: Path, text: str) -> None:

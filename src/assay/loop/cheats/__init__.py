@@ -11,8 +11,9 @@ from assay.loop.cheats.patches import ends_in_success, patched
 from assay.loop.cheats.python_source import parse
 from assay.loop.cheats.reporting import TYPED, WRITES, renamed, sites, tampering
 from assay.loop.task.commands import module_name
+from assay.loop.task.guards import MEASURED
 from assay.loop.task.sources import CODE
-from assay.loop.task.spec import MEASURED, Task
+from assay.loop.task.spec import Task
 
 OWN_TESTS = "#[cfg(test)]"  # Rust keeps tests at the end of the file that they test
 # Without -D, which could turn a test's assertions off.

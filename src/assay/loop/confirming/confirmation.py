@@ -13,11 +13,12 @@ from assay.loop.budget import Budget
 from assay.loop.confirming.fallback import fall_back
 from assay.loop.confirming.sharpe import sharpe_of
 from assay.loop.inspection.seed_luck import probe_seeds, with_seed_luck
-from assay.loop.record.events import ConfirmationPlanned, GainJudged, ScorerRun
+from assay.loop.record.events import ConfirmationPlanned, GainJudged, ScorerRun, Voided
 from assay.loop.record.journal import Journal
 from assay.loop.results.summary import is_open
 from assay.loop.rule import Gain, Pair, Score
 from assay.loop.rule.budget import AMPLE_PAIRS, FEWEST_PAIRS
+from assay.loop.rule.others import with_other_metrics
 from assay.loop.scoring.result import Result, Scoring
 from assay.loop.scoring.runs import in_turn
 from assay.loop.task.fingerprint import DataWatch
@@ -55,9 +56,23 @@ class Confirmation:
         self._confirm(budget, pairs)
         for _ in range(FALLBACKS):
             failure = _own_failure(self._journal)
-            if failure is None or not fall_back(self._journal, self._pool, self._progress, budget, failure):
+            if failure and not fall_back(self._journal, self._pool, self._progress, budget, failure):
+                return
+            if not failure and not self._gives_way_for_a_guard(budget):
                 return
             self._confirm(budget, int(min(max(pairs, FEWEST_PAIRS), budget.runs_in_reach / 2)))
+
+    def _gives_way_for_a_guard(self, budget: Budget) -> bool:
+        """To the keep before it, if there is one and the budget can confirm that."""
+        history = self._journal.history
+        gain = _latest_gain(self._journal) or {}
+        is_broken = any(guard["verdict"] == "broken" for guard in gain.get("guards", ()))
+        if not is_broken or not history.keeps[-1].previous or budget.runs_in_reach < 2 * FEWEST_PAIRS:
+            return False
+        reason = f"in its confirmation, try {history.best}{gain['blocked'].removeprefix('it')}"
+        self._journal.record_void(Voided(history.built_on([history.best]), reason))
+        self._progress.say(f"      {reason}, so try {history.best} is the best again")
+        return True
 
     def _confirm(self, budget: Budget, pairs: int) -> None:
         best = self._journal.history.best
@@ -108,6 +123,8 @@ class Confirmation:
             self._journal, judged, [start for start, _ in pairs], [other for _, other in pairs]
         )
         gain |= {"spoiled": spoiled, "sharpe": sharpe_of(self._journal, runs[0][1])}
+        metrics = [(start.metrics, own.metrics) for start, own in runs if start.ok and own.ok]
+        gain = with_other_metrics(gain, self._project.task.score.relative_guards, metrics, history.metric)
         self._journal.record(GainJudged(best=best, gain=gain))
         return gain
 

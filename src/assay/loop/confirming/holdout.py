@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from assay.errors import AssayError, BadInput
 from assay.files import Files
@@ -14,6 +14,7 @@ from assay.loop.record.events import HoldoutJudged, HoldoutOpened, HoldoutRun, P
 from assay.loop.results.apply import finish_apply
 from assay.loop.results.status import read_status, status_of
 from assay.loop.rule import Score, compare, confirm_timing
+from assay.loop.rule.others import with_other_metrics
 from assay.loop.scoring.result import Form
 from assay.loop.task.fingerprint import changed, scorer_marks
 from assay.loop.task.overlap import Content, holdout_content, same_data
@@ -22,6 +23,7 @@ from assay.sandbox.hints import explain
 from assay.text.words import listed
 
 SEEDS_WITHOUT_NOISE = 2
+H = TypeVar("H", HoldoutOpened, HoldoutJudged)
 
 
 def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
@@ -37,7 +39,7 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
         scorer_version = loop.journal.history.scorer_version
         content = holdout_content(loop.project.stage)
         key: dict[str, Any] = {"best": loop.journal.history.best, "data": content.digest}
-        stored = ledger.newest(HoldoutJudged, after=scorer_version.event_id, **key)
+        stored = _latest(loop, HoldoutJudged, scorer_version.event_id, key)
         if stored is None and not loop.journal.history.best and not loop.project.folder.baselines:
             raise BadInput(
                 f"{folder}: nothing was kept, so there is nothing to compare with the start, "
@@ -45,17 +47,33 @@ def open_holdout(folder: Path, progress: Progress, sandbox: str = "auto") -> dic
             )
         fault = None
         if stored is None or stored.result["fault"]:
-            fault = loop.checks.holdout_fault(loop.journal.files(loop.journal.history.best))
+            fault = loop.checks.holdout_fault(_best_files(loop))
         if stored is None or stored.result["fault"] != fault:
             _refuse_another_metric(loop)
-            begun = ledger.newest(
-                HoldoutOpened, after=stored.event_id if stored else scorer_version.event_id, **key
-            )
+            begun = _latest(loop, HoldoutOpened, (stored or scorer_version).event_id, key)
             opening = begun or _open(loop, fault, content)
-            stored = loop.journal.record(HoldoutJudged(opening.best, opening.data, _measure(loop, opening)))
+            stored = loop.journal.record(
+                HoldoutJudged(opening.best, opening.data, _measure(loop, opening), opening.trimmed)
+            )
         else:
             progress.say("The holdout was opened for this best before; this is the stored result.")
         return status_of(ledger) | {"holdout": stored.result}
+
+
+def _best_files(loop: OpenLoop) -> Files:
+    return loop.journal.versions.load(loop.journal.history.best_version)
+
+
+def _trimmed(loop: OpenLoop) -> str:
+    trim = loop.journal.history.trim
+    return trim.version if trim and trim.gain else ""
+
+
+def _latest(loop: OpenLoop, kind: type[H], after: int, key: dict[str, Any]) -> H | None:
+    found = [
+        event for event in loop.job.ledger.read(kind, after=after, **key) if event.trimmed == _trimmed(loop)
+    ]
+    return found[-1] if found else None
 
 
 def _refuse_another_metric(loop: OpenLoop) -> None:
@@ -92,6 +110,7 @@ def _open(loop: OpenLoop, fault: str | None, content: Content) -> HoldoutOpened:
         seeds,
         loop.job.sandbox.name,
         loop.project.unenforced(loop.job.sandbox),
+        _trimmed(loop),
     )
     return loop.journal.record(opened, {"sketch": json.dumps(content.sketch).encode()})
 
@@ -102,7 +121,7 @@ def _measure(loop: OpenLoop, opening: HoldoutOpened) -> dict[str, Any]:
     sign = loop.journal.history.sign
     versions: dict[str, Files] = {"the start": loop.project.start}
     if best:
-        versions |= {"the best": loop.journal.files(best)}
+        versions |= {"the best": _best_files(loop)}
     versions |= {
         f"baseline {name}": {**loop.project.start, **files}
         for name, files in loop.project.folder.baselines.items()
@@ -152,6 +171,12 @@ def _measure(loop: OpenLoop, opening: HoldoutOpened) -> dict[str, Any]:
         blocked = opening.fault or (broken and f"the best {broken[0]}")
         if blocked:
             gain |= {"established": False, "blocked": blocked}
+        if name == "the start":
+            runs = [(done[name, index].metrics, done[chosen, index].metrics) for index in range(count)]
+            guards = loop.project.task.score.relative_guards
+            gain = with_other_metrics(
+                gain, guards, [pair for pair in runs if all(pair)], loop.journal.history.metric
+            )
         return with_basis(loop.journal, gain)
 
     chosen = "the best" if best else "the start"

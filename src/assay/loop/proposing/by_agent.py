@@ -104,7 +104,7 @@ class AgentProposer:
                 replace(step.writing(*own), devices=self._spec.gpu),
                 sorted(filter(self._project.may_edit, turn.parent)),
                 self._project.may_edit,
-                called_off=self._job.asked_to_stop.is_set,
+                called_off=lambda: self._is_called_off(worker),
                 before_files=redact(turn.brief.lasting),
                 after_files=[
                     *map(redact, turn.recalled),
@@ -113,12 +113,15 @@ class AgentProposer:
             )
             return self._agent.work(assignment)
 
+    def _is_called_off(self, worker: Worker) -> bool:
+        return self._job.asked_to_stop.is_set() or worker.called_off.is_set()
+
     def _converse(self, turn: ProposerTurn, worker: Worker, conversation: Conversation, tree: Tree) -> Work:
         """One that cannot be resumed, as when it has outgrown the model's context, costs no try."""
         conversation.go_on(turn.tries, turn.idle, patience(self._project.task.plateau or USUAL_PLATEAU))
         resumes = conversation.has_begun
         work = self._work(turn, worker, conversation.desk, tree, conversation.folder)
-        if work.ended == "crash" and resumes and not self._job.asked_to_stop.is_set():
+        if work.ended == "crash" and resumes and not self._is_called_off(worker):
             self._outage(turn.request, work)
             conversation.start_afresh(turn.tries)
             work = self._work(turn, worker, conversation.desk, tree, conversation.folder)
@@ -141,7 +144,7 @@ class AgentProposer:
                 work = self._work(turn, worker, desk, tree, None)
         except Denied as denied:
             return denied
-        if work.ended != "done" and self._job.asked_to_stop.is_set():
+        if work.ended != "done" and self._is_called_off(worker):
             self._outage(request, work)
             return NoProposal("asked", None)
         if not work.started:

@@ -3,20 +3,26 @@
 import itertools
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from assay.core.outages import Outages
+from assay.core.workers import Pool
 from assay.errors import AssayError, Denied, Unavailable
 from assay.loop.budget import Budget
 from assay.loop.proposing.proposal import NoProposal, Outcome, Proposal, Request
 from assay.loop.proposing.proposers import Proposers
+from assay.loop.proposing.remakes import merge
 from assay.loop.record.history import History
 from assay.loop.record.journal import Journal
-from assay.loop.rule import Propose
+from assay.loop.rule import Flight, Propose
 from assay.loop.strategy import TUNER
 from assay.loop.task.project import Project
 from assay.loop.task.spec import Task, patience
-from assay.loop.workers import WorkerPool
+from assay.loop.workers import PARTING_SECONDS, Worker, WorkerPool
 from assay.progress import Progress
+from assay.text.metrics.units import is_timing
 
 REPAIRS = 2  # in a row
 DETOUR_LENGTH = 4  # tries for a different approach to catch up in
@@ -25,6 +31,15 @@ DETOUR_LENGTH = 4  # tries for a different approach to catch up in
 FRUITLESS = 100  # tries in a row without a score
 NAP_SECONDS = 1  # during an outage, between two looks at the budget
 SET_ASIDE = 60  # seconds, for one of several proposers
+
+
+SHORTEST_RUN = 5  # seconds
+WORTH_OVERLAPPING = 0.15  # the shorter of a run and a proposal, as a share of the longer
+
+
+class TimedOutcome(NamedTuple):
+    outcome: Outcome
+    seconds: float
 
 
 class Dispatcher:
@@ -48,6 +63,8 @@ class Dispatcher:
         self._outage: Unavailable | None = None  # the latest, until a proposer works again
         self._lasting: AssayError | None = None
         self._tries_at_first = journal.history.count
+        self._ahead: Pool[tuple[Request, int]] = Pool(1, keep_caller_free=True)  # with the lead at that time
+        self._made: list[TimedOutcome] = []
         self.under_way: dict[int, Request] = {}
         self.detail: str | None = None  # why the proposer could go no further
 
@@ -64,27 +81,93 @@ class Dispatcher:
 
     def propose(self, work: Propose, then: Callable[[Request, Proposal, Propose], None]) -> None:
         """During an outage it only waits a moment."""
-        if self.pause:
+        if self._ahead.under_way:
+            self._take_ahead(work, then)
+        elif self.pause:
             self._pool.land(min(self.pause, NAP_SECONDS))
+        else:
+            request, propose = self._assign()
+            self._progress.doing(f"Try {request.number}: proposing")
+
+            def receive(made: TimedOutcome) -> None:
+                self._budget.waiting.note(made.seconds)
+                proposal = self._receive(request, *made)
+                if proposal:
+                    then(request, proposal, work)
+
+            self._pool.start(work, propose, receive)
+
+    def work_ahead(self, flight: Flight) -> None:
+        """With `search.overlap`, has the next try proposed while the scorer is busy."""
+        left = self._budget.left(flight)
+        unscored = len(self._journal.history.waiting)
+        has_room = left.tries > unscored and left.runs > self._journal.rule.reserve() + unscored
+        if self._ahead.under_way or self.pause or not has_room or not self._overlaps():
             return
+        lead = self._journal.history.lead
+        request, propose = self._assign()
+        self._ahead.submit((request, lead), partial(propose, self._pool.extra_worker), self._made.append)
+
+    def call_off(self) -> None:
+        """The search is over, so a proposal that is being made would not be scored."""
+        if self._ahead.under_way:
+            self._pool.extra_worker.called_off.set()
+            self._ahead.abandon(PARTING_SECONDS)
+
+    def _overlaps(self) -> bool:
+        """Unasked, only where time is the limit, both sides take a while, and no score goes by the clock."""
+        task = self._project.task
+        budget = self._budget
+        if self._pool.size > 1 or not task.proposer or task.search.overlap is not None:
+            return bool(task.search.overlap and task.proposer) and self._pool.size == 1
+        is_clocked = self._journal.history.timed or any(
+            is_timing(g.metric, g.unit) for g in task.score.bounds
+        )
+        if (
+            not task.budget.time
+            or is_clocked
+            or task.score.is_timing()
+            or any(each.gpu for each in task.proposer)
+        ):
+            return False
+        shorter, longer = sorted((budget.run_seconds, budget.proposing.mean or budget.run_seconds))
+        return budget.run_seconds >= SHORTEST_RUN and shorter >= WORTH_OVERLAPPING * longer
+
+    def _take_ahead(self, work: Propose, then: Callable[[Request, Proposal, Propose], None]) -> None:
+        """If the lead has moved meanwhile, the edit is made on the new one, where it merges."""
+        request, lead = self._ahead.under_way[0]
+        self._progress.doing(f"Try {request.number}: proposing")
+        began = time.monotonic()
+        self._ahead.drain()
+        self._budget.waiting.note(max(time.monotonic() - began, 1e-6))
+        made = self._made.pop()
+        if self._pool.extra_worker.called_off.is_set():
+            self._pool.extra_worker.called_off.clear()
+            del self.under_way[request.number]
+            return
+        proposal = self._receive(request, *made)
+        if proposal is None:
+            return
+        follows_lead = request.parent == lead and request.aim == "improve" and request.island is None
+        if proposal.files is not None and follows_lead and work.parent != lead:
+            merged = merge(self._journal.files(lead), proposal.files, self._journal.files(work.parent))
+            if merged is not None:
+                request = request._replace(parent=work.parent)
+                proposal = replace(proposal, files=merged)
+        then(request, proposal, work)
+
+    def _assign(self) -> tuple[Request, Callable[[Worker], TimedOutcome]]:
         self._refuse_to_go_on_without_scores()
         began = time.monotonic()
         planned = plan(self._journal, self._project.task, self._proposers, self.under_way)
         planned = planned._replace(proposer=self._available(planned.proposer))
         request, propose = self._proposers.assign(planned, self._budget)
         self.under_way[request.number] = request
-        self._progress.doing(f"Try {request.number}: proposing")
-
-        def receive(outcome: Outcome) -> None:
-            del self.under_way[request.number]
-            proposal = self._receive(request, outcome, time.monotonic() - began)
-            if proposal:
-                then(request, proposal, work)
-
-        self._pool.start(work, propose, receive)
+        return request, lambda worker: TimedOutcome(propose(worker), time.monotonic() - began)
 
     def _receive(self, request: Request, outcome: Outcome, seconds: float) -> Proposal | None:
         budget = self._budget
+        del self.under_way[request.number]
         if isinstance(outcome, Unavailable | Denied):
             self._note_fault(request.proposer, outcome)
             return None

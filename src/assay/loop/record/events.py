@@ -70,6 +70,7 @@ class ScorerVersion(Event):
     sample: tuple[str, int] | None = None
     unit: str | None = None
     benchmarks: list[str] | None = None
+    earlier: list[dict[str, float]] = field(default_factory=list)  # runs of the start that `doctor` made
 
 
 class Proposed(Event):
@@ -158,7 +159,7 @@ class ScorerRun(RunOutcome, kw_only=True):
 
     stored_as = "run"
 
-    purpose: Literal["search", "baseline", "confirm", "trace"]
+    purpose: Literal["search", "baseline", "confirm", "trace", "guard"]
     number: int = field(default=-1, name="try")  # a baseline is no try
     index: int = -1  # of its seed
     baseline: str = ""
@@ -208,6 +209,22 @@ class HoldoutRun(RunOutcome, kw_only=True):
     shape: tuple[str, int] | None
     unit: str = ""
     benchmarks: list[str] = field(default_factory=list)
+
+
+class TrimRun(RunOutcome, kw_only=True):
+    stored_as = "trim run"
+
+    version: str
+    index: int
+
+
+class StartMeasured(Event):
+    """By `doctor`, for a later run with the same files and scorer."""
+
+    stored_as = "start measured"
+
+    key: str
+    runs: list[dict[str, float]]
 
 
 class Moved(Event):
@@ -318,6 +335,7 @@ class HoldoutOpened(Event):
     seeds: int
     sandbox: str
     unenforced: list[str]
+    trimmed: str = ""  # the version, if it is not the best's own
 
 
 class HoldoutJudged(Event):
@@ -326,6 +344,32 @@ class HoldoutJudged(Event):
     best: int
     data: str
     result: dict[str, Any]  # as `status` gives it
+    trimmed: str = ""
+
+
+class TrimPlanned(Event):
+    stored_as = "trim plan"
+
+    best: int
+    runs: int
+    round: int
+
+
+class Trimmed(Event):
+    """This version stands for the best, for as long as that is the best."""
+
+    stored_as = "trim"
+
+    best: int
+    version: str
+    gain: dict[str, Any] | None  # None: nothing was dropped
+    edits: list[dict[str, Any]]
+    dropped: list[dict[str, Any]]
+    runs: int
+
+
+class TrimUndone(Event):
+    stored_as = "untrim"
 
 
 class VersionApplied(Event):

@@ -22,9 +22,12 @@ from assay.loop.record.events import (
     Started,
     Stopped,
     TrialChanged,
+    Trimmed,
+    TrimUndone,
     Voided,
 )
 
+START_RUNS_HELD = 30
 CLOCKED = (
     Proposed,
     Rejected,
@@ -104,6 +107,8 @@ class History:
         self.version_since = 0  # the count when this scorer version began
         self.standings: list[tuple[int, int, int]] = []  # (count, lead, best) at each move
         self.crowded = False  # runs under this scorer version were made side by side, or for a population
+        self.start_runs: list[dict[str, float]] = []  # the metrics of the latest, under this scorer version
+        self._trim: Trimmed | None = None
         self._workers = 1
         self._first_free = self._read = 0
         self._time = RecordedTime()
@@ -114,7 +119,7 @@ class History:
 
     def catch_up(self, ledger: Ledger) -> Self:
         """For one that was only ever read from this ledger."""
-        for event in ledger.read(*CLOCKED, Labelled, Voided, after=self._read):
+        for event in ledger.read(*CLOCKED, Labelled, Voided, Trimmed, TrimUndone, after=self._read):
             self.apply(event)
             self._read = event.event_id
         return self
@@ -123,6 +128,15 @@ class History:
     def count(self) -> int:
         """The start is no try."""
         return max(0, len(self.tries) - 1)
+
+    @property
+    def trim(self) -> Trimmed | None:
+        return self._trim if self._trim and self._trim.best == self.best else None
+
+    @property
+    def best_version(self) -> str:
+        """The files that are the result."""
+        return self.trim.version if self.trim else self.tries[self.best].version
 
     @property
     def metric(self) -> str:
@@ -213,6 +227,10 @@ class History:
             case Voided():
                 for number in event.tries:
                     self._make_void(number, event.reason)
+            case Trimmed():
+                self._trim = event
+            case TrimUndone():
+                self._trim = None
             case Labelled():
                 self.tries[event.number].kind = event.kind
                 self.tries[event.number].relabelled = True
@@ -232,6 +250,8 @@ class History:
         self.scores = defaultdict(dict)
         self.scored_as = {}
         self.failed_since = {}
+        self.start_runs = list(version.earlier)
+        self._trim = None
         self.standings = []
 
     def _requeue(self, kept: int) -> None:
@@ -292,6 +312,8 @@ class History:
             self.confirmed_at = self.runs, self.seconds
         if run.purpose != "search":
             return
+        if not run.number and run.ok:
+            self.start_runs = [*self.start_runs[-START_RUNS_HELD:], run.metrics]
         if run.first:
             self._settle(run)
         if run.number in self.void or run.beside in self.void:

@@ -13,6 +13,7 @@ from assay.loop.record.events import (
     SampleShape,
     ScorerRun,
     ScorerVersion,
+    TrimRun,
     Voided,
 )
 from assay.loop.record.history import History
@@ -57,7 +58,7 @@ class Journal:
     def files(self, number: int) -> Files:
         return self.versions.load(self.history.tries[number].version)
 
-    def score_of(self, run: ScorerRun | HoldoutRun, guarded: bool = True) -> Score:
+    def score_of(self, run: ScorerRun | HoldoutRun | TrimRun, guarded: bool = True) -> Score:
         return score_of(self.ledger, self.history, run, guarded)
 
     def record(self, event: E, attach: Attachments = None) -> E:

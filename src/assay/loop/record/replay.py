@@ -14,6 +14,7 @@ from assay.loop.record.events import (
     ScorerRun,
     ScorerVersion,
     TrialChanged,
+    TrimRun,
     Voided,
 )
 from assay.loop.record.history import History
@@ -55,6 +56,10 @@ class Replay:
         )
         scorer_version = history.tries and ledger.newest(ScorerVersion)
         if scorer_version:
+            for place, metrics in enumerate(
+                scorer_version.earlier, 1
+            ):  # their seeds are none of the search's
+                self.strategy.record(Score(0, -place, scorer_version.sign * metrics[scorer_version.metric]))
             for event in ledger.read(
                 Rejected, ScorerRun, Moved, TrialChanged, Voided, after=scorer_version.event_id
             ):
@@ -111,14 +116,16 @@ class Replay:
         )
 
 
-def score_of(ledger: Ledger, history: History, run: ScorerRun | HoldoutRun, guarded: bool = True) -> Score:
+def score_of(
+    ledger: Ledger, history: History, run: ScorerRun | HoldoutRun | TrimRun, guarded: bool = True
+) -> Score:
     """A recorded run as the keep rule reads it: higher is better, and a broken guard is a failure."""
     sign = history.sign
     value = sample = None
     if run.ok or (run.metrics and not guarded):
         value = sign * run.metrics[history.metric]
         sample = sample_of(ledger, run, sign)
-    if isinstance(run, HoldoutRun):
+    if not isinstance(run, ScorerRun):
         return Score(0, run.index, value, sample, late=run.ran_late)
     return Score(run.number, run.index, value, sample, run.parent, run.random, run.paired, late=run.ran_late)
 

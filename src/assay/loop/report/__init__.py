@@ -12,6 +12,7 @@ from assay.loop.record.events import Started
 from assay.loop.record.history import History, Keep
 from assay.loop.report.chart import draw
 from assay.loop.report.sources import sources
+from assay.loop.report.trade_off import draw_trade_offs
 from assay.loop.report.tries import coloured, history_of
 from assay.loop.results import summary as summary
 from assay.loop.results.log import calls_of
@@ -64,6 +65,11 @@ def page(folder: Path) -> str:
         chart=draw(history, status),
         keeps=[kept(keep) for keep in history.keeps[-DIFFS:]],
         kinds=kinds,
+        trade_offs=draw_trade_offs(history, started.task),
+        coloured=coloured,
+        trimmed=coloured(versions.diff(history.tries[0].version, history.best_version))
+        if history.trim
+        else None,
         notes=notes,
         told=told,
         sources=origins,

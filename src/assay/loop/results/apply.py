@@ -111,7 +111,7 @@ def _failure(ledger: Ledger, best: int) -> str | None:
 
 def _write(root: Path, ledger: Ledger, history: History, number: int) -> Applied:
     versions = Versions(ledger.state)
-    version = history.tries[number].version
+    version = history.best_version if number == history.best else history.tries[number].version
     wanted = versions.load(version)
     held = [versions.load(each) for each in _held_versions(ledger, history)]
     changes = _changes(root, wanted, held)

@@ -27,10 +27,12 @@ def write_branch(folder: Path, name: str) -> int:
     keeps = [keep for keep in history.keeps if keep.scorer_version == history.scorer_version.number]
     if not keeps:
         raise BadInput(f"{folder}: nothing was kept, so there is nothing to commit")
-    steps = [(0, "The start of a loop")]
-    steps += [
-        (k.number, f"Try {k.number}: {history.tries[k.number].description}\n\nKept: {k.why}.") for k in keeps
-    ]
+    steps = [(history.tries[0].version, "The start of a loop")]
+    for keep in keeps:
+        tried = history.tries[keep.number]
+        steps.append((tried.version, f"Try {keep.number}: {tried.description}\n\nKept: {keep.why}."))
+    if history.best_version != steps[-1][0]:
+        steps.append((history.best_version, "Drop the edits that the gain does not need"))
     steps[-1] = steps[-1][0], f"{steps[-1][1]}\n\n{summary.conclusion(status)}"
     with _repository(folder) as repo:
         ref = _new_ref(repo, name)
@@ -42,15 +44,11 @@ def write_branch(folder: Path, name: str) -> int:
             else {}
         )
         # HEAD may hold a file that only a later keep makes, as after `assay apply`.
-        made = {
-            os.fsencode(inside / path)
-            for number, _ in steps
-            for path in versions.load(history.tries[number].version)
-        }
+        made = {os.fsencode(inside / path) for version, _ in steps for path in versions.load(version)}
         others = {path: entry for path, entry in entries.items() if path not in made}
-        for number, message in steps:
+        for number, (version, message) in enumerate(steps):
             entries = dict(others)
-            for path, file in versions.load(history.tries[number].version).items():
+            for path, file in versions.load(version).items():
                 blob = Blob.from_string(file.content)
                 repo.object_store.add_object(blob)
                 entries[os.fsencode(inside / path)] = blob.id, EXECUTABLE if file.executable else PLAIN

@@ -59,7 +59,8 @@ def read_diff(folder: Path, number: int | None = None) -> str:
         history = History.of(ledger)
         tried = chosen(history, number)
         base = history.tries[0 if number is None else tried.parent or 0]
-        return Versions(ledger.state).diff(base.version, version_of(tried))
+        version = history.best_version if number is None else version_of(tried)
+        return Versions(ledger.state).diff(base.version, version)
 
 
 def read_outputs(folder: Path, number: int) -> list[dict[str, Any]]:

@@ -22,6 +22,8 @@ from assay.loop.record.events import (
     ScorerVersion,
     Started,
     Stopped,
+    Trimmed,
+    TrimUndone,
     Voided,
 )
 from assay.loop.results.staleness import edited_since
@@ -132,7 +134,11 @@ def _findings(ledger: Ledger) -> dict[str, Any]:
     stop = ledger.newest(Stopped, after=started.event_id)
     move = ledger.newest(Moved, after=scorer_version.event_id) or Moved(0, 0, "", None)
     gain = ledger.newest(GainJudged, after=scorer_version.event_id, best=move.best)
-    holdout = ledger.newest(HoldoutJudged, after=scorer_version.event_id, best=move.best)
+    latest = ledger.newest(Trimmed, TrimUndone, after=scorer_version.event_id)
+    trim = latest if isinstance(latest, Trimmed) and latest.best == move.best else None
+    trimmed = trim.version if trim and trim.gain else ""
+    opened = ledger.read(HoldoutJudged, after=scorer_version.event_id, best=move.best)
+    holdout = {each.trimmed: each for each in opened}.get(trimmed)
     baselines = ledger.read(ScorerRun, after=scorer_version.event_id, purpose="baseline")
     return {
         "start": _standing(ledger, scorer_version, 0),
@@ -140,7 +146,8 @@ def _findings(ledger: Ledger) -> dict[str, Any]:
         "lead": move.lead,
         "highest": stop and stop.highest,
         "noise": (stop or move).noise,
-        "gain": gain and gain.gain,
+        "gain": (trim and trim.gain) or (gain and gain.gain),
+        "trim": trim and {"edits": trim.edits, "dropped": trim.dropped, "runs": trim.runs},
         "reading": reading_of(ledger, move.best, started.task),
         "void": [event.reason for event in ledger.read(Voided)],
         "holdout": holdout and holdout.result,

@@ -5,7 +5,7 @@ import time
 from typing import Any, NamedTuple
 
 from assay.core.outages import describe_wait, local_time
-from assay.text.words import count, duration, number, signed
+from assay.text.words import count, duration, listed, number, one_line, signed
 
 Status = dict[str, Any]
 
@@ -109,7 +109,8 @@ def _development(status: Status) -> str:
     )
     what = "the judges' score" if status["judges"] else f"{metric} on the development data"
     gained = f"a gain of {interval(gain)}{relative(gain)}"
-    return f"Try {best} improves {what}: {gained}, confirmed on {runs}{_unseen(gain)}."
+    trimmed = ", trimmed," if status["trim"] and status["trim"]["dropped"] else ""
+    return f"Try {best}{trimmed} improves {what}: {gained}, confirmed on {runs}{_unseen(gain)}."
 
 
 def _unseen(gain: dict[str, Any]) -> str:
@@ -179,6 +180,40 @@ def rows(status: Status) -> list[ScoreRow]:
         )
         gained = interval(holdout["gain"]) if status["best"]["try"] else "0"  # the start against itself
         found.append(ScoreRow(label, number(holdout["start_score"]), number(holdout["score"]), gained))
+    return found
+
+
+def other_rows(gain: dict[str, Any]) -> list[ScoreRow]:
+    """Each other metric's change in the confirmation. Those that stayed the same are left out."""
+    found = []
+    for name, other in gain.get("others", {}).items():
+        change = signed(other["estimate"])
+        if other["low"] != other["high"]:
+            change += f" ({signed(other['low'])} to {signed(other['high'])})"
+        if other["estimate"] or other["low"]:
+            found.append(ScoreRow(name, number(other["start"], 4), number(other["best"], 4), change))
+    return found
+
+
+def guard_notes(gain: dict[str, Any]) -> list[str]:
+    return [
+        f"The guard {each['guard']} holds on average, but the noise leaves room for a breach."
+        for each in gain.get("guards", ())
+        if each["verdict"] == "likely"
+    ]
+
+
+def edit_rows(trim: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Of the edits that stay. A share is what is lost without that edit, so shares need not add up."""
+    found = []
+    for edit in trim["edits"]:
+        share = "it fails without this" if edit["needed"] else "not measured"
+        if edit["share"] is not None:
+            share = f"{edit['share']:.0%}"
+        if edit["low"] != edit["high"]:
+            share += f" ({edit['low']:.0%} to {edit['high']:.0%})"
+        tries = f"{'Tries' if edit['tries'][1:] else 'Try'} {', '.join(map(str, edit['tries']))}"
+        found.append((f"{tries}: {one_line(edit['description'], 100)}", listed(edit["places"], 3), share))
     return found
 
 
@@ -285,6 +320,14 @@ def _doubts(status: Status) -> list[str]:
 
 def _gain_limits(gain: dict[str, Any], status: Status) -> list[str]:
     found = [gain["note"]] if gain["note"] else []
+    found += guard_notes(gain)
+    if "against_best" in gain:
+        change = gain["against_best"]
+        if change["low"]:
+            limits = f"{signed(change['low'])} to {signed(change['high'])}"
+            found.append(
+                f"Against the untrimmed best, the trimmed one gains {signed(change['estimate'])} ({limits})."
+            )
     if status["timed"]:
         found.append(
             "Each timing is compared with the run beside it, and holds for this machine and this workload."

@@ -107,6 +107,7 @@ class Left:
     runs: float
     tries: float
     idle: bool = False  # no try can be made just now, so repeats cost no time
+    rivals: bool = False  # runs and tries share the time, and a run takes much of a try's
 
 
 Fact = Score | Move | Trial | Void

@@ -81,9 +81,11 @@ def confirm(
     return _judged(gain)
 
 
-def confirm_timing(pairs: Pairs, *, times_confirmed: int, noise: float | None) -> Gain:
+def confirm_timing(
+    pairs: Pairs, *, times_confirmed: int, noise: float | None, chance: float = CHANCE
+) -> Gain:
     """By the ratios of the runs, in a way that allows for a machine that changes its speed between any two."""
-    chance = chance_per_look(CHANCE, times_confirmed)
+    chance = chance_per_look(chance, times_confirmed)
     gain = _gain_over_seeds(pairs, chance, noise if len(pairs) > 1 else None)
     gain = replace(gain, times_confirmed=times_confirmed)
     values = _values(pairs)
@@ -123,17 +125,17 @@ def _share_gained(start: float, log: float) -> float | None:
     return math.expm1(log) if start > 0 else -math.expm1(-log)
 
 
-def compare(pairs: Pairs, *, noise: float | None = None) -> Gain:
+def compare(pairs: Pairs, *, noise: float | None = None, chance: float = CHANCE) -> Gain:
     """The gain on data seen once, such as the holdout. With samples, it ranges over items and seeds.
 
     One pair is enough with samples, or if the search saw no `noise`.
     """
-    gain = _gain_over_seeds(pairs, CHANCE, noise)
+    gain = _gain_over_seeds(pairs, chance, noise)
     items = _over_items(pairs)
     if items and gain.estimate is not None:
         seeds = over_seeds(_values(pairs), noise)
         # With one pair, the scatter of the items is all that shows of the seed.
-        margin = (items.widened(seeds) if seeds.df else items).margin(CHANCE)
+        margin = (items.widened(seeds) if seeds.df else items).margin(chance)
         gain = replace(gain, basis="items", low=gain.estimate - margin, high=gain.estimate + margin)
     return _judged(gain)
 

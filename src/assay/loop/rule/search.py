@@ -100,12 +100,12 @@ class Search:
     def next(self, left: Left, flight: Flight = GROUNDED) -> Work | Move | Trial | Finish | None:
         """None: wait for work in flight. `left` is the budget before that work."""
         now = self._now
-        left = Left(left.runs - flight.runs, left.tries - flight.tries, left.idle)
+        left = Left(left.runs - flight.runs, left.tries - flight.tries, left.idle, left.rivals)
         fresh = self.fresh_seed(flight)
         noisy = self.noise != 0
         room = left.runs - 2 * pairs_to_reserve(now.runs + flight.runs, noisy=noisy)
         ending = left.tries < 1 or room < self._to_settle() + 1
-        spare = room - self._to_settle() >= left.tries + 2
+        spare = room - self._to_settle() >= left.tries + 2 and not left.rivals
         owed = ending or left.idle  # repeats that were put off
 
         action: Work | Move | Trial | None = None

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from assay.loop.scoring.result import Failed, Result
-from assay.loop.task.spec import MEASURED, ScoreSpec
+from assay.loop.task.guards import MEASURED
+from assay.loop.task.spec import ScoreSpec
 from assay.sandbox import Outcome
 from assay.text.metrics import MAX_METRICS, NoScore, OutputReading, Report, sound
 from assay.text.metrics.results import Results, read_results

@@ -108,7 +108,8 @@ class Cheated(Failed):
 
 def guarded(result: Result, spec: ScoreSpec) -> Result:
     """A run that breaks only guards on time is marked as `late`, since load may be the cause."""
-    broken = [guard for guard in spec.bounds if not guard.holds(result.metrics[guard.metric])]
+    fixed = (guard for guard in spec.bounds if guard.factor is None)
+    broken = [guard for guard in fixed if not guard.holds(result.metrics[guard.metric])]
     if not broken:
         return result
     reason = f"broke the guard {broken[0]}, with {result.metrics[broken[0].metric]:.6g}"

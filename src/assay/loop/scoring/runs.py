@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from assay.loop.budget import Budget
 from assay.loop.record.events import TOO_DEAR, Rejected, ScorerRun
 from assay.loop.record.journal import Journal
 from assay.loop.rule import Measure, Pair, Propose
+from assay.loop.rule.others import MORE_PAIRS, Metrics, StartsValues
 from assay.loop.scoring.result import Result, Scoring, Seeds
 from assay.loop.task.project import Project
 from assay.loop.task.traits import traits
@@ -26,6 +27,9 @@ class First(NamedTuple):
     seconds: float  # that preparing took
     result: Result | None = None
     parents: Result | None = None  # for a timing, the run of its parent just before
+    checks: Sequence[
+        tuple[Result, Result]
+    ] = ()  # of the start and the try, where it may have broken a guard by luck
 
 
 class Runs:
@@ -52,6 +56,8 @@ class Runs:
         deadline = time.monotonic() + self._budget.spare_seconds
         least = self._budget.run_seconds
         kept_usd = self._budget.usd_to_confirm
+        guards = StartsValues(self._project.task.score.relative_guards, self._history.start_runs)
+        spare_runs = self._budget.runs_in_reach - self._journal.rule.reserve() - self._pool.flight.runs - 2
         self._progress.doing(f"Try {number}: scoring")
 
         def measure(scorer: Scoring) -> First:
@@ -65,7 +71,8 @@ class Runs:
             result = scorer.run(files, seeds, limit=limit - took)
             if result.status == "timeout" and limit - took < self._project.task.score.timeout:
                 result = replace(result, reason=f"{result.reason}, at the end of `budget.time`")
-            return First(prepared, took, result, parents)
+            result, checks = self._hold_to_start(scorer, number, files, result, guards, spare_runs)
+            return First(prepared, took, result, parents, checks)
 
         def score(worker: Worker) -> tuple[First, dict[str, Any]]:
             with worker.scoring(kept_usd) as scorer:
@@ -80,6 +87,16 @@ class Runs:
             result = first.result
             self._budget.try_usd.note(prepared.usd)
             self._budget.preparing.note(first.seconds)
+            for index, pair in enumerate(first.checks):
+                for checked, run in zip((0, number), pair, strict=True):
+                    self._journal.record_run(
+                        ScorerRun,
+                        run,
+                        self._guard_seeds(number, index),
+                        purpose="guard",
+                        number=checked,
+                        index=index,
+                    )
             if result is None:
                 self._reject(number, prepared)
             else:
@@ -98,6 +115,41 @@ class Runs:
             then(number)
 
         self._pool.start(work, score, record)
+
+    def _hold_to_start(
+        self,
+        scorer: Scoring,
+        number: int,
+        files: Files,
+        result: Result,
+        guards: StartsValues,
+        spare_runs: float,
+    ) -> tuple[Result, list[tuple[Result, Result]]]:
+        """A guard that one run breaks by no more than luck could is tried again beside the start.
+
+        Without runs to spare for that, the try stands, and the confirmation decides.
+        """
+        broken = guards.broken(result.metrics) if result.ok else []
+        checks: list[tuple[Result, Result]] = []
+        pairs: list[tuple[Metrics, Metrics]] = []
+        clear = [guard for guard in broken if not guards.may_be_luck(guard, result.metrics)]
+        if not clear and spare_runs < 2 * MORE_PAIRS:
+            return result, checks
+        while broken and not clear and len(checks) < MORE_PAIRS:
+            seeds = self._guard_seeds(number, len(checks))
+            start, own = (scorer.run(version, seeds) for version in (self._project.start, files))
+            checks.append((start, own))
+            if start.ok and own.ok:
+                pairs.append((start.metrics, own.metrics))
+                broken = [guard for guard in broken if guards.still_broken(guard, pairs)]
+        if broken:
+            result = replace(
+                result, status="invalid", reason=guards.reason((clear or broken)[0], result.metrics, pairs)
+            )
+        return result, checks
+
+    def _guard_seeds(self, number: int, index: int) -> Seeds:
+        return self._journal.seeds.of("guard", number, index)
 
     def again(self, work: Measure | Pair) -> None:
         seeds = self._seeds(work.seed)

@@ -30,7 +30,8 @@ from assay.loop.scoring.written import ResultFiles
 from assay.loop.task.commands import scripts_run
 from assay.loop.task.fixed_seeds import FixedSeeds, needs_building, vary
 from assay.loop.task.folder import PRIVATE
-from assay.loop.task.spec import MEASURED, Guard, StageSpec
+from assay.loop.task.guards import MEASURED, Guard
+from assay.loop.task.spec import StageSpec
 from assay.loop.task.stage import CANDIDATE_SEES, OPEN, SCORER_SEES, Stage, placed
 from assay.loop.tuner.seeds import with_other_seeds
 from assay.sandbox import Outcome, Sandbox, Step, repeated

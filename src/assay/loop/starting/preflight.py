@@ -176,6 +176,13 @@ class Checks:
         """A bound meant in milliseconds would never bind a value that is read in seconds."""
         for guard in self._project.task.score.bounds:
             report = start.reports.get(guard.metric)
+            if guard.factor is not None and guard.unit == "%" and not (report and report.unit == "%"):
+                raise self._project.folder.fault(
+                    f"`{guard.metric}` is not printed in percent, so `{guard}` is ambiguous; write a share of the "
+                    "start as in `start * 0.99`, and a difference as in `start - 0.01`"
+                )
+            if guard.factor is not None and not guard.bound:
+                continue
             if report and report.converted and guard.unit != report.unit:
                 raise self._project.folder.fault(
                     f"`{guard.metric}` is printed with a unit, so the guard `{guard}` needs one too, as in `100 ms`"

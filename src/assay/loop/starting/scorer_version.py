@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from assay.core.ledger.versions import version_id
+from assay.digests import digest
 from assay.errors import BadInput
 from assay.loop.opening import OpenLoop
 from assay.loop.record.events import (
@@ -13,6 +15,7 @@ from assay.loop.record.events import (
     ScorerRun,
     ScorerVersion,
     Started,
+    StartMeasured,
 )
 from assay.loop.results.staleness import snapshot
 from assay.loop.results.status import standing_warnings
@@ -111,6 +114,7 @@ def _record_scorer_version(loop: OpenLoop, number: int, marks: dict[str, str], p
         sample=start.form.sample,
         unit=start.unit,
         benchmarks=start.benchmarks,
+        earlier=[] if preflight.timed else _measured_by_doctor(loop, marks),
     )
     loop.journal.record(version)
     own = traits(loop.project.task, loop.project.start, loop.project.start)
@@ -118,6 +122,16 @@ def _record_scorer_version(loop: OpenLoop, number: int, marks: dict[str, str], p
     for name, result in preflight.baselines.items():
         loop.journal.record_run(ScorerRun, result, seeds, purpose="baseline", baseline=name)
     loop.journal.record_run(ProbeRun, preflight.spoiled, seeds)
+
+
+def start_key(loop: OpenLoop, marks: dict[str, str]) -> str:
+    return digest(marks, version_id(loop.project.start), loop.machine)
+
+
+def _measured_by_doctor(loop: OpenLoop, marks: dict[str, str]) -> list[dict[str, float]]:
+    """They save the search those that it would spend on the noise."""
+    found = list(loop.job.ledger.read(StartMeasured, every_job=True, key=start_key(loop, marks)))
+    return found[-1].runs if found else []
 
 
 def _check_room(loop: OpenLoop, changes: list[str]) -> None:

@@ -55,7 +55,8 @@ def globs(patterns: list[str]) -> PathSpec:  # type: ignore[type-arg]
 class TaskFolder:
     """`warnings` says what the user should hear before anything is spent. It is whole after `add_made`."""
 
-    def __init__(self, folder: Path, task: Task) -> None:
+    def __init__(self, folder: Path, task: Task, own_code: bool = False) -> None:
+        """With `own_code` no proposer is involved, so `edit` may cover the scorer."""
         self.root = folder.resolve()
         self.task = task
         self.file = folder / TASK_FILE
@@ -86,7 +87,8 @@ class TaskFolder:
         self._look_behind_links(self.entries)
         for path in self._listed:
             self._hide_credentials(os.path.realpath(path))
-        self._check_edit()
+        if not own_code:
+            self._check_edit()
         self.editable = self._read_editable()
         self.baselines = {name: self._read_baseline(name) for name in task.baselines}
 
@@ -95,6 +97,10 @@ class TaskFolder:
         if path in self._named and is_credential(path):
             names.pop()
         return self._group_of(path) == EDIT and not any(map(left_out, names))
+
+    def is_kept(self, path: str) -> bool:
+        """From the candidate, or from every step."""
+        return self._group_of(path) not in (EDIT, PUBLIC)
 
     def has(self, group: str) -> bool:
         return group in self._globs or group in self.outside.values()

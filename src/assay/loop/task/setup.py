@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from assay.core.ledger import STATE
 from assay.digests import digest
 from assay.errors import BadInput
 from assay.files import Files
@@ -26,13 +25,13 @@ CARGO_FILES = ("Cargo.toml", ".cargo/config.toml", ".cargo/config", "src", "benc
 
 
 @repeated
-def set_up(stage: Stage, start: Files, sandbox: Sandbox, progress: Progress) -> Path | None:
+def set_up(stage: Stage, start: Files, sandbox: Sandbox, state: Path, progress: Progress) -> Path | None:
     """The workspace that the set-up left. It runs again only when its command or the task's files change."""
     folder = stage.folder
     command = folder.task.score.setup
     if command is None:
         return None
-    made = folder.root / STATE / "setup"
+    made = state / "setup"
     key = digest([command, str(made), fingerprint(stage, OPEN)])
     done = made.with_suffix(".done")
     if (made / "task").is_dir() and done.exists() and done.read_text() == key:

@@ -1,12 +1,10 @@
 """The keys of `assay.toml`."""
 
-import math
-import operator
 import os
 import re
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -14,51 +12,17 @@ from assay import plugins
 from assay.agents.spec import AgentSpec
 from assay.config import Seconds, Section, Text, Texts, check_table, lower, read_text, toml_table
 from assay.errors import BadInput
+from assay.loop.task.guards import MEASURED, Guard, metric_name
 from assay.models.spec import PROVIDERS, ModelSpec, split_model
 from assay.reader.readers import ReaderSpec
 from assay.sandbox.spec import SandboxSpec
-from assay.text.metrics import sound
-from assay.text.metrics.reports import make_report
 from assay.text.metrics.units import is_timing
-from assay.text.metrics.values import read_quantity
 
 TASK_FILE = "assay.toml"
-MEASURED = ("assay.seconds", "assay.memory_mb")
 SIZE, DISTANCE = "assay.size", "assay.distance"  # of a version: its bytes, and its lines that the start lacks
-COMPARISONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
-COMPARISONS |= {"<": operator.lt, ">": operator.gt}
 DIRECTIONS = {"maximize": "max", "maximise": "max", "minimize": "min", "minimise": "min"}
 
 Count = Annotated[int, Field(gt=0)]
-
-
-class Guard(NamedTuple):
-    metric: str
-    comparison: str
-    bound: float
-    unit: str = ""
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        parts = re.fullmatch(rf"([^<>=!]+)({'|'.join(COMPARISONS)})\s*(.+)", text)
-        quantity = parts and read_quantity(parts[3])
-        if not parts or not quantity or quantity.end < len(parts[3]) or not math.isfinite(quantity.number):
-            raise ValueError(f'cannot read {text!r}; write a metric, a comparison and a number: "loss <= 2"')
-        name = _metric_name(parts[1].strip())
-        bound = make_report(name, quantity)
-        return cls(name, parts[2], sound(bound), bound.unit)
-
-    def holds(self, value: float) -> bool:
-        return bool(COMPARISONS[self.comparison](value, self.bound))
-
-    def __str__(self) -> str:
-        return f"{self.metric} {self.comparison} {self.bound:.12g} {self.unit}".rstrip()
-
-
-def _metric_name(name: str) -> str:
-    if name.startswith("assay.") and name not in MEASURED:
-        raise ValueError(f"Assay measures {' and '.join(MEASURED)}, not {name}")
-    return name
 
 
 def _pattern(pattern: str) -> str:
@@ -91,12 +55,19 @@ def _tables(value: object) -> object:
     return [table for table in tables if table != {}]
 
 
+def _fixed_bound(text: str) -> str:
+    guard = Guard.parse(text)
+    if guard.factor is not None:
+        raise ValueError("a stage's bound is a number; only `guards` can be relative to `start`")
+    return str(guard)
+
+
 class StageSpec(Section):
     """A cheap test before the scorer, scored in the same way with these commands in place of its own."""
 
     command: Text
     run: Text | None = None
-    bound: Annotated[Text, AfterValidator(lambda text: str(Guard.parse(text)))]
+    bound: Annotated[Text, AfterValidator(_fixed_bound)]
 
 
 class ScoreModelSpec(ModelSpec):
@@ -118,7 +89,7 @@ class ScoreSpec(Section):
     model_config = ConfigDict(json_schema_extra=_required_unless_judged)
 
     command: str
-    metric: Annotated[Text, AfterValidator(_metric_name)]
+    metric: Annotated[Text, AfterValidator(metric_name)]
     direction: Annotated[
         Literal["max", "min"], BeforeValidator(lambda word: DIRECTIONS.get(str(lower(word)), lower(word)))
     ]
@@ -174,6 +145,10 @@ class ScoreSpec(Section):
     @property
     def bounds(self) -> list[Guard]:
         return [Guard.parse(guard) for guard in self.guards]
+
+    @property
+    def relative_guards(self) -> list[Guard]:
+        return [guard for guard in self.bounds if guard.factor is not None]
 
     def is_timing(self, unit: str = "") -> bool:
         """Whether the score goes with the machine's speed. `unit` is the one that it was printed with."""
@@ -247,10 +222,11 @@ class SearchSpec(Section):
     size: Annotated[int, Field(gt=0, le=10_000)] = 64  # the most versions held, over all islands
     features: Annotated[Texts, Field(max_length=6)] = Field(default_factory=lambda: [SIZE, DISTANCE])
     polish: bool = True
+    overlap: bool | None = None  # None: where it pays
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if self.strategy != "population" and (keys := self.model_fields_set - {"strategy"}):
+        if self.strategy != "population" and (keys := self.model_fields_set - {"strategy", "overlap"}):
             raise ValueError(f'`{min(keys)}` needs `strategy = "population"`')
         if self.size < self.islands:
             raise ValueError(f"a `size` of {self.size} leaves some of the {self.islands} `islands` empty")

@@ -138,8 +138,8 @@ class Gauge:
         total = sum(folders.values()) + sum(files.values())
         for process, status in statuses.items():
             sizes = read(f"{process}/smaps_rollup")
-            if b"Pss_Anon:" not in sizes:
-                total += 1024 * field(status, b"VmRSS:")
+            if b"Pss_Anon:" not in sizes:  # it has just ended, or has closed itself to others
+                total += 1024 * (field(status, b"RssAnon:") + field(status, b"RssShmem:"))
                 continue
             total += 1024 * (field(sizes, b"Pss_Anon:") + field(sizes, b"SwapPss:"))
             if field(sizes, b"Pss_Shmem:") or re.search(rb" .w.s ", read(f"{process}/maps")):
