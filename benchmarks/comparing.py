@@ -67,7 +67,7 @@ def simulated(seed, runs):
     pairs = []
     for count in planned:
         while len(pairs) < count:
-            pairs.append(draws.sample([Score(0, 0, -machine.run(1.0)) for _ in range(2)], 2))
+            pairs.append(draws.sample([Score(0, 0, -machine.time(1.0)) for _ in range(2)], 2))
         if judge(pairs, len(planned), True, 0)[0] in ("better", "worse"):
             return True
     return False

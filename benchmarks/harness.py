@@ -108,6 +108,8 @@ def pad(folder, total):
             run = runs[number % len(runs)]
             ledger.add("try", made[run["try"]] | {"try": number}, {"proposer": f"try {number}"})
             ledger.add("run", run | {"try": number}, {"command": f"score: {run['metrics']['score']}"})
+        mark = ledger.state / "history.done"  # as if the proposer's history had been kept up meanwhile
+        mark.write_text(f"{mark.read_text().split()[0]} {ledger.latest:020}")
 
 
 def long_run(scratch, tries, recorded):
@@ -120,6 +122,8 @@ def long_run(scratch, tries, recorded):
         f"\nOne run of {tries:,} tries with two steps: {early:.1f} ms a try over the first {WINDOW}, ", end=""
     )
     print(f"{late:.1f} ms over the last ({late / early:.2f} times), and {memory:.0f} MB.", flush=True)
+    around = (cost(folder, "two steps", middle - 49, middle + 49) for middle in (50, min(5000, tries - 49)))
+    print("Around try 50: {:.1f} ms. Around try 5,000: {:.1f} ms.".format(*around), flush=True)
     pad(folder, recorded)
     write_task(folder, "two steps", recorded + 10)
     print(f"\n| With {recorded:,} tries recorded | Seconds | MB |\n|---|---|---|")

@@ -4,8 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from assay.audit import logbook
-from assay.audit import summary as summary
+from assay.audit import logbook, summary
 from assay.audit.events import LogbookStaged
 from assay.audit.logbook import ClaimEntry, Exhibit, Logbook
 from assay.audit.results import scripts_of

@@ -106,7 +106,7 @@ def _show_case(ledger: "Ledger", record: "AuditRecord", ruling: "Ruling") -> Non
 
 
 def _show_attempt(ledger: "Ledger", attempt: "Attempt") -> None:
-    from assay.audit import summary as summary
+    from assay.audit import summary
     from assay.audit.results import scripts_of
     from assay.files import texts
 

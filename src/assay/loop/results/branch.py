@@ -14,7 +14,7 @@ from dulwich.repo import Repo
 from assay.core.ledger.versions import EXECUTABLE, PLAIN, Versions, new_commit
 from assay.errors import BadInput
 from assay.loop.record.history import History
-from assay.loop.results import summary as summary
+from assay.loop.results import summary
 from assay.loop.results.status import open_ledger, status_of
 
 
@@ -37,7 +37,8 @@ def write_branch(folder: Path, name: str) -> int:
     with _repository(folder) as repo:
         ref = _new_ref(repo, name)
         inside = folder.resolve().relative_to(os.path.realpath(repo.path))
-        head = parse_commit(repo, HEADREF) if HEADREF in repo.refs else None
+        _, last_commit = repo.refs.follow(HEADREF)
+        head = parse_commit(repo, last_commit) if last_commit else None
         entries = (
             {e.path: (e.sha, e.mode) for e in iter_tree_contents(repo.object_store, head.tree)}
             if head

@@ -23,7 +23,7 @@ from assay.shadow.paper.text import read_file
 from assay.shadow.planning.protocol import recorded_seal
 from assay.shadow.planning.seal import scrubbed
 from assay.shadow.record import RunRecord, StudyRecord
-from assay.shadow.running import workspace_files as workspace_files
+from assay.shadow.running import workspace_files
 from assay.shadow.running.inspection import place_of
 from assay.shadow.running.run import workspace_of
 

@@ -15,7 +15,7 @@ from assay.sandbox import Outcome, repeated
 from assay.sandbox.files import toolchain
 from assay.shadow.events import LabRun
 from assay.shadow.paper.numbers import values_in
-from assay.shadow.running import workspace_files as workspace_files
+from assay.shadow.running import workspace_files
 from assay.shadow.running.background import BackgroundRequest
 from assay.shadow.running.request_socket import LabRefused, LabReply
 from assay.shadow.running.run import OpenRun

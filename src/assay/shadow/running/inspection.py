@@ -24,7 +24,7 @@ from assay.shadow.events import DraftSeen, LabRun, Scanned, Supported
 from assay.shadow.paper import numbers
 from assay.shadow.paper.facts import LISTED, body_of, facts_of
 from assay.shadow.paper.text import MAX_BYTES, Typeset, TypesetLine
-from assay.shadow.running import workspace_files as workspace_files
+from assay.shadow.running import workspace_files
 from assay.shadow.running.run import OpenRun
 from assay.text.words import one_line
 

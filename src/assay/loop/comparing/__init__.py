@@ -1,10 +1,7 @@
 """`assay compare`: the folder's files against a git revision. It writes nothing into the folder."""
 
-import glob
 import itertools
-import os
 import random
-import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
@@ -15,7 +12,7 @@ from typing import Any
 from assay.config import check_table
 from assay.core.context import JobContext, open_job
 from assay.errors import AssayError, BadInput
-from assay.files import File, Files
+from assay.loop.comparing.revision import Revision
 from assay.loop.opening import set_up_project
 from assay.loop.rule import Score
 from assay.loop.rule.others import with_other_metrics
@@ -23,14 +20,12 @@ from assay.loop.rule.sequential import judge, looks, more_runs
 from assay.loop.scoring.result import Result, SeedSource
 from assay.loop.scoring.scorers import Scorers
 from assay.loop.task.fixed_seeds import places
-from assay.loop.task.folder import TaskFolder, named_files
 from assay.loop.task.project import Project
 from assay.loop.task.spec import TASK_FILE, Task, load_task
 from assay.progress import Progress
 from assay.sandbox.hints import explain
 from assay.stats import Sample
 from assay.text.metrics.names import direction_by_name
-from assay.text.words import listed
 
 RUNS, SECONDS = 160, 1800  # where neither the command line nor the task sets a limit
 
@@ -51,13 +46,14 @@ class Terms:
 def compare(
     folder: Path, base: str, terms: Terms, progress: Progress, sandbox: str = "auto"
 ) -> dict[str, Any]:
-    commit = _git(folder, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}").decode().strip()
+    revision = Revision(folder, base)
     task = _task(folder, terms)
-    files, notes = _survey(folder, task, commit)
+    files = revision.survey(task)
+    notes = revision.notes
     with tempfile.TemporaryDirectory(prefix="assay-compare-") as state, ExitStack() as stack:
         job = stack.enter_context(open_job(files.root, "loop", sandbox, ledger_in=Path(state)))
         project = set_up_project(files, files.editable, job, progress)
-        older = _at_revision(files, commit, notes)
+        older = revision.version_of(files)
         pinned = project.fixed_seeds.of_candidate(project.start)
         if pinned and task.score.vary_seeds is None and not task.score.is_timing():
             score = files.task.score.model_copy(update={"vary_seeds": True})
@@ -77,7 +73,7 @@ def compare(
         )
         facts = {
             "base": base,
-            "commit": commit,
+            "commit": revision.commit,
             "changed": changed,
             "notes": notes,
             "scoring": task.score.scoring,
@@ -214,89 +210,3 @@ def _task(folder: Path, terms: Terms) -> Task:
     return check_table(
         "the command line", {"edit": ["."], "score": given | {"metric": metric, "direction": direction}}, Task
     )
-
-
-def _survey(folder: Path, task: Task, commit: str) -> tuple[TaskFolder, list[str]]:
-    """With every file that differs as an editable one, so that each side can have its own."""
-    differing = _differing(folder, commit)
-    has_task = (folder / TASK_FILE).exists()
-    fixed: set[str] = set()
-    if has_task:
-        plain = TaskFolder(folder, task, own_code=True)
-        scorers = {path for path in named_files(task.score.command) if not plain.may_edit(path)}
-        fixed = {path for path in differing if path in scorers or path == TASK_FILE or plain.is_kept(path)}
-    edit = [path for path in differing if path not in fixed and _is_plain(folder / path)]
-    # A folder that has lost a file must not be shown whole, as it is now.
-    for gone in (path for path in differing if not os.path.lexists(folder / path)):
-        above = next(parent for parent in Path(gone).parents if (folder / parent).is_dir())
-        inside = (str(above / name) for name in sorted(os.listdir(folder / above)))
-        edit += [
-            path for path in inside if _is_plain(folder / path) and (not has_task or not plain.is_kept(path))
-        ][:1]
-    if not edit and not has_task:
-        edit = [
-            min(
-                filter(lambda path: _is_plain(folder / path), _listed(folder, "ls-files")),
-                default=TASK_FILE,
-                key=lambda path: (path.startswith("."), os.path.getsize(folder / path)),
-            )
-        ]
-    patterns = [*(task.edit if has_task else ()), *map(_as_pattern, edit)]
-    notes = [f"Both sides were scored with the folder's {listed(sorted(fixed))}."] if fixed else []
-    return TaskFolder(folder, task.model_copy(update={"edit": patterns}), own_code=True), notes
-
-
-def _at_revision(folder: TaskFolder, commit: str, notes: list[str]) -> Files:
-    """Files that git does not track, such as data or a new benchmark, are there for both sides."""
-    named = named_files(folder.task.score.command)
-    older = dict(folder.editable)
-    modes = {
-        entry.partition("\t")[2]: entry.split()[0] for entry in _listed(folder.root, "ls-tree", "-r", commit)
-    }
-    unswapped = []
-    for path in _differing(folder.root, commit):
-        is_gone = not os.path.lexists(folder.root / path)
-        if modes.get(path, "100644")[:3] != "100":
-            unswapped.append(path)
-        elif path not in modes and path not in named:
-            older.pop(path, None)
-        elif path in modes and (path in older or (is_gone and not folder.is_kept(path))):
-            older[path] = File(
-                _git(folder.root, "cat-file", "--filters", f"{commit}:./{path}"), modes[path] == "100755"
-            )
-    if unswapped:
-        raise BadInput(
-            f"links or submodules differ from the base ({listed(unswapped)}), and only files can be compared"
-        )
-    outside = [path for path in _listed(folder.root, "diff", "--name-only", commit) if path]
-    if len(outside) > len(_listed(folder.root, "diff", "--name-only", "--relative", commit)):
-        notes.append("Files outside this folder differ too, and were not compared.")
-    return older
-
-
-def _differing(folder: Path, commit: str) -> list[str]:
-    return _listed(folder, "diff", "--name-only", "--no-renames", "--relative", commit)
-
-
-def _is_plain(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
-
-
-def _as_pattern(path: str) -> str:
-    return glob.escape(path).replace("[[]", "\\[")
-
-
-def _listed(folder: Path, command: str, *arguments: str) -> list[str]:
-    return [os.fsdecode(name) for name in _git(folder, command, "-z", *arguments).split(b"\0") if name]
-
-
-def _git(folder: Path, *arguments: str) -> bytes:
-    """It must not refresh the index."""
-    command = ["git", "--no-optional-locks", "-c", "diff.autoRefreshIndex=false", *arguments]
-    if not folder.is_dir():
-        raise BadInput(f"{folder}: no such folder")
-    done = subprocess.run(command, cwd=folder, capture_output=True)
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-        raise BadInput(f"{folder}: git cannot find the revision ({cause}). In CI, fetch it first")
-    return done.stdout
