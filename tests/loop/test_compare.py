@@ -38,6 +38,11 @@ def test_within_the_least_gain_it_is_the_same_and_else_unresolved(project):
     assert found["verdict"] == "unresolved" and found["more_runs"] > 0
 
 
+def test_two_pairs_that_agree_by_chance_decide_nothing():
+    heads_against_tails = [(Score(0, 0, 0.0), Score(0, 0, 1.0))] * 2
+    assert judge(heads_against_tails, 1, False, 0)[0] == "unresolved"
+
+
 def test_it_leaves_the_folder_and_a_running_loop_alone(project):
     def state():
         paths = (path for path in project.folder.rglob("*") if path.is_file())

@@ -11,6 +11,7 @@ from assay.loop.rule.gain import CHANCE, Gain, Pairs, compare, confirm_timing
 
 Verdict = Literal["better", "worse", "same", "unresolved"]
 FIRST_LOOK = 5
+FEWEST_PAIRS = 3  # two pairs of coarse scores too often agree by chance
 MOST_RUNS = 1_000_000
 
 
@@ -26,7 +27,7 @@ def judge(pairs: Pairs, looks_in_all: int, is_timing: bool, min_gain: float) -> 
         gain = confirm_timing(pairs, times_confirmed=1, noise=None, chance=chance)
     else:
         gain = compare(pairs, chance=chance)
-    if gain.low is None or gain.high is None or gain.blocked:
+    if gain.low is None or gain.high is None or gain.blocked or len(pairs) < FEWEST_PAIRS:
         return "unresolved", gain
     if -min_gain <= gain.low and gain.high <= min_gain:
         return "same", gain
