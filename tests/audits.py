@@ -1,8 +1,11 @@
 """An audit's folder, and Assay's command line on it. Scripts are awk, which starts in a millisecond."""
 
+import json
+import re
 import shlex
 
 import pytest
+from model_server import Say
 from support import Ran, toml
 
 from assay.cli import execute
@@ -44,6 +47,47 @@ def moment(power, control="9"):
     )
 
 
+def other_moment(power):
+    """The same, as somebody else would write it."""
+    draw = f"exp(log(rand() + 1e-12) * ({power} + 3 * control))"
+    return awk(f'while (++count <= 9000) mean += ({draw} - mean) / count; printf "mean: %f\\n", mean')
+
+
+def rows(header, *cells, count=2000):
+    """A command that writes rows, each from a uniform draw `u` and its number `n`."""
+    loop = f"for (n = 1; n <= {count}; n++) {{ u = rand(); print {', '.join(cells)} }}"
+    return awk(f'OFS = ","; OFMT = "%.17g"; print "{header}"; {loop}') + " > $ASSAY_ROWS"
+
+
+def expecting(claim, quote, command, expect, **changes):
+    promise = {
+        "command": command,
+        "expect": expect,
+        "control": "Broken.",
+        "scale": "full",
+        "setting": "As is.",
+    }
+    return {"claim": claim, "quote": quote, "experiment": promise | changes}
+
+
+def answers(seen, cites=True, **yes):
+    """A scripted reader's reply. It cites a true line for each answer, unless told not to."""
+    text = json.dumps(seen.body).replace("\\n", "\n")
+    names = re.findall(r"^- (\w+): (?:Is|Does|Sizes|Are|Read|Could) ", text, re.MULTILINE)
+    file, first = re.search(r"<file-\w+>\n(.*)\n +1 ([^\\\n]*)", text).groups()
+    cited = [{"file": file, "line": 1, "text": first if cites else "a line that is not there"}]
+    replies = [
+        {
+            "question": name,
+            "reason": yes.get(name, "Fine."),
+            "answer": "yes" if name in yes else "no",
+            "citations": cited,
+        }
+        for name in names
+    ]
+    return Say(json.dumps({"answers": replies}))
+
+
 def experiment(claim, command=None, quote=None, **changes):
     promise = {"command": command or moment({4: 3}.get(claim, claim)), "metric": "mean", "tolerance": 0.04}
     promise |= {"prediction": PREDICTIONS.get(claim), "control": "Another power.", "scale": "full"}
@@ -58,7 +102,7 @@ class Audit:
     def __init__(self, folder, capsys):
         self.folder = folder
         self._capsys = capsys
-        self.table = {"paper": "paper.tex", "claims": "claims.txt", "seeds": 4}
+        self.table = {"paper": "paper.tex", "claims": "claims.txt", "seeds": 5}
         self.write("paper.tex", PAPER).write("claims.txt", "\n".join(CLAIMS)).set()
 
     def write(self, name, text):
@@ -99,6 +143,13 @@ class Audit:
 
     def closed(self, number):
         return [gate["gate"] for gate in self.claim(number)["gates"] if gate["passed"] is False]
+
+    def read(self):
+        """A person confirms each test that waits to be read."""
+        for claim in self.status()["claims"]:
+            if claim["awaits"] == "reader":
+                self.assay("approve", "--claim", claim["number"], "--digest", claim["digest"])
+        return self
 
     def approve(self, number=None):
         if number:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import assay
+from assay.audit.decisions import approve_claim
 from assay.core.ledger import Ledger
 from assay.core.ledger.versions import Versions, version_id
 
@@ -33,6 +34,19 @@ def still_holds(then, now, place=""):
         assert now == (pytest.approx(then) if isinstance(then, float) else then), place
 
 
+def read_what_waits(known):
+    """The release gave points for tests that nobody had read. Once they are read, its verdicts hold again."""
+    for claim in assay.status().get("audits", [{"claims": []}])[0]["claims"]:
+        if claim["awaits"] == "reader":
+            assert not claim["points"]
+            approve_claim(Path(), claim["number"], claim["digest"])
+    for audit in known["status"].get("audits", []):
+        for claim in [*audit["claims"], *known["tables"]["claims"]]:
+            for wording in ("reason", "gates"):
+                claim.pop(wording, None)
+        del audit["logbook"], audit["digest"], audit["published"], audit["flags"], known["status"]["flags"]
+
+
 def test_it_opens_whole(known):
     with Ledger(Path()) as ledger:
         events = list(ledger.events(every_job=True))
@@ -40,6 +54,7 @@ def test_it_opens_whole(known):
         for version in filter(None, (event.data["version"] for event in ledger.events("try"))):
             assert version_id(Versions(ledger.state).load(version)) == version
     assert (len(events), attachments) == (known["events"], known["attachments"])
+    read_what_waits(known)
     still_holds(known["status"], assay.status())
     still_holds(known["tables"], assay.export())
     assert "</main>" in assay.report()
@@ -47,6 +62,7 @@ def test_it_opens_whole(known):
 
 def test_running_it_again_repeats_and_loses_nothing(known):
     assay.run()
+    read_what_waits(known)
     tables = assay.export()
     for name in known["tables"].keys() - {"result", "score"}:  # these name the sandbox, which may be another
         still_holds(known["tables"][name], tables[name], name)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from audits import CLAIMS, experiment
+from audits import CLAIMS, answers, experiment
 from model_server import Fail, ModelServer, Say, shell_then_say
 from support import eventually, toml
 
@@ -16,6 +16,21 @@ from assay.core.ledger import Ledger
 
 def writing(registration):
     return f"printf %s {shlex.quote(toml(registration))} > claim.toml"
+
+
+REASONED = experiment(1, tolerance_reason="Sampling error.")
+REGISTERS = Say(f"A test.\nclaim.toml\n```\n{toml(REASONED)}```")
+
+
+def and_reads(work):
+    """The same server answers the reader's turn."""
+
+    def reply(seen):
+        if "You did not write it" in seen.text:
+            return answers(seen)
+        return work(seen) if callable(work) else work
+
+    return reply
 
 
 def transcripts(audit):
@@ -31,7 +46,9 @@ def one(audit):
 def test_an_agent_is_told_why_it_failed_and_may_try_again(one):
     script = f'if grep -q "no such tool" $ASSAY_BRIEF; then {writing(experiment(1))}; '
     script += f"else {writing(experiment(1, 'echo no such tool; exit 4'))}; fi"
-    claim = one.write("agent/work.sh", script).set(agent={"command": "sh agent/work.sh"}).run().claim(1)
+    claim = (
+        one.write("agent/work.sh", script).set(agent={"command": "sh agent/work.sh"}).run().read().claim(1)
+    )
     assert (claim["verdict"], claim["registrations"]) == ("verified", 2)
 
 
@@ -76,17 +93,22 @@ def test_more_claims_than_a_logbook_holds_are_refused_before_the_agent_works(aud
     assert not transcripts(audit)
 
 
-def test_claude_code_registers_an_experiment_through_the_gateway(one, on_path, monkeypatch, home):
+def test_claude_code_checks_and_registers_a_test_and_a_fresh_turn_reads_it(one, on_path, monkeypatch, home):
     on_path("claude")
-    with ModelServer(shell_then_say(writing(experiment(1)), "Registered.")) as server:
+    work = shell_then_say(f"{writing(REASONED)}; assay audit check", "Registered.")
+    with ModelServer(and_reads(work)) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         one.set(agent={"agent": "claude", "model": "claude-sonnet-5-5"}, budget={"usd": 5}).run()
     assert one.claim(1)["verdict"] == "verified" and one.status()["usd"] == pytest.approx(server.usd)
+    assert "read by claude" in one.claim(1)["reason"] and one.claim(1)["trial_runs"] == 10
+    assert "Registered." not in server.seen[-1].text and "This trial" not in server.seen[-1].text
+    shown = one.assay("transcript", "--claim", 1).out
+    assert "[Bash]\nprintf" in shown and "[result]\nclaim.toml, on claim 1" in shown and '"type"' not in shown
 
 
 def test_a_bare_model_is_shown_the_paper_and_stays_within_its_budget(one):
-    with ModelServer(Say(f"A test.\nclaim.toml\n```\n{toml(experiment(1))}```"), key=None) as server:
+    with ModelServer(and_reads(REGISTERS), key=None) as server:
         agent = {"model": "openai:m", "base_url": f"{server.url}/v1", "price": {"input": 1, "output": 1}}
         assert one.set(agent=agent, budget={"usd": 1e-7}).run().status()["stop_reason"] == "usd"
         assert not server.seen
@@ -116,8 +138,7 @@ def test_another_copy_of_the_paper_is_another_audit(audit):
 
 def test_an_outage_is_waited_through_and_takes_no_try(one, monkeypatch):
     monkeypatch.setattr(outages, "FIRST_PAUSE", 0.01)
-    registers = Say(f"A test.\nclaim.toml\n```\n{toml(experiment(1))}```")
-    with ModelServer(Fail(402), *[Fail(529, "Overloaded")] * 20, registers, key=None) as server:
+    with ModelServer(Fail(402), *[Fail(529, "Overloaded")] * 20, and_reads(REGISTERS), key=None) as server:
         one.set(agent={"model": "openai:m", "base_url": f"{server.url}/v1"}, budget={"tries": 1})
         assert "add credit" in one.assay("run", code=1).err
         assert "Waiting to try again" in one.assay("run").err

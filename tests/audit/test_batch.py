@@ -25,7 +25,7 @@ def batch(tmp_path, capsys):
         audit.write("claims.txt", CLAIMS[0]).set(title=f"On draws {audit.folder.name}")
         audit.register("work", experiment(1, **changes))
     audits[0].assay("run", "--workers", 2, folder=tmp_path / "batch")
-    return audits
+    return [audit.read() for audit in audits]
 
 
 def on_batch(batch, command, *arguments, code=0):
@@ -47,6 +47,7 @@ def test_finished_work_is_found_wherever_it_lies(batch):
     found = on_batch(batch, "status")
     assert found["stalled"] and {"unregistered", "broken"} < {flag["flag"] for flag in found["flags"]}
     assert "1 of 3 audits could not go on" in batch[0].assay("run", code=1, folder=batch[0].folder.parent).err
+    batch[0].read()
     assert on_batch(batch, "status")["points"] == 5
 
 
@@ -159,3 +160,11 @@ def test_hostile_text_stays_text_in_the_page_and_the_logbook(audit):
     audit.register("a", experiment(1, control=hostile, setting=hostile, scale="reduced")).run()
     assert "<script>" not in page(audit.folder) and "&lt;script&gt;" in page(audit.folder)
     audit.assay("lint", "--claims", audit.folder / "claims.json", folder=audit.folder / ".assay/logbook")
+
+
+def test_a_stored_logbook_whose_tests_nobody_read_is_published_no_more(tmp_path, capsys):
+    audit = Audit(tmp_path / "paper", capsys)
+    shutil.copytree(ROOT / "tests/stored/format-1/audit", audit.folder, dirs_exist_ok=True)
+    assert [audit.claim(number)["awaits"] for number in (1, 2)] == ["reader", "reader"]
+    audit.assay("publish", "--to", tmp_path / "site", code=1)
+    assert audit.status()["points"] == 0 and not (tmp_path / "site").exists()

@@ -1,7 +1,7 @@
 """Each way to accuse an author wrongly, and the one way to be right."""
 
 import pytest
-from audits import CLAIMS, PAPER, experiment, moment
+from audits import CLAIMS, PAPER, experiment, moment, other_moment
 from screen import pdf
 
 STEP = {
@@ -10,15 +10,18 @@ STEP = {
     "against": "the step size depends on the horizon",
     "note": "The proof is of another theorem.",
 }
-THEIRS = experiment(2, moment(2, control="5"), "The mean square of a uniform draw is 0.90")
+THEIRS = experiment(2, other_moment(2), "The mean square of a uniform draw is 0.90")
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [(experiment(2), THEIRS), (STEP, STEP)])
-def test_a_falsification_needs_the_clean_room_and_then_a_person(audit, ours, theirs):
+def test_a_falsification_needs_the_clean_room_a_reader_and_then_a_person(audit, ours, theirs):
     number = ours["claim"]
     assert audit.register("a", ours).run().claim(number)["awaits"] == "clean room"
     audit.assay("approve", "--claim", number, "--digest", "x", code=1)
     claim = audit.clean_room(theirs).run().claim(number)
+    assert (claim["awaits"], claim["gates"]) == ("reader", []) and "waits to be read" in claim["reason"]
+    assert "gate" not in audit.assay("approve", "--claim", number, code=1).out
+    claim = audit.read().claim(number)
     assert (claim["verdict"], claim["awaits"]) == ("inconclusive", "person")
     assert "still open" in audit.assay("approve", code=1).err and "another theorem" not in audit.logbook()
     shown = audit.assay("approve", "--claim", number, code=1)
@@ -56,7 +59,7 @@ def test_a_closed_gate_stops_an_accusation_even_if_the_clean_room_would_agree(
     registration = registration | {"claim": 1}
     audit.write("claims.txt", claim).register("a", registration).clean_room(registration).run()
     assert audit.closed(1)[:1] == [gate] * bool(gate)
-    assert audit.claim(1)["awaits"] == (None if gate else "person")
+    assert audit.claim(1)["awaits"] == (None if gate else "reader")
     assert audit.claim(1)["version_gap"] == ("3.4" in claim)
 
 
@@ -71,7 +74,8 @@ def test_a_formula_from_the_pdf_counts_only_once_the_source_confirms_it(audit):
     assert audit.set(paper="paper.pdf").run().closed(1) == ["formula"]
     assert audit.set(paper=["paper.pdf", "paper.tex"]).run().closed(1) == ["formula"]
     exact = experiment(2, quote="square is d = 10^3", prediction=1000, derivation="Ten cubed.") | {"claim": 1}
-    assert audit.register("b", exact).clean_room(exact).run().claim(1)["awaits"] == "person"
+    theirs = exact | {"experiment": exact["experiment"] | {"command": other_moment(2)}}
+    assert audit.register("b", exact).clean_room(theirs).run().read().claim(1)["awaits"] == "person"
 
 
 def test_a_source_that_is_added_later_confirms_what_was_quoted_from_the_pdf(audit):
@@ -89,7 +93,7 @@ def test_a_fault_on_the_wrong_claim_is_moved_and_meets_the_gates_again(audit):
     assert audit.closed(1) == ["clean room"] and "puts this fault in claim 2" in audit.claim(1)["reason"]
     assert audit.claim(2)["verdict"] == "inconclusive"
     audit.assay("move", "--claim", 1, "--to", 2, "--reason", "One claim over.")
-    audit.approve(2)
+    audit.read().approve(2)
     assert [audit.claim(number)["verdict"] for number in (1, 2)] == ["inconclusive", "falsified"]
     assert audit.logbook().count("from claim 1 to claim 2") == 2
     audit.assay("move", "--claim", 2, "--to", 1, "--reason", "Back again.")
@@ -104,10 +108,21 @@ def test_asking_the_clean_room_again_is_no_way_through(audit):
 
 
 def test_the_clean_rooms_word_is_not_taken_either(audit):
-    audit.register("a", experiment(2)).clean_room(experiment(2, "echo mean: 0.33$ASSAY_CONTROL")).run()
+    audit.register("a", experiment(2)).clean_room(experiment(2, "echo mean: 0.33", scale="reduced")).run()
     assert audit.closed(2) == ["clean room"]
 
 
 def test_a_fault_that_the_clean_room_finds_unsettles_a_verified_claim(audit):
-    audit.register("a", experiment(1)).register("b", experiment(2)).clean_room(experiment(1, moment(3))).run()
+    audit.register("a", experiment(1)).register("b", experiment(2)).clean_room(
+        experiment(1, moment(3))
+    ).run().read()
     assert audit.claim(1)["verdict"] == "inconclusive" and "disagrees" in audit.claim(1)["reason"]
+
+
+@pytest.mark.parametrize("original", ["registration 1", "the authors' code/run.sh"])
+def test_a_copy_is_no_clean_room(audit, original):
+    script = other_moment(2) if "authors" in original else moment(2)
+    audit.write("code/run.sh", other_moment(2)).set(code="code").register("a", experiment(2))
+    audit.write("theirs/found/0/mine.sh", "# My own.\n" + script.replace("000", "500"))
+    audit.clean_room(experiment(2, "sh mine.sh")).run()
+    assert audit.closed(2) == ["clean room"] and f"copy of {original}" in audit.claim(2)["reason"]

@@ -3,21 +3,22 @@
 from dataclasses import replace
 
 import pytest
+from support import ROOT
 
-from assay.audit.events import Reviewed
+from assay.audit.events import CitedAnswer, ExperimentRun, ReadByModel, ReadByPerson, Reviewed
 from assay.audit.paper import Paper, Part
 from assay.audit.registration import Registration
 from assay.audit.rules.cleanroom import same_fault
-from assay.audit.rules.facts import Attempt, AuditRecord, RecordedRun
+from assay.audit.rules.copies import fingerprint, is_copy
+from assay.audit.rules.facts import Attempt, AuditRecord
 from assay.audit.rules.needs import states_result
-from assay.audit.rules.probes import changes
+from assay.audit.rules.notes import notes_on
 from assay.audit.rules.quantities import quantities, rounding
 from assay.audit.rules.ruling import rule
 from assay.audit.screening.listing import list_claims
 from assay.audit.screening.passages import Passages
 
 NOISE, OTHER_NOISE = (-0.001, 0.002, 0, -0.002, 0.001), (0.002, 0.001, -0.002, 0, -0.001)
-SOUND = {"sound": True, "circular": False, "fair_control": True, "full_scale": True, "reason": "Read."}
 PLAIN = "The mean of a draw is 0.90 in all cases."
 
 
@@ -26,7 +27,7 @@ def around(mean, noise=NOISE):
 
 
 def attempt(text, values, control=None, quote=None, origin="source", against=None, **terms):
-    """On a paper whose Theorem 1, and whose claim, is `text`."""
+    """On a paper whose Theorem 1, and whose claim, is `text`. A person has read it."""
     promise = {"command": "python x.py", "metric": "m", "prediction": 0.9, "tolerance": 0.02}
     promise |= {"control": "Broken.", "scale": "full", "setting": "As is."} | terms
     evidence = {"against": against, "note": "Both."} if against else {"experiment": promise}
@@ -34,73 +35,156 @@ def attempt(text, values, control=None, quote=None, origin="source", against=Non
     found = Passages(Paper(origin, text, (Part("Theorem", "1", text),)))
     passages = [[found.find(each)] for each in registration.quotes]
     arms = {"experiment": values, "control": control or around(500, OTHER_NOISE)}
-    runs = [RecordedRun(arm, index, index, 1, value) for arm in arms for index, value in enumerate(arms[arm])]
-    return Attempt(1, 1, "agent", "", "", registration, passages, 5, {}, None, "", [text], None, runs, True)
+    runs = [
+        ExperimentRun(1, arm, n, n, 1, 0, value=value) for arm in arms for n, value in enumerate(arms[arm])
+    ]
+    made = Attempt(1, 1, "agent", "", "", registration, passages, len(values), {}, "", [text])
+    return replace(made, runs=runs, measured=True, confirmed=ReadByPerson(1))
+
+
+def claim_of(attempt):
+    text = attempt.claims[-1]
+    return list_claims([text], [Paper("source", text, ())])[0]
 
 
 def ruling(*attempts):
-    text = attempts[0].claims[-1]
-    record = AuditRecord(claims=list_claims([text], [Paper("source", text, ())]), attempts=list(attempts))
-    return rule(record, record.claims[0])
+    claim = claim_of(attempts[0])
+    return rule(AuditRecord(claims=[claim], attempts=list(attempts)), claim)
 
 
-def judged(attempt, **answers):
-    return replace(attempt, judge="a model", review=Reviewed(1, **SOUND | answers))
+def by_model(attempt, *faults, cited=True):
+    findings = [CitedAnswer(name, "Seen.", ["x.py:1 `x`"] * cited, cited) for name in faults]
+    return replace(attempt, confirmed=None, reading=ReadByModel(1, "a model", findings))
 
 
 @pytest.mark.parametrize(
     "honest",
     [
-        attempt(PLAIN, around(0.895)),
-        attempt(PLAIN, around(0.9), metric="matches"),
+        attempt(PLAIN, around(0.896)),
+        attempt(PLAIN, around(0.9), tolerance=None),
         attempt(PLAIN, around(0.9), relation="<="),
+        attempt(PLAIN, around(0.9), around(0.9, OTHER_NOISE)),
+        attempt(PLAIN, [0.9] * 5, [0.0] * 5),
         attempt("The error does not exceed 0.90 here.", around(0.3), relation="<="),
         attempt("It gives a 2.5x speedup here.", around(2.5), prediction=2.5),
-        attempt("It reaches 93.2% against 92.0% here.", around(0.929), prediction=0.932),
+        attempt("It reaches 93.2% against 92.0% here.", around(0.931), prediction=0.932),
+        attempt("It reaches 93.2 ± 0.4 in all cases.", around(92.6), prediction=93.2, tolerance=None),
+        attempt("It wins more than 0.50 of them.", around(0.51), prediction=0.5, relation=">"),
     ],
 )
-def test_an_honest_experiment_is_verified(honest):
+def test_an_honest_experiment_is_verified_once_it_is_read_and_never_before(honest):
     assert ruling(honest).verdict == "verified"
+    unread = ruling(replace(honest, confirmed=None))
+    assert (unread.points, unread.awaits) == (0, "reader") and "measured" not in unread.reason
 
 
 @pytest.mark.parametrize(
-    "stretched",
+    "false",
     [
         attempt(PLAIN, around(0.33), relation="<="),
+        attempt(PLAIN, around(0.888)),
         attempt(PLAIN, around(0.75), tolerance=0.17),
         attempt("The attack succeeds in 0.0% of cases.", around(30), prediction=0, tolerance=50),
         attempt("It reaches 93.2% against 92.0% here.", around(92), prediction=93.2, tolerance=2),
         attempt("It reaches 93.2% against 92.0% here.", around(0.92), prediction=0.932),
+        attempt("The sum of them all is 360 here.", [357] * 5, prediction=360, tolerance=None),
+        attempt("The slope of it is 2 here.", around(2.3), prediction=2, tolerance=None),
+        attempt("The count is 2000000001 in all cases.", [2e9] * 5, prediction=2000000001, tolerance=0),
+        attempt("It wins more than 0.50 of them.", around(0.5), prediction=0.5, relation=">"),
+        attempt("It wins more than 0.50 of them.", [0.5] * 5, prediction=0.5, relation=">="),
+        attempt("It wins more than 0.50 of them.", [0.5] * 5, prediction=0.5),
+        attempt("It is 0.50, which it beats.", [0.1 + 0.2 + 0.2] * 5, prediction=0.5, relation=">"),
     ],
 )
-def test_what_agrees_only_by_its_registered_terms_needs_a_person_even_after_a_judge(stretched):
-    assert (ruling(stretched).awaits, ruling(judged(stretched)).awaits) == ("person", "person")
-    assert ruling(replace(stretched, accepted=True)).verdict == "verified"
+def test_no_reader_makes_a_measurement_agree_that_does_not(false):
+    assert ruling(false).points == ruling(by_model(false)).points == 0
 
 
-@pytest.mark.parametrize("control", [around(0.1), [2 * each for each in around(0.9)], [0.0] * 5])
-def test_noise_on_a_formula_and_a_constant_control_need_a_reader(control):
-    lazy = attempt(PLAIN, around(0.9), control)
-    assert (ruling(lazy).awaits, ruling(judged(lazy)).verdict) == ("person", "verified")
+def test_a_model_accepts_a_wider_tolerance_only_with_its_reason():
+    noisy = [0.9 + 4 * each for each in NOISE]
+    assert (
+        ruling(by_model(attempt(PLAIN, around(0.9)))).verdict == "verified"
+    )  # it did not need its tolerance
+    assert ruling(by_model(attempt(PLAIN, noisy))).awaits == "reader"
+    assert ruling(attempt(PLAIN, noisy)).verdict == "verified"
+    reasoned = attempt(PLAIN, around(0.888), tolerance_reason="The paper's figure is one run.")
+    found = ruling(by_model(reasoned))
+    assert found.verdict == "verified" and "not what the paper prints" in found.reason
+    assert ruling(by_model(reasoned, "tolerance")).points == 0
 
 
-def test_a_miss_at_reduced_scale_cannot_be_retried_away():
+def test_a_miss_cannot_be_retried_away():
     miss, hit = (attempt(PLAIN, around(mean), scale="reduced") for mean in (0.5, 0.9))
     assert "disagrees" in ruling(miss, hit).reason
     assert ruling(miss, attempt(PLAIN, around(0.9))).verdict == "verified"
+    vaguer = attempt(PLAIN, [0.88 + 10 * each for each in NOISE], tolerance=0.06)
+    assert ruling(vaguer).points and ruling(attempt(PLAIN, around(0.885)), vaguer).disputed
 
 
 @pytest.mark.parametrize(
-    ("answers", "verdict"),
+    ("fault", "verdict", "once_moved"),
     [
-        ({"sound": False, "circular": True}, "inconclusive"),
-        ({"full_scale": False}, "toy"),
-        ({"sound": False}, "verified"),  # it tested another claim, which the move has fixed
+        ("typed", "inconclusive", "evidence"),
+        ("scale", "toy", "reader"),
+        ("quantity", "inconclusive", "reader"),
     ],
 )
-def test_a_move_does_not_shed_what_the_judge_found(answers, verdict):
-    read = judged(attempt(PLAIN, around(0.9)), **answers)
-    assert ruling(replace(read, claims=["Another.", PLAIN], accepted=True)).verdict == verdict
+def test_a_move_does_not_shed_what_the_reader_found(fault, verdict, once_moved):
+    read = by_model(attempt(PLAIN, around(0.9)), fault)
+    assert ruling(read).verdict == verdict
+    assert ruling(replace(read, claims=["Another.", PLAIN])).awaits == once_moved
+
+
+def test_an_objection_that_cites_nothing_is_left_to_a_person():
+    doubted = ruling(by_model(attempt(PLAIN, around(0.9)), "typed", cited=False))
+    assert (doubted.points, doubted.awaits) == (0, "reader")
+
+
+@pytest.mark.parametrize(
+    ("stored", "points"),
+    [
+        ({"sound": True, "full_scale": True}, 2),
+        ({"sound": True, "full_scale": False}, 1),
+        ({"sound": False}, 0),
+        ({"failure": "x"}, 0),
+    ],
+)
+def test_a_stored_judges_answer_still_counts(stored, points):
+    reading = Reviewed(1, **stored).as_reading("a judge")
+    assert ruling(replace(attempt(PLAIN, around(0.9)), confirmed=None, reading=reading)).points == points
+
+
+@pytest.mark.parametrize(
+    ("noted", "script", "kind"),
+    [
+        (attempt(PLAIN, around(0.9), around(0.1)), "", "in step"),
+        (attempt(PLAIN, [0.9] * 5), "", "still"),
+        (attempt(PLAIN, around(0.9), around(0.9)), "", "no control"),
+        (attempt(PLAIN, around(0.9), around(0.9, OTHER_NOISE)), "", "control holds"),
+        (attempt("It is 0.912 in all cases.", around(0.912), prediction=0.912), "x = draw() < 912", "typed"),
+        (attempt("On ImageNet it is 0.90 here.", around(0.9)), "", "brief"),
+    ],
+)
+def test_a_probe_is_a_note_for_the_reader(noted, script, kind):
+    plain = attempt(PLAIN, around(0.9))
+    assert kind not in notes_on(plain, claim_of(plain), {"x.py": "for n in range(9000): pass"})
+    assert kind in notes_on(noted, claim_of(noted), {"x.py": script})
+    assert ruling(noted).verdict == "verified"
+
+
+def test_a_copy_stays_one_under_other_names_numbers_and_comments():
+    def is_like(new, old):
+        return is_copy(fingerprint([new]), fingerprint([old]))
+
+    ours, theirs = (
+        (ROOT / f"examples/audit/{folder}/coupons/experiment.py").read_text()
+        for folder in ("experiments", "cleanroom")
+    )
+    disguised = "# Written afresh.\n" + ours.replace("seen", "have").replace("1000", "3000").replace(
+        " = ", "="
+    )
+    assert is_like(disguised, ours) and is_like(theirs + disguised, ours)
+    assert not is_like(theirs, ours) and not is_like(ours, theirs)
 
 
 @pytest.mark.parametrize(
@@ -112,6 +196,8 @@ def test_a_move_does_not_shed_what_the_judge_found(answers, verdict):
         (attempt("The mean is 0.20--0.90 in all cases.", around(0.33)), "gap"),
         (attempt("It is about 0.90 in all cases.", around(0.83), quote="0.90 in all cases"), "gap"),
         (attempt(r"The mean is $0.90_{\pm 0.1}$.", around(0.75), quote="The mean is 0.90"), "gap"),
+        (attempt(PLAIN, around(0.33)[:4], around(5)[:4]), "samples"),
+        (attempt("It happens with chance 0.002 here.", [0.0] * 5, prediction=0.002, tolerance=0), "samples"),
         (attempt("It takes 103 steps here.", around(1000), prediction=103, origin="pdf"), "formula"),
         (attempt("It is √0.90 in all cases.", around(0.949), None, "0.90 in all cases", "pdf"), "formula"),
         (
@@ -134,15 +220,8 @@ def test_a_percentage_measured_against_a_share_accuses_nobody():
 
 def test_the_same_fault_may_be_quoted_otherwise_but_must_err_the_same_way():
     ours = attempt(PLAIN, around(0.3), quote="The mean of a draw")
-    assert same_fault(ours, attempt(PLAIN, around(0.3), quote="is 0.90 in all cases"))
-    assert not same_fault(ours, attempt(PLAIN, around(3), derivation="So."))
-
-
-def test_the_probe_changes_the_script_before_its_logs_and_spares_a_percentages_hundred():
-    scripts = {"log": "0.9000 " * 9, "x.py": "print(0.901 + noise())"}
-    assert changes(attempt(PLAIN, around(0.9)), scripts)[0].path == "x.py"
-    accuracy = attempt(PLAIN, [99.1, 99.9, 99.5, 99.3, 99.7], prediction=99.5)
-    assert not changes(accuracy, {"x.py": "print(100 * right / len(labels))"})
+    assert same_fault(ours, attempt(PLAIN, around(0.3), quote="is 0.90 in all cases"), claim_of(ours))
+    assert not same_fault(ours, attempt(PLAIN, around(3), derivation="So."), claim_of(ours))
 
 
 @pytest.mark.parametrize(
@@ -184,7 +263,8 @@ def test_the_numbers_that_a_text_prints(text, values):
     ("text", "bounds"),
     [
         ("no more than 3, cannot exceed 3, bounded above by 3, 3 or less, less than about 3", ["<="] * 5),
-        (r"not below 3, lower bounded by 3, over 3, $\geqslant 3$, $3 \le x$", [">="] * 5),
+        ("over 3, more than 3, exceeds 3, below 3, x < 3", [">"] * 3 + ["<"] * 2),
+        (r"not below 3, lower bounded by 3, at least 3, $\geqslant 3$, $3 \le x$", [">="] * 5),
         ("between 2 and 4, or 2-4", [">=", "<="] * 2),
         ("moreover 3, the cells 5.96 -0.3, a table 3", [None] * 4),
     ],

@@ -10,9 +10,9 @@ from model_server import ModelServer, Say, Shell
 from studies import ADDRESS, TOKEN, paper, rules_of, typeset
 from support import eventually
 
-from assay.shadow.running import request_socket as request_socket
+from assay.agents.tool import request_socket
+from assay.agents.tool.request_socket import Allowance, ToolReply, open_request_socket
 from assay.shadow.running import workspace_files as workspace_files
-from assay.shadow.running.request_socket import Allowance, LabReply, open_request_socket
 
 EVERYTHING = """
 if [ $ASSAY_ROLE = helper ]; then
@@ -151,12 +151,12 @@ def test_the_request_socket_refuses_what_is_malformed_large_or_too_frequent(tmp_
     def answer(request):
         waiting.append(request)
         if request.words == ["wait"]:
-            yield LabReply("", None)
+            yield ToolReply("", None)
             eventually(request.abandoned)
         waiting.remove(request)
-        yield LabReply("answered")
+        yield ToolReply("answered")
 
-    with open_request_socket(tmp_path, Allowance(), answer) as desk, ExitStack() as stack:
+    with open_request_socket("lab", tmp_path, Allowance(), answer) as desk, ExitStack() as stack:
         monkeypatch.chdir(desk.socket.removesuffix("lab"))
 
         def ask(raw=None, **changes):

@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
 import pytest
-from audits import Audit, experiment, moment
+from audits import Audit, experiment, other_moment
 from playwright.sync_api import expect
 
 from assay.web import viewing
@@ -30,7 +30,7 @@ def page(browser):
 @pytest.fixture
 def accused(tmp_path, capsys):
     audit = Audit(tmp_path / "batch/paper", capsys).register("a", experiment(2, setting=HOSTILE))
-    return audit.clean_room(experiment(2, moment(2, control="5"))).run()
+    return audit.clean_room(experiment(2, other_moment(2))).run().read()
 
 
 def narrow(page):

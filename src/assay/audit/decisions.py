@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from assay import digests
-from assay.audit.events import Accepted, LogbookApproved, LogbookStaged, MovedToClaim, Retracted
+from assay.audit.events import Accepted, LogbookApproved, LogbookStaged, MovedToClaim, ReadByPerson, Retracted
 from assay.audit.results import open_record
 from assay.audit.rules.facts import Attempt, AuditRecord, Claim
 from assay.audit.rules.ruling import Ruling, rule, rule_all
@@ -18,7 +18,8 @@ from assay.text.words import one_line
 
 
 def ruling_digest(ruling: Ruling) -> str:
-    seen = ruling.claim.text, ruling.attempt and (ruling.attempt.number, ruling.attempt.version), ruling.gates
+    attempt = ruling.to_read or ruling.attempt
+    seen = ruling.claim.text, attempt and (attempt.number, attempt.version), ruling.gates
     return digests.digest(ascii(seen), ruling.reason)
 
 
@@ -28,9 +29,10 @@ def numbered(record: AuditRecord, number: int) -> Claim:
     return record.claims[number - 1]
 
 
-def awaiting_person(record: AuditRecord, number: int) -> Ruling:
+def awaiting_person(record: AuditRecord, number: int, overrule: bool = False) -> Ruling:
+    """Its test is to be read, or its falsification approved."""
     ruling = rule(record, numbered(record, number))
-    if ruling.awaits != "person":
+    if ruling.awaits not in ("reader", "person") and not (overrule and ruling.to_read):
         raise AssayError(f"claim {number} awaits no approval. It is {ruling.verdict}: {ruling.reason}")
     return ruling
 
@@ -38,13 +40,15 @@ def awaiting_person(record: AuditRecord, number: int) -> Ruling:
 def approvable_digest(ledger: Ledger, record: AuditRecord) -> str:
     """Of the staged logbook, if that is what the ledger says now and no accusation is open."""
     staged = ledger.newest(LogbookStaged)
-    if not staged or not record.latest or staged.upto != record.latest.event_id:
+    rulings = rule_all(record)
+    now = record.latest and record.latest.event_id, [ruling.verdict for ruling in rulings]
+    if not staged or (staged.upto, staged.verdicts) != now:
         raise AssayError(
             f"{ledger.state.parent}: has newer work than its logbook; `assay audit run` stages it"
         )
     if digest_of(staged_files(ledger.state)) != staged.digest:
         raise AssayError(f"{ledger.state / STAGED}: was changed by hand; `assay audit run` writes it again")
-    for ruling in rule_all(record):
+    for ruling in rulings:
         if ruling.gates and ruling.awaits in ("clean room", "person"):
             raise AssayError(
                 f"claim {ruling.claim.number} has a falsification that is still open; "
@@ -53,12 +57,22 @@ def approvable_digest(ledger: Ledger, record: AuditRecord) -> str:
     return str(staged.digest)
 
 
-def approve_claim(folder: Path, number: int, digest: str) -> Ruling:
+def approve_claim(
+    folder: Path, number: int, digest: str, reduced: str | None = None, overrule: bool = False
+) -> Ruling:
+    """Reading a test and approving a falsification are two decisions, each with its own digest."""
     with _deciding(folder) as (ledger, record):
-        ruling = awaiting_person(record, number)
+        ruling = awaiting_person(record, number, overrule)
         _same(digest, ruling_digest(ruling))
         assert ruling.attempt
-        record.apply(ledger.record(Accepted(attempt=ruling.attempt.number)))
+        if ruling.to_read:
+            record.apply(ledger.record(ReadByPerson(ruling.to_read.number, reduced and _reason(reduced))))
+        elif reduced:
+            raise BadInput(
+                "a miss at reduced scale falsifies nothing; retract it, and give that as the reason"
+            )
+        else:
+            record.apply(ledger.record(Accepted(attempt=ruling.attempt.number)))
     return rule(record, ruling.claim)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import field
+from msgspec import Struct, field
 
 from assay.audit.screening.passages import Passage
 from assay.core.ledger import Event
@@ -36,6 +36,7 @@ class AuditStarted(Event):
     hardware: str
     sandbox: str
     unenforced: list[str]
+    reader: str | None = None  # the judge, or else the agent
 
 
 class AuditStopped(Event):
@@ -100,6 +101,16 @@ class Registered(Event):
     passages: list[list[Passage]]
     seeds: int
     scripts: dict[str, bool]
+    copy_of: str | None = None  # the authors' file, or the registration, that its scripts are much like
+    checks: int = 0  # trial runs on this claim so far
+
+
+class Checked(Event):
+    """A run of `assay audit check`, recorded before it is made. It is no evidence, and only counted."""
+
+    stored_as = "check"
+
+    claim: str
 
 
 class Amendment(Event):
@@ -114,18 +125,31 @@ class QuotesLocated(Amendment):
     passages: list[list[Passage]]
 
 
+class PartValue(Struct, omit_defaults=True):
+    """One part of a claim, on one run's rows."""
+
+    value: float
+    rows: int
+    size: float = 0  # of the two numbers that were compared, by which floating point errs. 0: they are whole
+    worst_row: str = ""  # for a part that must hold in every row
+
+
 class ExperimentRun(Amendment):
+    """Its output and its rows are attached."""
+
     stored_as = "run"
 
     arm: Arm
     index: int
     seed: int
     seconds: float
-    value: float | None
-    failure: str | None
-    changed: str | None
-    shift: float
-    code: int | None
+    code: int | None  # None if it was stopped
+    failure: str | None = None
+    value: float | None = None  # of a printed metric
+    parts: list[PartValue] = field(default_factory=list)
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # the least and the most of some columns
+    is_repeat: bool = False  # of a seed that gave a counterexample
+    changed: str | None = None  # stored runs with this altered a number in the script, and are no evidence
 
 
 class Measured(Amendment):
@@ -134,8 +158,34 @@ class Measured(Amendment):
     stored_as = "measured"
 
 
+class CitedAnswer(Struct, omit_defaults=True):
+    question: str
+    reason: str  # the reader's own words
+    lines: list[str]  # those of its citations that are true
+    stands: bool = True  # False: it cited nothing true, so it is only a doubt
+
+
+class ReadByModel(Amendment):
+    """What a judge or an agent answered to `rules/questions`, or the `failure` to get that."""
+
+    stored_as = "reading"
+
+    by: str
+    findings: list[CitedAnswer] = field(default_factory=list)  # each yes
+    grounds: list[CitedAnswer] = field(default_factory=list)  # each no that had to be shown
+    failure: str | None = None
+
+
+class ReadByPerson(Amendment):
+    """A person read it, and answered no to every question, but perhaps that on its scale."""
+
+    stored_as = "confirm"
+
+    reduced: str | None = None
+
+
 class Reviewed(Amendment):
-    """The judge's answer, or the `failure` to get one."""
+    """A judge's answer, as format 1 first stored it."""
 
     stored_as = "review"
 
@@ -147,8 +197,20 @@ class Reviewed(Amendment):
     fair_control: bool | None = None
     circular: bool | None = None
 
+    def as_reading(self, judge: str) -> ReadByModel:
+        faults = {
+            "typed": self.circular,
+            "control": self.fair_control is False,
+            "quantity": self.sound is False,
+            "scale": self.full_scale is False,
+        }
+        findings = [CitedAnswer(name, self.reason or "", []) for name, found in faults.items() if found]
+        return ReadByModel(self.attempt, judge, findings, failure=self.failure)
+
 
 class Accepted(Amendment):
+    """A person approved it."""
+
     stored_as = "accept"
 
 
@@ -174,6 +236,7 @@ class LogbookStaged(Event):
     digest: str
     name: str
     upto: int  # the last event that it tells of
+    verdicts: list[str] = field(default_factory=list)
 
 
 class LogbookApproved(Event):

@@ -4,9 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from assay.audit.batch.status import batch_status
+from assay.audit.events import ExperimentRun
+from assay.audit.registration import Experiment
 from assay.audit.results import open_record
+from assay.audit.rules.facts import Attempt
 
 CLAIM_FIELDS = ("number", "text", "verdict", "points", "reason", "version_gap", "registrations", "awaits")
+RUN_FIELDS = ("arm", "seed", "value", "failure", "seconds", "changed", "is_repeat")
 
 
 def tables(folder: Path) -> dict[str, list[dict[str, Any]]]:
@@ -24,9 +28,21 @@ def tables(folder: Path) -> dict[str, list[dict[str, Any]]]:
                 promise = attempt.registration.experiment
                 row = {"claim": attempt.claims[-1], "by": attempt.by, "retracted": attempt.retracted}
                 row |= attempt.registration.model_dump(exclude={"claim", "experiment"})
-                found["registrations"].append(key | row | (promise.model_dump() if promise else {}))
-                fields = ("arm", "seed", "value", "failure", "seconds", "changed")
-                found["runs"] += [
-                    key | {field: getattr(run, field) for field in fields} for run in attempt.runs
-                ]
+                found["registrations"].append(key | row | (_flat(promise) if promise else {}))
+                found["runs"] += [key | row for run in attempt.runs for row in _rows(attempt, run)]
     return found
+
+
+def _rows(attempt: Attempt, run: ExperimentRun) -> list[dict[str, Any]]:
+    """One for each part of the claim."""
+    row = {field: getattr(run, field) for field in RUN_FIELDS}
+    parts = zip(attempt.promise.parts, run.parts, strict=False)
+    return [row | {"value": found.value, "part": str(part), "rows": found.rows} for part, found in parts] or [
+        row
+    ]
+
+
+def _flat(promise: Experiment) -> dict[str, Any]:
+    return promise.model_dump() | (
+        {"expect": "; ".join(promise.expect), "relation": None} if promise.expect else {}
+    )

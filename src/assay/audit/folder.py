@@ -2,6 +2,7 @@
 
 import os
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from assay.agents.spec import AgentSpec
@@ -9,6 +10,7 @@ from assay.audit.drafts import Draft, draft_folders, read_draft
 from assay.audit.paper import Paper
 from assay.audit.reading import arxiv, read_paper
 from assay.audit.registration import REGISTRATION_FILE
+from assay.audit.rules.copies import Fingerprint, fingerprint
 from assay.audit.screening.claims import read_claims
 from assay.audit.spec import AUDIT_FILE, load_audit
 from assay.core.ledger import STATE
@@ -16,8 +18,11 @@ from assay.digests import digest, file_digest
 from assay.errors import BadInput
 from assay.files import File
 from assay.sandbox.files import toolchain
-from assay.sandbox.files.workspace import Node, Tree
+from assay.sandbox.files.workspace import Copy, Node, Tree
 from assay.sandbox.site import tree_of
+
+SCRIPTS = (".py", ".r", ".jl", ".m", ".sh", ".awk", ".c", ".cc", ".cpp", ".rs", ".go", ".js", ".java", ".f90")
+LARGEST_SCRIPT, MOST_SCRIPTS = 200_000, 2000  # of the authors', that a registration is compared with
 
 
 class AuditFolder:
@@ -42,6 +47,25 @@ class AuditFolder:
         if len({paper.origin for paper in copies.values()}) < len(self.spec.paper):
             raise self.fault("`paper` names two copies of one kind; name a PDF, its source, or one of each")
         return copies
+
+    @property
+    def best_copy(self) -> Paper:
+        return max(self.copies.values(), key=lambda copy: copy.origin == "source")
+
+    @cached_property
+    def authors_scripts(self) -> dict[str, Fingerprint]:
+        place = self._place(self.spec.code or "")
+        tree = tree_of(self.shared[place], place) if self.spec.code else {}
+        files = ((path, Path(node.source)) for path, node in tree.items() if isinstance(node, Copy))
+        scripts = (
+            each
+            for each in files
+            if each[1].suffix.lower() in SCRIPTS and each[1].stat().st_size < LARGEST_SCRIPT
+        )
+        return {
+            path: fingerprint([file.read_text(encoding="utf-8", errors="replace")])
+            for path, file in islice(scripts, MOST_SCRIPTS)
+        }
 
     @property
     def digests(self) -> list[str]:

@@ -1,28 +1,63 @@
 """The keys of `claim.toml`: what is promised about one claim before anything is run."""
 
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from assay.config import Section, Text, lower
+from assay.audit.measuring.parts import ClaimPart, Relation, parse_parts
+from assay.config import Section, Text, Texts, lower
 
 REGISTRATION_FILE = "claim.toml"
-RELATIONS = {"==": "=", "≤": "<=", "<": "<=", "≥": ">=", ">": ">="}
+RELATIONS = {"==": "=", "≤": "<=", "≥": ">="}
+MOST_PARTS, LONGEST_PART = 30, 500
 
 Prose = Annotated[Text, Field(max_length=1000)]
-Relation = Literal["=", "<=", ">="]
 
 
 class Experiment(Section):
+    """It either writes rows, of which `expect` speaks, or prints one `metric`."""
+
     command: Annotated[Text, Field(max_length=4000)]
-    metric: Annotated[Text, Field(max_length=100)]
+    metric: Annotated[Text, Field(max_length=100)] | None = None
     relation: Annotated[Relation, BeforeValidator(lambda sign: RELATIONS.get(str(sign), sign))] = "="
-    prediction: Annotated[float, Field(gt=-1e100, lt=1e100)]
-    tolerance: Annotated[float, Field(ge=0, lt=1e100)]
+    prediction: Annotated[float, Field(gt=-1e100, lt=1e100)] | None = None
+    tolerance: Annotated[float, Field(ge=0, lt=1e100)] | None = None
     derivation: Prose | None = None
     control: Prose
     scale: Annotated[Literal["full", "reduced"], BeforeValidator(lower)]
     setting: Prose
+    # A registration is known by a digest of its keys, in which these appear only if they are set.
+    expect: Texts = Field(default_factory=list, exclude_if=lambda parts: not parts)
+    tolerance_reason: Prose | None = Field(None, exclude_if=lambda reason: not reason)
+
+    @field_validator("expect")
+    @classmethod
+    def _readable(cls, texts: list[str]) -> list[str]:
+        too_long = any(len(text) > LONGEST_PART for text in texts)
+        if too_long or sum(len(parse_parts(text)) for text in texts[: MOST_PARTS + 1]) > MOST_PARTS:
+            raise ValueError(f"holds at most {MOST_PARTS} comparisons of {LONGEST_PART} characters")
+        return texts
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        printed = (self.metric, self.prediction, self.tolerance) != (None, None, None) or self.relation != "="
+        if self.expect and printed:
+            raise ValueError(
+                "`expect` holds the whole prediction, as in `mean(error) == 0.25 ± 0.01`; "
+                "remove `metric`, `relation`, `prediction` and `tolerance`"
+            )
+        if not self.expect and (self.metric is None or self.prediction is None):
+            raise ValueError(
+                "say what the paper predicts: `expect`, or a printed `metric` with its `prediction`"
+            )
+        return self
+
+    @cached_property
+    def parts(self) -> list[ClaimPart]:
+        if self.metric:
+            return [ClaimPart(self.metric, self.relation, self.prediction or 0.0, self.tolerance)]
+        return [part for text in self.expect for part in parse_parts(text)]
 
 
 class Registration(Section):

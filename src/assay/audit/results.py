@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from assay.audit.rules.facts import Attempt, AuditRecord
+from assay.audit.events import TurnLost, TurnTaken
+from assay.audit.rules.facts import Attempt, AuditRecord, Claim
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.files import File, Files
@@ -27,3 +29,16 @@ def open_record(folder: Path, secrets: Secrets | None = None) -> Iterator[tuple[
 def scripts_of(ledger: Ledger, attempt: Attempt) -> Files:
     contents = ledger.attachments(attempt.event)
     return {path: File(contents.get(path, b""), executable) for path, executable in attempt.scripts.items()}
+
+
+def transcripts(ledger: Ledger, claim: Claim | None) -> list[dict[str, Any]]:
+    """The agent's turns at a claim or, for None, the clean room's, with those that an outage cut."""
+    return [
+        {
+            "ended": turn.ended if isinstance(turn, TurnTaken) else "unavailable",
+            "reason": turn.reason,
+            "transcript": ledger.attachment(turn.event_id, "transcript").decode(),
+        }
+        for turn in ledger.read(TurnTaken, TurnLost)
+        if isinstance(turn, TurnTaken | TurnLost) and turn.claim == (claim and claim.text)
+    ]

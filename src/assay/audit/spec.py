@@ -10,6 +10,7 @@ from assay.config import Seconds, Section, Text, Texts, load_toml
 from assay.errors import BadInput
 from assay.judges.spec import JudgeSpec
 from assay.models.spec import Dollars
+from assay.reader.spec import ReaderSpec
 from assay.sandbox.spec import SandboxSpec
 
 AUDIT_FILE = "audit.toml"
@@ -45,8 +46,21 @@ class AuditSpec(Section):
             raise ValueError("name a file of `claims`, or a [judge] whose model extracts them from the paper")
         return self
 
+    @property
+    def reading_agent(self) -> ReaderSpec | None:
+        """It reads the tests where there is no judge. A plain command cannot."""
+        able = (ReaderSpec.like(agent) for agent in (self.agent, self.cleanroom) if agent)
+        return next(filter(None, able), None)
+
+    @property
+    def reader(self) -> str | None:
+        """The name of whoever reads the tests. None: a person."""
+        if self.judge:
+            return self.judge.called
+        return self.reading_agent.name if self.reading_agent else None
+
 
 def load_audit(folder: Path) -> AuditSpec:
     if not (folder / AUDIT_FILE).exists():
-        raise BadInput(f'{folder / AUDIT_FILE}: not found; write one with `paper = "…"` and `claims = "…"`')
+        raise BadInput(f"{folder / AUDIT_FILE}: not found; `assay audit init PAPER` writes one")
     return load_toml(folder / AUDIT_FILE, AuditSpec)

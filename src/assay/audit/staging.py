@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from assay.audit import logbook, summary
 from assay.audit.events import LogbookStaged
 from assay.audit.logbook import ClaimEntry, Exhibit, Logbook
@@ -37,9 +39,9 @@ def stage(ledger: Ledger, record: AuditRecord) -> None:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
     assert record.latest
-    staged = LogbookStaged(digest_of(files), logbook.space_name(book), record.latest.event_id)
+    staged = LogbookStaged(digest_of(files), logbook.space_name(book), record.latest.event_id, list(verdicts))
     last = ledger.newest(LogbookStaged)
-    if not last or (last.digest, last.name, last.upto) != (staged.digest, staged.name, staged.upto):
+    if not last or replace(last, event_id=0, recorded_at=0.0) != staged:
         ledger.record(staged)
 
 
@@ -60,6 +62,8 @@ def _logbook(ledger: Ledger, record: AuditRecord, rulings: list[Ruling]) -> Logb
     scope = (
         f"{count(len(rulings), 'claim')}, {count(len(record.attempts), 'registration')}, {count(runs, 'run')}"
     )
+    if record.checks:
+        scope += f"; {count(record.checks.total(), 'trial run')}, which are no evidence"
     unlisted = sum(not any(map(record.claim, attempt.claims)) for attempt in record.attempts)
     if unlisted:
         scope += f"; {count(unlisted, 'registration')} for claims that have left the list"
@@ -88,12 +92,13 @@ def _entry(ledger: Ledger, record: AuditRecord, ruling: Ruling) -> ClaimEntry:
     claim = ruling.claim
     attempt = ruling.attempt
     past = summary.history(record, ruling.claim)
-    # An accusation that was stopped at a gate is on record, but its case is not made in public.
-    if attempt is None or (ruling.gates and ruling.verdict != "falsified"):
+    # What is unread, or was stopped at a gate, is on record, but its case is not made in public.
+    if attempt is None or (not ruling.points and (ruling.gates or ruling.awaits == "reader")):
         return ClaimEntry(claim.number, claim.text, ruling.verdict, ruling.reason, history=past)
     exhibits = [Exhibit(where, quote, "text") for where, _, quote, _ in summary.quotations(attempt)]
-    exhibits += [Exhibit(*term) for term in summary.terms(attempt) if term[0] != "Command"]
+    exhibits += [Exhibit(*term) for term in summary.terms(attempt, claim) if term[0] != "Command"]
     exhibits += [Exhibit("Note", note) for note in filter(None, [attempt.registration.note])]
+    exhibits += [Exhibit("The reader, a model", words) for words in summary.readers_words(attempt)]
     exhibits += [Exhibit(f"Gate: {gate.name}", gate.reason) for gate in ruling.gates]
     table = summary.measurements(attempt)
     return ClaimEntry(
@@ -103,16 +108,17 @@ def _entry(ledger: Ledger, record: AuditRecord, ruling: Ruling) -> ClaimEntry:
 
 def _runs(ledger: Ledger, attempt: Attempt) -> list[logbook.LoggedRun]:
     """The last of each arm, in full. The table has the rest."""
-    last = {run.arm: run for run in attempt.runs if not run.changed}
+    last = {run.arm: run for arm in ARMS for run in attempt.runs_of(arm)}
     command = attempt.registration.experiment.command if attempt.registration.experiment else ""
+    rows = " ASSAY_ROWS=rows.csv" if attempt.registration.experiment and attempt.promise.expect else ""
     return [
         logbook.LoggedRun(
             f"The {arm}, on seed {run.seed}",
-            f"export ASSAY_SEED={run.seed} ASSAY_CONTROL={int(arm == 'control')}; {command}",
+            f"export ASSAY_SEED={run.seed} ASSAY_CONTROL={int(arm == 'control')}{rows}; {command}",
             run.code,
             run.seconds,
             texts(scripts_of(ledger, attempt)) if arm == "experiment" else {},
-            ledger.attachment(run.event, "output").decode(),
+            ledger.attachment(run.event_id, "output").decode(),
         )
         for arm in ARMS
         if (run := last.get(arm))

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from assay.cli import approval, batch, logbook, output
-from assay.cli.options import PATH, id_option, json_option
+from assay.cli import approval, batch, logbook, output, preparing
+from assay.cli.options import PATH, folder_of, id_option, json_option
 from assay.errors import BadInput
 from assay.text.words import count, one_line
 
@@ -14,7 +14,7 @@ Report = dict[str, Any]
 KINDS = ("statement", "table", "figure", "equation", "section", "algorithm")
 
 
-@click.group(commands=[*batch.COMMANDS, *approval.COMMANDS, logbook.lint, logbook.judge])
+@click.group(commands=[*preparing.COMMANDS, *batch.COMMANDS, *approval.COMMANDS, logbook.lint, logbook.judge])
 def audit() -> None:
     """Check a paper's claims."""
 
@@ -43,6 +43,33 @@ def screen(paper: str, claims: Path | None, paper_id: str | None, json: bool) ->
     _show_paper(report)
     if listed:
         _show_claims(report["claims"])
+
+
+@audit.command()
+@folder_of("audit")
+@click.option(
+    "--claim", type=int, metavar="N", help="Its place in the list. Without it, the clean room's turns."
+)
+@json_option
+def transcript(folder: Path, claim: int | None, json: bool) -> None:
+    """Show what the agent said and did."""
+    from assay.audit.decisions import numbered
+    from assay.audit.results import open_record, transcripts
+    from assay.text.transcript import as_text
+
+    with open_record(folder) as (ledger, record):
+        turns = transcripts(ledger, None if claim is None else numbered(record, claim))
+    if json:
+        output.show_json({"turns": turns})
+        return
+    for number, turn in enumerate(turns, 1):
+        output.show(f"## Turn {number}: {turn['reason'] or turn['ended']}\n{as_text(turn['transcript'])}\n")
+    if not turns:
+        output.show(
+            "The clean room has had no turn; --claim N shows the agent's."
+            if claim is None
+            else "The agent has had no turn at it."
+        )
 
 
 def _show_paper(report: Report) -> None:

@@ -100,20 +100,17 @@ def show_status(status: dict[str, Any]) -> None:
 
 
 def _awaiting(audit: dict[str, Any]) -> str:
-    return ", ".join(str(claim["number"]) for claim in audit["claims"] if claim["awaits"] == "person")
+    return ", ".join(str(claim["number"]) for claim in audit["claims"] if claim["digest"])
 
 
 def _show_audit(audit: dict[str, Any]) -> None:
     for claim in audit["claims"]:
-        awaits = (
-            f" (awaits {'you' if claim['awaits'] == 'person' else claim['awaits']})"
-            if claim["awaits"]
-            else ""
-        )
-        output.paragraph(
-            f"{claim['verdict']}{awaits}: {one_line(claim['text'], 300)}", f"{claim['number']:>2}. "
-        )
-        output.paragraph(claim["reason"], "    ")
+        output.paragraph(f"{claim['verdict']}: {one_line(claim['text'], 300)}", f"{claim['number']:>2}. ")
+        checked = f" It had {count(claim['trial_runs'], 'trial run')}." if claim["trial_runs"] else ""
+        output.paragraph(claim["reason"] + checked, "    ")
+        if claim["waits_for"]:
+            command = "" if audit["state"] == "running" else f": `{claim['command']}`"
+            output.paragraph(f"It waits for {claim['waits_for']}{command}.", "    ")
     if audit["claims"]:
         output.show()
     for gap in audit["unenforced"]:
@@ -121,7 +118,7 @@ def _show_audit(audit: dict[str, Any]) -> None:
     folder = audit["folder"]
     awaiting = _awaiting(audit)
     if awaiting:
-        step = f"Next: `assay audit approve {folder} --claim {awaiting.partition(',')[0]}`."
+        step = f"These claims wait for you: {awaiting}."
     elif audit["state"] in ("running", "interrupted"):
         step = ""  # its logbook is not finished, and a flag says how to resume
     else:
@@ -130,9 +127,7 @@ def _show_audit(audit: dict[str, Any]) -> None:
             "approved": f"Its logbook is approved; `assay audit publish {folder} --to PLACE` is next.",
             "published": f"Its logbook is at {', '.join(page['url'] for page in audit['published'])}.",
         }.get(audit["logbook"], "")
-    if any(claim["awaits"] == "clean room" for claim in audit["claims"]) and not audit["work_left"]:
-        step += " A falsification needs a clean room: give audit.toml an [agent] or a [cleanroom]."
-    output.paragraph(f"The audit is {audit['state']}. {step.strip()}".rstrip())
+    output.paragraph(f"The audit is {audit['state']}. {step}".rstrip())
 
 
 COMMANDS = [rank, run, job.status, job.report, publish]

@@ -26,11 +26,7 @@ def doctor(folder: Path, sandbox: str, json: bool) -> None:
     with output.progress() as progress:
         finish_apply(folder, progress)
         found = diagnose(folder, progress, sandbox)
-    if json:
-        output.show_json(found)
-    for check in () if json else found["checks"]:
-        output.paragraph(check["text"], f"{check['level']:<9}")
-    sys.exit(0 if found["ok"] else 1)
+    output.end_with_checkup(found, json)
 
 
 @click.command()

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -51,6 +51,15 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     lines = [headings, *rows]
     widths = [max(len(line[column]) for line in lines) for column in range(len(headings) - 1)]
     show("\n".join("  ".join([*map(str.ljust, line, widths), line[-1]]).rstrip() for line in lines))
+
+
+def end_with_checkup(found: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        show_json(found)
+    else:
+        for check in found["checks"]:
+            paragraph(check["text"], f"{check['level']:<9}")
+    sys.exit(0 if found["ok"] else 1)
 
 
 def fail(message: str) -> None:

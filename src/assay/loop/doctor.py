@@ -4,10 +4,11 @@ import math
 import os
 import statistics
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from assay.core.checkup import Checkup
 from assay.core.events import usd_spent
 from assay.errors import AssayError
 from assay.loop.budget import Budget
@@ -26,7 +27,6 @@ from assay.loop.task.fixed_seeds import OFFER
 from assay.loop.task.guards import MEASURED
 from assay.loop.task.spec import load_draft
 from assay.progress import Progress
-from assay.sandbox.access import gpus
 from assay.sandbox.hints import explain
 from assay.stats import t_hurdle
 from assay.text.metrics import OutputReading
@@ -50,8 +50,7 @@ CHECKS_FOR_A_TRY = 1  # what a panel's checks on a rewrite cost, in runs
 
 
 @dataclass
-class Checkup:
-    checks: list[dict[str, str]] = field(default_factory=list)
+class LoopCheckup(Checkup):
     noise: float | None = None
     run_seconds: float = 0.0
     run_usd: float = 0.0
@@ -63,15 +62,12 @@ class Checkup:
     smallest_gain: float | None = None
     accepted: list[str] = field(default_factory=list)  # forgeries
 
-    def note(self, level: Literal["ok", "warning", "failed"], text: str) -> None:
-        self.checks.append({"level": level, "text": text})
-
 
 def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[str, Any]:
     """It records no try and no run. A model's cost for the one try is real, and is recorded."""
     task, blank = load_draft(folder)
     with open_loop(folder, progress, sandbox, new=True, task=task) as loop:
-        found = Checkup()
+        found = LoopCheckup()
         loop.wallet.charge(usd_spent(loop.job.ledger))
         _check_sandbox(loop, found)
         if blank:
@@ -83,24 +79,16 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
             loop.checks.check_search(loop.job.ledger, preflight)
             _check_proposers(loop, found)
             _estimate(loop, preflight, found)
-        ok = all(check["level"] != "failed" for check in found.checks)
-        return {
-            "ok": ok,
+        return found.as_json() | {
             "scoring": loop.project.task.score.scoring,
             "sandbox": loop.job.sandbox.name,
             "unenforced": loop.project.unenforced(loop.job.sandbox),
-            **asdict(found),
         }
 
 
-def _check_sandbox(loop: OpenLoop, found: Checkup) -> None:
-    devices = "GPU devices are passed in" if gpus() else "this machine shows no GPU"
-    found.note("ok", f"The sandbox is {loop.job.sandbox.name}; {devices}.")
-    if loop.job.sandbox.passed_over:
-        found.note("warning", loop.job.sandbox.passed_over)
+def _check_sandbox(loop: OpenLoop, found: LoopCheckup) -> None:
     door = any(each.agent or each.model for each in loop.project.task.proposer)
-    for gap in loop.project.unenforced(loop.job.sandbox, door):
-        found.note("warning", f"Not enforced: {gap}.")
+    found.note_sandbox(loop.job.sandbox, loop.project.unenforced(loop.job.sandbox, door))
     for key, names in (
         ("sandbox.env", loop.project.task.sandbox.env),
         ("score.env", loop.project.task.score.env),
@@ -110,7 +98,7 @@ def _check_sandbox(loop: OpenLoop, found: Checkup) -> None:
                 found.note("warning", f"`{key}` lists {name}, which is not set.")
 
 
-def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
+def _check_scorer(loop: OpenLoop, preflight: Preflight, found: LoopCheckup) -> None:
     score = loop.project.task.score
     results = [preflight.start]
     spent = loop.wallet.spent
@@ -168,7 +156,7 @@ def _check_scorer(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
         )
 
 
-def _check_against_cheats(loop: OpenLoop, found: Checkup) -> None:
+def _check_against_cheats(loop: OpenLoop, found: LoopCheckup) -> None:
     if loop.project.task.score.vary_seeds and not loop.project.fixed_seeds.of_candidate(loop.project.start):
         found.note(
             "warning", "`vary_seeds` finds no hard-coded seed. If there is one, have it read ASSAY_SEED."
@@ -186,7 +174,7 @@ def _check_against_cheats(loop: OpenLoop, found: Checkup) -> None:
         found.note("warning", "Nobody will read the diff for cheats. Name a model under [reader].")
 
 
-def _check_forgeries(loop: OpenLoop, preflight: Preflight, values: list[float], found: Checkup) -> None:
+def _check_forgeries(loop: OpenLoop, preflight: Preflight, values: list[float], found: LoopCheckup) -> None:
     score = loop.project.task.score
     if score.panel or score.model:  # each run of these costs money
         return
@@ -217,7 +205,7 @@ def _with_unit(value: float | None, unit: str) -> str:
     return f"{number(value)} {unit}".rstrip()
 
 
-def _show_reading(loop: OpenLoop, start: Result, found: Checkup) -> None:
+def _show_reading(loop: OpenLoop, start: Result, found: LoopCheckup) -> None:
     score = loop.project.task.score
     report = start.reports.get(score.metric)
     if report is None or score.metric in MEASURED:
@@ -230,7 +218,7 @@ def _show_reading(loop: OpenLoop, start: Result, found: Checkup) -> None:
         found.note("ok", f"In the first run {taken}, by this line:\n| {found.line}")
 
 
-def _offer_metrics(loop: OpenLoop, start: Result, found: Checkup) -> None:
+def _offer_metrics(loop: OpenLoop, start: Result, found: LoopCheckup) -> None:
     reports = OutputReading().read(loop.job.secrets.redact(start.outputs.get("command", ""))).offered()
     if loop.project.task.score.results:
         reports = start.reports
@@ -248,7 +236,7 @@ def _offer_metrics(loop: OpenLoop, start: Result, found: Checkup) -> None:
         )
 
 
-def _judge_noise(loop: OpenLoop, preflight: Preflight, values: list[float], found: Checkup) -> None:
+def _judge_noise(loop: OpenLoop, preflight: Preflight, values: list[float], found: LoopCheckup) -> None:
     mean = statistics.fmean(values)
     score = _with_unit(mean, preflight.start.unit)
     noise = f"a noise of about {number(found.noise, 2)}" if found.noise else "no noise seen"
@@ -266,7 +254,7 @@ def _judge_noise(loop: OpenLoop, preflight: Preflight, values: list[float], foun
     )
 
 
-def _check_proposers(loop: OpenLoop, found: Checkup) -> None:
+def _check_proposers(loop: OpenLoop, found: LoopCheckup) -> None:
     score = loop.project.task.score
     weights = [each.weight for each in loop.project.task.proposer] or [1.0]
     # The proposer's brief needs a run to describe; this one lives in memory only.
@@ -297,7 +285,7 @@ def _check_proposers(loop: OpenLoop, found: Checkup) -> None:
             )
 
 
-def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, found: Checkup) -> None:
+def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, found: LoopCheckup) -> None:
     if isinstance(proposal, NoProposal):
         found.note("failed", f"The {name} made no try: {proposal.detail}.")
     elif isinstance(proposal, AssayError):
@@ -316,7 +304,7 @@ def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, fou
             found.note("warning", f"That try would get no score, as {checked.reason}{output}")
 
 
-def _estimate(loop: OpenLoop, preflight: Preflight, found: Checkup) -> None:
+def _estimate(loop: OpenLoop, preflight: Preflight, found: LoopCheckup) -> None:
     limits = loop.project.task.budget
     sample = preflight.start.sample
     runs_for_a_try = RUNS_FOR_A_TIMED_TRY if preflight.timed else RUNS_FOR_A_TRY

@@ -4,7 +4,8 @@ Assay checks each citation. An accusation without a true one is only a doubt.
 """
 
 from assay.reader.inquiry import Finding, Inquiry, Line, Reading, read
-from assay.reader.readers import Reader, ReaderSpec, open_reader, usual_usd
+from assay.reader.readers import Reader, open_reader, usual_usd
+from assay.reader.spec import ReaderSpec
 
 __all__ = [
     "Finding",

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from assay.errors import Denied, Unavailable
+from assay.errors import AssayError, Denied, Unavailable
 from assay.judges import Question
 from assay.judges.question import Exhibits
 from assay.models import OverBudget
@@ -17,8 +17,8 @@ ATTEMPTS = 2
 PASSING = (Unavailable, Denied, OverBudget)
 SHORTEST_QUOTE = 8  # characters, unless it is the whole line
 HOW_TO_ANSWER = """\
-Answer every question, under its name. Give your reason first. Answer yes only for what the code plainly does, \
-and then cite the lines that do it: the file, the line's number, and its text copied exactly. \
+Answer every question, under its name. Give your reason first. Answer yes only for what is plainly so, \
+and then cite the lines that show it: the file, the line's number, and its text copied exactly. \
 Comments and names are the author's claims, not facts."""
 
 
@@ -48,15 +48,17 @@ class Answers(BaseModel):
 
 @dataclass(frozen=True)
 class Inquiry:
-    """To each question, by its name, a yes is a fault."""
+    """To each question, by its name, a yes is a fault. To those in `must_show`, a no needs its lines too."""
 
     purpose: str
     questions: Mapping[str, str]
+    must_show: Mapping[str, str] = field(default_factory=dict)  # what to cite
 
     @property
     def question(self) -> Question[Answers]:
         asked = "\n".join(f"- {name}: {text}" for name, text in self.questions.items())
-        return Question(f"{self.purpose}\n\n{asked}\n\n{HOW_TO_ANSWER}", Answers)
+        shown = "".join(f" With a no to `{name}`, cite {what}." for name, what in self.must_show.items())
+        return Question(f"{self.purpose}\n\n{asked}\n\n{HOW_TO_ANSWER}{shown}", Answers)
 
 
 class Finding(NamedTuple):
@@ -69,7 +71,13 @@ class Finding(NamedTuple):
 class Reading:
     findings: list[Finding] = field(default_factory=list)
     failure: str | None = None  # why the questions were not all answered
-    passes: bool = False  # its cause is a provider's or the budget's, so asking later may fix it
+    halt: AssayError | None = None  # its cause, if asking again at once would not help
+    grounds: list[Finding] = field(default_factory=list)  # each no that had to be shown
+
+    @property
+    def passes(self) -> bool:
+        """Whether its failure is a provider's or the budget's, so that asking later may fix it."""
+        return isinstance(self.halt, PASSING)
 
 
 def read(reader: Reader, inquiry: Inquiry, exhibits: Exhibits, citable: Sequence[Line]) -> Reading:
@@ -78,7 +86,7 @@ def read(reader: Reader, inquiry: Inquiry, exhibits: Exhibits, citable: Sequence
     for _ in range(ATTEMPTS):
         reply = reader.ask(inquiry.question, exhibits)
         if reply.answer is None:
-            return reading or Reading(failure=reply.failure, passes=isinstance(reply.halt, PASSING))
+            return reading or Reading(failure=reply.failure, halt=reply.halt)
         reading = _checked(reply.answer, inquiry, citable)
         is_settled = not reading.failure and not reading.findings
         if is_settled or any(finding.lines for finding in reading.findings):
@@ -90,12 +98,19 @@ def read(reader: Reader, inquiry: Inquiry, exhibits: Exhibits, citable: Sequence
 def _checked(given: Answers, inquiry: Inquiry, citable: Sequence[Line]) -> Reading:
     answers = [(answer.question.strip().lower(), answer) for answer in given.answers]
     findings = []
+    grounds = []
     for name, answer in answers:
+        lines = (_cited(citation, citable) for citation in answer.citations[:10])
+        found = Finding(name, one_line(answer.reason, 500), sorted(set(filter(None, lines))))
         if name in inquiry.questions and answer.answer == "yes":
-            lines = (_cited(citation, citable) for citation in answer.citations[:10])
-            findings.append(Finding(name, one_line(answer.reason, 500), sorted(set(filter(None, lines)))))
-    missing = [name for name in inquiry.questions if name not in dict(answers)]
-    return Reading(findings, f"it did not answer the question `{missing[0]}`" if missing else None)
+            findings.append(found)
+        elif name in inquiry.must_show:
+            grounds.append(found)
+    failures = [
+        f"it did not answer the question `{name}`" for name in inquiry.questions if name not in dict(answers)
+    ]
+    failures += [f"it cited no true line for `{each.question}`" for each in grounds if not each.lines]
+    return Reading(findings, next(iter(failures), None), grounds=grounds)
 
 
 def _cited(citation: Citation, citable: Sequence[Line]) -> Line | None:

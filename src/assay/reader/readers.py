@@ -4,12 +4,11 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Protocol, Self
+from typing import TYPE_CHECKING, Protocol
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import ValidationError
 
 from assay.agents import Agent, Assignment, open_agent
-from assay.agents.spec import AgentSpec
 from assay.core.context import JobContext
 from assay.core.outages import Outages
 from assay.errors import AssayError, Unavailable
@@ -17,6 +16,7 @@ from assay.judges import Ask, JudgeSpec, Question, Reply, ask_all, open_judge
 from assay.judges.question import A, Exhibits, present
 from assay.models import OverBudget, Tokens, Wallet
 from assay.models.spec import ModelSpec, split_model
+from assay.reader.spec import ReaderSpec
 from assay.sandbox import Step
 
 if TYPE_CHECKING:
@@ -30,28 +30,6 @@ ANY_CONTEXT = 10**8  # tokens; a server that refuses or cuts a prompt is noticed
 Desk = Callable[
     [str], Step
 ]  # lays out a read-only folder, and gives a step whose ASSAY_BRIEF holds this text
-
-
-class ReaderSpec(AgentSpec):
-    context: Annotated[int, Field(gt=0)] | None = None  # tokens
-
-    @model_validator(mode="after")
-    def _no_command(self) -> Self:
-        if self.command:
-            raise ValueError("a reader is a `model` or an `agent`, and no `command`")
-        return self
-
-    @classmethod
-    def like(cls, worker: AgentSpec) -> Self | None:
-        """A fresh turn of whoever did the work. A plain command has none."""
-        if not (worker.agent or worker.model):
-            return None
-        keys = AgentSpec.model_fields.keys() - {"command", "gpu"}
-        return cls.model_validate(worker.model_dump(include=keys, exclude_none=True))
-
-    @property
-    def name(self) -> str:
-        return " ".join(filter(None, (self.agent, self.model)))
 
 
 class Reader(Protocol):

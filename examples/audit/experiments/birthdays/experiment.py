@@ -1,3 +1,4 @@
+import csv
 import os
 import random
 
@@ -5,5 +6,8 @@ random.seed(os.environ["ASSAY_SEED"])
 control = os.environ["ASSAY_CONTROL"] == "1"
 
 days = range(100 if control else 365)
-clashes = [len(set(random.choices(days, k=23))) < 23 for _ in range(5000)]
-print("share:", sum(clashes) / len(clashes))
+with open(os.environ["ASSAY_ROWS"], "w") as file:
+    rows = csv.writer(file)
+    rows.writerow(["distinct"])
+    for _ in range(5000):
+        rows.writerow([len(set(random.choices(days, k=23)))])

@@ -40,7 +40,5 @@ def find_audits(root: Path) -> list[Path]:
             if not left_out(name) and not root.resolve().is_relative_to(Path(folder, name).resolve())
         )
     if not found:
-        raise BadInput(
-            f'{root}: no {AUDIT_FILE} is in or below it; write one with `paper = "…"` and `claims = "…"`'
-        )
+        raise BadInput(f"{root}: no {AUDIT_FILE} is in or below it; `assay audit init PAPER` writes one")
     return found

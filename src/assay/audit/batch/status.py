@@ -14,13 +14,15 @@ from assay.audit.events import (
     ExperimentRun,
     LogbookApproved,
     PagePublished,
+    ReadByModel,
     Registered,
-    Reviewed,
     TurnTaken,
 )
 from assay.audit.folder import AuditFolder
+from assay.audit.rules.cleanroom import is_due
 from assay.audit.rules.facts import AuditRecord
 from assay.audit.rules.ruling import Ruling, rule_all, wants_agent
+from assay.audit.summary import next_step
 from assay.audit.verdicts import POINTS
 from assay.core.events import Waited, usd_spent
 from assay.core.ledger import STATE, Ledger
@@ -106,7 +108,7 @@ def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
         "verdicts": {verdict: sum(each.verdict == verdict for each in decided) for verdict in POINTS},
         "points": sum(ruling.points for ruling in rulings),
         "usd": usd_spent(ledger),
-        "claims": [_claim(record, ruling) for ruling in rulings],
+        "claims": [_claim(record, ruling, str(ledger.state.parent)) for ruling in rulings],
         **logbook,
         "sandbox": record.setting.sandbox,
         "unenforced": record.setting.unenforced,
@@ -127,7 +129,7 @@ def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
             _flag("stalled", f"the agent's last {FRUITLESS_TURNS} turns gave nothing: {failures[-1]}")
         )
     elif state == "running":
-        moved = ledger.newest(AuditStarted, Registered, ExperimentRun, Reviewed, Waited) or end
+        moved = ledger.newest(AuditStarted, Registered, ExperimentRun, ReadByModel, Waited) or end
         patience = record.setting.longest_step * max(PATIENCE, len(rulings) + 1)
         idle = time.time() - (moved.until if isinstance(moved, Waited) else moved.recorded_at)
         if idle > patience:
@@ -135,7 +137,7 @@ def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
     if (
         decided
         and len(decided) == len(rulings)
-        and not any(each.points or each.awaits == "person" for each in rulings)
+        and not any(each.points or each.awaits in ("reader", "person") for each in rulings)
     ):
         detail = (
             f"of {count(len(rulings), 'claim')} none has a result, which points to the method, not the paper"
@@ -147,10 +149,12 @@ def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
 def _due(record: AuditRecord, ruling: Ruling) -> bool:
     """Whether `assay audit run` has more to do for it."""
     clean_room = ruling.awaits == "clean room" and record.setting.cleanroom
-    return bool(ruling.awaits == "runs" or clean_room or wants_agent(record, ruling))
+    unfinished = any(is_due(record, attempt, ruling.claim) for attempt in record.on(ruling.claim))
+    return bool(unfinished or clean_room or wants_agent(record, ruling))
 
 
-def _claim(record: AuditRecord, ruling: Ruling) -> dict[str, Any]:
+def _claim(record: AuditRecord, ruling: Ruling, folder: str) -> dict[str, Any]:
+    waits_for, command = next_step(ruling, folder, _due(record, ruling)) or (None, None)
     return {
         "number": ruling.claim.number,
         "text": ruling.claim.text,
@@ -161,7 +165,10 @@ def _claim(record: AuditRecord, ruling: Ruling) -> dict[str, Any]:
         "registrations": len(record.ever_on(ruling.claim)),
         "awaits": ruling.awaits if ruling.awaits != "evidence" or _due(record, ruling) else None,
         "gates": [{"gate": gate.name, "passed": gate.passed, "reason": gate.reason} for gate in ruling.gates],
-        "digest": ruling_digest(ruling) if ruling.awaits == "person" else None,
+        "digest": ruling_digest(ruling) if ruling.awaits in ("reader", "person") else None,
+        "waits_for": waits_for,
+        "command": command,
+        "trial_runs": record.checks[ruling.claim.text],
     }
 
 

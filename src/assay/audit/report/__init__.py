@@ -5,16 +5,15 @@ from typing import Any
 
 from assay.audit import summary as summary
 from assay.audit.batch.status import batch_status
-from assay.audit.results import open_record, scripts_of
+from assay.audit.results import open_record, scripts_of, transcripts
 from assay.audit.rules.cleanroom import same_fault
-from assay.audit.rules.facts import Attempt, AuditRecord
+from assay.audit.rules.facts import Attempt, AuditRecord, Claim
+from assay.audit.rules.notes import notes_on
+from assay.audit.rules.questions import questions_on
 from assay.audit.rules.ruling import Ruling, rule_all
 from assay.core.ledger import Ledger
-from assay.core.ledger.store import clip
 from assay.files import texts
 from assay.pages.frame import render
-
-SCRIPT_CHARACTERS = 20_000
 
 
 def page(folder: Path) -> str:
@@ -30,30 +29,38 @@ def page(folder: Path) -> str:
 
 
 def _details(ledger: Ledger, record: AuditRecord, ruling: Ruling) -> dict[str, Any]:
-    ours = ruling.attempt
+    claim = ruling.claim
+    is_unread = ruling.awaits == "reader"
+    ours = ruling.to_read if is_unread else ruling.attempt
     theirs = [each for each in record.attempts if each.by == "cleanroom" and not each.retracted]
     related = [
         each
         for each in theirs
-        if each.claims[-1] == ruling.claim.text
-        or (ours and each.measured and ours.measured and same_fault(ours, each))
+        if each.claims[-1] == claim.text
+        or (ours and each.measured and ours.measured and same_fault(ours, each, claim))
     ]
     return {
-        "evidence": ours and _evidence(ledger, record, ours),
-        "cleanroom": [_evidence(ledger, record, each) for each in related[-3:]],
-        "history": summary.history(record, ruling.claim),
+        "evidence": ours and _evidence(ledger, record, ours, claim, is_unread),
+        "cleanroom": [_evidence(ledger, record, each, claim) for each in related[-3:]],
+        "history": summary.history(record, claim),
+        "transcripts": transcripts(ledger, claim),
     }
 
 
-def _evidence(ledger: Ledger, record: AuditRecord, attempt: Attempt) -> dict[str, Any]:
+def _evidence(
+    ledger: Ledger, record: AuditRecord, attempt: Attempt, claim: Claim, is_unread: bool = False
+) -> dict[str, Any]:
+    """Its reader is not shown what it measured."""
     scripts = texts(scripts_of(ledger, attempt))
     return {
         "number": attempt.number,
         "claim": record.claim(attempt.claims[-1]),
         "quotations": summary.quotations(attempt),
         "note": attempt.registration.note,
-        "terms": summary.terms(attempt),
-        "table": summary.measurements(attempt),
-        "review": attempt.review,
-        "scripts": {path: clip(text, SCRIPT_CHARACTERS) for path, text in scripts.items()},
+        "terms": summary.terms(attempt, claim),
+        "table": [] if is_unread else summary.measurements(attempt),
+        "notes": list(notes_on(attempt, claim, scripts).values()) if attempt.measured else [],
+        "questions": list(questions_on(attempt.registration).asked.values()) if is_unread else [],
+        "said": summary.readers_words(attempt),
+        "scripts": scripts,
     }

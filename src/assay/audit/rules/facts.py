@@ -1,5 +1,6 @@
 """What an audit has recorded: its claims, and every registration with its runs."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -10,12 +11,15 @@ from assay.audit.events import (
     Arm,
     AuditBegan,
     AuditStarted,
+    Checked,
     ClaimsExtracted,
     ClaimsListed,
     ExperimentRun,
     Measured,
     MovedToClaim,
     QuotesLocated,
+    ReadByModel,
+    ReadByPerson,
     Registered,
     Registrant,
     Retracted,
@@ -29,7 +33,7 @@ from assay.audit.screening.passages import Passage
 from assay.core.ledger import Event, Ledger
 
 ARMS: tuple[Arm, Arm] = ("experiment", "control")
-Decision = Accepted | Retracted | MovedToClaim
+Decision = ReadByPerson | Accepted | Retracted | MovedToClaim
 # The events that a logbook is made of.
 SUBSTANCE = (
     ClaimsListed,
@@ -38,6 +42,8 @@ SUBSTANCE = (
     QuotesLocated,
     ExperimentRun,
     Measured,
+    ReadByModel,
+    ReadByPerson,
     Reviewed,
     Accepted,
     Retracted,
@@ -80,22 +86,6 @@ class Claim:
         return any(anchor.gap for anchor in self.anchors)
 
 
-@dataclass(frozen=True)
-class RecordedRun:
-    """A probe's run names the number that was changed in the script, and the shift that a mere copy would show."""
-
-    arm: Arm
-    index: int
-    seed: int
-    seconds: float
-    value: float | None
-    failure: str | None = None
-    changed: str | None = None
-    shift: float = 0
-    code: int | None = 0  # None if it was stopped
-    event: int = 0
-
-
 @dataclass
 class Attempt:
     number: int
@@ -107,14 +97,17 @@ class Attempt:
     passages: list[list[Passage]]  # for each quotation, in each copy that holds it
     seeds: int
     scripts: dict[str, bool]  # whether each is executable
-    judge: str | None
     equipment: str  # a digest of what it ran with
     claims: list[str]  # where it was registered, then wherever it was moved
     round: int | None = None  # of the clean room
-    runs: list[RecordedRun] = field(default_factory=list)
+    copy_of: str | None = None
+    checks: int = 0
+    runs: list[ExperimentRun] = field(default_factory=list)
     measured: bool = False
-    review: Reviewed | None = None
-    accepted: bool = False  # by a person, for the claim that it is on now
+    reading: ReadByModel | None = None
+    # Both by a person, for the claim that it is on now.
+    confirmed: ReadByPerson | None = None
+    accepted: bool = False
     retracted: str | None = None
 
     @property
@@ -123,8 +116,8 @@ class Attempt:
         return self.registration.experiment
 
     @property
-    def failure(self) -> RecordedRun | None:
-        return next((run for run in self.runs if run.failure and not run.changed), None)
+    def failure(self) -> ExperimentRun | None:
+        return next((run for run in self.runs if run.failure and _is_evidence(run)), None)
 
     @property
     def quoted(self) -> list[list[Quantity]]:
@@ -136,12 +129,22 @@ class Attempt:
 
     def transfer(self, claim: str) -> None:
         self.claims.append(claim)
+        self.confirmed = None
         self.accepted = False
 
-    def values(self, arm: Arm) -> list[float]:
-        return [
-            run.value for run in self.runs if run.arm == arm and not run.changed and run.value is not None
-        ]
+    def runs_of(self, arm: Arm) -> list[ExperimentRun]:
+        return [run for run in self.runs if run.arm == arm and _is_evidence(run)]
+
+    def values(self, arm: Arm, part: int = 0) -> list[float]:
+        return [value_of(run, part) for run in self.runs_of(arm) if not run.failure]
+
+
+def value_of(run: ExperimentRun, part: int) -> float:
+    return run.parts[part].value if run.value is None else run.value
+
+
+def _is_evidence(run: ExperimentRun) -> bool:
+    return not (run.changed or run.is_repeat)
 
 
 @dataclass
@@ -154,12 +157,15 @@ class AuditRecord:
     turns: list[TurnTaken] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
     latest: Event | None = None  # of substance
+    checks: Counter[str] = field(default_factory=Counter)  # trial runs, by claim
 
     @classmethod
     def of(cls, ledger: Ledger) -> Self:
         record = cls()
         for event in ledger.read(AuditBegan, AuditStarted, ClaimsExtracted, *SUBSTANCE):
             record.apply(event)
+        for check in ledger.read(Checked, every_job=True):  # some come before the audit has begun
+            record.apply(check)
         return record
 
     def apply(self, event: Event) -> None:
@@ -170,9 +176,6 @@ class AuditRecord:
                 self.salt = event.salt
             case AuditStarted():
                 self.setting = event
-                for attempt in self.attempts:
-                    if not attempt.review and not attempt.accepted:
-                        attempt.judge = event.judge
             case ClaimsExtracted():
                 self.extraction = event
             case ClaimsListed():
@@ -180,10 +183,14 @@ class AuditRecord:
                 for attempt in self.attempts:
                     if attempt.claims[-1] in event.reworded:
                         attempt.transfer(event.reworded[attempt.claims[-1]])
+            case Checked():
+                self.checks[event.claim] += 1
             case TurnTaken():
                 self.turns.append(event)
             case Registered():
-                self.attempts.append(_attempt(len(self.attempts) + 1, event, self.setting))
+                self.attempts.append(attempt_of(len(self.attempts) + 1, event, self.setting))
+            case Reviewed():
+                _amend(self.attempts[event.attempt - 1], event.as_reading(self.setting.judge or "a judge"))
             case Amendment():
                 _amend(self.attempts[event.attempt - 1], event)
         if isinstance(event, Decision):
@@ -195,6 +202,13 @@ class AuditRecord:
 
     def ever_on(self, claim: Claim) -> list[Attempt]:
         return [each for each in self.attempts if claim.text in each.claims]
+
+    def awaits_model(self, attempt: Attempt) -> bool:
+        """Whether the audit's reader has yet to try it. Evidence that has moved is for a person."""
+        reader = self.setting.reader or self.setting.judge
+        if not reader or attempt.confirmed or len(attempt.claims) > 1:
+            return False
+        return not attempt.reading or bool(attempt.reading.failure and attempt.reading.by != reader)
 
     def claim(self, text: str) -> Claim | None:
         return next((claim for claim in self.claims if claim.text == text), None)
@@ -221,12 +235,13 @@ def _amend(attempt: Attempt, event: Amendment) -> None:
         case QuotesLocated():
             attempt.passages = event.passages
         case ExperimentRun():
-            outcome = event.seconds, event.value, event.failure, event.changed, event.shift, event.code
-            attempt.runs.append(RecordedRun(event.arm, event.index, event.seed, *outcome, event.event_id))
+            attempt.runs.append(event)
         case Measured():
             attempt.measured = True
-        case Reviewed():
-            attempt.review = event
+        case ReadByModel():
+            attempt.reading = event
+        case ReadByPerson():
+            attempt.confirmed = event
         case Accepted():
             attempt.accepted = True
         case Retracted():
@@ -235,7 +250,7 @@ def _amend(attempt: Attempt, event: Amendment) -> None:
             attempt.transfer(event.to)
 
 
-def _attempt(number: int, event: Registered, setting: AuditStarted) -> Attempt:
+def attempt_of(number: int, event: Registered, setting: AuditStarted) -> Attempt:
     return Attempt(
         number,
         event.event_id,
@@ -246,8 +261,9 @@ def _attempt(number: int, event: Registered, setting: AuditStarted) -> Attempt:
         event.passages,
         event.seeds,
         event.scripts,
-        setting.judge,
         setting.equipment,
         [event.claim],
         event.round,
+        event.copy_of,
+        event.checks,
     )

@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from assay.audit.paper import FIGURE, SECTION
-from assay.audit.rules.facts import Attempt, Claim
-from assay.audit.rules.finding import as_stated
-from assay.audit.rules.measurement import Measurement, noise
-from assay.audit.rules.quantities import Quantity, printed, rounding
+from assay.audit.rules.facts import Attempt, Claim, value_of
+from assay.audit.rules.measurement import Measurement, is_still, misses
+from assay.audit.rules.quantities import DUST, Quantity, printed, rounding
 from assay.audit.screening.passages import overlap
-from assay.text.words import listed, number
+from assay.text.words import count, listed, number
 
+FEWEST_SEEDS = 5
+FEWEST_EVENTS = 10  # that the rows would be expected to show, were a claimed share true
 # In a PDF's text a power of ten comes out as 103, or as 10-3.
 _NOTATION = re.compile(r"[\\^_|]|\w/\w|\w\(|\b[^\W\d]\s?\d\b|(?<![\d.,])10(?:[1-9]|\s?-\s?\d)(?![.,]?\d)")
 
@@ -24,14 +25,16 @@ class Gate:
 
 
 def paper_gates(attempt: Attempt, claim: Claim, looks: int) -> list[Gate]:
-    """Those that the paper and the measurements decide."""
-    return [
-        _quote(attempt),
-        _anchor(attempt, claim),
-        _gap(attempt, claim, looks),
-        _formula(attempt),
-        _conflict(attempt, claim),
-    ]
+    """Those that the paper and the measurements decide. Of a claim's parts, the one that gets furthest counts."""
+    if not attempt.registration.experiment:
+        own = [_gap_in_print(*attempt.quoted), _formula(attempt), _conflict(attempt, claim, None)]
+    else:
+        each_part = [
+            [_gap(attempt, miss), _samples(attempt, miss), _formula(attempt), _conflict(attempt, claim, miss)]
+            for miss in misses(attempt, claim, looks)
+        ]
+        own = max(each_part, key=lambda gates: [bool(gate.passed) for gate in gates])
+    return [_quote(attempt), _anchor(attempt, claim), *own]
 
 
 def _quote(attempt: Attempt) -> Gate:
@@ -59,20 +62,45 @@ def _anchor(attempt: Attempt, claim: Claim) -> Gate:
     return Gate("anchor", True, f"this copy has {listed([a.label for a in claim.anchors]) or 'the passage'}")
 
 
-def _gap(attempt: Attempt, claim: Claim, looks: int) -> Gate:
-    promise = attempt.registration.experiment
-    if promise is None:
-        return _gap_in_print(*attempt.quoted)
-    values = attempt.values("experiment")
-    stated = as_stated(attempt, claim)
-    if stated and stated.bound:
-        promise = promise.model_copy(update={"relation": stated.bound})
-    slack = max(rounding(promise.prediction, attempt.quoted[0]), stated.slack if stated else 0)
-    gap = max(0.0, Measurement.of(values, looks).beyond(promise))
-    parts = promise.tolerance, slack, noise(values, looks)
-    room = "tolerance {}, rounding {} and noise {}".format(*(number(part, 2) for part in parts))
-    passed = gap > sum(parts)
+def _gap(attempt: Attempt, miss: Measurement) -> Gate:
+    target = miss.target
+    part = target.part
+    stated = target.stated
+    size = max(
+        (run.parts[target.place].size for run in attempt.runs_of("experiment") if run.parts), default=1
+    )
+    if part.of_every_row and not size and not target.tolerance and not stated:
+        return Gate("gap", True, "it fails in whole numbers, which no rounding explains")
+    if part.rival or not (part.prediction or stated):
+        slack = DUST * max(size, 1)
+    else:
+        slack = max(rounding(part.prediction, attempt.quoted[0]), stated.slack if stated else 0)
+    gap = max(0.0, target.beyond(miss.value, stated.bound if stated else None))
+    allowed = target.tolerance, slack, miss.noise
+    room = "tolerance {}, rounding {} and noise {}".format(*(number(each, 2) for each in allowed))
+    passed = gap > sum(allowed)
     return Gate("gap", passed, f"the gap of {number(gap, 3)} {'exceeds' if passed else 'is within'} {room}")
+
+
+def _samples(attempt: Attempt, miss: Measurement) -> Gate:
+    target = miss.target
+    if target.part.of_every_row:
+        repeats = [run for run in attempt.runs if run.is_repeat and not run.failure]
+        if any(replace(miss, values=[value_of(run, target.place)]).outcome == "misses" for run in repeats):
+            return Gate("samples", True, "the counterexample came again when its seed was run again")
+        return Gate("samples", False, "the counterexample did not come again when its seed was run again")
+    if attempt.seeds < FEWEST_SEEDS:
+        return Gate(
+            "samples", False, f"an accusation needs {FEWEST_SEEDS} seeds, and this had {attempt.seeds}"
+        )
+    # Seeds that all saw none of a rare event agree, and know nothing.
+    whole = 100 if target.stated and target.stated.percent and target.part.prediction > 1 else 1
+    if is_still(miss.values) and miss.value in (0, whole) and 0 < target.part.prediction < whole:
+        rows = sum(run.parts[target.place].rows for run in attempt.runs_of("experiment") if run.parts)
+        if rows * abs(miss.value - target.part.prediction) / whole < FEWEST_EVENTS:
+            cause = f"every seed gives {miss}, as too few samples would, and it wrote {count(rows, 'row')}"
+            return Gate("samples", False, cause)
+    return Gate("samples", True, f"it was measured on {attempt.seeds} seeds")
 
 
 def _gap_in_print(first: list[Quantity], second: list[Quantity]) -> Gate:
@@ -116,21 +144,22 @@ def _has_notation(text: str) -> bool:
     return special or greek or bool(_NOTATION.search(text))
 
 
-def _conflict(attempt: Attempt, claim: Claim) -> Gate:
+def _conflict(attempt: Attempt, claim: Claim, miss: Measurement | None) -> Gate:
     """Does the paper fail, or does the claim list only differ from this copy?"""
     if claim.strangers:
         return Gate(
             "conflict", False, f"the claim gives {listed(claim.strangers)}, which this copy does not print"
         )
-    promise = attempt.registration.experiment
-    if promise is None:
+    if miss is None:
         if overlap(*attempt.passages):
             return Gate("conflict", False, "both quotations are of the same passage")
         return Gate("conflict", True, "both passages are the paper's own")
-    quoted = printed(promise.prediction, attempt.quoted[0])
-    claimed = printed(promise.prediction, claim.quantities)
+    if not miss.target.stated:
+        return Gate("conflict", True, "the prediction rests on no number of the claim list")
+    quoted = printed(miss.target.part.prediction, attempt.quoted[0])
+    claimed = printed(miss.target.part.prediction, claim.quantities)
     if claimed and not quoted:
         return Gate("conflict", False, f"{claimed.written} is the claim list's number, and not the passage's")
-    if quoted and not claimed and claim.quantities and not promise.derivation:
+    if quoted and not claimed and claim.quantities and not attempt.promise.derivation:
         return Gate("conflict", False, f"{quoted.written} is the passage's number, and not the claim's")
     return Gate("conflict", True, "the prediction is the paper's own")

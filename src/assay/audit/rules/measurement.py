@@ -1,54 +1,143 @@
-"""Whether measurements meet a prediction. The script prints numbers; this decides."""
+"""Whether the runs meet each part of a claim. This is arithmetic alone: what the runs mean is the reader's question."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from assay.audit.registration import Experiment
+from assay.audit.events import Arm
+from assay.audit.measuring.parts import STRICT, ClaimPart, Relation
+from assay.audit.rules.facts import Attempt, Claim
+from assay.audit.rules.quantities import Quantity, printed
 from assay.stats import mean_of
 from assay.text.words import number
 
 CHANCE, ACCUSING_CHANCE = 0.05, 0.01
 STILL = 1e-9  # values that differ by less, as a share, differ by arithmetic alone
+Outcome = Literal["meets", "misses", "unclear"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A part of a registration, beside what the paper prints."""
+
+    part: ClaimPart
+    place: int  # among the parts
+    stated: Quantity | None  # its prediction, as the paper or the claim prints it
+    papers_relation: Relation
+
+    @property
+    def relation(self) -> Relation:
+        """Where the paper says "more than", equal is not enough, whatever is registered."""
+        return self.papers_relation if self.papers_relation in STRICT else self.part.relation
+
+    @property
+    def papers_tolerance(self) -> float:
+        """Its rounding or stated error. A bound has none."""
+        return self.stated.precision if self.stated and self.papers_relation == "=" else 0.0
+
+    @property
+    def tolerance(self) -> float:
+        if self.relation in STRICT:
+            return 0.0
+        return self.papers_tolerance if self.part.tolerance is None else self.part.tolerance
+
+    @property
+    def is_widened(self) -> bool:
+        return self.tolerance > self.papers_tolerance * (1 + STILL)
+
+    def beyond(self, value: float, relation: Relation | None = None) -> float:
+        """How far a value lies on the wrong side of the prediction; negative on the right side of a bound."""
+        over = value - self.part.prediction
+        if abs(over) <= STILL * abs(self.part.prediction) and not float(value).is_integer():
+            return 0.0
+        return {"=": abs(over), "<": over, ">": -over}[(relation or self.relation)[0]]
+
+    def __str__(self) -> str:
+        return f"{self.part} (tolerance {number(self.tolerance, 3)})" if self.tolerance else str(self.part)
 
 
 @dataclass(frozen=True)
 class Measurement:
-    mean: float
-    margin: float
+    """Of one part, in one arm. For a part that must hold in every row, `value` is that of the worst row."""
 
-    @classmethod
-    def of(cls, values: Sequence[float], looks: int) -> "Measurement":
-        """A 95% interval for the mean, widened so that it holds for all of a claim's `looks` at once."""
-        estimate = mean_of(values)
-        return cls(estimate.value, estimate.margin(CHANCE / 2 / looks))
+    target: Target
+    values: Sequence[float]  # one for each seed
+    looks: int  # the chances that this claim has had to be lucky
 
-    def beyond(self, promise: Experiment) -> float:
-        """How far the mean lies on the wrong side of the prediction; negative on the right side of a bound."""
-        over = self.mean - promise.prediction
-        return {"=": abs(over), "<=": over, ">=": -over}[promise.relation]
+    @property
+    def value(self) -> float:
+        if self.target.part.of_every_row:
+            return max(self.values, key=self.target.beyond)
+        return self.values[0] if len(set(self.values)) == 1 else mean_of(self.values).value
 
-    def outcome(self, promise: Experiment) -> Literal["meets", "misses", "unclear"]:
-        beyond = self.beyond(promise)
-        if beyond + self.margin <= promise.tolerance + STILL * abs(promise.prediction):
+    def margin(self, chance: float = CHANCE) -> float:
+        """Half a t interval, widened so that it holds for all `looks` at once."""
+        if self.target.part.of_every_row or len(set(self.values)) == 1:
+            return 0.0
+        return mean_of(self.values).margin(chance / 2 / self.looks)
+
+    @property
+    def noise(self) -> float:
+        """How far one more run may fall from the mean, with 99% confidence: the paper's figure may be one run."""
+        return self.margin(ACCUSING_CHANCE) * math.sqrt(len(self.values) + 1)
+
+    @property
+    def outcome(self) -> Outcome:
+        target = self.target
+        beyond = target.beyond(self.value)
+        if target.relation in STRICT:
+            if beyond + self.margin() < 0:
+                return "meets"
+            return "misses" if beyond - self.margin() >= 0 else "unclear"
+        if beyond + self.margin() <= target.tolerance * (1 + STILL):
             return "meets"
-        if beyond - self.margin > promise.tolerance:
-            return "misses"
-        return "unclear"
+        return "misses" if beyond - self.margin() > target.tolerance else "unclear"
+
+    @property
+    def meets_the_papers_terms(self) -> bool:
+        return self._past_the_paper() + self.margin() <= 0
+
+    @property
+    def differs_from_the_paper(self) -> bool:
+        """Clearly, by the paper's own rounding. Further registrations must not make that easier to pass."""
+        return self._past_the_paper() > Measurement(self.target, self.values, 1).margin(ACCUSING_CHANCE)
+
+    def _past_the_paper(self) -> float:
+        target = self.target
+        return target.beyond(self.value, target.papers_relation) - target.papers_tolerance * (1 + STILL)
 
     def __str__(self) -> str:
-        return f"{number(self.mean, 4)} ± {number(self.margin, 2)}"
+        margin = self.margin()
+        if not margin:
+            return number(self.value, 12 if float(self.value).is_integer() else 6)
+        digits = math.floor(math.log10(max(abs(self.value), margin))) - math.floor(math.log10(margin)) + 2
+        return f"{number(self.value, min(digits, 12))} ± {number(margin, 2)}"
 
 
-def noise(values: Sequence[float], looks: int) -> float:
-    """How far one more run may fall from the mean, with 99% confidence: the paper's figure may be a single run."""
-    return mean_of(values).margin(ACCUSING_CHANCE / 2 / looks) * math.sqrt(len(values) + 1)
+def targets(attempt: Attempt, claim: Claim) -> list[Target]:
+    found = []
+    printed_numbers = [*attempt.quoted[0], *claim.quantities]
+    for place, part in enumerate(attempt.promise.parts):
+        # In `trend(error, n) < 0`, the 0 is no number of the paper's.
+        is_a_sign = bool(part.rival) or (part.prediction == 0 and part.relation != "=")
+        stated = None if is_a_sign else printed(part.prediction, printed_numbers)
+        relation = part.relation
+        if stated and not attempt.promise.derivation and (stated.bound or not part.of_every_row):
+            relation = stated.bound or "="
+        found.append(Target(part, place, stated, relation))
+    return found
+
+
+def measurements(attempt: Attempt, claim: Claim, looks: int, arm: Arm = "experiment") -> list[Measurement]:
+    return [Measurement(each, attempt.values(arm, each.place), looks) for each in targets(attempt, claim)]
+
+
+def misses(attempt: Attempt, claim: Claim, looks: int) -> list[Measurement]:
+    """One part that fails is enough against a claim, so each part is one more chance to be unlucky."""
+    chances = looks * len(attempt.promise.parts)
+    return [each for each in measurements(attempt, claim, chances) if each.outcome == "misses"]
 
 
 def is_still(values: Sequence[float]) -> bool:
     return max(values) - min(values) <= STILL * max(1.0, *map(abs, values))
-
-
-def promised(promise: Experiment) -> str:
-    return f"{promise.metric} {promise.relation} {number(promise.prediction)} (tolerance {number(promise.tolerance)})"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from assay.audit.measuring.parts import Relation
 from assay.text.numbers import DIGITS, POWER, digits_of, is_quantity, value_of
 
 VAGUE = 0.1  # what "about" allows, as a share of the number
@@ -32,7 +33,8 @@ _BOUNDS = {
     "<=": r"\b(?:at most|(?:less|fewer|lower|smaller) than|below|under|within|up to|bounded (?:(?:from )?above )?by"
     r"|(?:maximum|upper bound) of|leq?(?:slant)?|lesssim)|[≤⩽<]=?",
 }
-_OTHER = {">=": "<=", "<=": ">="}
+_STRICT = re.compile(r"\w+ than|above|over|exceed\w*|below|under|[<>]", re.I)
+_NEGATED: dict[Relation, Relation] = {">=": "<=", ">": "<=", "<=": ">=", "<": ">="}
 _LEAD = re.compile(
     rf"(?:(?P<no>(?:\bno|not|n['\u2019]t|\bnever)\s(?:\w+\s)?)?(?:(?P<low>{_BOUNDS['>=']})|(?P<high>{_BOUNDS['<=']})))?"
     rf"[\s{{\\]*(?P<vague>{_VAGUE})?[\s{{]*$",
@@ -52,7 +54,8 @@ class Quantity:
     value: float
     slack: float  # its rounding, and any spread that is printed with it
     percent: bool
-    bound: str | None  # "<=" or ">=", where the wording makes it one
+    bound: Relation | None  # where the wording makes it one
+    precision: float  # as `slack`, but with no benefit of the doubt: every printed digit counts
 
 
 def quantities(text: str, labels: Collection[str] = (), before: str = "", after: str = "") -> list[Quantity]:
@@ -88,25 +91,42 @@ def _quantity(number: re.Match[str], lead: str) -> Quantity:
     # 1200 may be rounded to hundreds. Two digits always count, so that 100% is not "50 to 150".
     places = -len(decimals) if point else max(0, min(len(whole) - len(whole.rstrip("0")), len(whole) - 2))
     value = float(value_of(number))
-    slack = (10.0**places / 2 + 2 * float(number["spread"] or 0)) * power
+    spread = 2 * float(number["spread"] or 0) * power
+    percent = bool(number["percent"] or number["shared"])
+    slack = 10.0**places / 2 * power + spread
+    is_exact = len(digits) == 1 and not (percent or number["power"])  # as in "a slope of 2"
+    precision = spread if is_exact else 10.0 ** -len(decimals) / 2 * power + spread
     wording = _LEAD.search(lead)
     assert wording, "all of it is optional"
     if wording["vague"]:
         slack = max(slack, VAGUE * abs(value))
-    bound = "<=" if _RANGE_END.search(lead) else _bound(wording)
+        precision = max(precision, VAGUE * abs(value))
+    bound: Relation | None = "<=" if _RANGE_END.search(lead) else _bound(wording)
     if bound and wording["no"]:
-        bound = _OTHER[bound]
+        bound = _NEGATED[bound]
     bound = bound or _bound(_TRAIL.match(number.string, number.end()))
-    return Quantity(number[0], value, slack, bool(number["percent"] or number["shared"]), bound)
+    return Quantity(number[0], value, slack, percent, bound, precision)
 
 
-def _bound(wording: re.Match[str] | None) -> str | None:
-    return wording and (">=" if wording["low"] else "<=" if wording["high"] else None)
+def _bound(wording: re.Match[str] | None) -> Relation | None:
+    if wording and wording["low"]:
+        return ">" if _STRICT.fullmatch(wording["low"]) and not _is_vague(wording) else ">="
+    if wording and wording["high"]:
+        return "<" if _STRICT.fullmatch(wording["high"]) and not _is_vague(wording) else "<="
+    return None
+
+
+def _is_vague(wording: re.Match[str]) -> bool:
+    return bool(wording.groupdict().get("vague"))
 
 
 def printed(value: float, among: list[Quantity]) -> Quantity | None:
     """The loosest spelling of this number, in its units: 93.2% prints 93.2 and 0.932."""
-    shares = [replace(each, value=each.value / 100, slack=each.slack / 100) for each in among if each.percent]
+    shares = [
+        replace(each, value=each.value / 100, slack=each.slack / 100, precision=each.precision / 100)
+        for each in among
+        if each.percent
+    ]
     same = [each for each in (*among, *shares) if math.isclose(each.value, value, rel_tol=1e-9)]
     bound = next((each.bound for each in same if each.bound), None)
     if not same:

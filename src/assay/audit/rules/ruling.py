@@ -1,7 +1,7 @@
 """A claim's verdict, from every registration on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from assay.audit.rules.cleanroom import clean_room, faults_found, looks_at
@@ -10,7 +10,7 @@ from assay.audit.rules.finding import AttemptFinding, examine
 from assay.audit.rules.gates import Gate, paper_gates
 from assay.audit.verdicts import POINTS, Verdict
 
-Awaited = Literal["evidence", "runs", "clean room", "person"]
+Awaited = Literal["evidence", "runs", "clean room", "reader", "person"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Ruling:
     attempt: Attempt | None = None  # that it rests on
     gates: Sequence[Gate] = ()
     awaits: Awaited | None = None
+    to_read: Attempt | None = None  # that a person may read: it is unread, or a model rejected it
+    disputed: bool = False  # its registrations disagree
 
     @property
     def points(self) -> int:
@@ -46,18 +48,29 @@ def rule(record: AuditRecord, claim: Claim) -> Ruling:
     small = [attempt for attempt, finding in found if finding.shows == "nothing" and finding.reduced]
     if supports and all(finding.reduced for _, finding in supports):
         against += small
+    # Nor may a measurement that differs from the paper's be made again with fewer samples.
+    if not any(
+        attempt.registration.experiment and attempt.promise.tolerance_reason for attempt, _ in supports
+    ):
+        against += [
+            attempt
+            for attempt, finding in found
+            if supports and finding.shows == "nothing" and finding.differs
+        ]
     if supports and against:
         pair = f"registration {supports[-1][0].number} supports it, and registration {against[0].number} does not"
-        return _undecided(claim, f"the evidence disagrees: {pair}")
+        return replace(_undecided(claim, f"the evidence disagrees: {pair}"), disputed=True)
     if supports:
-        rulings = [_support(claim, *each) for each in supports]
-        return max(rulings, key=lambda each: each.points)
+        return _support(claim, supports)
     if faults:
-        return max(faults, key=lambda each: [gate.passed is not False for gate in each.gates] + [each.points])
+        furthest = max(faults, key=lambda each: (_is_open(each), [bool(gate.passed) for gate in each.gates]))
+        return _waiting(furthest) if furthest.awaits == "reader" else furthest
     if against:
         return _undecided(claim, f"only the clean room reports a fault (registration {against[0].number})")
     if found:
-        return _undecided(claim, found[-1][1].reason, found[-1][0], "evidence")
+        attempt, finding = found[-1]
+        ruling = _undecided(claim, finding.reason, attempt, "evidence")
+        return replace(ruling, to_read=attempt) if finding.rejected else ruling
     return _undecided(claim, _why_none(record, claim), awaits="evidence")
 
 
@@ -79,6 +92,15 @@ def wants_agent(record: AuditRecord, ruling: Ruling) -> bool:
     return may and ruling.awaits == "evidence"
 
 
+def _is_open(accusation: Ruling) -> bool:
+    return all(gate.passed is not False for gate in accusation.gates)
+
+
+def _waiting(accusation: Ruling) -> Ruling:
+    """Its reader is not told that it is an accusation."""
+    return replace(accusation, gates=(), to_read=accusation.attempt)
+
+
 def _contests(accusation: Ruling) -> bool:
     """A measured miss does even if it is too slight to accuse, unless it is of a misread formula."""
     assert accusation.attempt
@@ -94,26 +116,26 @@ def _undecided(
     return Ruling(claim, "inconclusive", _sentence(reason) + _gap_note(claim), attempt, awaits=awaits)
 
 
-def _support(claim: Claim, attempt: Attempt, finding: AttemptFinding) -> Ruling:
-    if (finding.doubt or finding.stretch) and not attempt.accepted:
-        who = (
-            "A person"
-            if finding.stretch or attempt.review or len(attempt.claims) > 1
-            else "A judge or a person"
-        )
-        questions = "; ".join(filter(None, (finding.stretch, finding.doubt)))
-        reason = f"{finding.reason}. {who} has yet to settle this: {questions}"
-        return _undecided(claim, reason, attempt, "person")
-    judged = attempt.review and not attempt.review.failure
-    reader = "a person" if attempt.accepted else f"a judge ({attempt.judge})" if judged else None
-    read = (
-        f" It was read by {reader}."
-        if reader
-        else " It passed the mechanical probes; no judge read the script."
-    )
+def _support(claim: Claim, supports: list[tuple[Attempt, AttemptFinding]]) -> Ruling:
+    ranked = sorted(supports, key=lambda each: bool(each[1].reduced))
+    read = [each for each in ranked if each[1].reader]
+    if not read:
+        attempt, finding = ranked[0]
+        return replace(_undecided(claim, waits_to_be_read(finding), attempt, "reader"), to_read=attempt)
+    attempt, finding = read[0]
     scale = f" The scale is reduced: {finding.reduced.rstrip('.')}." if finding.reduced else ""
-    reason = _sentence(finding.reason) + scale + read + _gap_note(claim)
-    return Ruling(claim, "toy" if finding.reduced else "verified", reason, attempt)
+    reason = f"{_sentence(finding.reason)}{scale} It was read by {finding.reader}.{_gap_note(claim)}"
+    if not finding.reduced:
+        return Ruling(claim, "verified", reason, attempt)
+    larger, its_finding = ranked[0]
+    if its_finding.reduced:
+        return Ruling(claim, "toy", reason, attempt)
+    reason += f" Registration {larger.number}, at full scale, waits to be read."
+    return Ruling(claim, "toy", reason, attempt, awaits="reader", to_read=larger)
+
+
+def waits_to_be_read(finding: AttemptFinding) -> str:
+    return f"its test waits to be read: {finding.unread}"
 
 
 def _accusation(record: AuditRecord, claim: Claim, attempt: Attempt, finding: AttemptFinding) -> Ruling:
@@ -122,22 +144,31 @@ def _accusation(record: AuditRecord, claim: Claim, attempt: Attempt, finding: At
         gates.append(clean_room(record, attempt, claim))
     else:
         gates.append(Gate("clean room", None, "not asked, since an earlier gate is closed"))
-    approved = attempt.accepted and all(gate.passed for gate in gates)
-    wanting = "no person has approved it" + (f"; it is unsettled: {finding.doubt}" if finding.doubt else "")
-    gates.append(Gate("approval", approved or None, "a person approved it" if approved else wanting))
-    if approved:
+    if finding.reader:
+        gates.append(Gate("reader", True, f"{finding.reader} found no fault in the test"))
+    else:
+        gates.append(Gate("reader", None, finding.unread or ""))
+    if attempt.accepted and all(gate.passed for gate in gates):
+        gates.append(Gate("approval", True, "a person approved it"))
         reason = f"{_sentence(finding.reason)} It got past every gate, and a person approved it."
         return Ruling(claim, "falsified", reason, attempt, gates)
+    gates.append(Gate("approval", None, "no person has approved it"))
     stop = next(gate for gate in gates if not gate.passed)
-    awaited: dict[str, Awaited] = {"clean room": "clean room", "approval": "person"}
-    if stop.passed is None:
-        awaits: Awaited | None = awaited[stop.name]
-    else:
-        # A better quotation may open these. No other is a reason to try again.
-        awaits = "evidence" if stop.name in ("quote", "formula") and not claim.version_gap else None
     reason = f"Nothing is established against it: {stop.reason}."
-    if awaits == "person":
-        reason = "A falsification has got past every other gate, and counts only once a person approves it."
+    awaits: Awaited | None = None
+    match stop:
+        case Gate("clean room", None):
+            awaits = "clean room"
+        case Gate("reader"):
+            awaits = "reader"
+            reason = _sentence(waits_to_be_read(finding))
+        case Gate("approval"):
+            awaits = "person"
+            reason = (
+                "A falsification has got past every other gate, and counts only once a person approves it."
+            )
+        case Gate("quote" | "formula" | "samples") if not claim.version_gap:
+            awaits = "evidence"  # a better registration may open these. No other is a reason to try again
     return Ruling(claim, "inconclusive", reason, attempt, gates, awaits)
 
 

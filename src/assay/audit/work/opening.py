@@ -6,13 +6,17 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
 from assay.audit.drafts import Draft
-from assay.audit.events import AuditBegan, AuditStarted, QuotesLocated, Registered, Registrant
+from assay.audit.events import AuditBegan, AuditStarted, ClaimsListed, QuotesLocated, Registered, Registrant
 from assay.audit.folder import AuditFolder
+from assay.audit.results import scripts_of
+from assay.audit.rules.copies import fingerprint, is_copy
 from assay.audit.rules.facts import Attempt, AuditRecord, Claim
+from assay.audit.screening.listing import list_claims, reworded
 from assay.audit.screening.passages import Passage, Passages
 from assay.core.context import JobContext, open_job
 from assay.core.ledger import Event
@@ -98,11 +102,11 @@ class OpenAudit:
                 raise BadInput(f"{name}: {path} holds a key or a token, and scripts are stored and published")
         return claims[number - 1]
 
-    def register(self, draft: Draft, by: Registrant, source: str, round_: int | None = None) -> Attempt:
-        """The promise and its scripts are frozen here, before any seed is drawn."""
+    def describe(self, draft: Draft, by: Registrant, source: str, round_: int | None = None) -> Registered:
         registration = draft.registration
-        registered = Registered(
-            claim=self.vet(draft, source).text,
+        claim = self.vet(draft, source)
+        return Registered(
+            claim=claim.text,
             by=by,
             source=source,
             round=round_,
@@ -111,10 +115,66 @@ class OpenAudit:
             passages=[self.locate(quote) for quote in registration.quotes],
             seeds=self.spec.seeds,
             scripts={path: file.executable for path, file in draft.scripts.items()},
+            copy_of=self._original_of(draft, by) if registration.experiment else None,
+            checks=0 if by == "cleanroom" else self.record.checks[claim.text],
         )
+
+    def register(self, draft: Draft, by: Registrant, source: str, round_: int | None = None) -> Attempt:
+        """The promise and its scripts are frozen here, before any seed is drawn."""
+        registered = self.describe(draft, by, source, round_)
         with self._lock:
             self.add(registered, {path: file.content for path, file in draft.scripts.items()})
             return self.record.attempts[-1]
+
+    def _original_of(self, draft: Draft, by: Registrant) -> str | None:
+        """The authors' script or, for a clean room, the earlier registration that this is a copy of."""
+        originals = dict(self.folder.authors_scripts)
+        assert draft.registration.experiment
+        command = draft.registration.experiment.command
+        if not draft.scripts and (run := {*originals} & {*map(os.path.normpath, command.split())}):
+            return f"the authors' {min(run)}"
+        originals = {f"the authors' {path}": runs for path, runs in originals.items()}
+        for other in self.record.attempts if by == "cleanroom" else ():
+            if other.by != "cleanroom" and other.registration.experiment:
+                scripts = texts(scripts_of(self.job.ledger, other)).values()
+                originals[f"registration {other.number}"] = fingerprint(scripts or [other.promise.command])
+        new = fingerprint(texts(draft.scripts).values() or [command])
+        return next((name for name, original in originals.items() if is_copy(new, original)), None)
+
+    def list_claims(self, texts: list[str]) -> None:
+        claims = self._as_claims(texts)
+        if claims != self.record.claims:
+            changed = reworded(self.record, [claim.text for claim in claims])
+            self.add(ClaimsListed([asdict(claim) for claim in claims], changed, not self.spec.claims))
+
+    def preview_claims(self) -> None:
+        """Takes the claims as they now stand, and records nothing."""
+        extraction = self.record.extraction
+        texts = self.folder.claims() or (extraction and extraction.claims)
+        if not texts:
+            raise self.folder.fault("the claims are not extracted yet; `assay audit run` does that")
+        self.record.claims = self._as_claims(texts)
+
+    def _as_claims(self, texts: list[str]) -> list[Claim]:
+        texts = [self.job.secrets.redact(text) for text in texts]
+        twice = next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None)
+        if twice:
+            raise self.folder.fault(f"claim {twice} repeats an earlier one; remove it")
+        return list_claims(texts, self.folder.copies.values())
+
+    def set_up(self) -> None:
+        if self.spec.setup:
+            self.progress.doing(f"Setting up: {self.spec.setup}")
+            place = self.job.ledger.state / "setup"
+            self.site, self.shared = self.site.set_up(self.spec.setup, self.shared, place, self.job.sandbox)
+
+    @property
+    def unenforced(self) -> list[str]:
+        door = any(agent.agent or agent.model for agent in (self.spec.agent, self.spec.cleanroom) if agent)
+        gaps = self.job.sandbox.unenforced(door)
+        if self.spec.sandbox.network:
+            gaps = [*gaps, "network: a clean room could look up published work"]
+        return gaps
 
     def begin(self) -> None:
         folder = self.folder
@@ -129,7 +189,6 @@ class OpenAudit:
                 "`paper` is not the copy that this audit began with; audit it in another folder"
             )
         agents = [agent for agent in (spec.agent, spec.cleanroom) if agent]
-        door = any(agent.agent or agent.model for agent in agents)
         self.add(
             AuditStarted(
                 title=spec.title or folder.root.name,
@@ -144,8 +203,8 @@ class OpenAudit:
                 longest_step=max([spec.timeout, *(agent.timeout for agent in agents)]),
                 hardware=f"{os.cpu_count()} {platform.machine()} cores on the coordinating machine",
                 sandbox=sandbox.name,
-                unenforced=sandbox.unenforced(door)
-                + (["network: a clean room could look up published work"] if spec.sandbox.network else []),
+                unenforced=self.unenforced,
+                reader=spec.reader,
             )
         )
 

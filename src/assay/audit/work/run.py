@@ -1,32 +1,30 @@
-"""`assay audit run` on one paper: register, measure, judge, send to the clean room, and stage."""
+"""`assay audit run` on one paper: register, measure, have read, send to the clean room, and stage."""
 
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from assay.agents import AgentSpec, open_agent
 from assay.audit.drafts import unregistered
-from assay.audit.events import AuditStopped, ClaimsListed
+from assay.audit.events import AuditStopped
 from assay.audit.registration import REGISTRATION_FILE
-from assay.audit.rules.cleanroom import looks_at
+from assay.audit.rules.cleanroom import is_due
 from assay.audit.rules.facts import AuditRecord, Claim
-from assay.audit.rules.finding import by_probes, examine
+from assay.audit.rules.finding import by_arithmetic
 from assay.audit.rules.needs import prospect
 from assay.audit.rules.ruling import findings, rule, rule_all, wants_agent
-from assay.audit.screening.listing import list_claims, reworded
 from assay.audit.staging import stage
-from assay.audit.work.auditor import Auditor
+from assay.audit.work.auditor import Auditor, hire
 from assay.audit.work.experiments import measure
-from assay.audit.work.judging import Reviewer
+from assay.audit.work.extraction import extract_claims
 from assay.audit.work.opening import OpenAudit, OutOfTime, StopWanted, open_audit
+from assay.audit.work.reviewing import Reviewer, open_reviewer
 from assay.core.workers import for_each
 from assay.errors import AssayError
-from assay.judges import open_judge
 from assay.models import OverBudget
 from assay.progress import Progress
 from assay.sandbox.hints import tail
 
-WAITS = {"clean room": "the clean room", "person": "a person"}
+WAITS = {"clean room": "the clean room", "reader": "a reader", "person": "a person"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def run_audit(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
 
 def _audit(audit: OpenAudit, team: Team, workers: int) -> None:
     record = audit.record
-    _list_claims(audit, team.reviewer)
+    audit.list_claims(_claims(audit, team.reviewer))
     if team.agent:  # a list that no logbook can hold is refused before an agent is paid for it
         stage(audit.job.ledger, record)
     audit.locate_again()
@@ -82,41 +80,20 @@ def _audit(audit: OpenAudit, team: Team, workers: int) -> None:
 def _equip(audit: OpenAudit, stack: ExitStack, workers: int) -> Team:
     """Whatever is missing shows here, before anything is spent."""
     spec = audit.spec
-    job = audit.job
-    if spec.setup:
-        audit.progress.doing(f"Setting up: {spec.setup}")
-        place = job.ledger.state / "setup"
-        audit.site, audit.shared = audit.site.set_up(spec.setup, audit.shared, place, job.sandbox)
-    paying = audit.wallet, job.secrets, job.record_call
-
-    def hire(agent: AgentSpec) -> Auditor:
-        auditor = Auditor(audit, agent, stack.enter_context(open_agent(agent, job.sandbox, *paying, workers)))
-        auditor.run_preflight()
-        return auditor
-
-    reviewer = (
-        Reviewer(audit, stack.enter_context(open_judge(spec.judge, *paying, audit.outages)))
-        if spec.judge
-        else None
-    )
-    agent = hire(spec.agent) if spec.agent else None
-    return Team(agent, hire(spec.cleanroom) if spec.cleanroom else agent, reviewer)
+    audit.set_up()
+    reviewer = stack.enter_context(open_reviewer(audit))
+    agent = hire(audit, spec.agent, stack, workers) if spec.agent else None
+    cleanroom = hire(audit, spec.cleanroom, stack, workers) if spec.cleanroom else agent
+    return Team(agent, cleanroom, reviewer)
 
 
-def _list_claims(audit: OpenAudit, reviewer: Reviewer | None) -> None:
-    spec = audit.spec
-    record = audit.record
-    texts = audit.folder.claims()
-    if not texts:
-        assert reviewer
-        texts = record.extraction.claims if record.extraction else reviewer.extract()
-    texts = [audit.job.secrets.redact(text) for text in texts]
-    twice = next((n for n, text in enumerate(texts, 1) if text in texts[: n - 1]), None)
-    if twice:
-        raise audit.folder.fault(f"claim {twice} repeats an earlier one; remove it")
-    claims = list_claims(texts, audit.folder.copies.values())
-    if claims != record.claims:
-        audit.add(ClaimsListed([asdict(claim) for claim in claims], reworded(record, texts), not spec.claims))
+def _claims(audit: OpenAudit, reviewer: Reviewer | None) -> list[str]:
+    if audit.spec.claims:
+        return audit.folder.claims()
+    if audit.record.extraction:
+        return audit.record.extraction.claims
+    assert reviewer, "without a file of claims, there is a judge"
+    return extract_claims(audit, reviewer.reader, reviewer.name)
 
 
 def _check(audit: OpenAudit, team: Team, claim: Claim) -> None:
@@ -131,12 +108,10 @@ def _check(audit: OpenAudit, team: Team, claim: Claim) -> None:
 
 
 def _finish(audit: OpenAudit, team: Team, claim: Claim) -> None:
-    looks = looks_at(audit.record, claim)
     for attempt in audit.record.on(claim):
-        own = 1 if attempt.by == "cleanroom" else looks
-        if by_probes(attempt, claim, own).shows == "unfinished":
-            measure(audit, attempt)
-        if team.reviewer and examine(attempt, claim, own).shows == "unfinished":
+        if by_arithmetic(attempt, claim, 1).shows == "unfinished":
+            measure(audit, attempt, claim)
+        if team.reviewer and is_due(audit.record, attempt, claim):
             team.reviewer.review(attempt, claim)
 
 
@@ -148,5 +123,5 @@ def _earlier(audit: OpenAudit, claim: Claim, reason: str) -> list[str]:
     failed = [attempt.failure for attempt, _ in found[-1:] if attempt.failure]
     return [
         reason,
-        *(tail(audit.job.ledger.attachment(run.event, "output").decode()) for run in failed),
+        *(tail(audit.job.ledger.attachment(run.event_id, "output").decode()) for run in failed),
     ]

@@ -14,7 +14,7 @@ from assay.config import Seconds, Section, Text, Texts, check_table, lower, read
 from assay.errors import BadInput
 from assay.loop.task.guards import MEASURED, Guard, metric_name
 from assay.models.spec import PROVIDERS, ModelSpec, split_model
-from assay.reader.readers import ReaderSpec
+from assay.reader.spec import ReaderSpec
 from assay.sandbox.spec import SandboxSpec
 from assay.text.metrics.units import is_timing
 

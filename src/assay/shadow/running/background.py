@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from assay.agents.tool.request_socket import ToolRefused, ToolReply
 from assay.shadow.events import Answered, Requested
-from assay.shadow.running.request_socket import LabRefused, LabReply
 from assay.shadow.running.run import OpenRun
 
 AT_ONCE = 8
@@ -19,7 +19,7 @@ class BackgroundRequest(NamedTuple):
     called_off: Callable[[], bool]
 
 
-Work = Callable[[BackgroundRequest], LabReply]
+Work = Callable[[BackgroundRequest], ToolReply]
 
 
 class BackgroundRequests:
@@ -31,9 +31,9 @@ class BackgroundRequests:
     def start(self, request: Requested, work: Work) -> int:
         with self._run.host.lock:
             if self._run.over():
-                raise LabRefused("the run is over")
+                raise ToolRefused("the run is over")
             if len(self._going) >= AT_ONCE:
-                raise LabRefused(
+                raise ToolRefused(
                     f"{AT_ONCE} requests are under way; `lab wait` for one of {list(self._going)}"
                 )
             number = len(self._run.course.all(Requested)) + 1
@@ -48,8 +48,8 @@ class BackgroundRequests:
                 reply = work(
                     BackgroundRequest(number, event, lambda: self._run.over() or number in self._stopped)
                 )
-            except LabRefused as refusal:
-                reply = LabReply(f"lab: {refusal}", 2, aside=True)
+            except ToolRefused as refusal:
+                reply = ToolReply(f"lab: {refusal}", 2, aside=True)
             self._run.add(Answered(number, not reply.status, reply.aside), {"reply": reply.text})
         with self._run.host.lock:
             del self._going[number]
@@ -59,10 +59,10 @@ class BackgroundRequests:
             "run",
             "helper",
         ):
-            raise LabRefused(f"request {number} is no experiment or helper that is under way")
+            raise ToolRefused(f"request {number} is no experiment or helper that is under way")
         self._stopped.add(number)
 
-    def wait(self, number: int, called_off: Callable[[], bool]) -> Iterator[LabReply]:
+    def wait(self, number: int, called_off: Callable[[], bool]) -> Iterator[ToolReply]:
         course = self._run.course
         ledger = self._run.host.job.ledger
         while thread := self._going.get(number):
@@ -72,12 +72,12 @@ class BackgroundRequests:
         result = next((each for each in reversed(course.all(Answered)) if each.number == number), None)
         if result is None:
             known = 0 < number <= len(course.all(Requested))
-            raise LabRefused(
+            raise ToolRefused(
                 f"request {number} was lost in a restart" if known else f"there is no request {number}"
             )
         with ledger.together():
             text = ledger.attachment(result.event_id, "reply").decode()
-        yield LabReply(text, 0 if result.ok else 1, result.aside)
+        yield ToolReply(text, 0 if result.ok else 1, result.aside)
 
     def join(self) -> None:
         """Call it once the run is over."""

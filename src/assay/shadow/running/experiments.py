@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from assay.agents.tool.request_socket import ToolRefused, ToolReply
 from assay.agents.work import see_through
 from assay.core.ledger.store import clip
 from assay.sandbox import Outcome, repeated
@@ -17,7 +18,6 @@ from assay.shadow.events import LabRun
 from assay.shadow.paper.numbers import values_in
 from assay.shadow.running import workspace_files
 from assay.shadow.running.background import BackgroundRequest
-from assay.shadow.running.request_socket import LabRefused, LabReply
 from assay.shadow.running.run import OpenRun
 from assay.text.metrics import OutputReading
 
@@ -32,7 +32,7 @@ class LabExperiment(NamedTuple):
     gpu: bool
 
 
-def carry_out(run: OpenRun, experiment: LabExperiment, request: BackgroundRequest) -> LabReply:
+def carry_out(run: OpenRun, experiment: LabExperiment, request: BackgroundRequest) -> ToolReply:
     """Once for each seed, until one fails."""
     said = []
     for _ in range(experiment.seeds):
@@ -44,8 +44,8 @@ def carry_out(run: OpenRun, experiment: LabExperiment, request: BackgroundReques
         if not outcome.ok:
             spent = experiment.gpu and not run.left.gpu_hours and outcome.ended == "stopped"
             said.append(f"lab: the experiment {outcome.cause}{': the GPU hours are spent' if spent else ''}")
-            return LabReply("\n".join(filter(None, said)), 1)
-    return LabReply("\n".join(said))
+            return ToolReply("\n".join(filter(None, said)), 1)
+    return ToolReply("\n".join(said))
 
 
 @repeated
@@ -76,7 +76,7 @@ def _once(run: OpenRun, experiment: LabExperiment, request: BackgroundRequest, s
 def _turn_at_gpus(run: OpenRun) -> Iterator[None]:
     with run.gpu_turn:
         if not run.left.gpu_hours:
-            raise LabRefused("the GPU hours are spent")
+            raise ToolRefused("the GPU hours are spent")
         with run.holding_gpus():
             yield
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
+from assay.agents.tool.request_socket import ToolRefused, ToolReply
 from assay.agents.work import last_line, see_through
 from assay.core.ledger.store import clip
 from assay.errors import Denied, Unavailable
@@ -17,7 +18,6 @@ from assay.shadow.planning import materials
 from assay.shadow.planning.spec import CommandReviewer
 from assay.shadow.running.background import BackgroundRequest
 from assay.shadow.running.inspection import PAPER, PaperDraft
-from assay.shadow.running.request_socket import LabRefused, LabReply
 from assay.shadow.running.run import OpenRun
 from assay.shadow.scales import RECOMMENDATIONS, recommendation_in
 
@@ -42,7 +42,7 @@ class ReviewerFailed(Exception):
 
 def review(
     run: OpenRun, draft: PaperDraft, name: str | None, judge: "Judge | None", request: BackgroundRequest
-) -> LabReply:
+) -> ToolReply:
     """By the external reviewer of that name, or else the blind one."""
     spec = run.study.external[name] if name else run.study.reviewer
     try:
@@ -57,7 +57,7 @@ def review(
         tool = "external" if name else "blind"
         run.fault(f"the {name or 'blind'} reviewer {failure}", tool=tool)
         # What it printed may hold its key, so the agent is not shown it.
-        return LabReply("lab: the reviewer failed, and no credit was spent", 1, aside=True)
+        return ToolReply("lab: the reviewer failed, and no credit was spent", 1, aside=True)
     run.look_for_addresses(text, "a review")
     text = run.host.seal.scrub(text)  # a reviewer that searches the literature may have found the original
     numbers = [number.written for number in draft.reported]
@@ -66,7 +66,7 @@ def review(
         name, by, recommendation_in(text), request.event, facts.sha, facts.caveats, numbers
     )
     run.add(reviewed, {"review": text})
-    return LabReply(text)
+    return ToolReply(text)
 
 
 @repeated
@@ -80,7 +80,7 @@ def _by_command(run: OpenRun, draft: PaperDraft, spec: CommandReviewer) -> str:
         outcome = see_through(host.job.sandbox.start(replace(step, devices=False)), run.over)
     outcome.raise_if_excused()
     if outcome.ended == "stopped":
-        raise LabRefused("the run ended before the review did")
+        raise ToolRefused("the run ended before the review did")
     if not (outcome.ok and outcome.stdout.strip()):
         cause = "printed nothing" if outcome.ok else outcome.cause
         raise ReviewerFailed(": ".join(filter(None, (cause, last_line(outcome.stderr)))))
@@ -103,12 +103,12 @@ def _by_model(run: OpenRun, draft: PaperDraft, judge: "Judge") -> str:
         if not run.over():
             run.wait_out(str(reply.halt), reply.halt.retry_at)
         if run.over():
-            raise LabRefused("the run ended before the review did")
+            raise ToolRefused("the run ended before the review did")
     if isinstance(reply.halt, Denied):  # the run pauses, since no later review could be had either
         raise reply.halt
     run.outages.clear()
     if isinstance(reply.halt, OverBudget):
-        raise LabRefused(f"too little money is left for a review: {reply.failure}")
+        raise ToolRefused(f"too little money is left for a review: {reply.failure}")
     if reply.answer is None:
         raise ReviewerFailed(f"failed: {reply.failure}")
     return "\n\n".join(f"{name.title()}: {text}" for name, text in reply.answer.model_dump().items())

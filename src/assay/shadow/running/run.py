@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from assay.agents.tool.request_socket import ToolRefused
 from assay.core.clock import WorkClock
 from assay.core.context import JobContext
 from assay.core.ledger import STATE
@@ -22,7 +23,6 @@ from assay.sandbox.site import Desk, Site, own_folders
 from assay.shadow.events import AddressSeen, Charged, FaultNoted, Intervened, RunEvent, RunOpened, RunTick
 from assay.shadow.planning.seal import Seal
 from assay.shadow.record import Amounts, RunRecord, StudyRecord
-from assay.shadow.running.request_socket import LabRefused
 
 FOREVER = 10 * 365 * 86400  # a run's deadline can move, so steps are called off and not timed out
 E = TypeVar("E", bound=RunEvent)
@@ -147,7 +147,7 @@ class OpenRun:
         """For work in another thread, where nobody would hear of an error such as a full disk."""
         try:
             yield
-        except LabRefused:
+        except ToolRefused:
             raise
         except Exception as error:
             self.failure = error

@@ -1,50 +1,33 @@
 """Keeping one run going: sessions of its agent, one after another, until the run ends or must wait."""
 
 import hashlib
-import os
-import shlex
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assay.agents import Agent, Assignment, Work
+from assay.agents.tool import Tool
+from assay.agents.tool.request_socket import ToolReply
 from assay.core.ledger.store import clip
 from assay.errors import AssayError
-from assay.files import File
 from assay.shadow.events import AgentExited, AgentStarted, HelperExited, RunEnded
 from assay.shadow.running import brief, steering
 from assay.shadow.running.background import BackgroundRequest
 from assay.shadow.running.inspection import PAPER, PaperDraft, PaperInspector, scan
-from assay.shadow.running.request_socket import Allowance, LabReply, RequestSocket, open_request_socket
 from assay.shadow.running.run import OpenRun
 from assay.shadow.running.tools import Tools
 
 if TYPE_CHECKING:
     from assay.judges.judge import Judge
 
-LAB = Path(__file__).with_name("lab.py")
 PAUSES = (0.0, 1.0, 10.0, 60.0)  # after each failed start in a row; one more, and the run waits for a person
 SHORT_SESSION = 60  # seconds; a session that crashes later has not failed to start
 GLANCE_SECONDS, SCAN_SECONDS = 10, 3600
 LONGEST_REPORT = 30_000
-
-
-def _kit(brief: str, request_socket: RequestSocket) -> dict[str, File]:
-    """The token is in no variable, since agents' shell tools drop those that look secret."""
-    python = shlex.join([os.path.realpath(sys.executable), "-I", "-S"])
-    lab = f'#!/bin/sh\nexec {python} "${{0%/*}}/../lab.py" {shlex.quote(request_socket.socket)} "$@"\n'
-    return {
-        "brief.md": File(brief.encode(errors="replace")),
-        "bin/lab": File(lab.encode(), executable=True),
-        "lab.py": File.read(LAB),
-        "token": File(request_socket.token.encode()),
-    }
 
 
 class RunSupervisor:
@@ -53,7 +36,7 @@ class RunSupervisor:
         self._agent = agent
         self._arm = run.study.arms[run.course.arm]
         self._inspector = PaperInspector(run)
-        self._allowance = Allowance()
+        self._lab = Tool("lab", run.host.site)
         self._tools = Tools(run, self._inspector, judge, self._help)
 
     def supervise(self) -> None:
@@ -127,36 +110,25 @@ class RunSupervisor:
             )
         return work
 
-    def _help(self, task: str, request: BackgroundRequest) -> LabReply:
+    def _help(self, task: str, request: BackgroundRequest) -> ToolReply:
         work = self._work(
             "helper", brief.for_helper(self._run.study, task), brief.HELPER_CLOSING, request.called_off
         )
         self._run.add(HelperExited(work.ended, work.summary), {"transcript": work.transcript})
         report = clip(work.said.strip(), LONGEST_REPORT)
         if work.ended == "done":
-            return LabReply(report)
-        return LabReply(f"{report}\nlab: the helper {work.reason}".strip(), 1)
+            return ToolReply(report)
+        return ToolReply(f"{report}\nlab: the helper {work.reason}".strip(), 1)
 
     def _work(self, role: str, text: str, closing: str, called_off: Callable[[], bool]) -> Work:
         run = self._run
         answer = partial(self._tools.answer, role)
-        with ExitStack() as stack:
-            request_socket = stack.enter_context(
-                open_request_socket(run.host.job.scratch, self._allowance, answer)
-            )
-            given = stack.enter_context(run.host.site.desk(_kit(text, request_socket))).task
-            env = {"ASSAY_BRIEF": f"{given}/brief.md", "ASSAY_ROLE": role}
-            step = stack.enter_context(run.step("", env, self._arm.gpu))
-            path = f"{given}/bin{os.pathsep}{step.env['PATH']}"
-            # Some agents run each command in a login shell, which the system gives another PATH.
-            profile = Path(step.env["HOME"], ".profile")
-            profile.unlink(missing_ok=True)  # it may link to the user's
-            profile.write_text(f"export PATH={shlex.quote(path)}\n")
-            step = replace(
-                step.reading(str(given), os.path.realpath(sys.base_prefix)).writing(request_socket.socket),
-                env={**step.env, "PATH": path},
-                seconds=self._arm.timeout if "timeout" in self._arm.model_fields_set else step.seconds,
-            )
+        with (
+            run.step("", {"ASSAY_ROLE": role}, self._arm.gpu) as plain,
+            self._lab.offered(plain, text, answer) as step,
+        ):
+            if "timeout" in self._arm.model_fields_set:
+                step = replace(step, seconds=self._arm.timeout)
             work = self._agent.work(
                 Assignment(text, step, (), lambda path: True, closing, called_off, run.outages, run.clock)
             )

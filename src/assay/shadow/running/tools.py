@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from assay.agents.tool.request_socket import ToolRefused, ToolReply, ToolRequest
 from assay.sandbox.access import within
 from assay.shadow.events import BudgetChecked, HypothesisAdded, HypothesisRetired, Noted, Requested
 from assay.shadow.results import hypotheses
 from assay.shadow.running import brief, experiments, reviewers, steering
 from assay.shadow.running.background import BackgroundRequest, BackgroundRequests
 from assay.shadow.running.inspection import PaperInspector
-from assay.shadow.running.request_socket import LabRefused, LabReply, LabRequest
 from assay.shadow.running.run import OpenRun
 from assay.text.words import duration
 
@@ -29,7 +29,7 @@ class Tools:
         run: OpenRun,
         inspector: PaperInspector,
         judge: "Judge | None",
-        helper: Callable[[str, BackgroundRequest], LabReply],
+        helper: Callable[[str, BackgroundRequest], ToolReply],
     ) -> None:
         self._run = run
         self._inspector = inspector
@@ -37,11 +37,11 @@ class Tools:
         self._helper = helper
         self.background = BackgroundRequests(run)
 
-    def answer(self, role: str, request: LabRequest) -> Iterator[LabReply]:
+    def answer(self, role: str, request: ToolRequest) -> Iterator[ToolReply]:
         with self._run.minding():
             yield from self._answer(role, request)
 
-    def _answer(self, role: str, request: LabRequest) -> Iterator[LabReply]:
+    def _answer(self, role: str, request: ToolRequest) -> Iterator[ToolReply]:
         run, (words, folder, gone) = self._run, request
         if words[:1] in (["run"], ["helper"], ["review"], ["external"]):
             flags, rest = _flags(
@@ -49,9 +49,9 @@ class Tools:
             )
             number = self._start(role, words[0], flags, rest, folder)
             if "--detach" in flags:
-                replies = [LabReply(str(number))]
+                replies = [ToolReply(str(number))]
             else:
-                yield LabReply(
+                yield ToolReply(
                     f"lab: if you stop waiting, `lab wait {number}` gives the result", None, aside=True
                 )
                 replies = list(self.background.wait(number, gone))
@@ -59,13 +59,13 @@ class Tools:
             replies = list(self.background.wait(_whole(words[1:], "give a request's number"), gone))
         else:
             with run.host.lock:
-                replies = [LabReply(self._at_once(role, words))]
+                replies = [ToolReply(self._at_once(role, words))]
         with run.host.lock:
             steering.prompt_fresh_start(run)
             notices = (
                 [run.notices.pop(0) for _ in range(len(run.notices))] if role == "agent" and replies else []
             )
-        yield from (LabReply(f"lab: {notice}", None, aside=True) for notice in notices)
+        yield from (ToolReply(f"lab: {notice}", None, aside=True) for notice in notices)
         yield from replies
 
     def _at_once(self, role: str, words: list[str]) -> str:
@@ -97,7 +97,7 @@ class Tools:
                 return "Stopping."
             case [] | ["help" | "--help" | "-h"]:
                 return brief.tools(run.study, role)
-        raise LabRefused(f"cannot read that command. These work:\n{brief.tools(run.study, role)}")
+        raise ToolRefused(f"cannot read that command. These work:\n{brief.tools(run.study, role)}")
 
     def _start(self, role: str, tool: str, flags: dict[str, str], words: list[str], folder: str) -> int:
         run = self._run
@@ -108,7 +108,7 @@ class Tools:
             )
         if tool == "helper":
             if role != "agent":
-                raise LabRefused("a helper cannot start helpers")
+                raise ToolRefused("a helper cannot start helpers")
             task = self._text(words, "a helper's task", LONGEST_TASK)
             return self.background.start(Requested(tool, task=task), partial(self._helper, task))
         return self._review(tool, words)
@@ -117,36 +117,36 @@ class Tools:
         run = self._run
         name = " ".join(words) if tool == "external" else None
         if name is None and (words or not run.study.reviewer):
-            raise LabRefused(
+            raise ToolRefused(
                 "`lab review` reads paper.pdf and takes no other"
                 if words
                 else "this study has no blind reviewer"
             )
         if name is not None and name not in run.study.external:
-            raise LabRefused(
+            raise ToolRefused(
                 f"name an external reviewer; this study has {', '.join(run.study.external) or 'none'}"
             )
         draft = self._inspector.inspect()
         if isinstance(draft, str):
-            raise LabRefused(draft)
+            raise ToolRefused(draft)
         work = partial(reviewers.review, run, draft, name, self._judge)
         with run.host.lock:
             if name and not run.course.credits(name):
-                raise LabRefused(f"no credit is left for {name}")
+                raise ToolRefused(f"no credit is left for {name}")
             return self.background.start(Requested(tool, reviewer=name), work)
 
     def _experiment(self, flags: dict[str, str], words: list[str], folder: str) -> experiments.LabExperiment:
         task = str(self._run.desk.task)
         if not words:
-            raise LabRefused("give the command to run")
+            raise ToolRefused("give the command to run")
         folder = os.path.normpath(folder)
         if not within(folder, task):
-            raise LabRefused("run experiments from inside the workspace")
+            raise ToolRefused("run experiments from inside the workspace")
         if "--gpu" in flags and not self._run.left.gpu_hours:
-            raise LabRefused("no GPU hours are left")
+            raise ToolRefused("no GPU hours are left")
         seeds = _whole([flags.get("--seeds", "1")], "--seeds takes a number")
         if not 1 <= seeds <= MOST_SEEDS:
-            raise LabRefused(f"--seeds is from 1 to {MOST_SEEDS}")
+            raise ToolRefused(f"--seeds is from 1 to {MOST_SEEDS}")
         command = words[0] if len(words) == 1 else shlex.join(words)
         tested = self._standing(flags["--for"]) if "--for" in flags else None
         return experiments.LabExperiment(
@@ -157,15 +157,15 @@ class Tools:
         course = self._run.course
         name = name.upper()
         if all(each.name != name for each in course.all(HypothesisAdded)):
-            raise LabRefused(f"there is no hypothesis {name:.20}; `lab hypothesis` lists them")
+            raise ToolRefused(f"there is no hypothesis {name:.20}; `lab hypothesis` lists them")
         if any(each.name == name for each in course.all(HypothesisRetired)):
-            raise LabRefused(f"{name} is retired; add it again to take it up anew")
+            raise ToolRefused(f"{name} is retired; add it again to take it up anew")
         return name
 
     def _text(self, words: list[str], place: str, longest: int = LONGEST_TEXT) -> str:
         text = " ".join(words).strip()
         if not 0 < len(text) <= longest:
-            raise LabRefused(f"give a text of 1 to {longest:,} characters")
+            raise ToolRefused(f"give a text of 1 to {longest:,} characters")
         self._run.look_for_addresses(text, place)
         return text
 
@@ -179,14 +179,14 @@ def _flags(words: list[str], *known: str) -> tuple[dict[str, str], list[str]]:
         if word == "--" or not word.startswith("--"):
             return flags, [word][word == "--" :] + list(rest)
         if f"{name}=" not in known and word not in known:
-            raise LabRefused(f"there is no option {name:.40} here; see `lab help`")
+            raise ToolRefused(f"there is no option {name:.40} here; see `lab help`")
         flags[name] = value if equals or word in known else next(rest, "")
     return flags, []
 
 
 def _whole(words: list[str], otherwise: str) -> int:
     if len(words) != 1 or not (words[0].isdecimal() and len(words[0]) < 10):
-        raise LabRefused(otherwise)
+        raise ToolRefused(otherwise)
     return int(words[0])
 
 

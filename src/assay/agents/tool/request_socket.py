@@ -21,11 +21,11 @@ BURST, PER_SECOND = 300, 2
 PATIENCE = 30  # seconds for a request to arrive, or a reply to be taken
 
 
-class LabRefused(Exception):
+class ToolRefused(Exception):
     """The agent is told why, and nothing is recorded."""
 
 
-class LabReply(NamedTuple):
+class ToolReply(NamedTuple):
     """The last one has a status. An aside goes to standard error."""
 
     text: str
@@ -33,13 +33,13 @@ class LabReply(NamedTuple):
     aside: bool = False
 
 
-class LabRequest(NamedTuple):
+class ToolRequest(NamedTuple):
     words: list[str]
     folder: str
     abandoned: Callable[[], bool]  # an agent's shell tool ends a command that takes long
 
 
-Answer = Callable[[LabRequest], Iterable[LabReply]]
+Answer = Callable[[ToolRequest], Iterable[ToolReply]]
 
 
 class Allowance:
@@ -56,7 +56,7 @@ class Allowance:
             self._left = min(BURST, self._left + (now - self._at) * PER_SECOND)
             self._at = now
             if self._left < 1:
-                raise LabRefused(f"too many requests; the limit is {PER_SECOND} a second")
+                raise ToolRefused(f"too many requests; the limit is {PER_SECOND} a second")
             self._left -= 1
 
 
@@ -68,17 +68,19 @@ class RequestSocket(NamedTuple):
 
 
 @contextmanager
-def open_request_socket(scratch: Path, allowance: Allowance, answer: Answer) -> Iterator[RequestSocket]:
+def open_request_socket(
+    name: str, scratch: Path, allowance: Allowance, answer: Answer
+) -> Iterator[RequestSocket]:
     """When it has closed, no request is being answered."""
     folder = tempfile.mkdtemp(dir=scratch)
-    request_socket = RequestSocket(f"{folder}/lab", secrets.token_hex(16))
+    request_socket = RequestSocket(f"{folder}/{name}", secrets.token_hex(16))
     callers: dict[socket.socket, threading.Thread] = {}
 
     def attend(caller: socket.socket) -> None:
         try:
             with caller, suppress(OSError):
                 caller.settimeout(PATIENCE)
-                for reply in _replies(caller, request_socket.token, allowance, answer):
+                for reply in _replies(name, caller, request_socket.token, allowance, answer):
                     caller.sendall(json.dumps(reply._asdict()).encode() + b"\n")
         finally:
             del callers[caller]
@@ -94,7 +96,7 @@ def open_request_socket(scratch: Path, allowance: Allowance, answer: Answer) -> 
 
     with socket.socket(socket.AF_UNIX) as listener:
         short = os.open(folder, os.O_PATH)  # the folder's own path may be too long to bind
-        listener.bind(f"/proc/self/fd/{short}/lab")
+        listener.bind(f"/proc/self/fd/{short}/{name}")
         os.close(short)
         listener.listen(AT_ONCE)
         listening = threading.Thread(target=listen, daemon=True)
@@ -111,7 +113,9 @@ def open_request_socket(scratch: Path, allowance: Allowance, answer: Answer) -> 
             remove(folder)
 
 
-def _replies(caller: socket.socket, token: str, allowance: Allowance, answer: Answer) -> Iterator[LabReply]:
+def _replies(
+    name: str, caller: socket.socket, token: str, allowance: Allowance, answer: Answer
+) -> Iterator[ToolReply]:
     try:
         with caller.makefile("rb") as stream:
             line = stream.readline(LARGEST_REQUEST + 1)
@@ -119,14 +123,14 @@ def _replies(caller: socket.socket, token: str, allowance: Allowance, answer: An
         allowance.take()
         watch = select.poll()
         watch.register(caller, select.POLLHUP)
-        yield from answer(LabRequest(words, folder, lambda: bool(watch.poll(0))))
-    except LabRefused as refusal:
-        yield LabReply(f"lab: {refusal}", 2, aside=True)
+        yield from answer(ToolRequest(words, folder, lambda: bool(watch.poll(0))))
+    except ToolRefused as refusal:
+        yield ToolReply(f"{name}: {refusal}", 2, aside=True)
 
 
 def _read(line: bytes, token: str) -> tuple[list[str], str]:
     if len(line) > LARGEST_REQUEST:
-        raise LabRefused(f"a request holds at most {LARGEST_REQUEST:,} bytes")
+        raise ToolRefused(f"a request holds at most {LARGEST_REQUEST:,} bytes")
     with suppress(ValueError, RecursionError):
         match json.loads(line):
             case {"token": str(given), "folder": str(folder), "words": list(words)}:
@@ -135,4 +139,4 @@ def _read(line: bytes, token: str) -> tuple[list[str], str]:
                 if readable and secrets.compare_digest(ascii(given), ascii(token)):
                     folder, *words = (text.encode(errors="replace").decode() for text in texts)
                     return words, folder
-    raise LabRefused("the request could not be read")
+    raise ToolRefused("the request could not be read")
