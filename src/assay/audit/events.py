@@ -37,6 +37,7 @@ class AuditStarted(Event):
     sandbox: str
     unenforced: list[str]
     reader: str | None = None  # the judge, or else the agent
+    image: str | None = None  # its digest
 
 
 class AuditStopped(Event):

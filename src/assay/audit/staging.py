@@ -76,7 +76,9 @@ def _logbook(ledger: Ledger, record: AuditRecord, rulings: list[Ruling]) -> Logb
         ("Hardware", setting.hardware, "Not estimated"),
         (
             "Isolation",
-            f"Sandbox: {setting.sandbox}" + (f"; not enforced: {gaps}" if gaps else ""),
+            f"Sandbox: {setting.sandbox}"
+            + (f", image {setting.image}" if setting.image else "")
+            + (f"; not enforced: {gaps}" if gaps else ""),
             "Not estimated",
         ),
         ("Compute time", duration(record.seconds), "Not estimated"),

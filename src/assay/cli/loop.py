@@ -287,7 +287,8 @@ def show_status(status: dict[str, Any]) -> None:
         output.show("\nEvidence that the judges asked for:")
         for judge, wish in wanted.items():
             output.paragraph(f"{wish} ({judge})", "- ")
-    output.show(f"\nScoring is {status['scoring']}; the sandbox is {status['sandbox']}.")
+    image = f", with the image {status['image'][:19]}" if status["image"] else ""
+    output.show(f"\nScoring is {status['scoring']}; the sandbox is {status['sandbox']}{image}.")
     for limit in summary.limits(status):
         output.paragraph(limit, "- ")
 

@@ -37,7 +37,7 @@ sandbox_option = click.option(
     "--sandbox",
     metavar="NAME",
     default="auto",
-    help="auto, bubblewrap, landlock, a plug-in's name, or none for no isolation.",
+    help="auto, bubblewrap, landlock, podman, docker, apptainer, a plug-in's name, or none for no isolation.",
     shell_complete=lambda _, __, typed: [
         name for name in ("auto", *plugins.names("sandbox")) if name.startswith(typed)
     ],

@@ -17,7 +17,7 @@ from assay.core.events import Interrupted, Tick, usd_spent
 from assay.core.inbox import Letter, StopAsked, Told
 from assay.core.ledger import Ledger, StoredRow, lock
 from assay.models import Call, Wallet
-from assay.sandbox import Sandbox, open_sandbox
+from assay.sandbox import Image, Sandbox, open_sandbox
 from assay.sandbox.files.workspace import remove
 from assay.secrets import Secrets
 
@@ -84,6 +84,9 @@ class JobContext:
         with self.ledger.together():
             return [each.text for each in self.ledger.read(Told)]
 
+    def digest_of(self, image: Image | None) -> str | None:
+        return self.sandbox.digest_of(image) if image else None
+
     def wallet(self, limit: float | None) -> Wallet:
         """With all that the job has spent so far."""
         return Wallet(limit, usd_spent(self.ledger))
@@ -94,16 +97,16 @@ class JobContext:
 
 @contextmanager
 def open_job(
-    folder: Path, kind: str, sandbox: str = "auto", ledger_in: Path | None = None
+    folder: Path, kind: str, sandbox: str = "auto", ledger_in: Path | None = None, has_images: bool = False
 ) -> Iterator[JobContext]:
-    """`sandbox` is as `open_sandbox` takes it. With `ledger_in`, nothing is written into the folder."""
+    """`sandbox` and `has_images` are for `open_sandbox`. With `ledger_in`, nothing is written into the folder."""
     folder = folder.resolve()
     secrets = Secrets.from_env(os.environ)
     stale = list(inbox.waiting(ledger_in or folder, StopAsked))  # meant for a process that has ended since
     with (
         Ledger(ledger_in or folder, secrets, kind) as ledger,
         _scratch(ledger.state) as scratch,
-        open_sandbox(sandbox, folder, scratch) as box,
+        open_sandbox(sandbox, folder, scratch, has_images) as box,
     ):
         for letter in stale:
             inbox.remove(folder, letter)

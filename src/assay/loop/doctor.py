@@ -22,7 +22,6 @@ from assay.loop.scoring.result import Result
 from assay.loop.starting.forgeries import try_forgeries
 from assay.loop.starting.preflight import Preflight
 from assay.loop.starting.scorer_version import start_key
-from assay.loop.task.fingerprint import scorer_marks
 from assay.loop.task.fixed_seeds import OFFER
 from assay.loop.task.guards import MEASURED
 from assay.loop.task.spec import load_draft
@@ -114,7 +113,7 @@ def _check_scorer(loop: OpenLoop, preflight: Preflight, found: LoopCheckup) -> N
             )
     values = [result.metrics[score.metric] for result in results if result.ok]
     if len(values) == len(results):
-        key = start_key(loop, scorer_marks(loop.project.stage, loop.machine))
+        key = start_key(loop, loop.scorer_marks)
         loop.job.ledger.record(StartMeasured(key, [result.metrics for result in results]))
     found.noise = statistics.stdev(values) if len(values) > 1 else None
     found.run_usd = (loop.wallet.spent - spent) / REPEATS

@@ -17,6 +17,7 @@ from assay.loop.scoring.scorers import Scorers
 from assay.loop.starting.preflight import Checks
 from assay.loop.steering.live import Live
 from assay.loop.task.commits import committed
+from assay.loop.task.fingerprint import scorer_marks
 from assay.loop.task.folder import TaskFolder
 from assay.loop.task.project import Project
 from assay.loop.task.setup import set_up
@@ -57,6 +58,16 @@ class OpenLoop:
             return f"{sandbox.name} on a cluster"
         return sandbox.name
 
+    @property
+    def image(self) -> str | None:
+        """Its digest."""
+        return self.job.digest_of(self.project.stage.image)
+
+    @property
+    def scorer_marks(self) -> dict[str, str]:
+        image = {"the image": self.image} if self.image else {}
+        return scorer_marks(self.project.stage, self.machine) | image
+
     def open_pool(self) -> WorkerPool:
         is_timing = self.project.task.score.is_timing(self.journal.history.scorer_version.unit or "")
         return WorkerPool(self.workers, self.project.stage, self.scorers, self.job.sandbox, is_timing)
@@ -79,7 +90,10 @@ def open_loop(
     opened_at = time.monotonic()
     folder = TaskFolder(path, task or load_task(path))
     task = folder.task
-    with open_job(folder.root, "loop", sandbox) as job, Live(job.ledger.state, progress) as progress:
+    with (
+        open_job(folder.root, "loop", sandbox, has_images=bool(task.sandbox.image)) as job,
+        Live(job.ledger.state, progress) as progress,
+    ):
         versions = Versions(job.ledger.state)
         versions.recover()
         began = None if new else job.ledger.newest(LoopBegan)

@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
@@ -69,6 +70,11 @@ def rules(step: Step) -> dict[str, Access]:
     system, secrets = _system()
     resolver = (os.path.realpath("/etc/resolv.conf"),) if step.network else ()
     read = (*system, *resolver, *(HARDWARE if step.devices or step.computes else ()), *step.read)
+    return nested(step, read, secrets)
+
+
+def nested(step: Step, read: Iterable[str], secrets: Iterable[str]) -> dict[str, Access]:
+    """The same, with these in place of the step's `read`."""
     inside_sealed = tuple(f"{path}/" for path in step.sealed)
     asked: dict[str, Access] = {path: "read" for path in read if not path.startswith(inside_sealed)}
     asked |= dict.fromkeys(step.write, "write")

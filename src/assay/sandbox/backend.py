@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
 
-from assay.sandbox.step import Outcome, Step
+from assay.errors import BadInput
+from assay.sandbox.step import Image, Outcome, Step
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class Sandbox(ABC):
     def fault(self) -> str | None:
         """Why it does not work on this machine, if it does not."""
         return None
+
+    def digest_of(self, image: Image) -> str:
+        """Builds or pulls it, the first time. Raises BadInput if steps cannot run in it."""
+        raise BadInput(
+            f"`image` needs Podman, Docker or Apptainer, and the sandbox is {self.name}; remove one"
+        )
 
     def run(self, step: Step) -> Outcome:
         """Raises Disturbed if the machine spoiled the step. `start` leaves that to its caller."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from assay.errors import BadInput
-from assay.sandbox import Sandbox, Step, repeated
+from assay.sandbox import Image, Sandbox, Step, repeated
 from assay.sandbox.access import within
 from assay.sandbox.files import caches, toolchain
 from assay.sandbox.files.credentials import credentials_in
@@ -69,6 +69,10 @@ def under(folder: str, tree: Tree) -> dict[str, Node]:
 def step_variables(limits: SandboxSpec, folder: Path, environment: str | None) -> dict[str, str]:
     """`folder` is the job's, and `environment` the virtual environment to activate."""
     found = toolchain.variables(limits.network)
+    if limits.image:
+        found = {
+            name: value for name, value in found.items() if not toolchain.OF_THIS_MACHINE.fullmatch(name)
+        }
     found |= dict.fromkeys(("USER", "LOGNAME"), _user_name())
     if not limits.network:
         found |= OFFLINE
@@ -76,6 +80,8 @@ def step_variables(limits: SandboxSpec, folder: Path, environment: str | None) -
     found |= {name: os.environ[name] for name in sorted(passed) if name in os.environ}
     # Assay's own interpreter comes last, for machines on which `python` names nothing.
     path = [*os.environ.get("PATH", os.defpath).split(os.pathsep), os.path.dirname(sys.executable)]
+    if limits.image:
+        path = []  # the back end adds the image's
     if environment:
         path.insert(0, f"{environment}/bin")
         found |= {"VIRTUAL_ENV": environment, "UV_PROJECT_ENVIRONMENT": environment, "UV_NO_SYNC": "1"}
@@ -127,7 +133,7 @@ class Desk:
         outside = [path for path in variables["PATH"].split(os.pathsep) if not within(path, str(self.root))]
         # An agent may have written the command, so naming a file by its path must not open it.
         programs = [word for word in toolchain.words(command) if "/" not in word]
-        tools = toolchain.reach(programs, os.pathsep.join(outside))
+        tools = set() if site.image else toolchain.reach(programs, os.pathsep.join(outside))
         read, hide, sealed = decide_visibility(
             site.folder, site.scratch, tools=tools, shown=self.shown, kept=site.kept, secrets=self.hidden
         )
@@ -144,6 +150,7 @@ class Desk:
             computes=True,
             seconds=seconds,
             memory_mb=site.limits.memory,
+            image=site.image,
         )
 
 
@@ -156,6 +163,10 @@ class Site:
     scratch: Path
     kept: tuple[str, ...] = ()
     made: Path | None = None
+
+    @property
+    def image(self) -> Image | None:
+        return self.limits.image_in(self.folder, self.kept)
 
     @contextmanager
     def desk(self, files: Tree) -> Iterator[Desk]:
@@ -171,7 +182,7 @@ class Site:
         listed = self.limits.paths(self.folder)
         tree: dict[str, Node] = dict.fromkeys(("task", "home", "tmp"), Folder())
         if fresh:
-            tree |= home_tree(self.made, listed, self.kept, setting_up)
+            tree |= home_tree(self.made, listed, self.kept, setting_up, bool(self.image))
             Workspace(root).lay(tree | under("task", files))
         large = [node for node in files.values() if isinstance(node, Shown)]
         read = [os.path.realpath(path) for path in listed]
@@ -187,7 +198,8 @@ class Site:
         Returns the site for later steps, and the files as the command left them.
         """
         stamps = [(path, node, _stamp(node)) for path, node in sorted(files.items())]
-        key = hashlib.sha256(ascii((command, str(place), stamps)).encode()).hexdigest()
+        image = [sandbox.digest_of(self.image)] if self.image else []
+        key = hashlib.sha256(ascii((command, str(place), stamps, *image)).encode()).hexdigest()
         done = place.with_name(f"{place.name}.done")
         if not (place.is_dir() and done.exists() and done.read_text() == key):
             done.unlink(missing_ok=True)

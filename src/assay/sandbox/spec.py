@@ -1,11 +1,13 @@
 """What a user lets into the sandbox: the table that a task calls [sandbox]."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import Field, field_validator
 
-from assay.config import Megabytes, Section, Texts
+from assay.config import Megabytes, Section, Text, Texts
+from assay.sandbox.step import Image
 
 
 class SandboxSpec(Section):
@@ -13,6 +15,7 @@ class SandboxSpec(Section):
     env: Texts = Field(default_factory=list)
     network: bool = False
     memory: Megabytes | None = None
+    image: Text | None = Field(None, exclude_if=lambda image: not image)  # so that earlier digests hold
 
     @field_validator("env")
     @classmethod
@@ -22,6 +25,9 @@ class SandboxSpec(Section):
                 shown = name.partition("=")[0]
                 raise ValueError(f"list names alone, such as {shown!r}; the values come from your shell")
         return names
+
+    def image_in(self, folder: Path, kept: Iterable[str]) -> Image | None:
+        return Image(self.image, str(folder), tuple(sorted(kept))) if self.image else None
 
     def paths(self, folder: Path) -> list[str]:
         """`read` as absolute paths, with their links unresolved."""

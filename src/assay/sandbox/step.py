@@ -46,6 +46,18 @@ class Door:
 
 
 @dataclass(frozen=True)
+class Image:
+    """A container image, whose programs a step gets in place of this machine's."""
+
+    name: str  # as a registry knows it; or the path of a Dockerfile, of its folder, or of a .sif
+    folder: str = ""  # from which such a path goes
+    kept: tuple[str, ...] = ()  # real paths that must not get into it when it is built
+    # The step is root, and may change the image's files for as long as it lasts.
+    is_writable: bool = field(default=False, compare=False)
+    digest: str = field(default="", compare=False)  # the back end fills it in
+
+
+@dataclass(frozen=True)
 class Step:
     """A shell line and all that it may touch, beyond the system's own programs and libraries.
 
@@ -72,8 +84,12 @@ class Step:
     # compared, and have a GPU of their own if they ask for `devices` and the cluster has some.
     worker: int | None = None
     local: bool = False  # it holds a login or calls a model itself, so it never goes to a cluster
-    # On a cluster's node: where its copy of each `read` or `write` path lies. It takes bubblewrap.
+    # Where a `read` or `write` path really lies, as on a cluster's node. It takes bubblewrap or a container.
     copies: Mapping[str, str] = field(default_factory=dict)
+    image: Image | None = None
+    # A folder to which its output goes as it comes, in files of about 8 MB: 000000.out, 000000.err, 000001.out and so
+    # on. There is then no limit on it, and its outcome has only the end. Not on a cluster.
+    log: str | None = None
 
     def reading(self, *paths: str) -> Self:
         return replace(self, read=(*self.read, *paths))

@@ -111,6 +111,7 @@ def _begun(ledger: Ledger, record: AuditRecord) -> dict[str, Any]:
         "claims": [_claim(record, ruling, str(ledger.state.parent)) for ruling in rulings],
         **logbook,
         "sandbox": record.setting.sandbox,
+        "image": record.setting.image,
         "unenforced": record.setting.unenforced,
         "work_left": not rulings or len(decided) < len(rulings),
         "agent_failure": failures[-1] if failures else None,

@@ -112,6 +112,8 @@ def _store(path: Path, content: bytes) -> None:
 def _exchange(one: Path, other: Path) -> bool:
     """Swaps two folders in one step. False where the file system cannot, as on NFS."""
     libc = ctypes.CDLL(None, use_errno=True)
+    if not hasattr(libc, "renameat2"):
+        return False
     if libc.renameat2(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0:
         return True
     code = ctypes.get_errno()

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import shlex
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -143,8 +144,9 @@ class Auditor:
 
     @property
     def _can_check(self) -> bool:
-        """A bare model runs nothing, and no request crosses a cluster."""
-        return bool(self.spec.agent or self.spec.command) and not self.audit.job.sandbox.is_remote
+        """A bare model runs nothing, and no request crosses to another machine, be it a virtual one."""
+        is_local = sys.platform == "linux" and not self.audit.job.sandbox.is_remote
+        return bool(self.spec.agent or self.spec.command) and is_local
 
     def _with_tool(
         self, step: Step, brief: str, given: set[str], claim: Claim | None

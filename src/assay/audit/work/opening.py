@@ -205,6 +205,7 @@ class OpenAudit:
                 sandbox=sandbox.name,
                 unenforced=self.unenforced,
                 reader=spec.reader,
+                image=self.job.digest_of(self.site.image),
             )
         )
 
@@ -212,5 +213,5 @@ class OpenAudit:
 @contextmanager
 def open_audit(path: Path, progress: Progress, sandbox: str) -> Iterator[OpenAudit]:
     folder = AuditFolder(path)
-    with open_job(folder.root, "audit", sandbox) as job:
+    with open_job(folder.root, "audit", sandbox, has_images=bool(folder.spec.sandbox.image)) as job:
         yield OpenAudit(folder, job, progress)

@@ -1,43 +1,58 @@
 """One writer for each folder. The kernel frees the lock when its holder dies, however it dies."""
 
+import fcntl
 import struct
 import sys
+import time
 from pathlib import Path
 from typing import BinaryIO
 
-from assay.errors import AssayError
-
-NEEDS_LINUX = (
-    "this needs Linux, so use a Linux virtual machine or container; "
-    "here Assay can only show a job's results, as `status`, `log`, `diff`, `report` and `export` do"
-)
+ASKING_SECONDS = 0.01  # for which a reader may hold the lock, where it cannot ask without taking it
 
 
 def take(path: Path) -> BinaryIO | None:
     """The open file that holds the lock, or None if another has it."""
-    if sys.platform != "linux":
-        raise AssayError(NEEDS_LINUX)
     file = path.open("ab")
-    try:
-        _ask(file, "F_OFD_SETLK")
-    except (BlockingIOError, PermissionError):
-        file.close()
-        return None
-    return file
+    if _takes(file):
+        return file
+    file.close()
+    return None
 
 
 def is_held(path: Path) -> bool:
-    """Asks without taking the lock, so that a reader never turns a writer away."""
-    if sys.platform != "linux" or not path.exists():
+    """On Linux it asks without taking the lock, so that a reader never turns a writer away."""
+    if not path.exists():
         return False
     with path.open("rb") as file:
-        return _ask(file, "F_OFD_GETLK")
+        if sys.platform == "linux":
+            return _ask(file, fcntl.F_OFD_GETLK)
+        return not _flocks(file, fcntl.LOCK_SH)
 
 
-def _ask(file: BinaryIO, command: str) -> bool:
+def _takes(file: BinaryIO) -> bool:
+    if sys.platform == "linux":
+        try:
+            _ask(file, fcntl.F_OFD_SETLK)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
+    for _ in range(10):
+        if _flocks(file, fcntl.LOCK_EX):
+            return True
+        time.sleep(ASKING_SECONDS)
+    return False
+
+
+def _ask(file: BinaryIO, command: int) -> bool:
     """About a lock on the whole file. Returns whether the answer names one."""
-    import fcntl
-
     request = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)
-    (kind,) = struct.unpack_from("h", fcntl.fcntl(file, getattr(fcntl, command), request))
+    (kind,) = struct.unpack_from("h", fcntl.fcntl(file, command, request))
     return bool(kind != fcntl.F_UNLCK)
+
+
+def _flocks(file: BinaryIO, kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sqlite3
+import sys
 import threading
 import time
 import zlib
@@ -122,7 +123,9 @@ def make_state(folder: Path) -> Path:
 
 
 def file_system(folder: Path) -> str:
-    """The kind of file system that holds it, as `mount` names it."""
+    """The kind of file system that holds it, as `mount` names it. Empty where that cannot be told."""
+    if sys.platform != "linux":
+        return ""
     kinds = {}
     for line in Path("/proc/self/mounts").read_bytes().splitlines():
         _, place, kind, *_ = line.split(b" ")

@@ -51,7 +51,9 @@ def compare(
     files = revision.survey(task)
     notes = revision.notes
     with tempfile.TemporaryDirectory(prefix="assay-compare-") as state, ExitStack() as stack:
-        job = stack.enter_context(open_job(files.root, "loop", sandbox, ledger_in=Path(state)))
+        job = stack.enter_context(
+            open_job(files.root, "loop", sandbox, Path(state), bool(task.sandbox.image))
+        )
         project = set_up_project(files, files.editable, job, progress)
         older = revision.version_of(files)
         pinned = project.fixed_seeds.of_candidate(project.start)
@@ -76,6 +78,7 @@ def compare(
             "commit": revision.commit,
             "changed": changed,
             "notes": notes,
+            "image": job.digest_of(project.stage.image),
             "scoring": task.score.scoring,
         }
         return found | facts | {"sandbox": job.sandbox.name, "unenforced": project.unenforced(job.sandbox)}

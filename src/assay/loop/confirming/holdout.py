@@ -16,7 +16,7 @@ from assay.loop.results.status import read_status, status_of
 from assay.loop.rule import Score, compare, confirm_timing
 from assay.loop.rule.others import with_other_metrics
 from assay.loop.scoring.result import Form
-from assay.loop.task.fingerprint import changed, scorer_marks
+from assay.loop.task.fingerprint import changed
 from assay.loop.task.overlap import Content, holdout_content, same_data
 from assay.progress import Progress
 from assay.sandbox.hints import explain
@@ -77,7 +77,7 @@ def _latest(loop: OpenLoop, kind: type[H], after: int, key: dict[str, Any]) -> H
 
 
 def _refuse_another_metric(loop: OpenLoop) -> None:
-    marks = scorer_marks(loop.project.stage, loop.machine)
+    marks = loop.scorer_marks
     changes = changed(loop.journal.history.scorer_version.marks, marks)
     keys = [name for name in changes if name in ("`score.metric`", "`score.direction`")]
     if keys:

@@ -32,6 +32,7 @@ class Started(Event):
     has_holdout: bool
     opening_seconds: float
     workers: int = 1
+    image: str | None = None  # its digest
 
 
 class Stopped(Event):

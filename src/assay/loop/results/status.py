@@ -110,6 +110,7 @@ def _method(ledger: Ledger) -> dict[str, Any]:
         warnings.append(OUT_OF_DATE.format(listed(edited)))
     return {
         "sandbox": min((each.sandbox for each in ran_steps), key=lambda name: STRENGTH.get(name, 1)),
+        "image": starts[-1].image,
         "unenforced": list(dict.fromkeys(gap for each in ran_steps for gap in each.unenforced)),
         "scoring": scorer_version.scoring,
         "proposer": starts[-1].proposer,

@@ -21,7 +21,7 @@ from assay.loop.results.staleness import snapshot
 from assay.loop.results.status import standing_warnings
 from assay.loop.rule import MIN_RUNS
 from assay.loop.starting.preflight import Preflight
-from assay.loop.task.fingerprint import WHO_SEES, changed, marked_paths, scorer_marks
+from assay.loop.task.fingerprint import WHO_SEES, changed, marked_paths
 from assay.loop.task.fixed_seeds import OFFER, places
 from assay.loop.task.traits import traits
 from assay.text.words import listed
@@ -31,7 +31,7 @@ def begin(loop: OpenLoop, proposer: dict[str, Any], door: bool = False) -> None:
     """Records the start, and with it all that a new job or scorer version begins with, or else nothing."""
     history = loop.journal.history
     ledger = loop.job.ledger
-    marks = scorer_marks(loop.project.stage, loop.machine)
+    marks = loop.scorer_marks
     files = snapshot(loop.project.folder.root, marked_paths(loop.project.stage, marks))
     changes = changed(history.scorer_version.marks, marks) if history.tries else []
     scorer_version = history.scorer_version.number + 1
@@ -92,6 +92,7 @@ def _record_start(loop: OpenLoop, proposer: dict[str, Any], door: bool, files: b
         has_holdout=loop.project.folder.has_holdout,
         opening_seconds=round(time.monotonic() - loop.opened_at, 3),
         workers=loop.workers,
+        image=loop.image,
     )
     loop.journal.record(started, {"files": files})
 

@@ -32,7 +32,8 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, state: Path, progress: 
     if command is None:
         return None
     made = state / "setup"
-    key = digest([command, str(made), fingerprint(stage, OPEN)])
+    image = [sandbox.digest_of(stage.image)] if stage.image else []
+    key = digest([command, str(made), fingerprint(stage, OPEN), *image])
     done = made.with_suffix(".done")
     if (made / "task").is_dir() and done.exists() and done.read_text() == key:
         return made
@@ -51,13 +52,13 @@ def set_up(stage: Stage, start: Files, sandbox: Sandbox, state: Path, progress: 
         if not cache.is_symlink() and not os.path.lexists(made / "home/.cache" / cache.name):
             os.renames(cache, made / "home/.cache" / cache.name)
     remove(downloads)
-    step = stage.step(workspace, OPEN, command, toolchain.variables(network=True), SETUP_SECONDS)
+    step = stage.step(workspace, OPEN, command, toolchain.variables(True, bool(image)), SETUP_SECONDS)
     unwanted = OFFLINE.keys() - folder.task.sandbox.env
     env = {name: value for name, value in step.env.items() if name not in unwanted}
     for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_NO_SYNC") if own_environment else ():
         env.pop(name, None)
     if own_environment:
-        env["PATH"] = os.pathsep.join([f"{step.cwd}/.venv/bin", env["PATH"]])
+        env["PATH"] = os.pathsep.join(filter(None, (f"{step.cwd}/.venv/bin", env["PATH"])))
     # Build tools look for a project around this copy, and find the user's own.
     wanted = set(PROJECT_FILES)
     if sandbox.name == "landlock" and "Cargo.toml" in folder.entries:

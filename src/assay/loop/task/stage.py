@@ -60,9 +60,11 @@ class Stage:
             if entry.group != EDIT
         }
         self._variables = step_variables(self._task.sandbox, folder.root, self._environment())
-        self._tools = toolchain.reach([], self._variables["PATH"])
+        unseen = (entry.source for entry in folder.entries.values() if entry.group not in (PUBLIC, EDIT))
+        self.image = self._task.sandbox.image_in(folder.root, [*unseen, *folder.secrets, *folder.ignored])
+        self._tools = self._reach([])
         commands = [*self._task.score.commands, self._task.proposer_command]
-        self._installs = editable_installs(toolchain.reach(commands, self._variables["PATH"]))
+        self._installs = editable_installs(self._reach(commands))
         # Steps come by the thousand, and differ little.
         self.tree, self._access = functools.cache(self._tree), functools.cache(self._find_access)
 
@@ -120,6 +122,7 @@ class Stage:
             seconds=seconds,
             memory_mb=limits.memory,
             worker=self._worker,
+            image=self.image,
         )
 
     def linked_data(self, groups: Collection[str]) -> dict[str, str]:
@@ -132,6 +135,12 @@ class Stage:
             if isinstance(node, Link) and os.path.isabs(node.target) and entry.group in groups:
                 found[path] = node.target
         return found
+
+    def _reach(self, commands: list[str]) -> set[str]:
+        """In an image, the programs are the image's, but for an environment that the set-up made."""
+        if not self.image:
+            return toolchain.reach(commands, self._variables["PATH"])
+        return {self._variables["VIRTUAL_ENV"]} if "VIRTUAL_ENV" in self._variables else set()
 
     def _local(self, real: str) -> str | None:
         return self.folder.local(real, self._made and self._made / "task")
@@ -158,7 +167,7 @@ class Stage:
         shown = [*self._task.sandbox.paths(self.folder.root), *self.folder.outside]
         hidden = [path for path, group in self.folder.outside.items() if group not in sight]
         hidden += self.folder.secrets
-        tree |= home_tree(self._made, shown, hidden, setting_up)
+        tree |= home_tree(self._made, shown, hidden, setting_up, bool(self.image))
         for target, module in self._installs:
             if module and (inside := self._local(target)):
                 link = f"imports/{module.replace('.', '/')}{'.py' * inside.endswith('.py')}"
@@ -170,8 +179,12 @@ class Stage:
         for name in (".venv", "venv"):
             node = self.nodes.get(name)
             if isinstance(node, Link) and os.path.exists(f"{node.target}/pyvenv.cfg"):
-                return node.target
-        if any(re.search(r"\buv run\b", command) for command in self._task.score.commands):
+                is_made = self._made and Path(node.target).is_relative_to(self._made.resolve())
+                if is_made or not self._task.sandbox.image:
+                    return node.target
+        if not self._task.sandbox.image and any(
+            re.search(r"\buv run\b", command) for command in self._task.score.commands
+        ):
             around = (folder / ".venv" for folder in self.folder.root.parents)
             return next((str(venv.resolve()) for venv in around if (venv / "pyvenv.cfg").exists()), None)
         return None
@@ -203,7 +216,7 @@ class Stage:
         unseen = {*(entry.group for entry in entries), *folder.outside.values()} - sight
         kept = [entry.source for entry in entries if entry.group in unseen - {EDIT}]
         editable = [entry.source for entry in entries if entry.group == EDIT]
-        tools = toolchain.reach([command], self._variables["PATH"]) if command else self._tools
+        tools = self._reach([command]) if command else self._tools
         installed = [target for target, _ in self._installs if not self._local(target)]
         return decide_visibility(
             folder.root,

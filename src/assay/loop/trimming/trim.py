@@ -21,7 +21,7 @@ from assay.loop.rule.facts import difference
 from assay.loop.rule.gain import CHANCE, SKEW_ALLOWANCE
 from assay.loop.rule.others import with_other_metrics
 from assay.loop.scoring.result import Result
-from assay.loop.task.fingerprint import changed, scorer_marks
+from assay.loop.task.fingerprint import changed
 from assay.loop.trimming.ablation import TOLERANCE, Ablation, Kept, OutOfRuns, Share
 from assay.loop.trimming.edits import Edit, find_edits, make_version
 from assay.progress import Progress
@@ -47,7 +47,7 @@ def trim(folder: Path, progress: Progress, sandbox: str = "auto", runs: int | No
     finish_apply(folder, progress)
     with open_loop(folder, progress, sandbox) as loop:
         history = loop.journal.history
-        changes = changed(history.scorer_version.marks, scorer_marks(loop.project.stage, loop.machine))
+        changes = changed(history.scorer_version.marks, loop.scorer_marks)
         if changes:
             raise BadInput(
                 f"{listed(changes)} changed since the best was confirmed; `assay run` measures it again"

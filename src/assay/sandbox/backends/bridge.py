@@ -1,5 +1,5 @@
-"""Runs inside a sandbox without network: `bridge.py PORT SOCKET COMMAND...` serves the Unix socket on
-the sandbox's own loopback, and becomes the command."""
+"""Runs inside a sandbox without network: `bridge.py PORT SOCKET|HOST COMMAND...` serves the Unix socket,
+or that port of the host, on the sandbox's own loopback, and becomes the command."""
 
 import os
 import signal
@@ -17,20 +17,21 @@ def pump(source: socket.socket, sink: socket.socket) -> None:
         sink.shutdown(socket.SHUT_WR)
 
 
-def serve(listener: socket.socket, path: str) -> None:
+def serve(listener: socket.socket, place: str) -> None:
+    is_local = place.startswith("/")
     while True:
         inside = listener.accept()[0]
-        outside = socket.socket(socket.AF_UNIX)
+        outside = socket.socket(socket.AF_UNIX if is_local else socket.AF_INET)
         with suppress(OSError):
-            outside.connect(path)
+            outside.connect(place if is_local else (place, listener.getsockname()[1]))
         for ends in ((inside, outside), (outside, inside)):
             threading.Thread(target=pump, args=ends, daemon=True).start()
 
 
 if __name__ == "__main__":
-    port, path, *command = sys.argv[1:]
+    port, place, *command = sys.argv[1:]
     listener = socket.create_server(("127.0.0.1", int(port)))
     if not os.fork():
-        serve(listener, path)
+        serve(listener, place)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execv(command[0], command)

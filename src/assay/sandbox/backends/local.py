@@ -22,7 +22,6 @@ from assay.sandbox.backend import HERE, Placement, Running, Sandbox
 from assay.sandbox.backends import seccomp
 from assay.sandbox.full_disk import Shortage
 from assay.sandbox.step import Outcome, Step
-from assay.sandbox.supervisor.main import memory_file
 
 SHAPES = 4  # supervisors to start, so that each kind of step finds a sandbox set up ahead
 # A socket's path has at most 107 bytes, and `multiprocessing` adds 32 to TMPDIR. Past that, a DataLoader hangs.
@@ -33,6 +32,16 @@ PAUSED = "the machine was suspended, or Assay was paused, during a step"
 
 def memory_limit(step: Step) -> float:
     return step.memory_mb or 0.9 * MACHINE_MB
+
+
+def _nameless_file() -> int:
+    """In memory where that can be, so that a full disk loses no output."""
+    if sys.platform == "linux":
+        from assay.sandbox.supervisor.main import memory_file
+
+        return memory_file("output")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 @dataclass(frozen=True)
@@ -47,14 +56,15 @@ class Launch:
     shape: int = 0
     loopback: bool = False  # with a ruleset: a network of its own, which leads nowhere else
     brokered: bytes = b""  # with a ruleset: a filter that picks the calls for the supervisor's broker
+    remove: Sequence[str] = ()  # a command that removes its container by force
 
 
 class Supervisor:
-    """Assay's end of one `supervisor/main.py`, which runs one step at a time."""
+    """Assay's end of one supervisor process, which runs one step at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, script: str) -> None:
         self.channel, theirs = socket.socketpair()
-        argv = [sys.executable, "-I", "-S", str(Path(__file__).parents[1] / "supervisor/main.py")]
+        argv = [sys.executable, "-I", "-S", str(Path(__file__).parents[1] / "supervisor" / script)]
         with theirs:
             self.process = subprocess.Popen(
                 argv, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
@@ -81,7 +91,7 @@ class Watched:
         self._began = time.time()
         self._folders = [access.source(step, path) for path in step.write]
         self._outcome: Outcome | None = None
-        self._outputs = [memory_file("stdout"), memory_file("stderr")]
+        self._outputs = [_nameless_file(), _nameless_file()]
         request = {
             "argv": launch.argv,
             "seccomp": launch.seccomp.hex(),
@@ -96,6 +106,8 @@ class Watched:
             "memory_mb": memory_limit(step),
             "output_mb": step.output_mb,
             "write": self._folders,
+            "log": step.log,
+            "remove": launch.remove,
             "door": step.door is not None,
         }
         ruleset = [] if launch.ruleset is None else [launch.ruleset]
@@ -159,6 +171,8 @@ class Watched:
 class LocalSandbox(Sandbox):
     """A back end for this machine need only say how to confine a step. Its limits are kept by a supervisor."""
 
+    supervisor_script = "main.py"
+
     def __init__(self, placement: Placement = HERE) -> None:
         super().__init__(placement)
         self._supervisors: list[Supervisor] = []
@@ -172,6 +186,8 @@ class LocalSandbox(Sandbox):
     def launch(self, step: Step) -> Launch: ...
 
     def start(self, step: Step) -> Running:
+        if step.image and not step.image.digest:
+            self.digest_of(step.image)
         launch = self.launch(self._with_short_tmpdir(step))
         with self._choosing:
             if self._closed:
@@ -182,7 +198,7 @@ class LocalSandbox(Sandbox):
                 supervisor = free[0]
                 self._idle.remove(supervisor)
             else:
-                supervisor = Supervisor()
+                supervisor = Supervisor(self.supervisor_script)
                 self._supervisors.append(supervisor)
         supervisor.shape = launch.shape
         return Watched(supervisor, self._idle, self._fills, step, launch)

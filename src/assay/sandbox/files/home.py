@@ -14,10 +14,14 @@ NOT_KEPT = (".cache/go-build", "go/pkg/sumdb", ".cargo/.global-cache", ".cargo/.
 
 
 def home_tree(
-    made: Path | None, shown: Collection[str], hidden: Iterable[str] = (), setting_up: bool = False
+    made: Path | None,
+    shown: Collection[str],
+    hidden: Iterable[str] = (),
+    setting_up: bool = False,
+    in_image: bool = False,
 ) -> dict[str, Node]:
     """The `home` of a workspace. `made` is the workspace of the set-up, and `hidden` lists real paths."""
-    links = _links(made, shown)
+    links = _links(made, shown, {} if in_image else toolchain.home_tools())
     mirrored = caches.hugging_face(shown)
     mirrored += [(HUGGING_FACE, str(path)) for path in made_at_home(made) if path.match(HUGGING_FACE)]
     if mirrored:
@@ -46,9 +50,9 @@ def made_at_home(made: Path | None) -> list[Path]:
     return [path for path in found if path not in unwanted and not path.is_symlink()]
 
 
-def _links(made: Path | None, shown: Iterable[str]) -> dict[str, str]:
+def _links(made: Path | None, shown: Iterable[str], tools: dict[str, Path]) -> dict[str, str]:
     home = Path.home()
-    links = {place: str(path.resolve()) for place, path in toolchain.home_tools().items() if path.exists()}
+    links = {place: str(path.resolve()) for place, path in tools.items() if path.exists()}
     if made:
         links |= {str(path.relative_to(made.resolve() / "home")): str(path) for path in made_at_home(made)}
     for path in map(Path, shown):

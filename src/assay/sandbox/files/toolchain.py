@@ -20,6 +20,8 @@ VARIABLES = re.compile(
     r"|(JAVA|CUDA|RUSTUP)_HOME|GOROOT|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|(OMP|MKL|OPENBLAS)_NUM_THREADS"
     r"|OPENBLAS_(CORETYPE|L2_SIZE)"
 )
+# Of those, these say where this machine keeps its programs, which an image keeps elsewhere.
+OF_THIS_MACHINE = re.compile(r"LD_LIBRARY_PATH|VIRTUAL_ENV|CONDA_PREFIX|PYENV_\w+|RUSTUP_\w+|\w+_HOME|GOROOT")
 # These pass into steps that have network: how this machine reaches it.
 NETWORK_VARIABLES = re.compile(
     r"(?i:(https?|no|all)_proxy)|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CAINFO"
@@ -79,10 +81,11 @@ def words(command: str) -> list[str]:
         return command.split()
 
 
-def variables(network: bool) -> dict[str, str]:
+def variables(network: bool, in_image: bool = False) -> dict[str, str]:
     """The little that is left of the user's environment."""
     wanted = (VARIABLES, NETWORK_VARIABLES) if network else (VARIABLES,)
-    return {name: value for name, value in os.environ.items() if any(kind.fullmatch(name) for kind in wanted)}
+    names = [name for name in os.environ if any(kind.fullmatch(name) for kind in wanted)]
+    return {name: os.environ[name] for name in names if not (in_image and OF_THIS_MACHINE.fullmatch(name))}
 
 
 def secrets() -> set[str]:
@@ -105,7 +108,7 @@ def reach(commands: Iterable[str], path: str) -> set[str]:
     """What a step must read, beyond the system, to run these shell lines with this PATH."""
     folders = [folder for folder in path.split(os.pathsep) if os.path.isabs(folder) and os.path.isdir(folder)]
     found = {place for folder in folders for place in _installation(Path(folder))}
-    found |= set(home_tools().values())
+    found |= set(home_tools().values()) if path else set()
     for word in {"python", "python3", *(word for command in commands for word in words(command))}:
         if os.path.isabs(word) and os.path.isfile(word):
             found.update(_program(Path(word)))

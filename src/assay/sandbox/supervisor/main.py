@@ -3,9 +3,6 @@
 It runs apart from Assay, on the standard library alone. So it outlives a `kill -9` for long enough to
 clean up, and it is small: a step's peak memory starts from that of the process that forked it.
 
-Requests and replies are JSON lines on the socket at descriptor 0. A request comes with descriptors for
-the step's standard output and error and, under Landlock, for its ruleset.
-
 A request with a `script` starts in two parts: its `argv` sets up a sandbox, reports on descriptor 3 and
 then reads the script from 4. So the set-up is not timed, and can be done before the request comes. It finds
 its system-call filter on 5.
@@ -13,7 +10,6 @@ its system-call filter on 5.
 
 import ctypes
 import fcntl
-import json
 import os
 import select
 import signal
@@ -25,18 +21,19 @@ from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
 if TYPE_CHECKING or __package__:
     from assay.sandbox.supervisor.broker import Broker
-    from assay.sandbox.supervisor.memory import MEGABYTE, Family, Gauge
-    from assay.sandbox.supervisor.watches import LOOK_SECONDS, Disks, Pauses
+    from assay.sandbox.supervisor.memory import Family, Gauge
+    from assay.sandbox.supervisor.watches import Disks, Pauses
+    from assay.sandbox.supervisor.watching import Sink, open_channel, reply, requests, sinks_of, watch
 else:  # as a script, it must not load the package
     sys.path.append(os.path.dirname(__file__))
     from broker import Broker
-    from memory import MEGABYTE, Family, Gauge
-    from watches import LOOK_SECONDS, Disks, Pauses
+    from memory import Family, Gauge
+    from watches import Disks, Pauses
+    from watching import Sink, open_channel, reply, requests, sinks_of, watch
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
@@ -47,9 +44,6 @@ SET_MODE_FILTER, NEW_LISTENER, UNINTERRUPTED = 1, 8, 32
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 FAMILY = Family()
 QUICK_SECONDS = 1  # beside a longer step, the set-up is not worth doing ahead
-# At a shutdown, a step may get its signal before Assay does. Its end is reported only if Assay outlasts this.
-SETTLE_SECONDS = 2
-SHUT_DOWN = (128 + signal.SIGTERM, 128 + signal.SIGHUP, 128 + signal.SIGKILL)
 CPUS = os.sched_getaffinity(0)
 NOTHING = os.open(os.devnull, os.O_RDONLY)
 IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)  # by Python, and so by its children unless they are reset
@@ -186,6 +180,7 @@ class StepProcess:
     def __init__(self, request: "dict[str, Any]", ruleset: list[int]) -> None:
         self.shape = request["shape"]
         self.ready = not request["script"]
+        self.has_ended = False
         pipes = [os.pipe() for _ in range(3 if request["script"] else 2)]
         if request["script"]:
             pipes.append(os.pipe()[::-1])
@@ -210,6 +205,29 @@ class StepProcess:
             self.began = time.monotonic()
             inlet.write(os.fsencode(script))
 
+    def connect(self, sinks: list[Sink]) -> None:
+        self._sinks = dict(zip(self.ends, sinks, strict=False))
+        self._finished = checked(LIBC.syscall(PIDFD_OPEN, self.leader, 0))
+        self.ends.append(self._finished)
+
+    def descriptors(self) -> list[int]:
+        return [self._finished, *self._sinks, *([self.broker.listener] if self.broker else [])]
+
+    def attend(self, ready: list[int]) -> None:
+        if self.broker and self.broker.listener in ready:
+            self.broker.answer()
+        for pipe in self._sinks.keys() & ready:
+            data = os.read(pipe, 2**16)
+            self._sinks[pipe].write(data)
+            if not data:
+                del self._sinks[pipe]
+        self.has_ended = self._finished in ready
+
+    def drain(self) -> None:
+        for pipe, sink in self._sinks.items():
+            while select.select([pipe], [], [], 0)[0] and (data := os.read(pipe, 2**16)):
+                sink.write(data)
+
     def close(self) -> None:
         for descriptor in self.ends:
             os.close(descriptor)
@@ -218,93 +236,35 @@ class StepProcess:
 
 
 def supervise(
-    step: StepProcess, request: "dict[str, Any]", outputs: list[int], pauses: Pauses, disks: Disks
+    step: StepProcess, request: "dict[str, Any]", sinks: list[Sink], pauses: Pauses, disks: Disks
 ) -> "dict[str, Any]":
-    broker = step.broker
-    listeners = [broker.listener] if broker else []
-    gauge = Gauge(FAMILY, broker.files if broker else {})
+    gauge = Gauge(FAMILY, step.broker.files if step.broker else {})
     if request["script"]:
         step.release(request["script"])
-    sinks = dict(zip(step.ends, outputs, strict=False))
-    began = step.began
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
-    finished = checked(LIBC.syscall(PIDFD_OPEN, step.leader, 0))
-    deadline = began + request["seconds"]
-    ended = ""
-    room = request["output_mb"] * MEGABYTE
+    step.connect(sinks)
     try:
-        while not ended:
-            asleep = time.monotonic()
-            wait = max(0, min(deadline + pauses.lost - asleep, gauge.due - asleep, LOOK_SECONDS))
-            ready = select.select([0, finished, *sinks, *listeners], [], [], wait)[0]
-            now = time.monotonic()
-            if broker and broker.listener in ready:
-                broker.answer()
-            pauses.look(now, overslept=now - asleep - wait)
-            for pipe in sinks.keys() & ready:
-                copied = os.write(sinks[pipe], os.read(pipe, 2**16))
-                room -= copied
-                if not copied:
-                    del sinks[pipe]
-            if now >= gauge.due and finished not in ready:
-                gauge.look()
-            reached = {
-                "output": room < 0,
-                "memory": gauge.peak_mb > request["memory_mb"],
-                "disk": disks.are_full(),
-                "exit": finished in ready,
-                "stopped": 0 in ready or request["stopped"],  # Assay asked for it, or died
-                "timeout": now >= deadline + pauses.lost,
-            }
-            ended = next((name for name in reached if reached[name]), "")
+        ended, seconds = watch(step, request, sinks, gauge, pauses, disks)
     finally:
         code, high_water, faults = end_all(step.leader)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
-    for pipe, sink in sinks.items():
-        while select.select([pipe], [], [], 0)[0] and os.write(sink, os.read(pipe, 2**16)):
-            pass
-    os.close(finished)
+    step.drain()
     step.close()
+    for sink in sinks:
+        sink.close()
     gauge.finish(high_water, faults)
-    peak = gauge.peak_mb
-    if peak > request["memory_mb"]:
-        ended = "memory"
-    if ended == "exit" and code in SHUT_DOWN:
-        select.select([0], [], [], SETTLE_SECONDS)
     return {
         "ended": ended,
         "code": code,
-        "seconds": max(0, now - began - pauses.lost),
-        "memory_mb": peak,
+        "seconds": seconds,
+        "memory_mb": gauge.peak_mb,
         "started": step.ready,
-        "paused": pauses.seen,
-        "shortage": disks.shortage(),
     }
-
-
-def requests(channel: socket.socket) -> "Iterator[tuple[dict[str, Any], list[int]]]":
-    line = b""
-    descriptors: list[int] = []
-    while (received := socket.recv_fds(channel, 2**16, 3))[0]:
-        # A bare newline is a request to stop a step that has ended since.
-        line = (line + received[0]).lstrip()
-        descriptors = descriptors + received[1]
-        if b"\n" in line:
-            for descriptor in descriptors:
-                os.set_inheritable(descriptor, False)
-            yield json.loads(line) | {"stopped": line.endswith(b"\n\n")}, descriptors
-            for descriptor in descriptors:
-                os.close(descriptor)
-            line = b""
-            descriptors = []
 
 
 def main() -> None:
     prctl(PR_SET_CHILD_SUBREAPER, 1)
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if Assay's parent ignored it, every status would be lost
-    for polite in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(polite, signal.default_int_handler)  # so that the step is ended first
-    channel = socket.socket(fileno=0)
+    channel = open_channel()
     ahead = None
     with suppress(ConnectionError, KeyboardInterrupt):
         for request, descriptors in requests(channel):
@@ -316,9 +276,9 @@ def main() -> None:
             disks = Disks(request["write"])
             step = ahead or StepProcess(request, descriptors[2:])
             ahead = None
-            reply = supervise(step, request, descriptors[:2], pauses, disks)
-            channel.sendall(json.dumps(reply).encode() + b"\n")
-            if request["script"] and reply["seconds"] < QUICK_SECONDS:
+            facts = supervise(step, request, sinks_of(request, descriptors), pauses, disks)
+            reply(channel, request, facts, pauses, disks)
+            if request["script"] and facts["seconds"] < QUICK_SECONDS:
                 ahead = StepProcess(request, [])
     if ahead:
         end_all(ahead.leader)

@@ -46,9 +46,10 @@ def field(text: bytes, name: bytes) -> int:
 
 
 class Family:
-    """The processes below this one. Others are remembered, so that a later look does not read them again."""
+    """The processes below `root`, or this one. Others are remembered, so that a later look does not read them."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: int | None = None) -> None:
+        self._root = root or os.getpid()
         self._strangers: dict[int, int] = {}  # with the inode in /proc, since a number is used again
 
     def faults(self) -> dict[int, int]:
@@ -63,11 +64,11 @@ class Family:
             if not fields:
                 continue
             parent = int(fields[1])
-            if parent == 0 or (parent in self._strangers and parent != os.getpid()):
+            if parent == 0 or (parent in self._strangers and parent != self._root):
                 self._strangers[pid] = inodes[pid]
             children.setdefault(parent, []).append(pid)
             faults[pid] = sum(map(int, fields[7:11]))
-        members = children.pop(os.getpid(), [])
+        members = children.pop(self._root, [])
         for pid in members:
             members += children.pop(pid, [])
         return {pid: faults[pid] for pid in members}

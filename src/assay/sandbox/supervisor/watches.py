@@ -9,7 +9,6 @@ import signal
 import time
 from contextlib import suppress
 
-LOOK_SECONDS = 0.25  # at most, between two looks
 FROZEN_SECONDS = 2  # a sleep that lasts this much too long, and not for want of a core, was a pause
 SUSPENDED_SECONDS = 0.1
 RESERVE = 256 * 2**20  # bytes that a step must leave, so that the ledger can still be written
@@ -85,7 +84,8 @@ def _room(folder: str) -> int:
 
 def _suspended_seconds() -> float:
     """Since the machine started. A delay between two readings of the clocks can only make this too low."""
-    return max(time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic() for _ in range(3))
+    clock = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)  # on macOS, that is the one that goes on
+    return max(time.clock_gettime(clock) - time.monotonic() for _ in range(3))
 
 
 def _queued_seconds() -> float:
