@@ -4,7 +4,6 @@ import os
 import re
 import socket
 import ssl
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import SimpleNamespace
@@ -155,7 +154,7 @@ def _probing_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     """A network that is lost in silence shows within a minute, and is not taken for a model that thinks."""
     connection = socket.socket(*address[:3])
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    idle = socket.TCP_KEEPALIVE if sys.platform == "darwin" else socket.TCP_KEEPIDLE
+    idle = getattr(socket, "TCP_KEEPALIVE", None) or socket.TCP_KEEPIDLE  # the first is its name on macOS
     for option, value in ((idle, 20), (socket.TCP_KEEPINTVL, 10), (socket.TCP_KEEPCNT, 4)):
         connection.setsockopt(socket.IPPROTO_TCP, option, value)
     return connection

@@ -68,11 +68,7 @@ def under(folder: str, tree: Tree) -> dict[str, Node]:
 
 def step_variables(limits: SandboxSpec, folder: Path, environment: str | None) -> dict[str, str]:
     """`folder` is the job's, and `environment` the virtual environment to activate."""
-    found = toolchain.variables(limits.network)
-    if limits.image:
-        found = {
-            name: value for name, value in found.items() if not toolchain.OF_THIS_MACHINE.fullmatch(name)
-        }
+    found = toolchain.variables(limits.network, in_image=bool(limits.image))
     found |= dict.fromkeys(("USER", "LOGNAME"), _user_name())
     if not limits.network:
         found |= OFFLINE

@@ -15,7 +15,7 @@ class SandboxSpec(Section):
     env: Texts = Field(default_factory=list)
     network: bool = False
     memory: Megabytes | None = None
-    image: Text | None = Field(None, exclude_if=lambda image: not image)  # so that earlier digests hold
+    image: Text | None = Field(default=None, exclude_if=lambda image: not image)  # so that digests hold
 
     @field_validator("env")
     @classmethod
