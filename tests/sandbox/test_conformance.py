@@ -15,24 +15,47 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from containers import ENGINES, image_for
 from support import alive, eventually, require, unique_sleep
 
+from assay import plugins
 from assay.core.ledger.store import file_system
 from assay.errors import AssayError
-from assay.sandbox import Door, Step, access, open_sandbox
+from assay.sandbox import AUTOMATIC, Door, Image, Step, access, open_sandbox
 from assay.sandbox.backends import bubblewrap, landlock, seccomp
 from assay.sandbox.files.toolchain import reach
 
 
+@pytest.fixture(params=[*AUTOMATIC, *ENGINES])
+def backend(request):
+    if request.param in AUTOMATIC:
+        with plugins.load("sandbox", request.param)() as sandbox:
+            fault = sandbox.fault()
+        require(fault is None, f"{request.param}: {fault}")
+    return request.param
+
+
 @pytest.fixture
-def step(tmp_path):
+def image(backend):
+    return None if backend in AUTOMATIC else Image(image_for(backend))
+
+
+@pytest.fixture
+def sandbox(backend, image):
+    with open_sandbox(backend) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def step(tmp_path, image):
     work = tmp_path / "work"
     work.mkdir()
-    path = os.environ["PATH"]
+    path = "" if image else os.environ["PATH"]
 
     def make(command, read=(), hide=(), **options):
         read = (*reach([], path), *map(str, read))
-        return Step(command, str(work), {"PATH": path}, read, (str(work),), tuple(map(str, hide)), **options)
+        hide = tuple(map(str, hide))
+        return Step(command, str(work), {"PATH": path}, read, (str(work),), hide, image=image, **options)
 
     return make
 
@@ -371,11 +394,11 @@ def test_gpu_devices_are_passed_in_when_asked_for(sandbox, step, monkeypatch, de
 
 
 @pytest.mark.parametrize("name", ["own", "none"])
-def test_no_process_outlives_assay(backend, name, tmp_path):
+def test_no_process_outlives_assay(backend, image, name, tmp_path):
     mark = unique_sleep()
     code = f"""
-        from assay.sandbox import Step, open_sandbox
-        step = Step("(setsid sleep {mark} &); sleep {mark}", "/", {{"PATH": "/usr/bin:/bin"}})
+        from assay.sandbox import Image, Step, open_sandbox
+        step = Step("(setsid sleep {mark} &); sleep {mark}", "/", {{"PATH": "/usr/bin:/bin"}}, image={image if name == "own" else None!r})
         open_sandbox({backend if name == "own" else name!r}).run(step)
         """
     with subprocess.Popen([sys.executable, "-c", textwrap.dedent(code)], start_new_session=True) as assay:
