@@ -34,23 +34,7 @@ def files(book):
 @pytest.mark.parametrize(
     ("rule", "path", "old", "new"),
     [
-        ("manifest", "logbook.json", "", "// a comment"),
-        ("tags", "logbook.json", "icml2026-repro", "other"),
-        ("tags", "logbook.json", "paper-abc", "abc"),
-        ("name", "logbook.json", '"space_id": null', '"space_id": "a/my-logbook"'),
-        ("name", "logbook.json", '"space_id": null', '"space_id": "a/repro-attention"'),
-        ("index", INDEX, "# Reproduction:", "# Repro -"),
-        ("index", INDEX, "## Pages", "Some prose.\n\n## Pages"),
-        ("pages", INDEX, "| [Claim 2](#/claim-2) |\n", ""),
-        ("order", INDEX, "[Executive", "[First](#/claim-1) [Executive"),
-        ("summary", SUMMARY, '"title": "Executive summary"', '"title": "Overview"'),
-        ("poster", SUMMARY, '"type": "figure"', '"type": "code"'),
-        ("cell", TWO, '"title": "Evidence"}', '"title": "Evidence"'),
-        ("cell", ONE, "fitted slope: -0.502", '---\n<!-- trackio-cell\n{"type": "markdown"}\n-->'),
         ("file-line", ONE, "fitted slope: -0.502", "===== FILE pages/claim-2/page.md ====="),
-        ("heading", ONE, "", "## C2 formulation: resolved"),
-        ("heading", END, "", "## C2 formulation: resolved"),
-        ("heading", ONE, "", "### Claim 3 again"),
         ("secret", ONE, "fitted slope: -0.502", KEY),
         ("secret", "README.md", "", KEY),
         ("summary-differs", SUMMARY, "| 1 | verified", "| 1 | toy"),
@@ -72,6 +56,103 @@ def test_each_fault_is_found_and_nothing_else(files, rule, path, old, new):
 
 
 @pytest.mark.parametrize(
+    ("rule", "path", "old", "new"),
+    [
+        ("tags", "logbook.json", "icml2026-repro", "other"),
+        ("tags", "logbook.json", "paper-abc", "abc"),
+        ("name", "logbook.json", '"space_id": null', '"space_id": "a/my-logbook"'),
+        ("name", "logbook.json", '"space_id": null', '"space_id": "a/repro-attention"'),
+        ("index", INDEX, "# Reproduction:", "# Repro -"),
+        ("index", INDEX, "## Pages", "Some prose.\n\n## Pages"),
+        ("pages", INDEX, "| [Claim 2](#/claim-2) |\n", ""),
+        ("order", INDEX, "[Executive", "[First](#/claim-1) [Executive"),
+        ("summary", SUMMARY, '"title": "Executive summary"', '"title": "Overview"'),
+        ("poster", SUMMARY, '"type": "figure"', '"type": "code"'),
+        ("cell", TWO, '"title": "Evidence"}', '"title": "Evidence"'),
+        ("cell", ONE, "fitted slope: -0.502", '---\n<!-- trackio-cell\n{"type": "markdown"}\n-->'),
+        ("heading", ONE, "", "## C2 formulation: resolved"),
+        ("heading", END, "", "## C2 formulation: resolved"),
+        ("heading", ONE, "", "### Claim 3 again"),
+    ],
+)
+def test_layout_is_advice_except_in_our_own_logbooks(book, files, rule, path, old, new):
+    files = changed(files, path, old, new)
+    problems = lint(Book(files), Secrets())
+    assert {(each.rule, each.severity) for each in problems} == {(rule, "warning")}
+    assert ("validator would refuse" in problems[0].message) == (rule not in ("cell", "heading"))
+    own = read_back(files, [each.claim for each in book.entries], [each.verdict for each in book.entries])
+    assert (rule, "error") in {(each.rule, each.severity) for each in own}
+
+
+def test_tags_are_an_error_only_if_no_file_has_them(files):
+    broken = changed(files, "logbook.json", "", "// a comment")
+    assert (rules(broken), rules(broken, severity="warning")) == (set(), {"manifest", "tags"})
+    assert rules(changed(broken, "README.md", "icml2026-repro", "other")) == {"tags"}
+    assert rules({path: text for path, text in files.items() if path.startswith("pages/")}) == set()
+
+
+def test_a_claim_with_no_page_is_an_error_unless_a_run_names_it(files):
+    del files[TWO]
+    assert rules(files) == {"missing"}
+    assert rules(changed(files, ONE, "fitted slope: -0.502", "claim 2: bound exceeded")) == set()
+
+
+def test_a_second_page_for_a_claim_is_an_error_only_if_it_disagrees_and_still_counts(files):
+    old = "pages/claim-1-old/page.md"
+    page = files[ONE].replace(b"Verdict: verified", b"Verdict: toy")
+    assert rules(files | {old: files[ONE]}) == set()
+    assert "two-verdicts" in rules(files | {old: page})
+    assert rules(files | {old: b"> This page is superseded.\n\n" + page}) == set()
+
+
+@pytest.mark.parametrize(
+    ("severity", "path", "line"),
+    [
+        ("error", ONE, "## Falsified"),
+        ("error", ONE, "## 3. ❌ **Refuted** ##"),
+        ("error", ONE, "## Falsified as stated"),
+        ("error", ONE, "## FALSIFIED at larger n"),
+        ("error", ONE, "## Inconclusive (too few seeds)"),
+        ("error", ONE, "### Result: FALSIFIED"),
+        ("error", ONE, "### Conclusion - not reproduced"),
+        ("error", ONE, "## The claim is falsified"),
+        ("error", ONE, "**Result:** falsified"),
+        ("error", ONE, "**Assessment: toy.** One seed."),
+        ("error", ONE, "Falsified. The slope was -1."),
+        ("error", END, "## Claim 1: some words — FALSIFIED"),
+        ("error", END, "## Claim 1, the rate [toy]"),
+        ("error", END, "## Claims 1 and 2 are falsified"),
+        ("error", END, "## Claim 1: VERIFIED → FALSIFIED"),
+        ("error", END, "**C1: the rate (falsified)**"),
+        ("error", END, "| # | The paper's claim | Verdict |\n|-|-|-|\n| 1 | The rate | toy |"),
+        ("warning", ONE, "### Lemma 2 — FALSIFIED"),
+        ("warning", ONE, "## Falsified for heavy tails"),
+        ("warning", ONE, "## Not verified"),
+        (None, ONE, "## Result: VERIFIED"),
+        (None, ONE, "## Toy example"),
+        (None, ONE, "## FAILED RUNS"),
+        (None, ONE, "## Falsified?"),
+        (None, ONE, "## How it could be falsified"),
+        (None, ONE, "### Setting: toy"),
+        (None, ONE, "### Seed 3: FAIL"),
+        (None, ONE, "### Previous verdict: inconclusive"),
+        (None, ONE, "## Control\n\n### Result: FALSIFIED"),
+        (None, ONE, "Result: toy models agree."),
+        (None, ONE, "The rate was in no case\nfalsified."),
+        (None, END, "## Falsified"),
+        (None, END, "## Claim 1: TOY → VERIFIED"),
+        (None, END, "## Claim 1: the rate — not falsified"),
+    ],
+)
+def test_a_verdict_in_a_heading_or_under_another_label(files, severity, path, line):
+    old = VERDICT if path == ONE else ""
+    files = changed(files, path, old, f"{old}\n\n{line}")
+    found = {(each.rule, each.severity) for each in lint(Book(files), Secrets())}
+    rule = "two-verdicts" if path == ONE else "summary-differs"
+    assert found == ({(rule, severity)} if severity else set())
+
+
+@pytest.mark.parametrize(
     ("path", "old", "new"),
     [
         (
@@ -84,6 +165,8 @@ def test_each_fault_is_found_and_nothing_else(files, rule, path, old, new):
         (ONE, VERDICT, f"{VERDICT}\n\n## Negative control\n\nOutcome: FAIL, as it should"),
         (ONE, VERDICT, f"{VERDICT}\n\n## Claim 1: Toy models of means"),
         (ONE, VERDICT, f"{VERDICT}\n\nStatus: PASS"),
+        (INDEX, "# Reproduction:", "# REPRODUCTION:"),
+        (INDEX, "## Pages", "Some prose.\n\n## Contents"),
         (ONE, "", "Verdict: toy"),  # under History
         (ONE, "import numpy", "# Claim 2 is checked elsewhere"),
         (ONE, "fitted slope: -0.502", "CLAIM 1\nFAIL\nCLAIM 1\nPASS\nCLAIM 3\nPASS"),
@@ -99,7 +182,7 @@ def test_no_false_alarm(files, path, old, new):
 
 def test_pass_and_fail_are_no_verdicts(files):
     files = changed(changed(files, SUMMARY, "| 1 | verified", "| 1 | PASS"), ONE, VERDICT, "Verdict: PASS")
-    assert rules(files) == {"vocabulary"}
+    assert (rules(files), rules(files, severity="warning")) == (set(), {"vocabulary"})
 
 
 def test_a_last_run_that_failed_is_a_warning_unless_it_is_a_control(files):
@@ -160,16 +243,14 @@ def test_claims_under_headings_of_one_page_are_found():
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        (
-            "418BWmKIzX",
-            {"index": 1, "order": 2, "missing": 1, "failed-check": 2, "totals": 2, "vocabulary": 1},
-        ),
-        ("TBSyYj4VV6", {"index": 1, "order": 2, "verdict": 6, "vocabulary": 1}),
-        ("wrice-nape", {"index": 1, "poster": 1, "vocabulary": 6}),
+        ("418BWmKIzX", {"failed-check": 2, "totals": 2}),
+        ("TBSyYj4VV6", {}),
+        ("wrice-nape", {}),
     ],
 )
 def test_real_logbooks(shared, audit, name, expected):
-    problems = audit("lint", shared / "data/contest/logbooks" / name, "--json", code=1).json["problems"]
+    path = shared / "data/contest/logbooks" / name
+    problems = audit("lint", path, "--json", code=1 if expected else 0).json["problems"]
     errors = [each["rule"] for each in problems if each["severity"] == "error"]
     assert {rule: errors.count(rule) for rule in errors} == expected
     assert [each["claim"] for each in problems if each["rule"] == "failed-check"] in ([], [4, 6])

@@ -1,6 +1,7 @@
 """A logbook that disagrees with itself about a claim."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 from assay.audit.logbook.reading.book import Book
@@ -15,7 +16,11 @@ def check(book: Book) -> Iterator[Problem]:
         if not said:
             continue
         for one in (each for each in statements if not each.meanings & said.meanings):
-            yield _clash("two-verdicts" if one.at_home == said.at_home else "summary-differs", one, said)
+            clash = _clash("two-verdicts" if one.at_home == said.at_home else "summary-differs", one, said)
+            if not one.is_firm:
+                message = f"{clash.message}; if this heading is about something else, say so"
+                clash = replace(clash, message=message, severity="warning")
+            yield clash
         if said.meanings <= GOOD:
             yield from _against_runs(book, said)
     passes = {each.claim: each for each in book.printed if each.meanings == GOOD}

@@ -12,7 +12,8 @@ from assay.config import json_object
 from assay.text.words import listed, one_line
 
 _MANIFEST = "logbook.json"
-_HOSTED = re.compile(r"https?://(?:www\.)?(?:huggingface\.co|hf\.co|github\.com)/\S")
+_CARD = "README.md"
+_HOSTED = re.compile(rb"https://(?:huggingface\.co/(?:models|datasets|spaces|jobs|buckets)|github\.com)/\S")
 
 
 def check(book: Book) -> Iterator[Problem]:
@@ -25,7 +26,7 @@ def check(book: Book) -> Iterator[Problem]:
     for page in book.pages:
         if page.slug == SUMMARY:
             yield from _summary(page)
-    if not any(_HOSTED.search(line.text) for page in book.pages for line in page.lines):
+    if not any(_HOSTED.search(content) for path, content in book.files.items() if path.endswith(".md")):
         yield Problem("links", "nothing links to code or data on the Hub or GitHub", severity="warning")
 
 
@@ -37,19 +38,34 @@ def name_fault(name: str) -> str | None:
     return None
 
 
+def is_untagged(book: Book) -> bool:
+    """Whether the contest could not find the logbook, or tell its paper. A published one has tags in its card."""
+    if not any(path in book.files for path in (_MANIFEST, SETTINGS, _CARD)):
+        return False  # a copy of the pages alone does not show
+    card = re.match(r"---\n(.*?)\n---", decode(book.files.get(_CARD, b"")), re.S)
+    tags = _tags(book)
+    if card:
+        tags += re.findall(r"[\w-]+", card[1])
+    return contest.TAG not in tags or not any(tag.startswith(contest.PAPER_TAG) for tag in tags)
+
+
+def _tags(book: Book) -> list[str]:
+    tags = book.settings.get("tags")
+    if not isinstance(tags, list):
+        return []
+    return [str(tag) for tag in tags]
+
+
 def _settings(book: Book) -> Iterator[Problem]:
     broken = [
         path for path in (_MANIFEST, SETTINGS) if json_object(decode(book.files.get(path, b"{}"))) is None
     ]
     if broken:
         yield Problem("manifest", "not a valid JSON object, so its tags cannot be read", broken[0])
-        return
-    tags = book.settings.get("tags")
-    if not isinstance(tags, list):
-        tags = []
+    tags = _tags(book)
     if contest.TAG not in tags:
         yield Problem("tags", f"the tags lack `{contest.TAG}`", _MANIFEST)
-    if not any(str(tag).startswith(contest.PAPER_TAG) for tag in tags):
+    if not any(tag.startswith(contest.PAPER_TAG) for tag in tags):
         yield Problem("tags", f"the tags lack `{contest.PAPER_TAG}` with the OpenReview id", _MANIFEST)
     name = str(book.settings.get("space_id") or "").rpartition("/")[2]
     if name and (fault := name_fault(name)):
@@ -57,13 +73,16 @@ def _settings(book: Book) -> Iterator[Problem]:
 
 
 def _index(page: Page) -> Iterator[Problem]:
-    lines = [line for line in page.lines if line.text.strip()]
-    if not lines or not re.match(rf"#\s+{contest.TITLE_START}", lines[0].text.strip()):
+    title = next((line for line in page.lines if re.match(r"\s*#\s+\S", line.text)), None)
+    if not title or not re.match(rf"\s*#\s+{contest.TITLE_START}\s+\S", title.text, re.I):
         yield Problem("index", f"the title should begin `# {contest.TITLE_START}`", INDEX, 1)
-    if not any(line.text.strip() == "## Pages" for line in lines):
-        yield Problem("index", "the heading `## Pages` is missing", INDEX)
-    elif len(lines) > 1 and lines[1].text.strip() != "## Pages":
-        yield Problem("index", "nothing may stand between the title and `## Pages`", INDEX, lines[1].number)
+    if not title:
+        return
+    # The validator overlooks cells, and any text in an index that has no `## Pages`.
+    below = [line for line in page.lines[title.number :] if line.text.strip() and not line.cell]
+    is_pages = [bool(re.fullmatch(r"##\s+pages\s*", line.text, re.I)) for line in below]
+    if any(is_pages) and not is_pages[0]:
+        yield Problem("index", "nothing may stand between the title and `## Pages`", INDEX, below[0].number)
 
 
 def _order(book: Book) -> Iterator[Problem]:
@@ -94,7 +113,7 @@ def _summary(page: Page) -> Iterator[Problem]:
     if not any(cell.get("type") == "markdown" and title == "executive summary" for cell, title in pinned):
         yield Problem("summary", "no pinned markdown cell is titled `Executive summary`", page.file)
     if not any(
-        cell.get("type") == "figure" and ("reproduction poster" in title or cell.get("poster") is True)
+        cell.get("type") == "figure" and ("reproduction poster" in title or cell.get("poster"))
         for cell, title in pinned
     ):
         yield Problem(

@@ -73,5 +73,5 @@ class Book:
 
     def says(self, claim: int) -> Statement | None:
         """One of the four words comes before any other, and then the claim's own page."""
-        said = self.stated.get(claim, ())
+        said = [each for each in self.stated.get(claim, ()) if each.is_firm]
         return min(said, key=lambda each: (not each.is_verdict, not each.at_home), default=None)
