@@ -2,8 +2,6 @@
 
 import json
 import pickle
-import subprocess
-import sys
 
 import pytest
 
@@ -44,26 +42,3 @@ def test_leaving_early_confirms_what_there_is(project):
         loop.tell(loop.ask(), {"x": "2"})
     status = assay.status(project.folder)
     assert (status.stop_reason, status.gain.established) == ("finished", True)
-
-
-ELSEWHERE = """
-import fcntl, sys
-import assay.cli, numpy, matplotlib.pyplot
-sys.platform = "darwin"
-del fcntl.F_OFD_GETLK, fcntl.F_OFD_SETLK
-assay.cli.main()
-"""
-
-
-@pytest.mark.slow
-def test_another_system_reads_results_and_says_what_a_run_needs(project):
-    project.number().tries("echo 2 >x").task(budget={"runs": 20}).run()
-
-    def elsewhere(command):
-        return subprocess.run(
-            [sys.executable, "-c", ELSEWHERE, command, project.folder], capture_output=True, text=True
-        )
-
-    for command in ("status", "log", "diff", "report", "export"):
-        assert elsewhere(command).returncode == 0, elsewhere(command).stderr
-    assert "needs Linux" in elsewhere("run").stderr

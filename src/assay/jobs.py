@@ -12,6 +12,7 @@ from assay.core.ledger.store import COMMANDS
 from assay.errors import BadInput
 from assay.progress import Progress
 
+REPORT = "report.html"
 FILES = {"loop": "assay.toml", "audit": "audit.toml", "bench": "bench.toml", "shadow": "study.toml"}
 NAMES = {"loop": "a loop", "audit": "an audit", "bench": "a benchmark run", "shadow": "a study"}
 LONGEST_MESSAGE = 4000
@@ -95,6 +96,32 @@ def status(folder: Path) -> dict[str, Any]:
 
 def page(folder: Path) -> str:
     return reporter(kind_of(folder))(folder)
+
+
+def write_report(folder: Path) -> Path:
+    text = page(folder)
+    out = make_state(folder) / REPORT  # a folder of audits has none of its own
+    out.write_text(text, encoding="utf-8", errors="replace")
+    return out
+
+
+def update_reports(folder: Path, since: float) -> None:
+    """Writes again each saved report that a change since then has outdated. A running job writes its own."""
+    with suppress(AssayError, OSError):  # the change itself is made
+        changed = [each for each in _folders(folder) if since < _last_written(each)]
+        for each in changed:
+            around = [above for above in each.resolve().parents if (above / STATE / REPORT).exists()]
+            for place in (each, *(above for above in around if kind_of(above) == "audit")):
+                report = place / STATE / REPORT
+                is_outdated = report.exists() and report.stat().st_mtime < _last_written(each)
+                if is_outdated and not lock.is_held(each / STATE / "lock"):
+                    write_report(place)
+
+
+def _last_written(folder: Path) -> float:
+    """A reader leaves an empty log of changes, which is no change."""
+    files = [folder / STATE / name for name in ("ledger.sqlite", "ledger.sqlite-wal")]
+    return max((file.stat().st_mtime for file in files if file.exists() and file.stat().st_size), default=0)
 
 
 def reporter(kind: str) -> Callable[[Path], str]:

@@ -32,7 +32,7 @@ def report(folder: Path, out: Path | None) -> None:
     """Write a job's report, one HTML page, and print its path."""
     if out:
         output.save(out, jobs.page(folder))
-    output.show(str(out or write_report(folder)))
+    output.show(str(out or jobs.write_report(folder)))
     if jobs.kind_of(folder) == "loop" and (found := jobs.status(folder))["edited"]:
         output.Printed(None).warn(found["warnings"][-1])
 
@@ -140,14 +140,7 @@ def conclude(folder: Path, json: bool) -> None:
         return
     output.show()
     show(folder, json)
-    output.show(f"\nReport: {write_report(folder)}")
-
-
-def write_report(folder: Path) -> Path:
-    page = jobs.page(folder)
-    out = make_state(folder) / "report.html"  # a folder of audits has none of its own
-    out.write_text(page, encoding="utf-8", errors="replace")
-    return out
+    output.show(f"\nReport: {jobs.write_report(folder)}")
 
 
 def _write_new(files: dict[Path, bytes]) -> None:

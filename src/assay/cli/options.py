@@ -1,6 +1,7 @@
 """What several commands take."""
 
 import functools
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ def folder_of(kind: str | None) -> Callable[[Callable[..., None]], Callable[...,
             return folder
         if folder.is_file():
             raise BadInput(f"{folder}: is a file; name the folder that holds it")
+        context.call_on_close(functools.partial(jobs.update_reports, folder, time.time()))
         return jobs.expect(folder, kind) if kind else folder
 
     return click.argument("folder", metavar="[DIR]", type=PATH, default=".", callback=checked)

@@ -22,7 +22,7 @@ INK, SOFT, RULE, ACCENT, SECOND, BAD = COLOURS.values()
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "assay",
-    "font.size": 10,
+    "font.size": 11,
     "text.parse_math": False,
     "text.color": INK,
     "axes.labelcolor": INK,

@@ -5,17 +5,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from typing import NamedTuple
+
 import jinja2
 
+from assay.pages.diffs import highlighted
+from assay.pages.terminal import as_shown
 from assay.text import words
+from assay.text.transcript import read_transcript
 
-_live = ContextVar("live", default="")
+
+class Viewer(NamedTuple):
+    """What a page of the viewer has that a saved one lacks."""
+
+    pulse: str  # when it changes, the page is drawn again
+    name: str  # of the job
+    pages: dict[str, str]  # the path of each, by its label
+    here: str
+    said: str  # of what the reader has just done
+    is_running: bool
+    can_tell: bool
+
+
+_live: ContextVar[Viewer | None] = ContextVar("live", default=None)
 
 
 @contextmanager
-def live(pulse: str) -> Iterator[None]:
-    """Pages drawn inside are the viewer's: they are drawn again when `pulse` changes, and have links and forms."""
-    earlier = _live.set(pulse)
+def live(viewer: Viewer) -> Iterator[None]:
+    """Pages drawn inside are the viewer's, with links and forms."""
+    earlier = _live.set(viewer)
     try:
         yield
     finally:
@@ -42,4 +60,5 @@ def _templates(package: str) -> jinja2.Environment:
     templates.filters |= {
         name: getattr(words, name) for name in ("number", "signed", "printable", "duration")
     }
+    templates.filters |= {each.__name__: each for each in (as_shown, highlighted, read_transcript)}
     return templates

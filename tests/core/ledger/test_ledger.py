@@ -124,3 +124,16 @@ def test_a_slow_reader_sees_one_moment_and_holds_up_no_writer(tmp_path, monkeypa
                 writer.add("run", {})
             assert (reader.count("run"), reader.last("run").id) == (3, 3)
         assert reader.count("run") == 6
+
+
+def test_on_a_shared_disk_whose_locks_stay_on_each_machine_a_second_machine_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("assay.core.ledger.store.file_system", lambda _: "lustre")
+    monkeypatch.setattr("assay.core.ledger.lock._takes", lambda _: True)
+    with Ledger(tmp_path, Secrets()):
+        monkeypatch.setattr("socket.gethostname", lambda: "another")
+        with pytest.raises(AssayError, match="another Assay is running here, on "):
+            Ledger(tmp_path, Secrets())
+        monkeypatch.setattr("assay.core.ledger.lock.QUIET_SECONDS", 0)  # as after a kill
+        with Ledger(tmp_path, Secrets()):
+            pass
+    assert not (tmp_path / ".assay/host").exists()

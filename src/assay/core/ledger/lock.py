@@ -1,12 +1,18 @@
 """One writer for each folder. The kernel frees the lock when its holder dies, however it dies."""
 
 import fcntl
+import socket
 import struct
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from assay.errors import AssayError
+
+QUIET_SECONDS = 60
 ASKING_SECONDS = 0.01  # for which a reader may hold the lock, where it cannot ask without taking it
 
 
@@ -17,6 +23,23 @@ def take(path: Path) -> BinaryIO | None:
         return file
     file.close()
     return None
+
+
+@contextmanager
+def claimed_for_this_machine(note: Path, ledger: Path) -> Iterator[None]:
+    """Some shared file systems keep each machine's locks to itself. But a running job often writes its ledger."""
+    here = socket.gethostname()
+    holder = note.read_text() if note.exists() else here
+    signs_of_life = [path.stat().st_mtime for path in (note, ledger) if path.exists()]
+    if holder != here and time.time() - max(signs_of_life) < QUIET_SECONDS:
+        raise AssayError(
+            f"{note.parents[1]}: another Assay is running here, on {holder}. If it was killed, try again in a minute"
+        )
+    note.write_text(here)
+    try:
+        yield
+    finally:
+        note.unlink(missing_ok=True)
 
 
 def is_held(path: Path) -> bool:
@@ -35,6 +58,11 @@ def _takes(file: BinaryIO) -> bool:
             _ask(file, fcntl.F_OFD_SETLK)
         except (BlockingIOError, PermissionError):
             return False
+        except OSError as error:
+            raise AssayError(
+                f"{file.name}: this file system has no locks ({error.strerror}), without which a ledger is not safe. "
+                "Move the folder; Lustre has them if it is mounted with `flock`"
+            ) from None
         return True
     for _ in range(10):
         if _flocks(file, fcntl.LOCK_EX):

@@ -158,6 +158,8 @@ class Ledger:
                         f"{folder}: another Assay is already running here; wait for it or stop it"
                     )
                 resources.enter_context(held)
+                if file_system(self.state) not in (*LOCAL_FILE_SYSTEMS, ""):
+                    resources.enter_context(lock.claimed_for_this_machine(self.state / "host", path))
             elif not path.exists():
                 raise nothing
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)

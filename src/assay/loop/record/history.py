@@ -63,6 +63,8 @@ class Try:
     inspirations: tuple[int, ...] = ()
     edits: tuple[int, ...] = ()  # the tries that it merges into its parent
     ratios: tuple[float, ...] = ()  # of a timing, to its parent's beside it
+    at: float = 0.0  # the seconds that the loop had used when it was proposed
+    outcome: int = 0  # the event that gave it its status
 
     @property
     def change(self) -> float | None:
@@ -272,6 +274,7 @@ class History:
             island=made.island,
             inspirations=made.inspirations,
             edits=made.edits,
+            at=self.seconds,
         )
         self.tries[tried.number] = tried
         if tried.number:
@@ -295,6 +298,7 @@ class History:
         if tried.status != "pending":
             return
         self.latest = tried.number
+        tried.outcome = outcome.event_id
         tried.status = outcome.status
         if outcome.status == "ok":
             tried.status = "discard" if tried.number else "start"

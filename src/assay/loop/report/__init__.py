@@ -13,14 +13,18 @@ from assay.loop.record.history import History, Keep
 from assay.loop.report.chart import draw
 from assay.loop.report.sources import sources
 from assay.loop.report.trade_off import draw_trade_offs
-from assay.loop.report.tries import coloured, history_of
+from assay.loop.report.tries import DIFF_LINES, history_of
+from assay.loop.report.failures import causes, grouped
+from assay.pages.diffs import read_diff
+from assay.loop.record.events import DiffRead
 from assay.loop.results import summary as summary
 from assay.loop.results.log import calls_of
 from assay.loop.results.status import open_ledger, status_of
 from assay.pages.frame import render
 from assay.text.words import duration
 
-DIFFS, LATEST = 200, 200
+DIFFS, LATEST, GROUPS = 30, 200, 10
+KEEP_LINES = 100
 
 
 def page(folder: Path) -> str:
@@ -33,12 +37,14 @@ def page(folder: Path) -> str:
         origins = sources(ledger, history)
         notes = read_notes(ledger)
         told = [each.text for each in ledger.read(Told)]
+        reasons = causes(ledger, history)
+        reading = ledger.newest(DiffRead, number=history.best) if history.best else None
     assert started
 
     def kept(keep: Keep) -> dict[str, Any]:
         tried = history.tries[keep.number]
         diff = versions.diff(history.tries[keep.previous].version, tried.version)
-        return {"keep": keep, "tried": tried, "diff": coloured(diff)}
+        return {"keep": keep, "tried": tried, "diff": read_diff(diff, KEEP_LINES)}
 
     kinds = []
     if status["judges"]:
@@ -66,10 +72,12 @@ def page(folder: Path) -> str:
         keeps=[kept(keep) for keep in history.keeps[-DIFFS:]],
         kinds=kinds,
         trade_offs=draw_trade_offs(history, started.task),
-        coloured=coloured,
-        trimmed=coloured(versions.diff(history.tries[0].version, history.best_version))
-        if history.trim
-        else None,
+        read_diff=read_diff,
+        change=read_diff(versions.diff(history.tries[0].version, history.best_version), DIFF_LINES),
+        reading=reading,
+        causes=reasons,
+        failures=grouped(history, reasons),
+        most_groups=GROUPS,
         notes=notes,
         told=told,
         sources=origins,

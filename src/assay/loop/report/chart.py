@@ -33,7 +33,7 @@ def draw(history: History, status: dict[str, Any]) -> Markup:
         np.array([history.score(moved[side]) for moved in standings], dtype=float) for side in (1, 2)
     )
     noise = BAND * (status["noise"] or 0)
-    chart = Chart(8.6, 3.9)
+    chart = Chart(6, 3.2)
     with chart.drawing() as axes:
         if noise:
             band = {"step": "post", "color": ACCENT, "alpha": 0.14, "linewidth": 0}
@@ -54,7 +54,7 @@ def draw(history: History, status: dict[str, Any]) -> Markup:
         axes.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=8,
+            ncols=4,
             columnspacing=1.2,
             handletextpad=0.4,
             handlelength=1.5,
@@ -98,6 +98,8 @@ def _points(axes: Axes, tries: dict[int, float], failed: list[int], history: His
     kept = [keep.number for keep in history.keeps if keep.number in tries][-POINTS:]
     if kept:
         axes.plot(kept, [tries[n] for n in kept], "o", color=ACCENT, ms=6.5, mew=0, label="keep")
+    if history.best in tries:
+        axes.plot(history.best, tries[history.best], "*", color=ACCENT, ms=15, mew=0, label=f"try {history.best}")
     failed = failed[:: 1 + len(failed) // POINTS]
     if failed:
         rug = axes.get_xaxis_transform()

@@ -36,7 +36,7 @@ def _draw(history: History, guard: Guard) -> Markup:
         ("start", "s", INK, history.start_runs[:1]),
         ("best", "o", ACCENT, [best.metrics] if best in tries else []),
     )
-    chart = Chart(8.6, 3.2)
+    chart = Chart(6, 2.8)
     with chart.drawing() as axes:
         for label, marker, colour, runs in kinds:
             if runs:

@@ -1,67 +1,127 @@
-"""The viewer's pages of a loop: all its tries, and one try with its lineage, diff and transcripts."""
+"""The viewer's pages of a loop: all its tries, one try, and two side by side."""
 
 import functools
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from assay.core.ledger import Ledger
 from assay.core.ledger.store import clip
 from assay.core.ledger.versions import Versions
 from assay.loop.record.events import LoopBegan
-from assay.loop.record.history import History
-from assay.loop.results.log import chosen, outputs_of
-from assay.loop.results.status import open_ledger
+from assay.loop.record.history import History, Try
+from assay.loop.report.failures import cause_of, causes
+from assay.loop.results.log import chosen, outputs_of, version_of
+from assay.loop.results.status import open_ledger, status_of
+from assay.pages.diffs import read_diff
 from assay.pages.frame import is_live, render
+from assay.text.words import number
 
-LINES, WIDTH = 400, 2000
-KINDS = {"---": "place", "+++": "place", "@@": "place", "+": "added", "-": "removed", "": ""}
+DIFF_LINES = 600
+RELATIVES, EVENTS, OUTPUT_CHARACTERS = 50, 40, 200_000
+COLUMNS = ("try", "parent", "status", "description", "cause", "seconds", "usd", "values")
+MOST_METRICS = 30
 
 
-PAGE, RELATIVES, EVENTS, OUTPUT_CHARACTERS = 200, 50, 40, 200_000
+def tries_page() -> str:
+    return render(__package__, "tries.html")
 
 
-def tries_page(folder: Path, first: int) -> str:
-    with open_ledger(folder) as ledger:
+def tries_table(folder: Path) -> dict[str, Any]:
+    """A row for each try, with the metrics of its first run, and the time and money that were spent by then."""
+    with open_ledger(folder) as ledger, ledger.together():
         history = history_of(ledger)
-    tries = [history.tries[number] for number in range(first, first + PAGE) if number in history.tries]
-    last = max(history.tries)
-    return render(__package__, "tries.html", history=history, tries=tries, first=first, last=last, page=PAGE)
+        reasons = causes(ledger, history)
+    current = [each for each in history.tries.values() if each.scorer_version == history.scorer_version.number]
+    names = list(dict.fromkeys([history.metric, *(name for each in current for name in each.metrics)]))[:MOST_METRICS]
+    rows = []
+    usd = 0.0
+    for tried in history.tries.values():
+        usd += tried.usd
+        metrics = tried.metrics if tried.scorer_version == history.scorer_version.number else {}
+        if metrics and history.timed and history.scores.get(tried.number):
+            metrics = metrics | {history.metric: next(iter(history.scores[tried.number].values()))}
+        said = [tried.status, tried.description, reasons.get(tried.number, "")]
+        rows.append([tried.number, tried.parent, *said, round(tried.at, 1), round(usd, 4), [*map(metrics.get, names)]])
+    direction = "max" if history.sign > 0 else "min"
+    return {"columns": COLUMNS, "rows": rows, "metrics": names, "best": history.best, "direction": direction}
 
 
-def try_page(folder: Path, number: int) -> str:
+def try_page(folder: Path, number: int | None) -> str:
+    """Of the best, unless one is named."""
     with open_ledger(folder) as ledger, ledger.together():
         history = history_of(ledger)
         versions = Versions(ledger.state)
         tried = chosen(history, number)
-        events = outputs_of(ledger, number)
+        events = outputs_of(ledger, tried.number)
+        ancestors = list(islice(history.lineage(tried.number), 1, RELATIVES + 1))
+        built_on_it = (each for each in history.tries.values() if each.number and each.parent == tried.number)
+        children = list(islice(built_on_it, RELATIVES))
+        reasons = {each.number: cause_of(ledger, each) for each in (tried, *ancestors, *children) if each.failed}
     parent = history.tries[tried.parent or 0]
     for event in events:
-        event["outputs"] = {name: clip(text, OUTPUT_CHARACTERS) for name, text in event["outputs"].items()}
+        if event["event"] != "try":
+            event["outputs"] = {name: clip(text, OUTPUT_CHARACTERS) for name, text in event["outputs"].items()}
+    has_diff = tried.number and tried.version and parent.version
     return render(
         __package__,
         "try.html",
         history=history,
         tried=tried,
-        ancestors=list(islice(history.lineage(number), 1, RELATIVES + 1)),
-        children=list(
-            islice((t for t in history.tries.values() if t.number and t.parent == number), RELATIVES)
-        ),
-        diff=coloured(versions.diff(parent.version, tried.version))
-        if tried.version and parent.version
-        else [],
+        score=history.score(tried.number),
+        parents_score=history.score(parent.number),
+        previous=max((each for each in history.tries if each < tried.number), default=None),
+        next=min((each for each in history.tries if each > tried.number), default=None),
+        causes=reasons,
+        ancestors=ancestors,
+        children=children,
+        diff=read_diff(versions.diff(parent.version, tried.version), DIFF_LINES) if has_diff else None,
         events=events[:EVENTS],
         more=max(0, len(events) - EVENTS),
         most=RELATIVES,
     )
 
 
-def coloured(diff: str) -> list[tuple[str, str]]:
-    """Each line with its class."""
-    lines = diff.splitlines()
-    shown = [
-        (next(KINDS[mark] for mark in KINDS if line.startswith(mark)), line[:WIDTH]) for line in lines[:LINES]
+def compare_page(folder: Path, one: int, other: int, is_whole: bool, is_trimmed: bool) -> str:
+    with open_ledger(folder) as ledger, ledger.together():
+        history = history_of(ledger)
+        noise = status_of(ledger)["noise"]
+    pair = chosen(history, one), chosen(history, other)
+    diff = None
+    if all(each.version for each in pair):
+        diff = read_diff(diff_text(folder, one, other, is_trimmed), None if is_whole else DIFF_LINES)
+    return render(
+        __package__,
+        "compare.html",
+        first=pair[0],
+        second=pair[1],
+        rows=_beside(history, pair),
+        noise=noise,
+        diff=diff,
+        is_trimmed=is_trimmed and other == history.best and history.trim,
+    )
+
+
+def diff_text(folder: Path, one: int, other: int, is_trimmed: bool) -> str:
+    with open_ledger(folder) as ledger:
+        history = history_of(ledger)
+    after = history.best_version if is_trimmed and other == history.best else version_of(chosen(history, other))
+    return Versions(ledger.state).diff(version_of(chosen(history, one)), after)
+
+
+def _beside(history: History, pair: tuple[Try, Try]) -> list[list[str]]:
+    def shown(value: float | None) -> str:
+        return "" if value is None else number(value)
+
+    metrics = [each.metrics if each.scorer_version == history.scorer_version.number else {} for each in pair]
+    others = [name for name in metrics[0] | metrics[1] if name != history.metric]
+    return [
+        ["What it did", *(each.description for each in pair)],
+        ["Status", *(each.status for each in pair)],
+        [history.metric, *(shown(history.score(each.number)) for each in pair)],
+        ["Runs", *(str(len(history.scores.get(each.number, ()))) for each in pair)],
+        *([name, *(shown(each.get(name)) for each in metrics)] for name in others),
     ]
-    return shown + ([("place", f"… and {len(lines) - LINES:,} more lines")] if len(lines) > LINES else [])
 
 
 def history_of(ledger: Ledger) -> History:

@@ -82,7 +82,15 @@ class Landlock(LocalSandbox):
         brokered = b""
         if self.brokered:
             brokered = seccomp.for_broker(step.devices or step.computes, lengths=self.abi < SINCE[TRUNCATE])
-        return Launch(argv, step.env, ruleset, program, loopback=network == "loopback", brokered=brokered)
+        return Launch(
+            argv,
+            step.env,
+            ruleset,
+            program,
+            loopback=network == "loopback",
+            brokered=brokered,
+            calls=seccomp.numbers(),
+        )
 
     def _network(self, step: Step) -> seccomp.Network:
         if step.network:

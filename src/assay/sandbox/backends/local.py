@@ -13,13 +13,12 @@ import time
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from assay.errors import AssayError
 from assay.sandbox import access
 from assay.sandbox.backend import HERE, Placement, Running, Sandbox
-from assay.sandbox.backends import seccomp
 from assay.sandbox.full_disk import Shortage
 from assay.sandbox.step import Outcome, Step
 
@@ -56,6 +55,7 @@ class Launch:
     shape: int = 0
     loopback: bool = False  # with a ruleset: a network of its own, which leads nowhere else
     brokered: bytes = b""  # with a ruleset: a filter that picks the calls for the supervisor's broker
+    calls: Mapping[str, int] = field(default_factory=dict)  # their numbers
     remove: Sequence[str] = ()  # a command that removes its container by force
 
 
@@ -96,7 +96,7 @@ class Watched:
             "argv": launch.argv,
             "seccomp": launch.seccomp.hex(),
             "brokered": launch.brokered.hex(),
-            "calls": seccomp.numbers() if launch.brokered else {},
+            "calls": launch.calls,
             "cwd": "/" if launch.script else step.cwd,  # a script goes there itself, inside the sandbox
             "env": dict(launch.env),
             "script": launch.script,

@@ -215,6 +215,8 @@ def supervise(request: "dict[str, Any]", sinks: list[Sink], disks: Disks) -> "tu
         code = container.end()
     for sink in sinks:
         sink.close()
+    if gauge:
+        gauge.finish()
     peak = gauge.peak_mb if gauge else container.peak / MEGABYTE
     if not gauge and ended == "exit" and code == KILLED and peak >= 0.99 * request["memory_mb"]:
         ended = "memory"  # by the engine's own limit

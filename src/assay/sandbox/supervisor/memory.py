@@ -88,6 +88,7 @@ class Gauge:
         self._largest = 0  # of one process, at the last glance
         self._mapped = 0  # the most that one process was seen to hold of files
         self._possible = 0  # the most that one process can have held between two glances
+        self._high_water = 0  # of one process, as far as glances saw it
         self._faults = 0
         self._huge_faults = _huge_faults()
         self._shared_files: set[str] = set()
@@ -105,6 +106,7 @@ class Gauge:
         for status in statuses.values():
             self._largest = max(self._largest, 1024 * field(status, b"RssAnon:"))
             self._mapped = max(self._mapped, 1024 * field(status, b"RssFile:"))
+            self._high_water = max(self._high_water, 1024 * field(status, b"VmHWM:"))
         self._peak = max(self._peak, self._largest)
         self._largest += 1024 * max((field(status, b"RssShmem:") for status in statuses.values()), default=0)
         glanced = time.thread_time()
@@ -113,14 +115,14 @@ class Gauge:
             self._count_due = time.monotonic() + max(COUNT_SECONDS, REST * (time.thread_time() - glanced))
         self.due = time.monotonic() + max(GLANCE_SECONDS, REST * (glanced - began))
 
-    def finish(self, high_water: int, faults: int) -> None:
+    def finish(self, high_water: int = 0, faults: int = 0) -> None:
         """Takes the kernel's totals for the ended step: the most bytes of one process, and all page faults.
 
         That mark includes mapped files, which may have come and gone between two glances. But a fault brings in
         many pages of a file and only one of memory, so the faults bound how much of the mark was memory.
         """
         self._allow_for(faults)
-        self._peak = max(self._peak, min(high_water - self._mapped, self._possible))
+        self._peak = max(self._peak, min(max(high_water, self._high_water) - self._mapped, self._possible))
 
     def _allow_for(self, faults: int) -> None:
         huge_faults = _huge_faults()

@@ -25,6 +25,7 @@ from assay.sandbox.step import Image, Step
 from assay.sandbox.supervisor.contained import FIRST_PROCESS
 
 BUILD_SECONDS = 2 * 3600
+KEY_CALLS = ("add_key", "keyctl", "request_key")
 USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -115,6 +116,12 @@ class ContainerSandbox(LocalSandbox):
             f"exec {shlex.join([access.SHELL, '-c', step.command])}",
         ]
         return Launch(argv, self.engine_variables(), script="; ".join(lines), remove=self.remove_line(name))
+
+    def save(self, name: str, text: str) -> Path:
+        """A file for the engine, which lasts until the sandbox is closed."""
+        file = Path(tempfile.mkdtemp(dir=self._stand_ins), name)
+        file.write_text(text)
+        return file
 
     def engine_variables(self) -> dict[str, str]:
         return dict(os.environ)

@@ -1,7 +1,9 @@
-"""Apptainer, which clusters have. Each image is unpacked once into this user's cache, so that a step starts quickly."""
+"""Apptainer, which clusters have. It runs a .sif, and pulls any other image into this user's cache once."""
 
+import json
 import os
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
 import platformdirs
@@ -9,10 +11,10 @@ import platformdirs
 from assay.digests import digest, file_digest
 from assay.errors import BadInput
 from assay.sandbox import access
-from assay.sandbox.backends.containers import BUILD_SECONDS, ContainerSandbox
+from assay.sandbox.backend import HERE, Placement
+from assay.sandbox.backends.containers import BUILD_SECONDS, KEY_CALLS, ContainerSandbox
 from assay.sandbox.backends.containers.images import ask, dockerfile_of
 from assay.sandbox.backends.containers.mounts import Mount
-from assay.sandbox.files.workspace import remove
 from assay.sandbox.step import Image, Step
 
 # With these, a user's shell would add mounts and variables to every container.
@@ -29,9 +31,9 @@ ADDING = (
 class Apptainer(ContainerSandbox):
     name = "apptainer"
 
-    @property
-    def _cache(self) -> Path:
-        return platformdirs.user_cache_path("assay") / "images"
+    def __init__(self, placement: Placement = HERE) -> None:
+        super().__init__(placement)
+        self._files: dict[str, Path] = {}  # by digest
 
     def fault(self) -> str | None:
         return None if self.program else "it is not installed"
@@ -46,25 +48,29 @@ class Apptainer(ContainerSandbox):
             )
         file = Path(image.folder, os.path.expanduser(image.name))
         if not file.is_file():
-            file = self._cache / f"{digest(image.name)}.sif"
-            has_scheme = "://" in image.name or "-archive:" in image.name
-            self._build(file, image.name if has_scheme else f"docker://{image.name}")
-        found = file_digest(str(file))
-        self._build(self._cache / found, str(file), "--sandbox", "--fix-perms")
-        return f"sha256:{found}"
+            file = platformdirs.user_cache_path("assay") / "images" / f"{digest(image.name)}.sif"
+            self._pull(image.name, file)
+        found = f"sha256:{file_digest(str(file))}"
+        self._files[found] = file.resolve()
+        return found
 
-    def _build(self, place: Path, source: str, *options: str) -> None:
+    def _pull(self, name: str, file: Path) -> None:
         """It appears whole or not at all, also where several jobs start at once."""
-        if place.exists():
+        if file.exists():
             return
-        place.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(dir=place.parent))
-        try:
-            ask([self.program, "build", *options, str(scratch / "new"), source], seconds=BUILD_SECONDS)
-            if not place.exists():
-                (scratch / "new").rename(place)
-        finally:
-            remove(scratch)
+        source = name if "://" in name or "-archive:" in name else f"docker://{name}"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+            ask([self.program, "build", f"{scratch}/new.sif", source], seconds=BUILD_SECONDS)
+            os.rename(f"{scratch}/new.sif", file)
+
+    @cached_property
+    def _filter(self) -> Path:
+        """On a cluster, a user's key rings often hold their Kerberos tickets."""
+        refused = {"names": KEY_CALLS, "action": "SCMP_ACT_ERRNO"}
+        return self.save(
+            "filter.json", json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [refused]})
+        )
 
     def run_line(self, step: Step, digest: str, mounts: list[Mount], name: str) -> list[str]:
         assert step.image
@@ -78,7 +84,11 @@ class Apptainer(ContainerSandbox):
             "--no-eval",
             "--pwd=/",
         ]
-        argv += ["--no-mount=bind-paths,cwd,hostfs", "--no-privs"]
+        argv += ["--no-mount=bind-paths,cwd,hostfs", "--no-privs", f"--security=seccomp:{self._filter}"]
+        if (
+            not os.getuid()
+        ):  # root in a container may lack a capability, and then needs a namespace as others do
+            argv.append("--userns")
         if not step.network:
             argv += ["--net", "--network=none", "--hostname=localhost"]
         if step.image.is_writable:
@@ -88,4 +98,4 @@ class Apptainer(ContainerSandbox):
         if len(others) < len(devices):
             argv.append("--nv")
         argv += [f"--mount={mount}" for mount in (*mounts, *others)]
-        return [*argv, str(self._cache / digest.removeprefix("sha256:")), access.SHELL]
+        return [*argv, str(self._files[digest]), access.SHELL]

@@ -1,13 +1,16 @@
 """Docker, and Podman, which takes nearly the same command lines."""
 
+import json
 import os
+import resource
 import shlex
 import sys
 from functools import cached_property
+from pathlib import Path
 
 from assay.errors import BadInput
 from assay.sandbox import access
-from assay.sandbox.backends.containers import BUILD_SECONDS, ContainerSandbox
+from assay.sandbox.backends.containers import BUILD_SECONDS, KEY_CALLS, ContainerSandbox
 from assay.sandbox.backends.containers.images import ask, build_context, dockerfile_of
 from assay.sandbox.backends.containers.mounts import Mount
 from assay.sandbox.backends.local import memory_limit
@@ -15,6 +18,16 @@ from assay.sandbox.step import Image, Step
 
 # What a package manager needs, and no more.
 TO_INSTALL = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID", "KILL")
+
+
+def _own_limits() -> list[str]:
+    """An engine asks for higher ones than it may be able to set."""
+    if sys.platform != "linux":
+        return []
+    most = int(Path("/proc/sys/kernel/pid_max").read_text())
+    processes = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+    processes = most if processes == resource.RLIM_INFINITY else min(processes, most)
+    return [f"--ulimit=nofile={resource.getrlimit(resource.RLIMIT_NOFILE)[1]}", f"--ulimit=nproc={processes}"]
 
 
 class Docker(ContainerSandbox):
@@ -44,6 +57,7 @@ class Docker(ContainerSandbox):
                     "build",
                     "--quiet",
                     "--network=host",
+                    *_own_limits(),
                     "--file",
                     str(context / dockerfile.name),
                 ]
@@ -76,7 +90,13 @@ class Docker(ContainerSandbox):
             "--log-driver=none",
         ]
         argv += ["--no-healthcheck", "--pids-limit=-1", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
-        argv += ["--security-opt=label=disable", "--workdir=/", f"--shm-size={room}", *self.own_options(step)]
+        argv += [
+            "--security-opt=label=disable",
+            "--workdir=/",
+            f"--tmpfs=/dev/shm:rw,exec,mode=1777,size={room}",
+            *self.own_options(step),
+        ]
+        argv += _own_limits()
         argv += ["--network=host"] if step.network else ["--network=none", "--hostname=localhost"]
         if step.image.is_writable:
             argv += ["--user=0:0", *(f"--cap-add={name}" for name in TO_INSTALL)]
@@ -126,4 +146,15 @@ class Podman(Docker):
         return name if names_a_registry else f"docker.io/{name}"
 
     def own_options(self, step: Step) -> list[str]:
-        return ["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore"]
+        return ["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore", *self._filter]
+
+    @cached_property
+    def _filter(self) -> list[str]:
+        """Podman's own, less the calls that reach this user's key rings, which Docker's refuses anyway."""
+        own = Path(ask([self.program, "info", "--format", "{{.Host.Security.SECCOMPProfilePath}}"]))
+        if not own.is_file():  # it lies in a virtual machine, with key rings of its own
+            return []
+        profile = json.loads(own.read_text())
+        for rule in profile["syscalls"]:
+            rule["names"] = [name for name in rule["names"] if name not in KEY_CALLS]
+        return [f"--security-opt=seccomp={self.save('filter.json', json.dumps(profile))}"]
