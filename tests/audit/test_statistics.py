@@ -10,6 +10,8 @@ from scipy import stats
 from assay.audit.measuring.parts import parse_parts
 from assay.audit.measuring.rows import BadRows, Rows
 from assay.audit.measuring.statistic import value_of
+from assay.audit.rules.measurement import Measurement, Target
+from assay.audit.rules.quantities import quantities
 
 TABLE = "method,n,top-1,ok,size\na,1,4,True,\na,4,2,True,\nb,1,8,False,2\nb,4,5,true,7\n"
 CLAIM = "Every draw behaves as we say in this theorem"
@@ -32,7 +34,9 @@ def value(expect, text=TABLE):
         ("sum(n[method != 'a' and 1 < size <= 2]) == 0", 1),
         ("all(n <= 3)", 4),
         ("all(n * 0.1 * 3 == n * 0.3)", 0),
-        ("all(n + 1e9 == 1e9 + 1)", 3),
+        ("all(n + 1e9 == 1e9 + 1)", 1e9 + 4),
+        ("sum(n * 0.1 * 3 > n * 0.3) == 0", 0),
+        ("mean(method == method) == 1", 1),
     ],
 )
 def test_a_statistic(expect, expected):
@@ -66,6 +70,7 @@ def test_statistics_agree_with_other_libraries_and_both_formats_with_each_other(
         ("n > 0", "a value in each row"),
         ("all(mean(n) > 0)", "leave it out"),
         ("1 + 1 == 2", "names no column"),
+        ("sqrt(2) == 1.41", "names no column"),
         ("mean(n) > 0 ± 1", "strict"),
         ("__import__('os') == 0", "no function"),
         ("mean(n.real) == 0", "cannot use"),
@@ -93,6 +98,9 @@ def test_what_is_no_prediction_is_refused_with_its_cause(expect, cause):
         ("mean(n + 'a') > 0", TABLE, "text where a number"),
         ("mean(x) > 0", "x,y\n1\n", "1 cells in row 1"),
         ("mean(x) > 0", "x\n", "no rows"),
+        ("mean(x) > 0", 'x\n1\n""\n', "no finite number as `x` in row 2"),
+        ("mean(x == y) > 0", "x,y\nnan,nan\n", "no finite number"),
+        ("all(x == y)", f"x,y\n{2**60},{2**60 + 1}\n", "too long to compare exactly, as `y` in row 1"),
     ],
 )
 def test_rows_that_give_no_statistic_say_why(expect, text, cause):
@@ -122,12 +130,11 @@ def test_no_expression_raises_anything_else():
 
 @pytest.fixture
 def tested(audit):
-    def tested(command, *expect, **changes):
-        audit.write("paper.tex", PAPER.replace("The mean of a uniform draw is 0.50 here", CLAIM))
-        audit.write("claims.txt", f"{CLAIM} (Theorem 1).")
-        return (
-            audit.register("a", expecting(1, CLAIM, command, list(expect), **changes)).run().read().claim(1)
-        )
+    def tested(command, *expect, claim=CLAIM, **changes):
+        audit.write("paper.tex", PAPER.replace("The mean of a uniform draw is 0.50 here", claim))
+        audit.write("claims.txt", f"{claim} (Theorem 1).")
+        audit.register("a", expecting(1, claim, command, list(expect), **changes))
+        return audit.run().read().claim(1)
 
     return tested
 
@@ -176,6 +183,55 @@ def test_one_counterexample_refutes_a_bound(tested, audit):
 def test_floating_point_is_no_counterexample(tested, audit, command, gate):
     assert tested(command, "all(a == b)")["points"] == 0
     assert audit.closed(1) == [gate] * bool(gate)
+
+
+@pytest.mark.parametrize(
+    ("claim", "cell", "expect"),
+    [
+        (CLAIM, "(n > 1) / 2", "all(x > 0)"),  # as where a probability underflows
+        (CLAIM, "1e12 + 0.001", "all(x - 1e12 == 0)"),
+        ("The share of clashes is 0.507 here", "0.5073", "mean(x) - 0.507 == 0"),
+        ("The share of clashes is at most 0.507 here", "0.5073", "mean(x) - 0.507 <= 0"),
+        ("The period is around 125 steps", "1 / 131", "mean(x) == 1 / 125"),
+        ("The period is 125 ± 5 steps", "1 / 131", "mean(x) == 1 / 125"),
+        ("Ours takes about half as long", "0.52", "mean(x) == 0.5"),
+        ("It varies approximately from 0.2 to 7.5 here", "7.2", "mean(x) == 7.5"),
+    ],
+)
+def test_a_claim_that_is_true_as_the_paper_means_it_is_not_accused(tested, audit, claim, cell, expect):
+    tested(rows("x", cell, count=3), expect, claim=claim, derivation="It follows.")
+    assert audit.closed(1) == ["gap"]
+
+
+def test_arithmetic_does_not_hide_a_prediction_that_is_not_the_papers(tested):
+    assert "neither the quotation nor the claim" in tested(rows("u", "u"), "mean(u) < 0.3 + 0.4")["reason"]
+
+
+def test_a_mean_over_seeds_does_not_hide_a_maximum_that_breaks_its_bound():
+    def outcome(expect):
+        (part,) = parse_parts(expect)
+        return Measurement(Target(part, 0, None, part.relation), [0.5, 0.5, 0.5, 0.5, 1.01], 1).outcome
+
+    assert (outcome("max(x) <= 1"), outcome("mean(x) <= 1")) == ("unclear", "meets")
+
+
+def test_any_part_in_other_units_accuses_nobody(tested):
+    claim = tested(rows("x", "0.5", count=3), "mean(x) == 0.501", "mean(x) == 50", derivation="It follows.")
+    assert "One is a percentage and the other a share" in claim["reason"]
+
+
+def test_a_verdict_on_every_row_tells_of_the_control_and_blames_no_printed_number(tested):
+    command = rows("a,b", "u", "u + 1e-7 + control", count=3)
+    reason = tested(command, "all(a == b) ± 1e-6", tolerance_reason="Single precision.")["reason"]
+    assert "in the control it fails. That is not exact" in reason
+
+
+@pytest.mark.parametrize(
+    ("text", "number", "precision"),
+    [("in 10 000 steps", 1e4, 0.5), (r"in $12\,500$ steps", 12500, 0.5), ("by c. 20 steps", 20, 2)],
+)
+def test_numbers_as_journals_print_them(text, number, precision):
+    assert [(each.value, each.precision) for each in quantities(text)] == [(number, precision)]
 
 
 @pytest.mark.parametrize(

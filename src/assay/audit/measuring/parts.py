@@ -6,7 +6,9 @@ An ordering such as `mean(a) > mean(b) > mean(c)` is a part for each step.
 
 import ast
 import math
+import operator
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -24,7 +26,14 @@ _MIRRORED: dict[Relation, Relation] = {"=": "=", "<": ">", "<=": ">=", ">": "<",
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "\u2212": "-", "^": "**"})
 _QUOTED = re.compile(r"""("[^"]*"|'[^']*')""")
 _TOLERANCE = re.compile(r"(?:±|\+/?-)\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)$", re.I)
-_ARITHMETIC = ast.Add | ast.Sub | ast.Mult | ast.Div | ast.Pow | ast.Mod
+_ARITHMETIC: dict[type, Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: math.pow,
+    ast.Mod: operator.mod,
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,19 @@ class ClaimPart:
     tolerance: float | None = None
     rival: str | None = None  # another statistic. The difference from it is what is held against 0
     of_every_row: bool = False
+
+    @property
+    def constants(self) -> list[float]:
+        """The numbers inside its statistics, without their signs. Those that only choose rows are left out."""
+        sides = filter(None, (self.statistic, self.rival))
+        return [number for side in sides for number in _constants(ast.parse(side, mode="eval"))]
+
+    @property
+    def bounds_an_extreme(self) -> bool:
+        """As in `max(cost) <= 10`, which speaks of every row."""
+        extreme = {"<": "max", ">": "min"}.get(self.relation[0])
+        opposite = {"<": "min", ">": "max"}.get(self.relation[0])
+        return _is_call(self.statistic, extreme) or _is_call(self.rival, opposite)
 
     def __str__(self) -> str:
         comparison = f"{self.statistic} {self.relation} {self.rival or f'{self.prediction:g}'}"
@@ -55,6 +77,22 @@ def parse_parts(text: str) -> list[ClaimPart]:
         raise ValueError(f"{text!r:.80} compares nothing; write one such as `mean(error) <= 0.25`")
     steps = zip(pairwise([tree.left, *tree.comparators]), tree.ops, strict=True)
     return [_part(*sides, _RELATIONS[type(sign)], tolerance, of_every_row) for sides, sign in steps]
+
+
+def _constants(node: ast.AST) -> list[float]:
+    match node:
+        case ast.Constant(int() | float() as value):
+            return [float(value)]
+        case ast.Subscript(column):
+            return _constants(column)
+    return [number for child in ast.iter_child_nodes(node) for number in _constants(child)]
+
+
+def _is_call(expression: str | None, function: str | None) -> bool:
+    match expression and ast.parse(expression, mode="eval").body:
+        case ast.Call(ast.Name(name)):
+            return name == function
+    return False
 
 
 def _parse(text: str) -> ast.expr:
@@ -78,7 +116,8 @@ def _part(
     if _number(left) is not None:
         left, right, relation = right, left, _MIRRORED[relation]
     varies = [_has_rows(side) for side in (left, right)]
-    if not any(isinstance(node, ast.Name | ast.Call) for node in ast.walk(left)):
+    has_names = any(isinstance(node, ast.Name) for node in ast.walk(left))
+    if _number(left) is not None or not has_names:
         raise ValueError(f"`{ast.unparse(left):.80}` names no column; put the statistic on the left")
     if of_every_row and not any(varies):
         raise ValueError("`all` is for a comparison that is made in each row; leave it out here")
@@ -93,18 +132,26 @@ def _part(
 
 
 def _number(node: ast.expr) -> float | None:
-    """A number as it is written: 0.5, -2 or 1/3."""
+    """What needs no rows, such as 0.5, 1/3 or sqrt(2). It is a prediction however it is written."""
+    try:
+        value = _worked_out(node)
+    except (ValueError, ArithmeticError):
+        return None
+    return value if abs(value) < 1e100 else None
+
+
+def _worked_out(node: ast.expr) -> float:
     match node:
-        case ast.Constant(int() | float() as value) if abs(value) < 1e100:
+        case ast.Constant(int() | float() as value):
             return float(value)
-        case ast.UnaryOp(ast.USub(), ast.Constant() as operand) if (size := _number(operand)) is not None:
-            return -size
-        case ast.BinOp(ast.Constant() | ast.UnaryOp() as left, ast.Div(), ast.Constant() as right):
-            above = _number(left)
-            below = _number(right)
-            if above is not None and below and math.isfinite(above / below):
-                return above / below
-    return None
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_worked_out(operand)
+        case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
+            return _ARITHMETIC[type(sign)](_worked_out(left), _worked_out(right))
+        case ast.Call(ast.Name(name), [argument], []) if name in OF_EACH_ROW:
+            function = math.fabs if name == "abs" else getattr(math, name)
+            return float(function(_worked_out(argument)))
+    raise ValueError("it needs the rows")
 
 
 def _has_rows(node: ast.expr) -> bool:
@@ -122,7 +169,7 @@ def _has_rows(node: ast.expr) -> bool:
             return True
         case ast.UnaryOp(ast.USub() | ast.Not(), operand):
             return _has_rows(operand)
-        case ast.BinOp(left, sign, right) if isinstance(sign, _ARITHMETIC):
+        case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
             return max(map(_has_rows, (left, right)))
         case ast.BoolOp(_, operands):
             return max(map(_has_rows, operands))

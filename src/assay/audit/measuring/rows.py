@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,8 @@ from assay.text.words import listed, one_line
 
 MAX_BYTES, MAX_COLUMNS, MAX_CELLS = 10_000_000, 200, 5_000_000
 _WORDS = {"true": 1.0, "false": 0.0}
+_MISSING = ("", "nan", "-nan", "na", "none", "null")
+_LONG_WHOLE = re.compile(r"[-+]?\d{16,200}")
 
 
 class BadRows(Exception):
@@ -33,6 +36,18 @@ class Rows:
     def numbers(self, name: str) -> NDArray[np.float64]:
         """NaN for a cell that is no number. That is a fault only where a statistic uses it."""
         return np.fromiter(map(_number, self._column(name)), float, self.count)
+
+    def holds_words(self, name: str) -> bool:
+        """Whether it holds nothing else. A missing value is no word."""
+        cells = {cell.lower() for cell in self._column(name)}
+        return cells.isdisjoint(_MISSING) and all(math.isnan(_number(cell)) for cell in cells)
+
+    def first_rounded(self, name: str) -> int | None:
+        """The first row whose whole number has more digits than floating point keeps."""
+        for row, cell in enumerate(self._column(name)):
+            if _LONG_WHOLE.fullmatch(cell) and int(cell) != float(cell):
+                return row
+        return None
 
     def describe(self, row: int) -> str:
         cells = (f"{name} = {cells[row]}" for name, cells in self._cells.items() if cells[row])
@@ -64,7 +79,7 @@ def _number(cell: str) -> float:
 
 def _csv_columns(text: str) -> dict[str, list[str]]:
     try:
-        header, *rows = [row for row in csv.reader(io.StringIO(text)) if any(row)] or [[]]
+        header, *rows = [row for row in csv.reader(io.StringIO(text)) if row] or [[]]
     except csv.Error as error:
         raise BadRows(f"wrote rows that are no CSV ({error})") from None
     names = [name.strip() for name in header]

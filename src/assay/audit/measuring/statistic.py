@@ -85,23 +85,50 @@ def value_of(part: ClaimPart, rows: Rows) -> PartValue:
     evaluation = Evaluation(rows)
     with np.errstate(all="ignore"):
         sides = [evaluation.finite(text) for text in (part.statistic, part.rival or repr(part.prediction))]
+    if part.of_every_row and part.relation == "=" and part.tolerance is None:
+        _check_exact(rows, evaluation.columns)
     used = _common_rows(sides)
     left, right = np.broadcast_arrays(*(np.atleast_1d(side.values) for side in sides))
-    # Whole numbers are exact, so that 1,000,000,001 is not 1,000,000,000.
-    size = np.maximum(abs(left), abs(right))
-    size[(left % 1 == 0) & (right % 1 == 0) & (size < 2**53)] = 0
-    over = np.where(abs(left - right) <= ROUNDING * size, 0, left - right)
+    over = np.where(_are_equal(left, right), 0, left - right)
     worst = int(np.argmax({"=": abs(over), "<": over, ">": -over}[part.relation[0]]))
     value = float(left[worst] if over[worst] and not part.rival else over[worst] + part.prediction)
+    # One whole number among fractions may be a rounded one: a probability that underflows is 0.
+    size = 0.0
+    if evaluation.largest_term or not (_is_whole(left) & _is_whole(right)).all():
+        size = float(max(abs(left[worst]), abs(right[worst]), evaluation.largest_term, 1))
     if used is None:
-        return PartValue(value, evaluation.fewest_rows, float(size[worst]))
-    return PartValue(value, len(used), float(size[worst]), rows.describe(int(used[worst])))
+        return PartValue(value, evaluation.fewest_rows, size)
+    return PartValue(value, len(used), size, rows.describe(int(used[worst])))
+
+
+def _is_whole(values: Array) -> Array:
+    return np.asarray((values % 1 == 0) & (abs(values) < 2**53))
+
+
+def _are_equal(left: Array, right: Array) -> Array:
+    """Whole numbers are exact, so that 1,000,000,001 is not 1,000,000,000."""
+    size = np.maximum(abs(left), abs(right))
+    are_near = np.isfinite(size) & (abs(left - right) <= ROUNDING * size)
+    return np.where(_is_whole(left) & _is_whole(right), left == right, are_near)
+
+
+def _check_exact(rows: Rows, columns: list[str]) -> None:
+    """An identity that is off by one would hold, once its numbers were rounded."""
+    for name in columns:
+        row = rows.first_rounded(name)
+        if row is not None:
+            raise BadRows(
+                f"wrote a whole number that is too long to compare exactly, as `{name}` in row {row + 1}; "
+                "write the difference of the two sides"
+            )
 
 
 class Evaluation:
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
         self.fewest_rows = rows.count  # behind any one statistic
+        self.columns: list[str] = []  # that were read as numbers
+        self.largest_term = 0.0  # of any sum or difference of fractions, which keeps their rounding errors
 
     def finite(self, expression: str) -> Values:
         return self._finite(ast.parse(expression, mode="eval").body)
@@ -124,8 +151,7 @@ class Evaluation:
             case ast.Constant(value):
                 return Values(np.array(value, dtype=object if isinstance(value, str) else float))
             case ast.Name(name) | ast.Call(ast.Name("column"), [ast.Constant(str(name))]):
-                column = self._rows.texts(name) if as_text else self._rows.numbers(name)
-                return Values(column, np.arange(len(column)))
+                return self._column(name, as_text)
             case ast.Subscript(column, condition):
                 return self._chosen(self._evaluate(column, as_text), self._evaluate(condition))
             case ast.Call(ast.Name("count"), [column]):
@@ -137,19 +163,44 @@ class Evaluation:
             case ast.UnaryOp(sign, operand):
                 return _apply(_OPERATIONS[type(sign)], self._evaluate(operand))
             case ast.BinOp(left, sign, right):
-                return _apply(_OPERATIONS[type(sign)], self._evaluate(left), self._evaluate(right))
+                return self._arithmetic(sign, self._evaluate(left), self._evaluate(right))
             case ast.BoolOp(sign, operands):
                 return reduce(partial(_joined, _OPERATIONS[type(sign)]), map(self._evaluate, operands))
         assert isinstance(node, ast.Compare)
         return self._comparison(node)
 
+    def _column(self, name: str, as_text: bool) -> Values:
+        places = np.arange(self._rows.count)
+        if as_text:
+            return Values(self._rows.texts(name), places)
+        self.columns.append(name)
+        return Values(self._rows.numbers(name), places)
+
+    def _arithmetic(self, sign: ast.operator, left: Values, right: Values) -> Values:
+        result = _apply(_OPERATIONS[type(sign)], left, right)
+        if isinstance(sign, ast.Add | ast.Sub):
+            for term in (left.values, right.values):
+                if term.dtype != object:
+                    fractions = term[np.isfinite(term) & ~_is_whole(term)]
+                    self.largest_term = max(self.largest_term, float(abs(fractions).max(initial=0)))
+        return result
+
     def _comparison(self, node: ast.Compare) -> Values:
         operands = [node.left, *node.comparators]
         as_text = any(isinstance(each, ast.Constant) and isinstance(each.value, str) for each in operands)
+        if all(isinstance(sign, ast.Eq | ast.NotEq) for sign in node.ops):
+            as_text = as_text or all(map(self._holds_words, operands))
         sides = [self._evaluate(each, as_text) for each in operands]
         steps = zip(node.ops, pairwise(sides), strict=True)
-        compared = (_apply(_OPERATIONS[type(sign)], *pair) for sign, pair in steps)
+        compared = (_apply(partial(_compare, _OPERATIONS[type(sign)]), *pair) for sign, pair in steps)
         return reduce(partial(_joined, np.logical_and), compared)
+
+    def _holds_words(self, node: ast.expr) -> bool:
+        """As both columns do in `mean(guess == label)`."""
+        match node:
+            case ast.Name(name) | ast.Call(ast.Name("column"), [ast.Constant(str(name))]):
+                return self._rows.holds_words(name)
+        return False
 
     def _chosen(self, column: Values, condition: Values) -> Values:
         assert column.rows is not None
@@ -180,6 +231,13 @@ def _apply(operation: Callable[..., Array], *arguments: Values) -> Values:
         if each.values.dtype != object:
             result = np.where(np.isnan(each.values), np.nan, result)
     return Values(result, rows)
+
+
+def _compare(operation: Callable[..., Array], left: Array, right: Array) -> Array:
+    """A count of the rows that break a bound must not count rounding errors."""
+    if object in (left.dtype, right.dtype):
+        return operation(left, right)
+    return operation(np.where(_are_equal(left, right), right, left), right)
 
 
 def _joined(operation: Callable[..., Array], first: Values, second: Values) -> Values:

@@ -106,12 +106,16 @@ def _measured(attempt: Attempt, claim: Claim, looks: int) -> AttemptFinding:
     reduced = promise.setting if promise.scale == "reduced" else None
     missed = misses(attempt, claim, looks)
     if missed:
-        if _in_other_units(missed[0]):
+        if any(map(_in_other_units, missed)):
             return AttemptFinding(
                 "nothing", f"one is a percentage and the other a share: {_told(attempt, missed)}"
             )
         return AttemptFinding("fault", _told(attempt, missed), reduced)
     unclear = [each for each in results if each.outcome != "meets"]
+    broken = [each for each in unclear if each.is_broken_by_a_seed]
+    if broken:
+        reason = "the bound fails on some seeds only; a bound for every row is written with all(…)"
+        return AttemptFinding("nothing", f"{reason}: {_told(attempt, broken)}")
     if unclear:
         return AttemptFinding(
             "nothing", f"the noise is too large to tell{_fix(unclear[0])}: {_told(attempt, unclear)}"
@@ -122,7 +126,8 @@ def _measured(attempt: Attempt, claim: Claim, looks: int) -> AttemptFinding:
         reason = "it is clearly not what the paper prints, and no `tolerance_reason` allows for that"
         return AttemptFinding("nothing", f"{reason}: {_told(attempt, apart)}", differs=True)
     if apart:
-        said += ". That is not what the paper prints, and agrees only on the registered terms"
+        lack = "what the paper prints" if any(each.target.stated for each in apart) else "exact"
+        said += f". That is not {lack}, and agrees only on the registered terms"
         said += f" ({promise.tolerance_reason.rstrip('.')})" if promise.tolerance_reason else ""
     widened = any(each.target.is_widened and not each.meets_the_papers_terms for each in results)
     return AttemptFinding("support", said, reduced, bool(apart), widened)
@@ -138,10 +143,11 @@ def _told(attempt: Attempt, results: list[Measurement]) -> str:
     told = []
     for result in results:
         target = result.target
-        if target.part.of_every_row:
-            told.append(f"predicted {target}; {_cases(attempt, result)}")
-            continue
         control = replace(result, values=attempt.values("control", target.place))
+        if target.part.of_every_row:
+            in_control = "holds" if control.outcome == "meets" else "fails"
+            told.append(f"predicted {target}; {_cases(attempt, result)}; in the control it {in_control}")
+            continue
         what = "a difference of " if target.part.rival else ""
         told.append(
             f"predicted {target}; measured {what}{result} on {attempt.seeds} seeds, and {control} in the control"

@@ -4,10 +4,11 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 
+from assay.audit.measuring.parts import ClaimPart
 from assay.audit.paper import FIGURE, SECTION
 from assay.audit.rules.facts import Attempt, Claim, value_of
 from assay.audit.rules.measurement import Measurement, is_still, misses
-from assay.audit.rules.quantities import DUST, Quantity, printed, rounding
+from assay.audit.rules.quantities import DUST, Quantity, is_approximate, printed, rounding
 from assay.audit.screening.passages import overlap
 from assay.text.words import count, listed, number
 
@@ -69,10 +70,13 @@ def _gap(attempt: Attempt, miss: Measurement) -> Gate:
     size = max(
         (run.parts[target.place].size for run in attempt.runs_of("experiment") if run.parts), default=1
     )
+    passage = attempt.passages[0][-1]
+    if part.relation == "=" and not stated and is_approximate(passage.before[-20:] + passage.text):
+        return Gate("gap", False, "the passage is approximate, and does not say how near is near enough")
     if part.of_every_row and not size and not target.tolerance and not stated:
         return Gate("gap", True, "it fails in whole numbers, which no rounding explains")
     if part.rival or not (part.prediction or stated):
-        slack = DUST * max(size, 1)
+        slack = max(DUST * max(size, 1), _rounding_inside(part, attempt.quoted[0]))
     else:
         slack = max(rounding(part.prediction, attempt.quoted[0]), stated.slack if stated else 0)
     gap = max(0.0, target.beyond(miss.value, stated.bound if stated else None))
@@ -80,6 +84,14 @@ def _gap(attempt: Attempt, miss: Measurement) -> Gate:
     room = "tolerance {}, rounding {} and noise {}".format(*(number(each, 2) for each in allowed))
     passed = gap > sum(allowed)
     return Gate("gap", passed, f"the gap of {number(gap, 3)} {'exceeds' if passed else 'is within'} {room}")
+
+
+def _rounding_inside(part: ClaimPart, quoted: list[Quantity]) -> float:
+    """The paper's 0.507 is rounded in `mean(x) - 0.507 == 0` too, and in a column that is held equal to another."""
+    if part.relation == "=":
+        return rounding(0, [each for each in quoted if each.value])
+    sizes = [replace(each, value=abs(each.value)) for each in quoted]
+    return sum(rounding(each, sizes) for each in part.constants if each % 1 and printed(each, sizes))
 
 
 def _samples(attempt: Attempt, miss: Measurement) -> Gate:

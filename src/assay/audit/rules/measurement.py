@@ -84,6 +84,18 @@ class Measurement:
 
     @property
     def outcome(self) -> Outcome:
+        outcome = self._by_its_interval()
+        return "unclear" if outcome == "meets" and self.is_broken_by_a_seed else outcome
+
+    @property
+    def is_broken_by_a_seed(self) -> bool:
+        """A mean over the seeds must not hide the one whose maximum is past the bound."""
+        if not self.target.part.bounds_an_extreme:
+            return False
+        alone = (Measurement(self.target, [value], 1) for value in self.values)
+        return any(each._by_its_interval() == "misses" for each in alone)
+
+    def _by_its_interval(self) -> Outcome:
         target = self.target
         beyond = target.beyond(self.value)
         if target.relation in STRICT:

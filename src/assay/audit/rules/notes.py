@@ -53,7 +53,10 @@ def _on_the_runs(attempt: Attempt, claim: Claim) -> Iterator[tuple[str, str]]:
             "The control meets the prediction, so it does not show that this test can fail.",
         )
     if all(map(is_still, ours)):
-        yield "still", "Every seed gives the same value, as an exact count does, but also a formula."
+        yield (
+            "still",
+            "Every seed gives the same value, as an exact count does, but also a formula or a fixed seed.",
+        )
     elif ours != control and all(map(_in_step, ours, control)):
         yield (
             "in step",

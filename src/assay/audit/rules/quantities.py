@@ -9,6 +9,7 @@ from assay.audit.measuring.parts import Relation
 from assay.text.numbers import DIGITS, POWER, digits_of, is_quantity, value_of
 
 VAGUE = 0.1  # what "about" allows, as a share of the number
+HEDGE_REACH = 120  # characters
 DUST = 1e-6  # what single-precision arithmetic may leave
 
 _MARKUP = re.compile(
@@ -26,7 +27,18 @@ _NUMBER = re.compile(
     (?:[\s{}(_]{0,8}(?:±|\\pm|\+/-)[\s{}]{0,4}(?P<spread>\d{0,30}\.?\d{1,30})(?P<shared>[\s})]{0,3}%)?)?""",
     re.VERBOSE,
 )
-_VAGUE = r"\b(?:about|around|roughly|approx(?:imately|\.)?|nearly|almost|close to|sim(?:eq)?)|[≈≃\u223c]"
+_VAGUE = (
+    r"\b(?:about|around|roughly|approx(?:imately|\.)?|nearly|almost|close to|sim(?:eq)?|circa|(?-i:ca?\.))"
+    r"|[≈≃\u223c]"
+)
+# It may stand far from its number, as in "varies approximately from 0.2 to 1.0".
+_HEDGE = r"\b(?:approximately|roughly)\b"
+_HEDGED_SO_FAR = re.compile(rf"{_HEDGE}(?:[^.;]|\.\d)*$", re.I)
+_APPROXIMATION = re.compile(
+    rf"{_HEDGE}|\\(?:approx|simeq)\b|[≈≃]|\b(?:about|around|nearly|almost|close to|circa|(?-i:ca?\.))[\s$]*"
+    r"(?:-?\d|(?:half|twice|double|equal|identical|zero|one|two|three|the same|an? (?:half|third|quarter))\b)",
+    re.I,
+)
 _BOUNDS = {
     ">=": r"\b(?:at least|(?:more|greater|higher|larger) than|above|over|exceed(?:s|ing)?|bounded (?:from )?below by"
     r"|(?:minimum|lower bound) of|lower[- ]bounded by|between|geq?(?:slant)?|gtrsim)|[≥⩾>]=?",
@@ -45,6 +57,9 @@ _TRAIL = re.compile(
     r"(?P<low>[-\u2013]\d|[\s}]*(?:or (?:more|higher|greater|above)\b|(?:[≤⩽<]|\\leq?\b)(?! ?\d)))"
     r"|(?P<high>[\s}]*(?:or (?:less|fewer|lower|below)\b|(?:[≥⩾>]|\\geq?\b)(?! ?\d)))"
 )
+# After a plain space, only a group that could be no number of its own, as in "10 000".
+_THOUSANDS = re.compile(r"(?<=\d)(?:\\,(?=\d{3}(?!\d))|[ ~](?=0\d\d(?!\d)))")
+_INEXACT = re.compile(r"[.%±]|percent|\\pm|\+/-")
 _RANGE_END = re.compile(r"(?:\d%?[-\u2013]|\bbetween \S+ (?:% )?and )$")
 
 
@@ -77,6 +92,7 @@ def quantities(text: str, labels: Collection[str] = (), before: str = "", after:
 
 def _plain(text: str) -> str:
     text = text.replace("\\%", "%").replace("{,}", ",").replace("\u2212", "-").replace("--", "-")
+    text = _THOUSANDS.sub(",", text)
     return " ".join(_MARKUP.sub(" ", re.sub(r"(?<![^\s(])~(?=\d)", "≈", text)).split())
 
 
@@ -101,6 +117,8 @@ def _quantity(number: re.Match[str], lead: str) -> Quantity:
     if wording["vague"]:
         slack = max(slack, VAGUE * abs(value))
         precision = max(precision, VAGUE * abs(value))
+    if _HEDGED_SO_FAR.search(number.string, max(0, number.start() - HEDGE_REACH), number.start()):
+        slack = max(slack, VAGUE * abs(value))
     bound: Relation | None = "<=" if _RANGE_END.search(lead) else _bound(wording)
     if bound and wording["no"]:
         bound = _NEGATED[bound]
@@ -118,6 +136,11 @@ def _bound(wording: re.Match[str] | None) -> Relation | None:
 
 def _is_vague(wording: re.Match[str]) -> bool:
     return bool(wording.groupdict().get("vague"))
+
+
+def is_approximate(text: str) -> bool:
+    """Whether it says "about twice", "roughly equal" or the like."""
+    return bool(_APPROXIMATION.search(text))
 
 
 def printed(value: float, among: list[Quantity]) -> Quantity | None:
@@ -145,7 +168,7 @@ def rounding(prediction: float, quoted: list[Quantity]) -> float:
     if same:
         return same.slack
     # Worked out from other numbers, it inherits their rounding, be it as a sum or as a product.
-    rounded = [each for each in quoted if each.value and ("." in each.written or each.percent)]
+    rounded = [each for each in quoted if each.value and _INEXACT.search(each.written)]
     added = sum(each.slack for each in rounded)
     multiplied = abs(prediction) * sum(each.slack / abs(each.value) for each in rounded)
     return max(added, multiplied, DUST * (abs(prediction) or 1))
