@@ -9,7 +9,9 @@ from scripted_judges import judge_table
 from support import toml
 
 from assay.audit import calibration
+from assay.audit.reading import read_paper
 from assay.audit.rules.questions import EXPERIMENT
+from assay.audit.starting import draft_claims
 from assay.cli import execute
 
 
@@ -32,6 +34,15 @@ def test_init_drafts_an_audit_that_doctor_reads(audit, tmp_path, monkeypatch):
     )
     shown = audit.assay("doctor", folder="new", code=1).out
     assert "5 claims" in shown and "Nothing would be tested" in shown and "wait for a person" in shown
+
+
+def test_a_draft_has_whole_sentences_and_the_numbers_of_what_they_cite(write):
+    text = r"""\documentclass{article}\begin{document}\section{Results}
+    We agree with \citet{smith}. We found 3 peaks, unlike \citet{smith} (\autoref{peaks}). It may be faster than theirs
+    on other machines, too. \begin{figure}\caption{Peaks.}\label{peaks}\end{figure}\end{document}"""
+    assert draft_claims(read_paper(write("paper.tex", text))) == [
+        "We found 3 peaks, unlike [smith] (Figure 1)."
+    ]
 
 
 def test_doctor_goes_on_after_a_failure_and_begins_nothing(audit):

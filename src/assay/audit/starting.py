@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 from assay.audit.folder import AuditFolder
@@ -11,6 +12,7 @@ from assay.audit.paper import Paper
 from assay.audit.rules.quantities import quantities
 from assay.audit.spec import AUDIT_FILE
 from assay.errors import BadInput
+from assay.text.words import count
 
 CLAIMS_FILE = "claims.txt"
 MOST_CLAIMS, LONGEST_CLAIM = 12, 500
@@ -19,12 +21,24 @@ CODE_FOLDERS = ("code", "src")
 ASSERTING = ("Theorem", "Proposition", "Corollary", "Lemma")
 
 _RESULT = re.compile(
-    r"\b(?:we (?:show|find|found|observe|prove|obtain)|results? (?:show|confirm|indicate)|outperform|achiev|reach"
-    r"|(?:bett|fast|slow|high|low|larg|small)er than|improv|converg|(?:in|de)creases? (?:with|as)|scales? (?:as|with))",
+    r"\b(?:we (?:show|find|found|observe|prove|obtain)|results? (?:show|confirm|indicate|highlight)|outperform"
+    r"|(?<!to )achiev|(?<!to )reach(?:es)?\b|(?:bett|fast|slow|high|low|larg|small)er than|(?:more|less) \w+ than"
+    r"|improv|converge[sd]?\b|(?:in|de)creases? (?:with|as)|scales? (?:as|with)|identical to|shows that"
+    r"|(?:varies|ranges?) (?:\w+ )?from)|\d\\?%",
     re.I,
 )
+_GUESS = re.compile(r"\b(?:may|might|perhaps|possibl[ey]|believe|seems?)\b", re.I)
 _MARKUP = re.compile(
-    r"\\(?:label|cite\w*|footnote)(?:\[[^\]]{0,80}\])?\{[^{}]{0,300}\}|\\(?:begin|end)\{[\w*]{1,40}\}"
+    r"\\(?:label|cite(?!t\b|author)\w*|footnote|includegraphics)(?:\[[^\]]{0,80}\])?\{[^{}]{0,300}\}"
+    r"|\\(?:begin|end)\{[\w*]{1,40}\}|\\newline\b|~"
+)
+_AUTHORS = re.compile(r"\\cite(?:t|author)\{([^{}]{0,300})\}")  # these are words of their sentence
+_REFERENCE = re.compile(
+    r"(?:\b(?:Table|Fig|Eq|Sec|Theorem|Lemma)\w*\.?[~ ])?\\(?:auto|eq|[cC])?ref\{([^{}]{0,100})\}"
+)
+_SENTENCE_END = re.compile(
+    r"(?<!\bFig\.)(?<!\bEq\.)(?<!\bal\.)(?<!\b[a-zA-Z]\.)(?<!\bEqn\.)(?<=\.)\}?\s+(?=[A-Z\\$])|\n\s*\n"
+    r"|\\(?:sub){0,2}section\*?\{[^{}]{0,200}\}|\\caption\{"
 )
 _TEMPLATE = """\
 paper = {paper}
@@ -84,7 +98,7 @@ def start_audit(folder: Path, paper: str, claims: Path | None, code: Path | None
         )
         notes.insert(
             0,
-            f"{folder / CLAIMS_FILE} has {len(drafted)} sentences that were picked by their wording. "
+            f"{folder / CLAIMS_FILE} has {count(len(drafted), 'sentence')}, picked by wording alone. "
             "Keep those that matter, make each stand by itself, and add what is missing.",
         )
     return notes
@@ -94,19 +108,32 @@ def draft_claims(paper: Paper) -> list[str]:
     """Numbered statements, and sentences that report a result, those with numbers first."""
     statements = [part for kind in ASSERTING for part in paper.of_kind(kind)]
     stated = [f"{_plain(part.text)[:LONGEST_CLAIM].rstrip('. ')} ({part.label})." for part in statements]
-    sentences = (
-        _plain(each) for each in re.split(r"(?<=[a-z0-9)$%]{2}\.)\s+(?=[A-Z\\])|\n\s*\n", paper.text)
-    )
-    results = [
-        each for each in dict.fromkeys(sentences) if 40 < len(each) < LONGEST_CLAIM and _RESULT.search(each)
-    ]
-    results.sort(key=lambda sentence: not quantities(sentence))
+    text = _REFERENCE.sub(partial(_named, _labels(paper)), paper.text)
+    sentences = dict.fromkeys(map(_plain, _SENTENCE_END.split(text)))
+    results = [each for each in sentences if 40 < len(each) < LONGEST_CLAIM and _is_result(each)]
+    labels = [part.label for part in paper.parts]
+    results.sort(key=lambda sentence: not quantities(sentence, labels))
     stated = stated[: max(MOST_CLAIMS // 2, MOST_CLAIMS - len(results))]
     return [*stated, *results][:MOST_CLAIMS]
 
 
+def _is_result(sentence: str) -> bool:
+    return bool(_RESULT.search(sentence)) and not _GUESS.search(sentence)
+
+
+def _labels(paper: Paper) -> dict[str, str]:
+    """What the paper prints for each LaTeX label. It belongs to the shortest part that holds it."""
+    parts = sorted(paper.parts, key=lambda part: -len(part.text))
+    return {key: part.label for part in parts for key in re.findall(r"\\label\{([^{}]*)\}", part.text)}
+
+
+def _named(labels: dict[str, str], reference: re.Match[str]) -> str:
+    return labels.get(reference[1], reference[0])
+
+
 def _plain(text: str) -> str:
-    return " ".join(_MARKUP.sub(" ", text).split())
+    text = _MARKUP.sub(" ", _AUTHORS.sub(r"[\1]", text))
+    return re.sub(r" (?=[.,;](?!\d))", "", " ".join(text.split()))
 
 
 def _from(folder: Path, path: Path) -> str:
