@@ -109,7 +109,7 @@ def _are_equal(left: Array, right: Array) -> Array:
     """Whole numbers are exact, so that 1,000,000,001 is not 1,000,000,000."""
     size = np.maximum(abs(left), abs(right))
     are_near = np.isfinite(size) & (abs(left - right) <= ROUNDING * size)
-    return np.where(_is_whole(left) & _is_whole(right), left == right, are_near)
+    return np.asarray(np.where(_is_whole(left) & _is_whole(right), left == right, are_near))
 
 
 def _check_exact(rows: Rows, columns: list[str]) -> None:
