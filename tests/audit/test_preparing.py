@@ -92,8 +92,15 @@ def test_an_agent_checks_from_inside_its_sandbox_and_a_link_shows_it_nothing(aud
 def test_the_labelled_set_is_large_enough_and_has_every_flaw():
     cases = calibration.labelled_cases()
     flaws = [case.get("flaw") for case in cases]
-    assert flaws.count(None) >= 20 and len(flaws) - flaws.count(None) >= 20
+    assert flaws.count(None) >= 22 and len(flaws) - flaws.count(None) >= 22
     assert set(flaws) == {None, *EXPERIMENT.asked}
+
+
+def test_each_labelled_case_has_a_claim_of_its_own_and_is_fit_to_run(audit, tmp_path):
+    cases = calibration.labelled_cases()
+    assert len({case["claim"] for case in cases}) == len(cases)
+    calibration.lay_out(tmp_path / "cases", cases)
+    assert audit.assay("doctor", "--json", folder=tmp_path / "cases").json["ok"]
 
 
 def test_calibrate_counts_both_errors_of_a_reader_that_sees_no_label(audit, monkeypatch):

@@ -75,7 +75,8 @@ def calibrate(folder: Path, progress: Progress, sandbox: str = "auto", workers: 
 
 def lay_out(folder: Path, cases: list[Case]) -> None:
     """As an audit of a paper with one theorem for each. No name or label shows in it."""
-    theorems = "".join(f"\\begin{{theorem}}\n{case['claim']}\n\\end{{theorem}}\n" for case in cases)
+    statements = [case["claim"].replace("%", "\\%") for case in cases]
+    theorems = "".join(f"\\begin{{theorem}}\n{each}\n\\end{{theorem}}\n" for each in statements)
     tree = {
         "paper.tex": f"\\newtheorem{{theorem}}{{Theorem}}\n\\begin{{document}}\n{theorems}\\end{{document}}\n",
         "claims.txt": "".join(f"{case['claim']} (Theorem {n})\n" for n, case in enumerate(cases, 1)),
