@@ -143,15 +143,25 @@ def test_real_papers_are_ranked_by_what_a_budget_can_check(tmp_path, capsys, sha
 def test_the_example_gives_each_kind_of_verdict_and_a_logbook_that_passes_lint(audit):
     shutil.rmtree(audit.folder)
     shutil.copytree(ROOT / "examples/audit", audit.folder, ignore=shutil.ignore_patterns(".assay"))
-    audit.run("--workers", 2).approve(2)
+    audit.run("--workers", 2)
+    for number in (1, 2, 2, 3):  # a falsification is read, and then approved
+        audit.approve(number)
     claims = audit.status()["claims"]
     assert [claim["verdict"] for claim in claims] == ["verified", "falsified", "toy", *["inconclusive"] * 2]
-    assert claims[3]["version_gap"] and claims[4]["awaits"] == "person"
+    assert claims[3]["version_gap"] and claims[4]["awaits"] == "reader"
     audit.assay("lint", "--claims", audit.folder / "claims.txt", folder=audit.folder / ".assay/logbook")
     tables = export.tables(audit.folder)
     assert [row["points"] for row in tables["claims"]] == [2, 2, 1, 0, 0] and len(
         tables["registrations"]
     ) == 6
+
+
+def test_the_report_follows_each_decision(audit):
+    report = audit.folder / ".assay/report.html"
+    audit.register("a", experiment(1, tolerance_reason="Sampling error.")).run().read()
+    assert "1 verified" in report.read_text()
+    audit.assay("retract", "--claim", 1, "--reason", "Wrong.")
+    assert "0 verified" in report.read_text()
 
 
 def test_hostile_text_stays_text_in_the_page_and_the_logbook(audit):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from assay.cli import output
+from assay.cli import job, output
 from assay.cli.options import folder_of
 from assay.errors import AssayError, BadInput
 
@@ -49,6 +49,7 @@ def approve(folder: Path, claim: int | None, digest: str | None, reduced: str | 
         output.show(f"The logbook {digest} is approved.")
     else:
         _show_ruling(decisions.approve_claim(folder, claim, digest, reduced, overrule))
+    job.write_report(folder)
 
 
 @click.command()
@@ -61,6 +62,7 @@ def retract(folder: Path, claim: int, reason: str, registration: int | None) -> 
     from assay.audit.decisions import retract
 
     _show_ruling(retract(folder, claim, reason, registration))
+    job.write_report(folder)
 
 
 @click.command()
@@ -74,6 +76,7 @@ def move(folder: Path, claim: int, to: int, reason: str, registration: int | Non
     from assay.audit.decisions import move
 
     _show_ruling(move(folder, claim, to, reason, registration))
+    job.write_report(folder)
 
 
 def _show_ruling(ruling: "Ruling") -> None:
