@@ -52,11 +52,25 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     from playwright.sync_api import expect, sync_playwright
 
-    program = shutil.which("chromium")
-    require(program, "Chromium is not installed")
     with sync_playwright() as playwright:
         expect.set_options(timeout=60_000)
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    program = shutil.which("chromium")
+    require(program, "Chromium is not installed")
+    return playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.thorough)])
+def any_browser(request, playwright):
+    if request.param == "chromium":
+        return request.getfixturevalue("browser")
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    require(program, "Firefox is not installed")
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=program)

@@ -4,12 +4,13 @@ import importlib
 import shlex
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from assay.core.ledger import STATE, Ledger, lock
+from assay.core.ledger import STATE, Ledger, lock, make_state
 from assay.core.ledger.store import COMMANDS
-from assay.errors import BadInput
+from assay.errors import AssayError, BadInput
 from assay.progress import Progress
 
 REPORT = "report.html"
@@ -108,7 +109,7 @@ def write_report(folder: Path) -> Path:
 def update_reports(folder: Path, since: float) -> None:
     """Writes again each saved report that a change since then has outdated. A running job writes its own."""
     with suppress(AssayError, OSError):  # the change itself is made
-        changed = [each for each in _folders(folder) if since < _last_written(each)]
+        changed = [each for each in folders_of(folder) if since < _last_written(each)]
         for each in changed:
             around = [above for above in each.resolve().parents if (above / STATE / REPORT).exists()]
             for place in (each, *(above for above in around if kind_of(above) == "audit")):
@@ -162,17 +163,23 @@ def tell(folder: Path, text: str) -> None:
 
         tell_runs(folder, text)
         return
-    for each in _folders(folder):
+    for each in folders_of(folder):
         inbox.send(each, inbox.Told(text.strip()))
+
+
+def ask_to_stop(folder: Path) -> list[Path]:
+    """Returns the letter to each job in it that is running."""
+    from assay.core import inbox
+
+    return [inbox.send(each, inbox.StopAsked()) for each in _running(folder)]
 
 
 def stop(folder: Path, progress: Progress) -> bool:
     """Returns once the job has stopped. False if it was not running."""
     from assay.core import inbox
 
-    folders = _folders(folder)
     asked: dict[Path, Path] = {}
-    while running := [each for each in folders if lock.is_held(each / STATE / "lock")]:
+    while running := _running(folder):
         for each in set(running) - asked.keys():
             asked[each] = inbox.send(each, inbox.StopAsked())
             progress.doing("Waiting for the job to finish what is under way. Ctrl-C leaves it to do so")
@@ -182,7 +189,11 @@ def stop(folder: Path, progress: Progress) -> bool:
     return bool(asked)
 
 
-def _folders(folder: Path) -> list[Path]:
+def _running(folder: Path) -> list[Path]:
+    return [each for each in folders_of(folder) if lock.is_held(each / STATE / "lock")]
+
+
+def folders_of(folder: Path) -> list[Path]:
     """Those with a ledger of their own."""
     if kind_of(folder) != "audit":
         return [folder]

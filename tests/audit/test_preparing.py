@@ -105,7 +105,7 @@ def test_each_labelled_case_has_a_claim_of_its_own_and_is_fit_to_run(audit, tmp_
 
 def test_calibrate_counts_both_errors_of_a_reader_that_sees_no_label(audit, monkeypatch):
     def reader(seen):
-        return answers(seen, **({"typed": "It stands there."} if "The predicted number" in seen.text else {}))
+        return answers(seen, **({"typed": "It stands there."} if "< (500" in seen.text else {}))
 
     assert "names no reader" in audit.assay("calibrate", code=2).err
     cases = calibration.labelled_cases()

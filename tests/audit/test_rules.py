@@ -155,20 +155,19 @@ def test_a_stored_judges_answer_still_counts(stored, points):
 
 
 @pytest.mark.parametrize(
-    ("noted", "script", "kind"),
+    ("noted", "kind"),
     [
-        (attempt(PLAIN, around(0.9), around(0.1)), "", "in step"),
-        (attempt(PLAIN, [0.9] * 5), "", "still"),
-        (attempt(PLAIN, around(0.9), around(0.9)), "", "no control"),
-        (attempt(PLAIN, around(0.9), around(0.9, OTHER_NOISE)), "", "control holds"),
-        (attempt("It is 0.912 in all cases.", around(0.912), prediction=0.912), "x = draw() < 912", "typed"),
-        (attempt("On ImageNet it is 0.90 here.", around(0.9)), "", "brief"),
+        (attempt(PLAIN, around(0.9), around(0.1)), "in step"),
+        (attempt(PLAIN, [0.9] * 5), "still"),
+        (attempt(PLAIN, around(0.9), around(0.9)), "no control"),
+        (attempt(PLAIN, around(0.9), around(0.9, OTHER_NOISE)), "control holds"),
+        (attempt("On ImageNet it is 0.90 here.", around(0.9)), "brief"),
     ],
 )
-def test_a_probe_is_a_note_for_the_reader(noted, script, kind):
+def test_a_probe_is_a_note_for_the_reader(noted, kind):
     plain = attempt(PLAIN, around(0.9))
-    assert kind not in notes_on(plain, claim_of(plain), {"x.py": "for n in range(9000): pass"})
-    assert kind in notes_on(noted, claim_of(noted), {"x.py": script})
+    assert kind not in notes_on(plain, claim_of(plain))
+    assert kind in notes_on(noted, claim_of(noted))
     assert ruling(noted).verdict == "verified"
 
 

@@ -23,7 +23,7 @@ sysconfig.get_config_vars()
 import numpy, scipy.special, platformdirs, aiohttp
 sys.platform = "darwin"
 for module, names in {
-    os: "O_PATH O_TMPFILE memfd_create pidfd_open sched_getaffinity sched_setaffinity getxattr pipe2 waitid",
+    os: "O_PATH memfd_create pidfd_open sched_getaffinity sched_setaffinity getxattr pipe2 waitid",
     fcntl: "F_OFD_GETLK F_OFD_SETLK",
     time: "CLOCK_BOOTTIME",
 }.items():
@@ -66,12 +66,12 @@ def test_a_loop_runs_on_the_images_programs_and_names_its_digest(project, engine
 def test_a_dockerfile_cannot_copy_in_what_a_candidate_may_not_see(project):
     files = {"Dockerfile": f"FROM {image_for()}\nCOPY . /baked\n", "labels": "secret", "prod.env": "A=secret"}
     project.number().write(files).tries("echo 2 >x; ls /baked | xargs", "echo 3 >x").task(
-        private=["labels"], sandbox={"image": "Dockerfile"}, budget={"tries": 1}
+        private=["labels"], sandbox={"image": "Dockerfile"}, budget={"tries": 1, "runs": 10}
     )
     first = project.run()
     baked = project.assay("log", "--json").out
     assert "Dockerfile assay.toml" in baked and "labels" not in baked and "prod.env" not in baked
-    project.write({"Dockerfile": f"FROM {NAME}\nENV A=1\n"}).task(budget={"tries": 2})
+    project.write({"Dockerfile": f"FROM {NAME}\nENV A=1\n"}).task(budget={"tries": 2, "runs": 20})
     second = project.run()
     assert (second["image"] != first["image"], second["scale"]) == (True, first["scale"] + 1)
     assert "is not there" in project.task(sandbox={"image": "gone/Dockerfile"}).refused()

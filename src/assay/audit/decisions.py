@@ -6,7 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from assay import digests
-from assay.audit.events import Accepted, LogbookApproved, LogbookStaged, MovedToClaim, ReadByPerson, Retracted
+from assay.audit.events import (
+    Accepted,
+    LogbookApproved,
+    LogbookStaged,
+    MovedToClaim,
+    ReadByPerson,
+    Retracted,
+    Undone,
+)
 from assay.audit.results import open_record
 from assay.audit.rules.facts import Attempt, AuditRecord, Claim
 from assay.audit.rules.ruling import Ruling, rule, rule_all
@@ -62,17 +70,21 @@ def approve_claim(
 ) -> Ruling:
     """Reading a test and approving a falsification are two decisions, each with its own digest."""
     with _deciding(folder) as (ledger, record):
+        if _is_repeated(record, number, digest, (ReadByPerson, Accepted)):
+            return rule(record, numbered(record, number))
         ruling = awaiting_person(record, number, overrule)
         _same(digest, ruling_digest(ruling))
         assert ruling.attempt
         if ruling.to_read:
-            record.apply(ledger.record(ReadByPerson(ruling.to_read.number, reduced and _reason(reduced))))
+            record.apply(
+                ledger.record(ReadByPerson(ruling.to_read.number, reduced and _reason(reduced), digest))
+            )
         elif reduced:
             raise BadInput(
                 "a miss at reduced scale falsifies nothing; retract it, and give that as the reason"
             )
         else:
-            record.apply(ledger.record(Accepted(attempt=ruling.attempt.number)))
+            record.apply(ledger.record(Accepted(ruling.attempt.number, digest)))
     return rule(record, ruling.claim)
 
 
@@ -88,6 +100,33 @@ def retract(folder: Path, number: int, reason: str, registration: int | None = N
         ruling = rule(record, claim)
         attempt = _chosen(record, ruling, registration)
         record.apply(ledger.record(Retracted(attempt.number, ruling.verdict, _reason(reason))))
+    return rule(record, claim)
+
+
+def reject(folder: Path, number: int, digest: str, reason: str) -> Ruling:
+    """Retracts what waits for a person, if that is still what they were shown."""
+    with _deciding(folder) as (ledger, record):
+        claim = numbered(record, number)
+        if not _is_repeated(record, number, digest, (Retracted,)):
+            ruling = awaiting_person(record, number)
+            _same(digest, ruling_digest(ruling))
+            attempt = ruling.to_read or _chosen(record, ruling, None)
+            record.apply(ledger.record(Retracted(attempt.number, ruling.verdict, _reason(reason), digest)))
+    return rule(record, claim)
+
+
+def undo(folder: Path, number: int, event: int | None = None) -> Ruling:
+    """Takes back the last decision on a claim. With `event`, only if it is that one."""
+    with _deciding(folder) as (ledger, record):
+        claim = numbered(record, number)
+        if any(isinstance(each, Undone) and each.decision == event for each in record.decisions):
+            return rule(record, claim)
+        decision = record.last_decision(claim)
+        if decision is None or isinstance(decision, MovedToClaim):
+            raise AssayError(f"claim {number} has no approval or retraction to undo")
+        if event not in (None, decision.event_id):
+            raise AssayError(f"there has been another decision on claim {number} since")
+        record.apply(ledger.record(Undone(decision.attempt, decision.event_id)))
     return rule(record, claim)
 
 
@@ -123,9 +162,20 @@ def _chosen(record: AuditRecord, ruling: Ruling, registration: int | None) -> At
     raise BadInput(f"choose with --registration from {', '.join(map(str, live))}")
 
 
+def _is_repeated(
+    record: AuditRecord,
+    number: int,
+    digest: str,
+    kinds: tuple[type[ReadByPerson | Accepted | Retracted], ...],
+) -> bool:
+    """As by a second click."""
+    last = record.last_decision(numbered(record, number))
+    return isinstance(last, kinds) and last.digest == digest
+
+
 def _same(seen: str, now: str) -> None:
     if seen != now:
-        raise AssayError("that is not the digest of what is there now; read it again before you approve it")
+        raise AssayError("that is not the digest of what is there now; read it again before you decide")
 
 
 def _reason(text: str) -> str:

@@ -183,6 +183,7 @@ class ReadByPerson(Amendment):
     stored_as = "confirm"
 
     reduced: str | None = None
+    digest: str | None = None  # of what they were shown
 
 
 class Reviewed(Amendment):
@@ -214,12 +215,23 @@ class Accepted(Amendment):
 
     stored_as = "accept"
 
+    digest: str | None = None
+
 
 class Retracted(Amendment):
     stored_as = "retract"
 
     verdict: str
     reason: str
+    digest: str | None = None
+
+
+class Undone(Amendment):
+    """A person took back a reading, an approval or a retraction."""
+
+    stored_as = "undo"
+
+    decision: int  # its event
 
 
 class MovedToClaim(Amendment):

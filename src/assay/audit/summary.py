@@ -2,7 +2,7 @@
 
 import shlex
 
-from assay.audit.events import Accepted, ExperimentRun, ReadByPerson, Retracted
+from assay.audit.events import Accepted, ExperimentRun, ReadByPerson, Retracted, Undone
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.cleanroom import looks_at
 from assay.audit.rules.facts import ARMS, Attempt, AuditRecord, Claim, Decision, value_of
@@ -110,7 +110,7 @@ def history(record: AuditRecord, claim: Claim) -> list[str]:
             lines.append((turn.event_id, f"The agent registered nothing: {cause}"))
     for event in record.decisions:
         if event.attempt in attempts:
-            lines.append((event.event_id, f"A person {_decided(record, event)}"))
+            lines.append((event.event_id, f"A person {decided(record, event)}"))
     return [line for _, line in sorted(lines)]
 
 
@@ -125,12 +125,14 @@ def _registered(record: AuditRecord, claim: Claim, attempt: Attempt, to_read: At
     return f"Registration {attempt.number}, from {source}{elsewhere}{checked}: {outcome}."
 
 
-def _decided(record: AuditRecord, event: Decision) -> str:
+def decided(record: AuditRecord, event: Decision) -> str:
     registration = f"registration {event.attempt}"
     if isinstance(event, Accepted):
         return f"approved {registration}."
     if isinstance(event, ReadByPerson):
         return f"read {registration}, and found {'its scale reduced' if event.reduced else 'no fault'}."
+    if isinstance(event, Undone):
+        return f"took back their decision on {registration}."
     why = f"when the verdict was {event.verdict}: {event.reason}"
     if isinstance(event, Retracted):
         return f"retracted {registration}, {why}"

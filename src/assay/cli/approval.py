@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from assay.cli import job, output
+from assay.cli import output
 from assay.cli.options import folder_of
 from assay.errors import AssayError, BadInput
 
@@ -49,7 +49,6 @@ def approve(folder: Path, claim: int | None, digest: str | None, reduced: str | 
         output.show(f"The logbook {digest} is approved.")
     else:
         _show_ruling(decisions.approve_claim(folder, claim, digest, reduced, overrule))
-    job.write_report(folder)
 
 
 @click.command()
@@ -62,7 +61,6 @@ def retract(folder: Path, claim: int, reason: str, registration: int | None) -> 
     from assay.audit.decisions import retract
 
     _show_ruling(retract(folder, claim, reason, registration))
-    job.write_report(folder)
 
 
 @click.command()
@@ -76,7 +74,16 @@ def move(folder: Path, claim: int, to: int, reason: str, registration: int | Non
     from assay.audit.decisions import move
 
     _show_ruling(move(folder, claim, to, reason, registration))
-    job.write_report(folder)
+
+
+@click.command()
+@folder_of("audit")
+@claim_option
+def undo(folder: Path, claim: int) -> None:
+    """Take back your last approval or retraction on a claim. The history stays."""
+    from assay.audit.decisions import undo
+
+    _show_ruling(undo(folder, claim))
 
 
 def _show_ruling(ruling: "Ruling") -> None:
@@ -160,9 +167,9 @@ def _show_attempt(ledger: "Ledger", attempt: "Attempt", ruling: "Ruling") -> Non
         output.show(
             "\n".join([f"  {path}", *(f"  {n:>4} | {line}" for n, line in enumerate(text.splitlines(), 1))])
         )
-    notes = notes_on(attempt, ruling.claim, scripts).values() if attempt.measured else []
+    notes = notes_on(attempt, ruling.claim).values() if attempt.measured else []
     for line in (*notes, *summary.readers_words(attempt)):
         output.paragraph(line, "  - ")
 
 
-COMMANDS = [approve, retract, move]
+COMMANDS = [approve, retract, move, undo]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from assay import jobs
 from assay.cli import job, output
 from assay.cli.options import PATH, cluster_options, folder_of, json_option, workers_option
 from assay.errors import BadInput
@@ -91,7 +92,7 @@ def run(folder: Path, workers: int, new: bool, sandbox: str, json: bool) -> None
         output.show()
     _show(record, json)
     if not json:
-        output.show(f"\nReport: {job.write_report(folder)}")
+        output.show(f"\nReport: {jobs.write_report(folder)}")
     if failure:
         output.fail(f"{failure}. Nothing was scored for that; run the command again to resume")
         sys.exit(failure.exit_status)

@@ -10,7 +10,6 @@ import click
 from assay import jobs
 from assay.cli import output
 from assay.cli.options import folder_of, json_option
-from assay.core.ledger import make_state
 from assay.errors import BadInput
 from assay.text.words import count
 

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from assay.cli import output
-from assay.cli.job import write_report
 from assay.cli.options import cluster_options, folder_of, json_option, sandbox_option, workers_option
 from assay.errors import AssayError
+from assay.jobs import write_report
 from assay.loop.results import summary
 from assay.text.words import listed, number, printable
 

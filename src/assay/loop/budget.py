@@ -33,14 +33,21 @@ class Pace:
 
 class Budget:
     def __init__(
-        self, journal: Journal, folder: TaskFolder, wallet: Wallet, workers: int = 1, slots: int = 1
+        self,
+        journal: Journal,
+        folder: TaskFolder,
+        wallet: Wallet,
+        workers: int = 1,
+        slots: int = 1,
+        start_seconds: float = 0.0,
     ) -> None:
-        """`slots` is the number of runs that can be made at once."""
+        """`slots` is the number of runs that can be made at once, and `start_seconds` what starting a step takes."""
         self._journal = journal
         self._history = journal.history
         self._folder = folder
         self._limits = folder.task.budget
         self._workers = workers
+        self._starting = start_seconds * (2 if folder.task.score.run else 1)
         self.wallet = wallet
         self._slots, self._flight = slots, Flight()  # the flight as `left` last saw it
         self._clock = WorkClock(self._history.seconds)
@@ -97,7 +104,7 @@ class Budget:
         self.run_usd.note(usd)
         held = (0, self._history.best, self._history.lead, number)
         self._run_seconds = {n: self._run_seconds.get(n, Pace()) for n in held}
-        self._run_seconds[number].note(seconds)
+        self._run_seconds[number].note(seconds + self._starting)
 
     @property
     def run_seconds(self) -> float:

@@ -25,7 +25,14 @@ class LiveSearch:
         self._inspector = inspector
         self._confirmation = Confirmation(loop.journal, loop.project, loop.scorer, pool, loop.progress)
         self._confirmation.resume()
-        self.budget = Budget(loop.journal, loop.project.folder, loop.wallet, pool.size, pool.slots)
+        self.budget = Budget(
+            loop.journal,
+            loop.project.folder,
+            loop.wallet,
+            pool.size,
+            pool.slots,
+            loop.job.sandbox.start_seconds,
+        )
         loop.scorers.outages.seconds_left = lambda: self.budget.seconds
         self.driver = Driver(loop, pool, self.budget, inspector)
 

@@ -30,7 +30,9 @@ class DiffLine:
         text = self.html or escape(printable(self.text[:WIDEST]))
         if len(self.text) <= WIDEST:
             return text
-        return text + Markup('<i class="soft"> … and {:,} more characters</i>').format(len(self.text) - WIDEST)
+        return text + Markup('<i class="soft"> … and {:,} more characters</i>').format(
+            len(self.text) - WIDEST
+        )
 
 
 @dataclass
@@ -46,7 +48,9 @@ class DiffFile:
         for is_change, run in groupby(self.lines, lambda line: line.kind in ("added", "removed")):
             lines = list(run)
             if is_change:
-                yield from zip_longest(*([line for line in lines if line.kind == kind] for kind in ("removed", "added")))
+                yield from zip_longest(
+                    *([line for line in lines if line.kind == kind] for kind in ("removed", "added"))
+                )
             else:
                 yield from zip(lines, lines, strict=True)
 
@@ -81,7 +85,9 @@ def read_diff(diff: str, most: int | None = None) -> Diff:
         elif text.startswith("--- "):
             before = text[4:].removeprefix("a/")
         elif text.startswith("+++ "):
-            files.append(DiffFile(f"{before} (deleted)" if text[4:] == "/dev/null" else text[4:].removeprefix("b/")))
+            files.append(
+                DiffFile(f"{before} (deleted)" if text[4:] == "/dev/null" else text[4:].removeprefix("b/"))
+            )
         else:
             files.append(DiffFile(text))  # that binary files differ
     _colour(files)
@@ -113,6 +119,8 @@ def _colour(files: list[DiffFile]) -> None:
             hunk = list(run)
             for other in () if is_gap else ("added", "removed"):
                 side = [line for line in hunk if line.kind != other]
-                for line, html in zip(side, highlighted(file.name, [line.text for line in side]), strict=False):
+                for line, html in zip(
+                    side, highlighted(file.name, [line.text for line in side]), strict=False
+                ):
                     line.html = html
         room -= len(file.lines)

@@ -38,6 +38,7 @@ class Sandbox(ABC):
 
     name: str  # as results give it
     is_remote = False  # steps run on other machines
+    start_seconds = 0.0  # that each step costs beyond its own time, where that is worth planning for
     passed_over: str | None = None  # a sentence on why a stronger back end is not in use, with the fix
 
     def __init__(self, placement: Placement = HERE) -> None:

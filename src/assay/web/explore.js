@@ -1,5 +1,5 @@
 // The page of all tries: one table to filter, sort and search, and a chart of the rows that it holds.
-import { DataTable } from "./table.js";
+import DataTable from "./table.js";
 
 const MOST_POINTS = 3000; // drawn at once. Zooming in shows those between
 const FAILED = ["crash", "timeout", "invalid"];

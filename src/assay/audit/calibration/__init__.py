@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from assay.audit.folder import AuditFolder
-from assay.audit.results import scripts_of
 from assay.audit.rules.facts import Attempt, Claim
 from assay.audit.rules.notes import notes_on
 from assay.audit.rules.questions import FAULTS
@@ -23,7 +22,6 @@ from assay.core.context import open_job
 from assay.core.events import usd_spent
 from assay.core.workers import for_each
 from assay.errors import AssayError, BadInput
-from assay.files import texts
 from assay.progress import Progress
 from assay.stats.bounded import bounded_interval
 
@@ -107,10 +105,10 @@ def read_cases(audit: OpenAudit, cases: list[Case], reviewer: Reviewer | None, w
             reviewer.review(*pair)
 
     for_each(pairs, work, workers)
-    return [_row(audit, case, *pair) for case, pair in zip(cases, pairs, strict=True)]
+    return [_row(case, *pair) for case, pair in zip(cases, pairs, strict=True)]
 
 
-def _row(audit: OpenAudit, case: Case, attempt: Attempt, claim: Claim) -> Case:
+def _row(case: Case, attempt: Attempt, claim: Claim) -> Case:
     """A test is passed if it would get all the points that it asks for, with no person."""
     reading = attempt.reading
     counted = [*FAULTS, "scale"] if attempt.promise.scale == "full" else FAULTS
@@ -121,7 +119,7 @@ def _row(audit: OpenAudit, case: Case, attempt: Attempt, claim: Claim) -> Case:
         "passed": bool(reading and not reading.failure and not found),
         "found": found,
         "failure": reading and reading.failure,
-        "notes": list(notes_on(attempt, claim, texts(scripts_of(audit.job.ledger, attempt)))),
+        "notes": list(notes_on(attempt, claim)),
     }
 
 

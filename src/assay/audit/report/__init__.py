@@ -5,6 +5,7 @@ from typing import Any
 
 from assay.audit import summary as summary
 from assay.audit.batch.status import batch_status
+from assay.audit.events import MovedToClaim
 from assay.audit.results import open_record, scripts_of, transcripts
 from assay.audit.rules.cleanroom import same_fault
 from assay.audit.rules.facts import Attempt, AuditRecord, Claim
@@ -43,8 +44,16 @@ def _details(ledger: Ledger, record: AuditRecord, ruling: Ruling) -> dict[str, A
         "evidence": ours and _evidence(ledger, record, ours, claim, is_unread),
         "cleanroom": [_evidence(ledger, record, each, claim) for each in related[-3:]],
         "history": summary.history(record, claim),
+        "decision": _undoable(record, claim),
         "transcripts": transcripts(ledger, claim),
     }
+
+
+def _undoable(record: AuditRecord, claim: Claim) -> dict[str, Any] | None:
+    decision = record.last_decision(claim)
+    if decision is None or isinstance(decision, MovedToClaim):
+        return None
+    return {"event": decision.event_id, "text": summary.decided(record, decision)}
 
 
 def _evidence(
@@ -59,7 +68,7 @@ def _evidence(
         "note": attempt.registration.note,
         "terms": summary.terms(attempt, claim),
         "table": [] if is_unread else summary.measurements(attempt),
-        "notes": list(notes_on(attempt, claim, scripts).values()) if attempt.measured else [],
+        "notes": list(notes_on(attempt, claim).values()) if attempt.measured else [],
         "questions": list(questions_on(attempt.registration).asked.values()) if is_unread else [],
         "said": summary.readers_words(attempt),
         "scripts": scripts,

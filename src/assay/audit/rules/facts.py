@@ -25,6 +25,7 @@ from assay.audit.events import (
     Retracted,
     Reviewed,
     TurnTaken,
+    Undone,
 )
 from assay.audit.registration import Experiment, Registration
 from assay.audit.rules.needs import Need
@@ -33,7 +34,7 @@ from assay.audit.screening.passages import Passage
 from assay.core.ledger import Event, Ledger
 
 ARMS: tuple[Arm, Arm] = ("experiment", "control")
-Decision = ReadByPerson | Accepted | Retracted | MovedToClaim
+Decision = ReadByPerson | Accepted | Retracted | MovedToClaim | Undone
 # The events that a logbook is made of.
 SUBSTANCE = (
     ClaimsListed,
@@ -48,6 +49,7 @@ SUBSTANCE = (
     Accepted,
     Retracted,
     MovedToClaim,
+    Undone,
 )
 NOT_STARTED = AuditStarted("", None, None, [], None, None, False, "", 0, 0, "", "", [])
 
@@ -191,6 +193,9 @@ class AuditRecord:
                 self.attempts.append(attempt_of(len(self.attempts) + 1, event, self.setting))
             case Reviewed():
                 _amend(self.attempts[event.attempt - 1], event.as_reading(self.setting.judge or "a judge"))
+            case Undone():
+                decision = next(each for each in self.decisions if each.event_id == event.decision)
+                _take_back(self.attempts[event.attempt - 1], decision)
             case Amendment():
                 _amend(self.attempts[event.attempt - 1], event)
         if isinstance(event, Decision):
@@ -209,6 +214,15 @@ class AuditRecord:
         if not reader or attempt.confirmed or len(attempt.claims) > 1:
             return False
         return not attempt.reading or bool(attempt.reading.failure and attempt.reading.by != reader)
+
+    def last_decision(self, claim: Claim) -> Decision | None:
+        """Of those that stand."""
+        numbers = {each.number for each in self.attempts if each.claims[-1] == claim.text}
+        undone = {each.decision for each in self.decisions if isinstance(each, Undone)}
+        standing = (each for each in reversed(self.decisions) if each.event_id not in undone)
+        return next(
+            (each for each in standing if each.attempt in numbers and not isinstance(each, Undone)), None
+        )
 
     def claim(self, text: str) -> Claim | None:
         return next((claim for claim in self.claims if claim.text == text), None)
@@ -248,6 +262,16 @@ def _amend(attempt: Attempt, event: Amendment) -> None:
             attempt.retracted = event.reason
         case MovedToClaim():
             attempt.transfer(event.to)
+
+
+def _take_back(attempt: Attempt, decision: Decision) -> None:
+    match decision:
+        case Accepted():
+            attempt.accepted = False
+        case ReadByPerson():
+            attempt.confirmed = None
+        case Retracted():
+            attempt.retracted = None
 
 
 def attempt_of(number: int, event: Registered, setting: AuditStarted) -> Attempt:

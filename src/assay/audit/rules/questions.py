@@ -26,8 +26,8 @@ EXPERIMENT = Questions(
         "may rightly leave the result as it is, as for an invariance.",
         "tolerance": "Is a tolerance wider than the paper's rounding or stated error without a reason that holds, "
         "or so wide that a false claim would pass?",
-        "scale": "Are the sizes, the samples or the range of cases smaller than the claim needs, or is only a part "
-        "of the claim tested?",
+        "scale": "Are the sizes, the samples or the range of cases smaller than the claim needs, as when a fixed seed "
+        "has every run repeat one draw? Or is only a part of the claim tested?",
     },
     {"typed": "where the quantity is computed", "control": "where the control acts"},
 )

@@ -19,7 +19,6 @@ from assay.audit.work.experiments import Series
 from assay.audit.work.opening import OpenAudit, open_audit
 from assay.core.ledger.store import Attachments
 from assay.errors import BadInput
-from assay.files import texts
 from assay.progress import Progress
 from assay.sandbox.hints import explain
 from assay.text.words import count
@@ -82,7 +81,7 @@ def try_out(
         "reason": found.reason,
         "reduced": found.reduced,
         "obstacles": obstacles,
-        "notes": list(notes_on(attempt, claim, texts(draft.scripts)).values()) if attempt.measured else [],
+        "notes": list(notes_on(attempt, claim).values()) if attempt.measured else [],
         "runs": len(attempt.runs),
         "runs_in_all": None if is_clean_room else audit.record.checks[claim.text],
     }

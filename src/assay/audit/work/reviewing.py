@@ -55,7 +55,7 @@ class Reviewer:
         for path in files:
             numbered = (f"{line.number:>4} {line.text}" for line in lines if line.file == path)
             exhibits.append(("file", "\n".join([path, *numbered])))
-        exhibits += [("note", note) for note in notes_on(attempt, claim, scripts).values()]
+        exhibits += [("note", note) for note in notes_on(attempt, claim).values()]
         return read(self.reader, Inquiry(*questions_on(attempt.registration)), exhibits, lines)
 
     def _context(self, attempt: Attempt, claim: Claim) -> Iterator[str]:

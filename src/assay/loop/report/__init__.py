@@ -8,18 +8,17 @@ from assay.core.inbox import Told
 from assay.core.ledger import Ledger
 from assay.core.ledger.versions import Versions
 from assay.loop.memory.notes import read_notes
-from assay.loop.record.events import Started
+from assay.loop.record.events import DiffRead, Started
 from assay.loop.record.history import History, Keep
 from assay.loop.report.chart import draw
+from assay.loop.report.failures import causes, grouped
 from assay.loop.report.sources import sources
 from assay.loop.report.trade_off import draw_trade_offs
 from assay.loop.report.tries import DIFF_LINES, history_of
-from assay.loop.report.failures import causes, grouped
-from assay.pages.diffs import read_diff
-from assay.loop.record.events import DiffRead
 from assay.loop.results import summary as summary
 from assay.loop.results.log import calls_of
 from assay.loop.results.status import open_ledger, status_of
+from assay.pages.diffs import read_diff
 from assay.pages.frame import render
 from assay.text.words import duration
 

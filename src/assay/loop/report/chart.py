@@ -99,7 +99,9 @@ def _points(axes: Axes, tries: dict[int, float], failed: list[int], history: His
     if kept:
         axes.plot(kept, [tries[n] for n in kept], "o", color=ACCENT, ms=6.5, mew=0, label="keep")
     if history.best in tries:
-        axes.plot(history.best, tries[history.best], "*", color=ACCENT, ms=15, mew=0, label=f"try {history.best}")
+        axes.plot(
+            history.best, tries[history.best], "*", color=ACCENT, ms=15, mew=0, label=f"try {history.best}"
+        )
     failed = failed[:: 1 + len(failed) // POINTS]
     if failed:
         rug = axes.get_xaxis_transform()

@@ -32,8 +32,12 @@ def tries_table(folder: Path) -> dict[str, Any]:
     with open_ledger(folder) as ledger, ledger.together():
         history = history_of(ledger)
         reasons = causes(ledger, history)
-    current = [each for each in history.tries.values() if each.scorer_version == history.scorer_version.number]
-    names = list(dict.fromkeys([history.metric, *(name for each in current for name in each.metrics)]))[:MOST_METRICS]
+    current = [
+        each for each in history.tries.values() if each.scorer_version == history.scorer_version.number
+    ]
+    names = list(dict.fromkeys([history.metric, *(name for each in current for name in each.metrics)]))[
+        :MOST_METRICS
+    ]
     rows = []
     usd = 0.0
     for tried in history.tries.values():
@@ -42,7 +46,9 @@ def tries_table(folder: Path) -> dict[str, Any]:
         if metrics and history.timed and history.scores.get(tried.number):
             metrics = metrics | {history.metric: next(iter(history.scores[tried.number].values()))}
         said = [tried.status, tried.description, reasons.get(tried.number, "")]
-        rows.append([tried.number, tried.parent, *said, round(tried.at, 1), round(usd, 4), [*map(metrics.get, names)]])
+        rows.append(
+            [tried.number, tried.parent, *said, round(tried.at, 1), round(usd, 4), [*map(metrics.get, names)]]
+        )
     direction = "max" if history.sign > 0 else "min"
     return {"columns": COLUMNS, "rows": rows, "metrics": names, "best": history.best, "direction": direction}
 
@@ -57,11 +63,15 @@ def try_page(folder: Path, number: int | None) -> str:
         ancestors = list(islice(history.lineage(tried.number), 1, RELATIVES + 1))
         built_on_it = (each for each in history.tries.values() if each.number and each.parent == tried.number)
         children = list(islice(built_on_it, RELATIVES))
-        reasons = {each.number: cause_of(ledger, each) for each in (tried, *ancestors, *children) if each.failed}
+        reasons = {
+            each.number: cause_of(ledger, each) for each in (tried, *ancestors, *children) if each.failed
+        }
     parent = history.tries[tried.parent or 0]
     for event in events:
         if event["event"] != "try":
-            event["outputs"] = {name: clip(text, OUTPUT_CHARACTERS) for name, text in event["outputs"].items()}
+            event["outputs"] = {
+                name: clip(text, OUTPUT_CHARACTERS) for name, text in event["outputs"].items()
+            }
     has_diff = tried.number and tried.version and parent.version
     return render(
         __package__,
@@ -105,7 +115,9 @@ def compare_page(folder: Path, one: int, other: int, is_whole: bool, is_trimmed:
 def diff_text(folder: Path, one: int, other: int, is_trimmed: bool) -> str:
     with open_ledger(folder) as ledger:
         history = history_of(ledger)
-    after = history.best_version if is_trimmed and other == history.best else version_of(chosen(history, other))
+    after = (
+        history.best_version if is_trimmed and other == history.best else version_of(chosen(history, other))
+    )
     return Versions(ledger.state).diff(version_of(chosen(history, one)), after)
 
 

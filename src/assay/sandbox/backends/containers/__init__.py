@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 from abc import abstractmethod
 from dataclasses import replace
 from pathlib import Path
@@ -77,7 +78,9 @@ class ContainerSandbox(LocalSandbox):
         return found
 
     def _tried(self, image: Image, digest: str) -> str:
+        began = time.monotonic()
         trial = super().start(Step("true", "/", image=replace(image, digest=digest))).wait()
+        self.start_seconds = time.monotonic() - began
         if not trial.ok:
             cause = trial.stderr.strip()[-1000:] or trial.cause
             raise BadInput(f"{self.name} cannot run /bin/sh in the image {image.name}: {cause}")
