@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from assay import plugins
 from assay.errors import BadInput
@@ -12,7 +12,38 @@ from assay.text.words import listed
 if TYPE_CHECKING:
     from assay.bench.marks import Mark
     from assay.bench.running.context import BenchContext
+    from assay.bench.spec import BenchSpec
     from assay.sandbox.files.workspace import Tree
+
+
+class Dataset(NamedTuple):
+    name: str
+    is_online: bool  # an agent with network can fetch it
+    files: Sequence[str] = ()  # their names, where the benchmark gives them
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a task cannot be run without, by the benchmark's own files. bench.toml may overrule them."""
+
+    setup: str = ""
+    image: str = ""
+    datasets: Sequence[Dataset] = ()
+    gpu: bool = False
+    unsupported: str = ""  # what it needs and Assay cannot give
+    seconds: float | None = None  # for the agent
+    memory_mb: float | None = None
+    network: bool = True  # False: it has none, whatever [sandbox] says
+    solution: Path | None = None  # the folder of its own solve.sh
+    reward: float | None = None  # what a solution must earn, for an agent to be set on the task
+
+
+class Inside(NamedTuple):
+    """For a task that is done as root in a folder of its image. All of that folder is the submission."""
+
+    folder: str
+    env: Mapping[str, str]
+    solution_env: Mapping[str, str]
 
 
 class Posed(NamedTuple):
@@ -20,6 +51,7 @@ class Posed(NamedTuple):
 
     brief: str
     files: "Tree"
+    inside: Inside | None = None
 
 
 class TaskProblem(NamedTuple):
@@ -61,6 +93,9 @@ class Benchmark:
     kept: Callable[[Path], Iterable[Path]] = lambda path: [path]  # what holds the answers
     judge: Callable[["BenchContext"], str] | None = None  # names the instrument, if one decides the score
     graded_as: str | None = None  # the variant of answers from elsewhere, if it changes how they are graded
+    needs: Callable[[Any, "BenchSpec"], Needs] = lambda task, spec: Needs()
+    answer: str | None = None  # the file that `Task.grade` reads, if an Inspect log can hold it
+    can_grade: bool = True  # False: only a run gives a score, even that of an empty answer
 
     def variant(self, name: str) -> str:
         plain = name.strip().lower()

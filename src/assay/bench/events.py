@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from assay.core.ledger import Event
 
@@ -28,6 +28,18 @@ class BenchStarted(Event):
     unenforced: list[str]
 
 
+class TaskPrepared(Event):
+    """At each start, for each task: what it is run in, or why it is left out."""
+
+    stored_as = "environment"
+
+    task: str
+    key: str = ""  # changes with what its attempts must share
+    setup: str = ""
+    image: str | None = None
+    fault: str = ""
+
+
 class Snapshot(Struct, omit_defaults=True):
     """What the agent had left after this many seconds: the digest of a copy, or why none could be made."""
 
@@ -45,6 +57,7 @@ class WorkDone(Event):
     snapshots: list[Snapshot]
     ended: str
     seconds_lost: float = 0.0
+    image: str | None = None
 
 
 class AttemptGraded(Event):
@@ -66,6 +79,8 @@ class AttemptGraded(Event):
     seconds: float | None
     ended: str
     checkpoints: list[Any]
+    checks: dict[str, str] = field(default_factory=dict)
+    image: str | None = None
 
 
 class Setback(Event):

@@ -28,6 +28,8 @@ class Mark(Fact):
     answered: bool = True
     parts: dict[str, Share | None] = {}  # other scores of the same answer, averaged apart
     details: dict[str, Any] = {}
+    # Each answer or test by name, with what is wrong with it; "" if nothing. Never the expected value.
+    checks: dict[str, str] = {}
     key: str | None = None  # of the task's version that it was graded against, if that is not the current one
 
     def but(self, **changes: object) -> Self:
@@ -43,6 +45,23 @@ def misnamed(file: str, answers: object, asked: Collection[str]) -> str:
     if missing is None or unknown is None:
         return ""
     return f"{file} lacks the key {missing!r:.80} and has {unknown!r:.80}; keys must match exactly"
+
+
+def fault_in(answers: Mapping[str, Any], name: str, expected: object) -> str:
+    """What is wrong with an answer that failed, in words that tell nothing of the expected value."""
+    if name not in answers:
+        return "not answered"
+    answer = answers[name]
+    if answer is None:
+        return "null"
+    if _kind(answer) != _kind(expected):
+        return f"{_kind(answer)} in place of {_kind(expected)}"
+    return "outside the tolerance" if _kind(answer) == "a number" else "does not match"
+
+
+def _kind(value: object) -> str:
+    kinds = {bool: "a truth value", int: "a number", float: "a number", str: "text", list: "a list"}
+    return "null" if value is None else kinds.get(type(value), "an object")
 
 
 def deciding(passes: Callable[[Fixes], bool], quirks: Mapping[str, str], where: str) -> list[Quirk]:

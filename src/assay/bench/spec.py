@@ -22,6 +22,18 @@ class BenchBudget(Section):
     time: Seconds | None = None
 
 
+Blankable = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # "" turns a default off
+
+
+class TaskTable(Section):
+    """[task.ID]: what holds for one task alone."""
+
+    setup: Blankable | None = None
+    image: Blankable | None = None
+    force: bool = False
+    reward: Annotated[float, Field(ge=0, le=1)] | None = None
+
+
 class BenchSpec(Section):
     benchmark: Text
     tasks: Text
@@ -31,6 +43,7 @@ class BenchSpec(Section):
     download: bool = False
     data: Text | None = None
     files: Texts = Field(default_factory=list)
+    setup: Blankable | None = None
     solutions: Text | None = None
     people: Texts = Field(default_factory=list)
     attempts: Annotated[int, Field(ge=1, le=1000)] = 1
@@ -40,6 +53,7 @@ class BenchSpec(Section):
     judge: JudgeSpec | None = None
     budget: BenchBudget = BenchBudget()
     sandbox: SandboxSpec = SandboxSpec()
+    task: dict[str, TaskTable] = Field(default_factory=dict)
 
     @field_validator("benchmark")
     @classmethod
@@ -55,8 +69,6 @@ class BenchSpec(Section):
             open_benchmark(self.benchmark).variant(self.chosen_variant)
         except BadInput as error:
             raise ValueError(f"`variant`: {error}") from None
-        if not (self.agent or self.solutions):
-            raise ValueError("say who works under [agent], or name `solutions` to run those alone")
         if self.checkpoint and self.worker.timeout / self.checkpoint > MOST_CHECKPOINTS:
             raise ValueError(
                 f"`checkpoint` comes more than {MOST_CHECKPOINTS} times in `agent.timeout`; lengthen it"
@@ -72,6 +84,19 @@ class BenchSpec(Section):
         """Whose limits hold. Without an agent, a solution has as long as a submission's script."""
         return self.agent or AgentSpec(command="solve.sh", timeout=self.reproduce_timeout, gpu=True)
 
+    def table_of(self, task: str) -> TaskTable:
+        return self.task.get(task, TaskTable())
+
+    def setup_of(self, task: str) -> str | None:
+        """None leaves it to the benchmark."""
+        own = self.table_of(task).setup
+        return self.setup if own is None else own
+
+    def image_of(self, task: str) -> str | None:
+        """None leaves it to the benchmark."""
+        own = self.table_of(task).image
+        return self.sandbox.image if own is None else own
+
     @staticmethod
     def place(folder: Path, path: str) -> Path:
         return Path(os.path.normpath(folder / os.path.expanduser(path)))
@@ -81,7 +106,7 @@ def load_spec(folder: Path) -> BenchSpec:
     path = folder / "bench.toml"
     if not path.is_file():
         raise BadInput(
-            f"{path}: not found; write one with `benchmark`, `tasks` and an [agent]. "
+            f"{path}: not found; write one with `benchmark`, `tasks` and an [agent], or have `assay bench init` do so. "
             "`assay schema bench.toml` lists its keys"
         )
     return load_toml(path, BenchSpec)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from assay.cli import job, output
-from assay.cli.options import PATH, cluster_options, folder_of, json_option, workers_option
+from assay.cli.options import PATH, cluster_options, folder_of, json_option, sandbox_option, workers_option
 from assay.errors import BadInput
 from assay.text.words import count, one_line
 
@@ -34,6 +34,38 @@ def bench() -> None:
 
 @bench.command()
 @click.argument("name")
+@folder_of("bench")
+@tasks_option
+@split_option
+@only_option
+def init(name: str, folder: Path, tasks: Path, split: str | None, only: tuple[str, ...]) -> None:
+    """Write a bench.toml for a benchmark's files, and say what its tasks need.
+
+    NAME is core-bench, paperbench, replicationbench or harbor.
+    """
+    from assay.bench.starting import start_bench
+
+    notes = start_bench(folder, name, tasks, split, only)
+    output.show(f"Wrote {folder / 'bench.toml'}. Look it over; `assay bench doctor` then tries it out.")
+    for note in notes:
+        output.paragraph(note, "- ")
+
+
+@bench.command()
+@folder_of("bench")
+@sandbox_option
+@json_option
+def doctor(folder: Path, sandbox: str, json: bool) -> None:
+    """Try out each task's environment and data, the agent and the judge."""
+    from assay.bench.running.doctor import diagnose
+
+    with output.progress(resumes=False) as progress:
+        found = diagnose(folder, progress, sandbox)
+    output.end_with_checkup(found, json)
+
+
+@bench.command()
+@click.argument("name")
 @tasks_option
 @click.option(
     "--answers",
@@ -41,7 +73,7 @@ def bench() -> None:
     metavar="DIR",
     required=True,
     multiple=True,
-    help="Repeat it for several attempts.",
+    help="A folder of answers, an Inspect log or a folder of logs. Repeat it for several attempts.",
 )
 @split_option
 @only_option
@@ -66,13 +98,23 @@ def grade(
 
     NAME is core-bench, paperbench or replicationbench. A task's answer is DIR/ID/report.json, graded.json or
     submission.json. A task without one counts as failed; choose fewer tasks with --split or --only.
+    Of Inspect's .eval logs each sample is an attempt, and a task without one is left out.
     """
-    from assay.bench import grading
+    from assay.bench import grading, grading_logs
     from assay.bench.benchmark import open_benchmark
 
     benchmark = open_benchmark(name)
     chosen = benchmark.tasks(tasks, split, only)
-    _show(grading.grade(benchmark, chosen, answers, variant, judge, human), json, out)
+    if not benchmark.can_grade:
+        raise BadInput(f"{benchmark.title}'s tasks are graded by running their tests; use `assay bench run`")
+    logs = grading_logs.find_logs(answers, chosen, benchmark.answer)
+    if logs and (judge or human):
+        raise BadInput("--judge and --human are not for Inspect's logs; leave them out")
+    if logs:
+        record = grading_logs.grade_logs(benchmark, chosen, logs, variant)
+    else:
+        record = grading.grade(benchmark, chosen, answers, variant, judge, human)
+    _show(record, json, out)
 
 
 @bench.command()

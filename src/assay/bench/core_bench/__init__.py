@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from assay.bench.benchmark import Benchmark, Posed, TaskProblem
+from assay.bench.benchmark import Benchmark, Needs, Posed, TaskProblem
 from assay.bench.core_bench import capsules, grader
 from assay.bench.leaks import ShownText
 from assay.bench.marks import Mark
@@ -22,6 +22,7 @@ from assay.text.words import fenced, one_line
 
 if TYPE_CHECKING:
     from assay.bench.running.context import BenchContext
+    from assay.bench.spec import BenchSpec
 
 ANSWER = "report.json"
 SEARCHED = (".md", ".txt", ".rst", ".log", ".out", ".py", ".r", ".rmd", ".ipynb", ".html", ".tex")
@@ -176,6 +177,13 @@ def load(path: Path, split: str | None) -> dict[str, Capsule]:
     return found
 
 
+def _needs(capsule: Capsule, spec: "BenchSpec") -> Needs:
+    """No set-up and no image: getting the capsule's environment is the agent's task, at each level that runs code."""
+    recipe = capsule.folder / "REPRODUCING.md"
+    has_gpu = recipe.is_file() and b"--gpus" in recipe.read_bytes()
+    return Needs(gpu=has_gpu and spec.chosen_variant != "easy")
+
+
 BENCHMARK = Benchmark(
     name="core-bench",
     title="CORE-Bench",
@@ -183,5 +191,7 @@ BENCHMARK = Benchmark(
     credit="pass/fail for each capsule",
     variants=tuple(LEVELS),
     load=load,
+    needs=_needs,
+    answer=ANSWER,
     kept=lambda path: [path, capsules.folder_of(path), *visible(capsules.folder_of(path))],
 )

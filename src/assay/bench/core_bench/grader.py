@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from assay.bench.marks import Fixes, Mark, Quirk, deciding, misnamed
+from assay.bench.marks import Fixes, Mark, Quirk, deciding, fault_in, misnamed
 from assay.text.words import one_line
 
 Runs = Sequence[Mapping[str, Any]]
@@ -77,7 +77,17 @@ def grade(runs: Runs, report: object) -> Mark:
         parts={kind: float(asked <= right) if asked else None for kind, asked in kinds.items()},
         details={f"correct_{kind}_answers": len(asked & right) for kind, asked in kinds.items()}
         | {f"total_{kind}_questions": len(asked) for kind, asked in kinds.items()},
+        checks={question: _fault(runs, answers, question) for question in counted},
     )
+
+
+def _fault(runs: Runs, answers: Mapping[str, Any], question: str) -> str:
+    if _passes(runs, answers, question, ()):
+        return ""
+    reference = runs[0][question]
+    if question in answers and not isinstance(reference, str):
+        answers = {question: _converted(answers[question])}
+    return fault_in(answers, question, reference)
 
 
 def _passes(runs: Runs, answers: Mapping[str, Any], question: str, fixes: Fixes) -> bool:

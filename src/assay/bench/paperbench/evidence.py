@@ -88,9 +88,9 @@ def reproduced(submission: Path, data: str, context: "BenchContext") -> Evidence
         partial = saved.with_suffix(".partial")
         remove(partial)
         partial.mkdir()
-        with context.site.desk(
-            {**laid_again(submission / INSIDE, "submission"), **context.data(data)}
-        ) as desk:
+        made = {path: node for path, node in context.made.items() if not f"task/{path}/".startswith(INSIDE)}
+        files = {**made, **laid_again(submission / INSIDE, "submission"), **context.data(data)}
+        with context.site.desk(files) as desk:
             context.run(desk, f"cd submission && {COMMAND}", context.spec.reproduce_timeout)
             _save(desk.root, partial)
         context.check_running()

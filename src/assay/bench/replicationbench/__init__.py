@@ -7,7 +7,8 @@ from typing import Any
 from assay.bench.benchmark import Benchmark
 from assay.bench.reading import Name, entry_of, json_of, text_of, visible
 from assay.bench.replicationbench.grader import Expected
-from assay.bench.replicationbench.paper import PaperEntry, ReplicatedPaper
+from assay.bench.replicationbench.needs import needs_of
+from assay.bench.replicationbench.paper import ANSWER, PaperEntry, ReplicatedPaper
 from assay.config import parse_json
 from assay.errors import BadInput
 
@@ -77,5 +78,7 @@ BENCHMARK = Benchmark(
     credit="pass/fail for each result; a paper scores the share that pass",
     variants=VARIANTS,
     load=load,
+    needs=lambda paper, spec: needs_of(paper.entry),
+    answer=ANSWER,
     kept=lambda path: [path, path / "papers", path / "tasks", path / "manuscripts"],
 )

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from assay.bench.marks import Fixes, Mark, Quirk, deciding, misnamed
+from assay.bench.marks import Fixes, Mark, Quirk, deciding, fault_in, misnamed
 from assay.bench.reading import TaskEntry
 
 QUIRKS = {
@@ -171,4 +171,8 @@ def grade(targets: Mapping[str, Expected], submission: object) -> Mark:
         reason=misnamed("submission.json", submission, targets),
         parts={"weighted": earned / weight if weight else 0.0, "faithfulness": None},
         details={"passed": passed},
+        checks={
+            name: "" if passed[name] else fault_in(answers, name, targets[name].expected_output)
+            for name in targets
+        },
     )

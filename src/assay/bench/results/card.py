@@ -141,10 +141,19 @@ def compare(first: BenchRecord, second: BenchRecord) -> dict[str, Any]:
         | {"established": _filled(ahead, 0).minus(_filled(behind, 1)).low > 0},
         "corrected_difference": second.score("corrected").minus(first.score("corrected")).estimate,
         "tasks": gaps,
+        "other_images": [name for name in gaps if _differ(_images(first, name), _images(second, name))],
         "unstated": first.protocol.unstated(second.protocol),
         "unenforced": list(dict.fromkeys((*first.unenforced, *second.unenforced))),
         "protocol": first.protocol.model_dump(),
     }
+
+
+def _images(record: BenchRecord, task: str) -> set[str]:
+    return {attempt.image for attempt in record.attempts if attempt.task == task and attempt.image}
+
+
+def _differ(first: set[str], second: set[str]) -> bool:
+    return bool(first and second) and first != second
 
 
 def _filled(record: BenchRecord, score: float) -> BenchScore:

@@ -1,6 +1,6 @@
 """A card in words, for the terminal and the page alike."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from assay import plugins
@@ -9,6 +9,8 @@ from assay.bench.results.card import Card
 from assay.bench.results.score import BenchProtocol
 from assay.core.outages import describe_wait
 from assay.text.words import count, duration, listed, one_line
+
+MOST_REASONS = 5
 
 
 def percent(share: float | None) -> str:
@@ -31,6 +33,27 @@ def headline(card: Card) -> str:
     if card["score"] is None:
         return f"{title(protocol)}: no attempt has a score yet."
     return f"{title(protocol)}, {count(len(card['tasks']), 'task')}: {spanned(card)}."
+
+
+def meaning(card: Card) -> str:
+    """What the score counts."""
+    return (
+        f"The score is the mean over tasks of each task's mean over its attempts ({card['protocol']['credit']}). "
+        "An attempt with no answer scores 0, and one that is left out does not count."
+    )
+
+
+def reason_for(attempt: Card) -> str:
+    """Why an attempt scored what it did."""
+    causes = [attempt["ended"], attempt["reason"]]
+    faults = list(attempt["checks"].values())
+    verdicts = attempt["details"].get("verdicts", [])
+    if faults and not attempt["reason"]:
+        causes.append(f"{faults.count('')} of {len(faults)} right")
+    if verdicts:
+        met = sum(bool(verdict["met"]) for verdict in verdicts)
+        causes.append(f"{met} of {count(len(verdicts), 'leaf', 'leaves')} met")
+    return "; ".join(filter(None, causes))
 
 
 def facts(card: Card) -> list[tuple[str, str]]:
@@ -78,8 +101,7 @@ def cautions(card: Card) -> list[str]:
         found.append(
             f"{unanswered:,} of {count(len(card['attempts']), 'attempt')} gave no answer, which scores 0."
         )
-    for reason, times in Counter(absence["reason"] for absence in card["left_out"]).most_common(5):
-        found.append(f"Left out of the score: {count(times, 'attempt')} ({one_line(reason, 200)}).")
+    found += _left_out(card)
     if card["score"] is not None and card["floor"] < card["score"] - 1e-9:
         found.append(
             f"Had every attempt that was cut short scored 0, the score would be {percent(card['floor'])}."
@@ -93,10 +115,35 @@ def cautions(card: Card) -> list[str]:
     return found
 
 
+def _left_out(card: Card) -> list[str]:
+    by_reason = defaultdict(list)
+    for absence in card["left_out"]:
+        by_reason[absence["reason"]].append(absence["task"])
+    groups = sorted(by_reason.items(), key=lambda group: -len(group[1]))
+    if len(groups) > MOST_REASONS:
+        others = [task for _, tasks in groups[MOST_REASONS - 1 :] for task in tasks]
+        groups[MOST_REASONS - 1 :] = [("for other reasons, which the report lists", others)]
+    return [
+        f"Left out of the score: {count(len(tasks), 'attempt')} at {listed(sorted(set(tasks)))} "
+        f"({one_line(reason, 300)})."
+        for reason, tasks in groups
+    ]
+
+
 def _remarks(task: Card) -> str:
     quirks = [f"quirk {quirk['name']}: {quirk['text']}" for quirk in task["quirks"]]
-    broken = "the reference solution fails too" if task["reproduces"] is False else ""
+    broken = "the reference solution is short of full marks" if task["reproduces"] is False else ""
     return "; ".join(filter(None, (task["reason"], broken, *quirks)))
+
+
+def _spread(scores: list[float]) -> str:
+    """Accounts for every attempt, however many there are."""
+    if len(scores) == 1:
+        return ""
+    times = Counter(f"{score:.0%}" for score in sorted(scores, reverse=True))
+    if len(times) > 5:
+        return f"{len(scores)} from {min(scores):.0%} to {max(scores):.0%}"
+    return ", ".join(f"{some} at {score}" for score, some in times.items())
 
 
 def rows(card: Card) -> list[dict[str, str]]:
@@ -106,7 +153,7 @@ def rows(card: Card) -> list[dict[str, str]]:
             "task": name,
             "score": percent(task["score"]),
             "corrected": percent(task["corrected"]) * bool(task["quirks"]),
-            "attempts": listed([f"{score:.0%}" for score in task["scores"]]) * (len(task["scores"]) > 1),
+            "attempts": _spread(task["scores"]),
             "remarks": _remarks(task),
         }
         for name, task in card["tasks"].items()
@@ -153,6 +200,8 @@ def comparison(found: Card) -> list[str]:
         lines.append(
             f"Without the grader's quirks the difference is {100 * found['corrected_difference']:+.1f} points."
         )
+    if found["other_images"]:
+        lines.append(f"They worked in different images at {listed(found['other_images'])}.")
     if found["unstated"]:
         lines.append(f"This holds only if they share what is not stated: {', '.join(found['unstated'])}.")
     return lines + [f"Not enforced: {line}." for line in found["unenforced"]]

@@ -1,11 +1,12 @@
 """A run's record, as its ledger has it at this moment."""
 
+from collections import Counter
 from pathlib import Path
 
 import msgspec
 from pydantic import ValidationError
 
-from assay.bench.events import AttemptGraded, BenchBegan, BenchStarted, Setback, WorkDone
+from assay.bench.events import AttemptGraded, BenchBegan, BenchStarted, Setback, TaskPrepared, WorkDone
 from assay.bench.reading import fault_of, json_of
 from assay.bench.results.record import Absence, BenchRecord, GradedAttempt, scored
 from assay.bench.results.score import BenchProtocol
@@ -16,13 +17,21 @@ from assay.core.ledger import Ledger
 from assay.core.outages import waiting
 from assay.errors import BadInput
 from assay.judges.notes import stored_calibration
-from assay.text.words import count, duration
+from assay.text.words import count, duration, listed
 
 NOTABLE_SECONDS = 10
 
 
 def read_record(source: Path) -> BenchRecord:
     """From a run's folder, or from a saved card."""
+    is_log = source.suffix == ".eval" or (
+        source.is_dir() and not (source / ".assay").exists() and any(source.glob("*.eval"))
+    )
+    if is_log:
+        raise BadInput(
+            f"{source}: Inspect's logs must be graded first, with `assay bench grade NAME --tasks DATA "
+            f"--answers {source} --out card.json`; then name that card"
+        )
     if source.is_dir():
         with Ledger(source, kind="bench") as ledger:
             return record_in(ledger)
@@ -44,6 +53,7 @@ def record_in(ledger: Ledger) -> BenchRecord:
             event.turn: GradedAttempt(**msgspec.to_builtins(event)) for event in ledger.read(AttemptGraded)
         }
         setbacks = {event.turn: event.reason for event in ledger.read(Setback)}
+        faults = {event.task: event.fault for event in ledger.read(TaskPrepared)}
         failed = list(ledger.read(Setback, harness=True))
         works = {event.turn: event for event in ledger.read(WorkDone)}
         calls = list(ledger.read(CallRecorded))
@@ -80,6 +90,10 @@ def record_in(ledger: Ledger) -> BenchRecord:
             f"The clock stood still while the provider failed: {count(len(stood), 'attempt')}, "
             f"for up to {duration(max(stood))}."
         )
+    images = {(each.task, each.image) for each in attempts(entrant)}
+    mixed = sorted(task for task, times in Counter(task for task, _ in images).items() if times > 1)
+    if mixed:
+        warnings.append(f"The image changed between the attempts at {listed(mixed)}.")
     # With network, an agent that called nothing through Assay may have paid for models of its own.
     unseen = protocol.network and not any(call.by == "agent" for call in calls)
     people = None
@@ -95,7 +109,7 @@ def record_in(ledger: Ledger) -> BenchRecord:
             Absence(
                 task=turn.task,
                 number=turn.number,
-                reason=setbacks.get(turn.name, "not finished yet"),
+                reason=faults.get(turn.task) or setbacks.get(turn.name, "not finished yet"),
                 cut_short=turn.name in setbacks,
             )
             for turn in turns

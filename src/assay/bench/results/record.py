@@ -16,6 +16,7 @@ class GradedAttempt(Mark):
     number: int
     seconds: float | None = None
     ended: str = ""  # how the agent ended, unless by itself and well
+    image: str | None = None  # the digest of the one that it worked in
     checkpoints: list[tuple[float, Share]] = Field(default_factory=list)  # seconds, and the score by then
 
 

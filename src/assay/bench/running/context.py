@@ -1,5 +1,6 @@
 """What a benchmark may use while it is run: sandboxes and the judge, both within the budget."""
 
+import copy
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from assay.agents.work import see_through, unstarted
 from assay.bench.events import JudgeReplied
@@ -22,8 +23,8 @@ from assay.judges.panel_use import SECONDS
 from assay.judges.question import A, Exhibits
 from assay.models import Wallet
 from assay.progress import Progress
-from assay.sandbox import Outcome, repeated
-from assay.sandbox.files.workspace import Copy, Node
+from assay.sandbox import Image, Outcome, Step, repeated
+from assay.sandbox.files.workspace import Copy, Node, Tree
 from assay.sandbox.site import Desk, Shown, Site, tree_of
 
 if TYPE_CHECKING:
@@ -53,10 +54,22 @@ class BenchContext:
     outages: Outages = field(init=False)
     clock: WorkClock | None = None  # None: the budget's `time` does not apply
     failure = HarnessFailure
-    _abilities: dict[str, bool] = field(default_factory=dict)
+    made: Tree = field(default_factory=dict)  # what the task's `setup` added to its files
+    _abilities: dict[tuple[str, Image | None], bool] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.outages = Outages(self.job.ledger, self.progress, lambda: self.seconds_left)
+
+    def at(self, site: Site, made: Tree) -> Self:
+        """The same run, with one task's environment."""
+        context = copy.copy(self)
+        context.site = site
+        context.made = made
+        return context
+
+    @property
+    def has_network(self) -> bool:
+        return self.spec.sandbox.network or self.spec.worker.login or self.job.sandbox.name == "none"
 
     @property
     def seconds_left(self) -> float:
@@ -92,9 +105,11 @@ class BenchContext:
         if timed_out and allowed < wanted:
             raise Stop("the budget's `time` ran out")
 
-    def run(self, desk: Desk, command: str, seconds: float) -> Outcome:
+    def run(
+        self, desk: Desk, command: str, seconds: float, place: Callable[[Step], Step] = lambda step: step
+    ) -> Outcome:
         allowed = self.allow(seconds)
-        step = replace(desk.step(command, allowed), devices=self.spec.worker.gpu)
+        step = place(replace(desk.step(command, allowed), devices=self.spec.worker.gpu))
         outcome = see_through(self.job.sandbox.start(step), self.job.stopping.is_set)
         self.ended(outcome.ended == "timeout", allowed, seconds)
         if not outcome.started:
@@ -106,10 +121,11 @@ class BenchContext:
     @repeated
     def can(self, command: str) -> bool:
         """Whether this works where the agent will."""
-        if command not in self._abilities:
+        key = command, self.site.image
+        if key not in self._abilities:
             with self.site.desk({}) as desk:
-                self._abilities[command] = self.job.sandbox.run(desk.step(command, 60)).ok
-        return self._abilities[command]
+                self._abilities[key] = self.job.sandbox.run(desk.step(command, 60)).ok
+        return self._abilities[key]
 
     def copies(
         self, source: Path, at: str, wanted: Callable[[str], bool] = lambda path: True

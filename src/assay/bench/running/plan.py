@@ -2,22 +2,26 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from assay.bench.benchmark import Benchmark, Posed, Task, open_benchmark
+from assay.bench.benchmark import Benchmark, Needs, Task, open_benchmark
 from assay.bench.grading import attempted, effort_in
 from assay.bench.spec import BenchSpec, load_spec
 from assay.digests import digest, file_digest
 from assay.errors import BadInput
 from assay.files import File
+from assay.sandbox import ENGINES
 from assay.sandbox.access import within
 from assay.sandbox.files.survey import MAX_COPIED_FILE, stamp_of
 from assay.sandbox.files.toolchain import words
 from assay.sandbox.files.workspace import Copy, Node, Tree
 from assay.sandbox.site import tree_of
+from assay.sandbox.spec import SandboxSpec
+from assay.text.words import listed
 
 SOLVE = "solve.sh"
 
@@ -41,6 +45,7 @@ class BenchPlan:
     spec: BenchSpec
     benchmark: Benchmark
     tasks: Mapping[str, Task]
+    needs: Mapping[str, Needs]  # of each task, once bench.toml has had its say
     kept: tuple[str, ...]
     files: Tree  # the agent's own
     turns: Mapping[Turn, Path | None]  # with the folder of the solution, or of the person's answer
@@ -52,17 +57,47 @@ class BenchPlan:
             return "the reference solutions"
         return " with ".join(filter(None, (agent.agent or agent.command, agent.model)))
 
-    def settings(self, posed: Iterable[Posed]) -> dict[str, str]:
+    @property
+    def has_images(self) -> bool:
+        """Whether to open a container engine. Without one, the tasks that have no image can still be run."""
+        images = [needs.image for needs in self.needs.values()]
+        return all(images) or (any(images) and any(map(shutil.which, ENGINES)))
+
+    def seconds_for(self, task: str) -> float:
+        return self.needs[task].seconds or self.spec.worker.timeout
+
+    def limits_of(self, task: str) -> SandboxSpec:
+        needs = self.needs[task]
+        limits = self.spec.sandbox
+        own = {
+            "image": needs.image or None,
+            "memory": limits.memory or needs.memory_mb,
+            "network": limits.network and needs.network,
+        }
+        return limits.model_copy(update=own)
+
+    def is_check(self, turn: Turn) -> bool:
+        """Whether the agent's attempts at a task wait for this turn."""
+        has_bar = self.needs[turn.task].reward is not None
+        return turn.who == "reference" and has_bar and self.spec.agent is not None
+
+    def without_defaults(self) -> "BenchPlan":
+        """For a run that began before a benchmark's files could ask for a set-up."""
+        needs = {
+            name: replace(each, setup=self.spec.setup_of(name) or "") for name, each in self.needs.items()
+        }
+        return replace(self, needs=needs)
+
+    def settings(self) -> dict[str, str]:
         """What must stay the same for attempts to count together, beyond the protocol."""
         settings = {
             "[agent]": self.spec.agent
             and self.spec.agent.model_dump(exclude={"price", "key_env"}, exclude_defaults=True),
             "[judge]": self.spec.judge and [self.spec.judge.model, self.spec.judge.effort],
-            "[sandbox]": self.spec.sandbox.model_dump(exclude_defaults=True),
-            "`files`": _digest(self.files),
+            "[sandbox]": self.spec.sandbox.model_dump(exclude={"image"}, exclude_defaults=True),
+            "`files`": tree_digest(self.files),
             "`data`": self.spec.data,
             "`checkpoint`": self.spec.checkpoint,
-            "the files that the tasks give": [_digest(each.files) for each in posed],
         }
         return {name: digest(value) for name, value in settings.items()}
 
@@ -73,6 +108,14 @@ def plan_of(folder: Path) -> BenchPlan:
     benchmark = open_benchmark(spec.benchmark)
     source = spec.place(folder, spec.tasks)
     tasks = benchmark.tasks(source, spec.split, spec.only)
+    unknown = [name for name in spec.task if name not in tasks]
+    if unknown:  # `split` and `only` may leave a task's table idle
+        unknown = sorted(set(unknown) - benchmark.tasks(source).keys())
+    if unknown:
+        raise BadInput(f"{where}: [task.{unknown[0]}] names no task; there are {listed(list(tasks))}")
+    needs = {name: _needs(benchmark.needs(task, spec), spec, name) for name, task in tasks.items()}
+    if not (spec.agent or spec.solutions or any(each.solution for each in needs.values())):
+        raise BadInput(f"{where}: say who works under [agent], or name `solutions` to run those alone")
     solutions = [spec.place(folder, spec.solutions)] if spec.solutions else []
     people = [spec.place(folder, path) for path in spec.people]
     secret = [path.resolve() for path in (*benchmark.kept(source), *solutions, *people)]
@@ -107,17 +150,37 @@ def plan_of(folder: Path) -> BenchPlan:
             raise BadInput(
                 f"{where}: the agent's command names {word}; list it under `files`, or the agent lacks it"
             )
-    return BenchPlan(folder, spec, benchmark, tasks, kept, files, _turns(spec, tasks, solutions, people))
+    turns = _turns(spec, tasks, needs, solutions, people)
+    return BenchPlan(folder, spec, benchmark, tasks, needs, kept, files, turns)
+
+
+def _needs(default: Needs, spec: BenchSpec, task: str) -> Needs:
+    setup = spec.setup_of(task)
+    image = spec.image_of(task)
+    reward = spec.table_of(task).reward
+    has_timeout = spec.agent is not None and "timeout" in spec.agent.model_fields_set
+    return replace(
+        default,
+        setup=default.setup if setup is None else setup,
+        image=default.image if image is None else image,
+        reward=default.reward if reward is None else reward,
+        seconds=None if has_timeout else default.seconds,
+    )
 
 
 def _turns(
-    spec: BenchSpec, tasks: Mapping[str, Task], solutions: list[Path], people: list[Path]
+    spec: BenchSpec,
+    tasks: Mapping[str, Task],
+    needs: Mapping[str, Needs],
+    solutions: list[Path],
+    people: list[Path],
 ) -> dict[Turn, Path | None]:
     """Every task's first attempt comes before any second one, so that a short budget still covers them all."""
     solved = {name: place / name for place in solutions for name in tasks if (place / name / SOLVE).is_file()}
     if solutions and not solved:
         raise BadInput(f"{solutions[0]}: has no ID/{SOLVE} for any task, such as {next(iter(tasks))}/{SOLVE}")
-    stamps = {name: _digest(tree_of(place)) for name, place in solved.items()}
+    solved = {name: each.solution for name, each in needs.items() if each.solution} | solved
+    stamps = {name: tree_digest(tree_of(place)) for name, place in solved.items()}
     turns: dict[Turn, Path | None] = {}
     for number in range(1, spec.attempts + 1):
         if spec.agent:
@@ -130,7 +193,7 @@ def _turns(
     return turns
 
 
-def _digest(tree: Tree) -> str:
+def tree_digest(tree: Tree) -> str:
     return digest({path: _content(node) for path, node in tree.items()})
 
 

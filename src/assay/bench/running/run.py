@@ -1,27 +1,30 @@
 """`assay bench run`: every attempt that is not yet recorded, several at a time."""
 
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from assay.agents import Agent, open_agent
-from assay.bench.events import AttemptGraded, BenchBegan, BenchStarted, Setback
+from assay.agents import open_agent
+from assay.bench.events import AttemptGraded, BenchBegan, BenchStarted, TaskPrepared, WorkDone
 from assay.bench.grading import empty_scores
 from assay.bench.results.history import record_in, seconds_used
 from assay.bench.results.record import BenchRecord
 from assay.bench.results.score import BenchProtocol
-from assay.bench.running.attempt import AttemptCutShort, Attempting
-from assay.bench.running.context import BenchContext, HarnessFailure, Stop, open_context
-from assay.bench.running.plan import BenchPlan, Turn, plan_of
+from assay.bench.running.context import BenchContext, open_context
+from assay.bench.running.environment import Environment, prepare_all
+from assay.bench.running.plan import BenchPlan, Turn, plan_of, tree_digest
+from assay.bench.running.turns import TurnRunner, falls_short
+from assay.bench.running.watching import WatchedSandbox
 from assay.core.clock import WorkClock
 from assay.core.context import open_job
 from assay.core.ledger import Ledger
-from assay.core.workers import for_each
-from assay.errors import AssayError, BadInput, Unavailable
-from assay.models import OverBudget
+from assay.digests import digest
+from assay.errors import AssayError, BadInput
 from assay.progress import Progress
+from assay.text.words import listed
 
-TRIES = 3  # at one attempt, when the harness fails
+GIVEN = "the files that the tasks give"  # a setting of runs that recorded no task's environment
 ENGINE = "files: through the container engine an agent may read this machine's files, answers too"
 
 
@@ -34,38 +37,61 @@ def run(
         raise BadInput(
             f"{folder}/bench.toml: remove `checkpoint`; on a cluster an agent's files come back only at its end"
         )
-    with open_job(folder, "bench", sandbox) as job, ExitStack() as stack:
+    with open_job(folder, "bench", sandbox, has_images=plan.has_images) as job, ExitStack() as stack:
         spec = plan.spec
         ledger = job.ledger
-        fresh = new or ledger.kind is None
-        if fresh:
+        began = None if new else ledger.newest(BenchBegan)
+        if began is None:
             ledger.new_job()
+        elif GIVEN in began.settings:
+            plan = plan.without_defaults()
         context = stack.enter_context(open_context(spec, job, progress, kept=plan.kept))
         protocol, instrument = _protocol(plan, context)
-        settings = plan.settings(task.pose(context) for task in plan.tasks.values())
-        if not fresh:
-            _check_unchanged(plan, protocol, settings, ledger)
-        record = partial(job.record_call, by="agent")
         agent = None
-        if spec.agent:
-            opening = open_agent(spec.agent, job.sandbox, context.wallet, job.secrets, record, workers)
+        if spec.agent:  # before any set-up, so that a missing key or program is found at once
+            record = partial(job.record_call, by="agent")
+            opening = open_agent(
+                spec.agent, WatchedSandbox(job.sandbox), context.wallet, job.secrets, record, workers
+            )
             agent = stack.enter_context(opening)
+        prepared = prepare_all(plan, context)
+        ready = {name: each for name, each in prepared.items() if isinstance(each, Environment)}
+        faults = {name: each for name, each in prepared.items() if isinstance(each, AssayError)}
+        if not ready:
+            raise _nothing_to_run(faults)
+        if began:
+            _check_unchanged(plan, protocol, ready, began, ledger)
         context.clock = WorkClock(seconds_used(ledger))
-        empty = empty_scores(plan.tasks, context.variant)
-        first_event = BenchBegan("bench", plan.entrant, protocol.model_dump(), instrument, settings, empty)
-        _begin(plan, context, first_event if fresh else None)
-        failure = _work_through(plan, context, agent, workers)
-        return record_in(ledger), failure
+        empty = empty_scores(plan.tasks, context.variant) if plan.benchmark.can_grade else {}
+        first_event = BenchBegan(
+            "bench", plan.entrant, protocol.model_dump(), instrument, plan.settings(), empty
+        )
+        done = _finished_turns(plan, ready, ledger)
+        _begin(plan, context, None if began else first_event)
+        for name, environment in ready.items():
+            ledger.record(TaskPrepared(name, environment.key, plan.needs[name].setup, environment.image))
+        runner = TurnRunner(plan, context, agent, ready)
+        for name, fault in faults.items():
+            runner.leave_out(name, str(fault))
+        runner.do([turn for turn in plan.turns if turn.name not in done], workers)
+        return record_in(ledger), runner.failures[-1] if runner.failures else None
+
+
+def _nothing_to_run(faults: Mapping[str, AssayError]) -> AssayError:
+    lines = "".join(f"\n- {name}: {fault}" for name, fault in faults.items())
+    is_bad_input = all(isinstance(fault, BadInput) for fault in faults.values())
+    return (BadInput if is_bad_input else AssayError)(f"no task can be run here:{lines}")
 
 
 def _protocol(plan: BenchPlan, context: BenchContext) -> tuple[BenchProtocol, str | None]:
     spec = plan.spec
     instrument = plan.benchmark.judge and plan.benchmark.judge(context)
     judge = f"{spec.judge.model}, asked as {instrument}" if spec.judge else None
+    limits = {float(plan.seconds_for(name)) for name in plan.tasks}
     conditions = {
-        "time_limit": float(spec.worker.timeout),
+        "time_limit": limits.pop() if len(limits) == 1 else None,
         "reproduce_limit": float(spec.reproduce_timeout) if instrument else None,
-        "network": spec.sandbox.network or spec.worker.login or context.job.sandbox.name == "none",
+        "network": context.has_network,
         "gpu": spec.worker.gpu,
         "data": bool(spec.data),
     }
@@ -75,17 +101,44 @@ def _protocol(plan: BenchPlan, context: BenchContext) -> tuple[BenchProtocol, st
 
 
 def _check_unchanged(
-    plan: BenchPlan, protocol: BenchProtocol, settings: dict[str, str], ledger: Ledger
+    plan: BenchPlan,
+    protocol: BenchProtocol,
+    ready: Mapping[str, Environment],
+    began: BenchBegan,
+    ledger: Ledger,
 ) -> None:
-    first_event = ledger.newest(BenchBegan)
-    assert first_event
-    changes = BenchProtocol(**first_event.protocol).differences(protocol)
-    changes += [name for name, key in settings.items() if first_event.settings[name] != key]
+    changes = BenchProtocol(**began.protocol).differences(protocol)
+    settings = plan.settings()
+    if GIVEN in began.settings and len(ready) == len(plan.tasks):
+        settings[GIVEN] = digest([tree_digest(each.posed.files) for each in ready.values()])
+    changes += [name for name, key in settings.items() if began.settings.get(name, key) != key]
+    # A task that nobody has attempted may be mended.
+    entrant = "agent" if plan.spec.agent else "reference"
+    worked = {event.turn for event in ledger.read(WorkDone)}
+    turns = [Turn(*turn) for start in ledger.read(BenchStarted) for turn in start.turns]
+    attempted = {turn.task for turn in turns if turn.who == entrant and turn.name in worked}
+    changed = sorted(attempted & _changed_tasks(ready, ledger))
+    if changed:
+        changes.append(f"{GIVEN}, their `setup` or their `image` ({listed(changed)})")
     if changes:
         raise BadInput(
             f"{plan.folder}: these have changed since the run began: {'; '.join(changes)}. "
             "Change them back to resume, or start afresh with --new"
         )
+
+
+def _changed_tasks(ready: Mapping[str, Environment], ledger: Ledger) -> set[str]:
+    keys = {event.task: event.key for event in ledger.read(TaskPrepared) if event.key}
+    return {name for name, each in ready.items() if keys.get(name, each.key) != each.key}
+
+
+def _finished_turns(plan: BenchPlan, ready: Mapping[str, Environment], ledger: Ledger) -> set[str]:
+    """A check is made again if it failed, or if its task's environment has changed."""
+    scores = {event.turn: event.score for event in ledger.read(AttemptGraded)}
+    changed = _changed_tasks(ready, ledger)
+    checks = [turn for turn in plan.turns if plan.is_check(turn) and turn.name in scores]
+    again = [turn for turn in checks if turn.task in changed or falls_short(plan, turn, scores[turn.name])]
+    return scores.keys() - {turn.name for turn in again}
 
 
 def _begin(plan: BenchPlan, context: BenchContext, first_event: BenchBegan | None) -> None:
@@ -100,57 +153,3 @@ def _begin(plan: BenchPlan, context: BenchContext, first_event: BenchBegan | Non
         ledger.record(BenchStarted(list(plan.turns), sandbox.name, unenforced))
     for line in unenforced:
         context.progress.warn(f"Not enforced: {line}")
-
-
-def _work_through(
-    plan: BenchPlan, context: BenchContext, agent: Agent | None, workers: int
-) -> AssayError | None:
-    done = {event.turn for event in context.job.ledger.read(AttemptGraded)}
-    failures: list[AssayError] = []
-
-    def take(turn: Turn) -> None:
-        if context.job.asked_to_stop.is_set():
-            return
-        try:
-            _insist(Attempting(plan, turn, context), agent)
-        except (Stop, OverBudget):
-            raise
-        except AssayError as error:
-            failures.append(error)
-            if not isinstance(error, HarnessFailure):  # no other attempt would fare better
-                raise
-
-    with context.job.attended(), suppress(AssayError):
-        for_each([turn for turn in plan.turns if turn.name not in done], take, workers)
-    return failures[-1] if failures else None
-
-
-def _insist(attempting: Attempting, agent: Agent | None) -> None:
-    turn = attempting.turn
-    context = attempting.context
-    kind = {"agent": "attempt", "reference": "solution", "people": "person"}[turn.who]
-    label = f"{turn.task}, {kind} {turn.number}"
-    context.progress.doing(label)
-    failures = 0
-    while True:
-        try:
-            attempt = attempting.finish(agent)
-            break
-        except AttemptCutShort as outage:
-            _record_setback(attempting, outage)
-            context.outages.wait(str(outage), outage.retry_at, context.job.stopping.is_set)
-        except AssayError as error:
-            _record_setback(attempting, error)
-            failures += 1
-            again = isinstance(error, HarnessFailure) and failures < TRIES
-            context.progress.warn(f"{label} is {'tried again' if again else 'left out'}: {error}")
-            if not again:
-                raise
-    causes = "; ".join(filter(None, (attempt.ended, attempt.reason)))
-    context.progress.say(f"{label}: {attempt.score:.1%}{f' ({causes})' if causes else ''}")
-
-
-def _record_setback(attempting: Attempting, error: AssayError) -> None:
-    attempting.context.check_running()
-    harness = isinstance(error, HarnessFailure | Unavailable)
-    attempting.context.job.ledger.record(Setback(attempting.turn.name, str(error), harness))

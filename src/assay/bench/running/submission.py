@@ -111,13 +111,24 @@ def laid_again(root: Path, at: str) -> dict[str, Node]:
     return tree
 
 
-def copy_out(root: Path, to: Path, wanted: Callable[[str], bool]) -> str:
-    """Copies files and, as they are, links. Returns a digest of what was copied."""
+def copy_out(root: Path, to: Path, wanted: Callable[[str], bool], is_exact: bool = False) -> str:
+    """Copies files and, as they are, links. Returns a digest of what was copied.
+
+    An exact copy also keeps modes, times and empty folders, for tests that look at those.
+    """
     remove(to)
     to.mkdir(parents=True)
     digest = hashlib.sha256()
     room = MAX_BYTES
-    for number, left in enumerate(walk(root, wanted), 1):
+    folders: list[str] = []
+
+    def noting(path: str) -> bool:
+        is_wanted = wanted(path)
+        if is_exact and is_wanted and path.endswith("/") and len(folders) < MAX_FILES:
+            folders.append(path)
+        return is_wanted
+
+    for number, left in enumerate(walk(root, noting), 1):
         room -= left.info.st_size
         if room < 0 or number > MAX_FILES:
             remove(to)
@@ -136,6 +147,15 @@ def copy_out(root: Path, to: Path, wanted: Callable[[str], bool]) -> str:
                 while chunk := source.read(min(2**20, left.info.st_size - file.tell())):
                     digest.update(chunk)
                     file.write(chunk)
-            copy.chmod(0o755 if left.info.st_mode & stat.S_IXUSR else 0o644)
-            os.utime(copy, (LONG_AGO, LONG_AGO))
+            if is_exact:
+                copy.chmod(left.info.st_mode & 0o777 | stat.S_IRUSR)
+                os.utime(copy, ns=(left.info.st_atime_ns, left.info.st_mtime_ns))
+            else:
+                copy.chmod(0o755 if left.info.st_mode & stat.S_IXUSR else 0o644)
+                os.utime(copy, (LONG_AGO, LONG_AGO))
+    for path in folders:
+        digest.update(os.fsencode(path))
+        (to / path).mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # it may be gone
+            (to / path).chmod(os.lstat(root / path).st_mode & 0o777 | stat.S_IRWXU)
     return digest.hexdigest()[:16]
