@@ -92,3 +92,28 @@ def judge(monkeypatch):
             monkeypatch.setenv(name, value)
         script.table = judge_table(server)
         yield script
+
+
+class Papers:
+    """A benchmark in ReplicationBench's layout. Each paper has the result `mean`, which is 4.47."""
+
+    def __init__(self, write):
+        self._write = write
+
+    def add(self, *names, **entry):
+        for name in names:
+            self._write(f"tasks/papers/{name}.json", {"title": name, **entry})
+            self._write(f"tasks/manuscripts/masked/{name}.txt", "Take the mean.")
+            self.add_result(name, "mean", 4.47)
+
+    def add_result(self, paper, name, value):
+        task = {"task_id": name, "difficulty": 1, "expected_output": value, "tolerance": 0.01}
+        self._write(f"tasks/tasks/{paper}/{name}.json", task)
+
+    def settings(self, **keys):
+        self._write("bench.toml", toml({"benchmark": "replicationbench", "tasks": "tasks", **keys}))
+
+
+@pytest.fixture
+def own(write):
+    return Papers(write)

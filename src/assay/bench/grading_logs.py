@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from assay.bench.benchmark import Benchmark, Task
 from assay.bench.grading import empty_scores
@@ -36,8 +37,7 @@ def _logs_in(place: Path, tasks: Mapping[str, Task], answer: str | None) -> list
     if not is_answered:
         return logs
     # An agent may have left a log of its own beside its answer.
-    outside = [log for log in logs if log.relative_to(place).parts[0] not in tasks]
-    if any(log.parent == place for log in outside):
+    if any(log.parent == place for log in logs):
         raise BadInput(f"{place}: holds both Inspect logs and folders of answers; name the one or the other")
     return []
 
@@ -55,14 +55,13 @@ def grade_logs(
     grader = LogGrader(tasks, benchmark.answer, variant)
     for log, header in headers.items():
         grader.add(log, header)
-    if not grader.numbers:
-        raise BadInput(
-            f"{logs[0]}: no sample or Inspect task is named after a task, such as {next(iter(tasks))}"
-        )
-    unlogged = [
-        Absence(task=name, number=1, reason="no log has this task")
-        for name in tasks
-        if name not in grader.numbers
+    left_out = grader.absences()
+    logged = {attempt.task for attempt in grader.attempts} | {absence.task for absence in left_out}
+    if not logged:
+        example = next(iter(tasks))
+        raise BadInput(f"{logs[0]}: no sample or Inspect task is named after a task, such as {example}")
+    left_out += [
+        Absence(task=name, number=1, reason="no log has this task") for name in tasks if name not in logged
     ]
     limits = {header.eval.config.time_limit for header in headers.values()}
     protocol = BenchProtocol.of(benchmark, variant, tasks, None)
@@ -73,11 +72,19 @@ def grade_logs(
         entrant=models[0],
         protocol=scored(protocol, grader.attempts),
         attempts=grader.attempts,
-        left_out=grader.left_out + unlogged,
+        left_out=left_out,
         empty_scores=empty_scores(tasks, variant),
         usd=sum(filter(None, costs)) if costs and None not in costs else None,
         warnings=grader.warnings(),
     )
+
+
+class Slot(NamedTuple):
+    """One attempt, in a run of Inspect and in its retries."""
+
+    run: str
+    sample: str
+    epoch: int
 
 
 class LogGrader:
@@ -85,33 +92,53 @@ class LogGrader:
         self._tasks = tasks
         self._answer = answer
         self._variant = variant
-        self._seen: set[str] = set()
+        self._graded: set[Slot] = set()
+        self._unfinished: dict[Slot, tuple[str, str]] = {}  # the task, and the reason
         self._strays: set[str] = set()
         self._disputed: list[str] = []
-        self.numbers = Counter[str]()
+        self._numbers = Counter[str]()
         self.attempts: list[GradedAttempt] = []
-        self.left_out: list[Absence] = []
         self.costs: list[float | None] = []
 
     def add(self, log: Path, header: Header) -> None:
-        logged = Counter[str]()
+        run = header.eval.task_id or str(log)
+        has_samples = False
         for sample in read_samples(log):
-            logged[str(sample.id)] += 1
+            has_samples = True
             name = self._task_of(str(sample.id), header)
-            if name is None or sample.uuid in self._seen:  # a retry's log repeats the finished samples
+            slot = Slot(run, str(sample.id), sample.epoch)
+            if name is None or slot in self._graded:  # a retry's log repeats the finished samples
                 continue
-            if sample.uuid:
-                self._seen.add(sample.uuid)
-            self._grade(log, name, sample)
-        if header.status == "success" and logged:
-            return
-        if header.status == "success":
+            self.costs.append(sample.usd)
+            if sample.error:
+                cause = one_line(str(sample.error.get("message")), 150)
+                self._unfinished[slot] = name, f"the sample failed in Inspect: {cause}"
+            else:
+                self._grade(log, name, sample)
+                self._graded.add(slot)
+        if header.status != "success":
+            self._note_due(run, header)
+        elif not has_samples:
             raise BadInput(f"{log}: holds no samples, as with --no-log-samples, so there is nothing to grade")
+
+    def _note_due(self, run: str, header: Header) -> None:
+        reason = f"Inspect's run did not finish (its status is {header.status})"
         for due in map(str, header.eval.dataset.sample_ids or [""]):
             name = self._task_of(due, header)
-            unfinished = (header.eval.config.epochs or 1) - logged[due]
-            for _ in range(unfinished if name else 0):
-                self._leave_out(name or "", f"Inspect's run did not finish (its status is {header.status})")
+            if name is None:
+                continue
+            for epoch in range(1, (header.eval.config.epochs or 1) + 1):
+                self._unfinished.setdefault(Slot(run, due, epoch), (name, reason))
+
+    def absences(self) -> list[Absence]:
+        """The samples that no log finishes."""
+        numbers = self._numbers.copy()
+        found = []
+        for slot, (name, reason) in self._unfinished.items():
+            if slot not in self._graded:
+                numbers[name] += 1
+                found.append(Absence(task=name, number=numbers[name], reason=reason, cut_short=True))
+        return found
 
     def _task_of(self, sample: str, header: Header) -> str | None:
         """ReplicationBench makes an Inspect task of each paper, and others a sample."""
@@ -122,12 +149,6 @@ class LogGrader:
         return name
 
     def _grade(self, log: Path, name: str, sample: Sample) -> None:
-        self.costs.append(sample.usd)
-        if sample.error:
-            self._leave_out(
-                name, f"the sample failed in Inspect: {one_line(str(sample.error.get('message')), 150)}"
-            )
-            return
         text = sample.answer(self._answer)
         if text is None:
             raise BadInput(
@@ -140,11 +161,11 @@ class LogGrader:
         known = [share for share in shares if isinstance(share, int | float)]
         if known and not any(abs(share - mark.score) < 1e-6 for share in known):
             self._disputed.append(name)
-        self.numbers[name] += 1
+        self._numbers[name] += 1
         ended = f"reached Inspect's {sample.limit.get('type')} limit" if sample.limit else ""
         self.attempts.append(
             GradedAttempt(
-                **dict(mark), task=name, number=self.numbers[name], seconds=sample.seconds, ended=ended
+                **dict(mark), task=name, number=self._numbers[name], seconds=sample.seconds, ended=ended
             )
         )
 
@@ -153,10 +174,6 @@ class LogGrader:
             if text:
                 Path(folder, self._answer).write_text(text, encoding="utf-8", errors="replace")
             return self._tasks[name].grade(Path(folder), self._variant)
-
-    def _leave_out(self, name: str, reason: str) -> None:
-        self.numbers[name] += 1
-        self.left_out.append(Absence(task=name, number=self.numbers[name], reason=reason, cut_short=True))
 
     def warnings(self) -> list[str]:
         found = []

@@ -37,12 +37,13 @@ class Dataset(TaskEntry):
 
 
 class Config(TaskEntry):
-    epochs: Annotated[int, Field(le=MAX_SAMPLES)] | None = None
+    epochs: Annotated[int, Field(le=1000)] | None = None
     time_limit: Amount | None = None
 
 
 class Run(TaskEntry):
     task: str
+    task_id: str | None = None  # a retry has the same
     model: str
     dataset: Dataset = Dataset()
     config: Config = Config()
@@ -66,7 +67,6 @@ class Usage(TaskEntry):
 class Sample(TaskEntry):
     id: str | int
     epoch: int = 1
-    uuid: str | None = None
     scores: dict[str, Score] | None = None
     output: dict[str, Any] = Field(default_factory=dict)
     events: list[dict[str, Any]] = Field(default_factory=list)

@@ -93,6 +93,9 @@ class Attempting:
                 with self._checkpoints(desk.root, clock) as snapshots:
                     work = agent.work(assignment)
                     seconds = watch.seconds(clock)
+                # Checkpoints go by the clock, which is ahead by the sandbox's start.
+                if snapshots and snapshots[-1].seconds >= seconds:
+                    seconds = clock.seconds
             context.ended(work.ended == "timeout", assignment.step.seconds, self.plan.seconds_for(turn.task))
             if work.ended == "budget":
                 raise Stop(f"the budget's `usd` ran out: {work.reason}")
@@ -103,8 +106,6 @@ class Attempting:
             if watch.never_started(desk.task):
                 raise NeverStarted(f"the command did not start: {work.reason or last_line(work.transcript)}")
             context.outages.clear()
-            # Checkpoints go by the clock, which is ahead by the sandbox's start.
-            seconds = max([seconds, *(each.seconds for each in snapshots)])
             snapshots.append(self._snapshot(desk.root, seconds))
         seconds_lost = round(clock.seconds_lost, 3)
         return WorkDone(

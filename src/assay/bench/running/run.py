@@ -112,6 +112,8 @@ def _check_unchanged(
     if GIVEN in began.settings and len(ready) == len(plan.tasks):
         settings[GIVEN] = digest([tree_digest(each.posed.files) for each in ready.values()])
     changes += [name for name, key in settings.items() if began.settings.get(name, key) != key]
+    if GIVEN in began.settings and any(needs.setup or needs.image for needs in plan.needs.values()):
+        changes.append("`setup` or `image`")
     # A task that nobody has attempted may be mended.
     entrant = "agent" if plan.spec.agent else "reference"
     worked = {event.turn for event in ledger.read(WorkDone)}

@@ -11,6 +11,7 @@ from assay.files import File, folders_above, refuse_dangling_link
 from assay.integrations.init.autoresearch import draft_autoresearch
 from assay.integrations.init.draft import TaskDraft, overrule, render
 from assay.integrations.init.evolve import imported
+from assay.integrations.init.harbor import draft_harbor
 from assay.integrations.init.pi_autoresearch import draft_pi_autoresearch
 from assay.integrations.init.plain import draft_plain
 from assay.loop.task.fixed_seeds import freed, replaceable
@@ -87,7 +88,10 @@ def recognise(folder: Path, command: str | None = None, metric: str | None = Non
     """A project whose `command` the user names is taken as an ordinary one."""
     folder = folder.resolve()
     if not command and (
-        draft := draft_pi_autoresearch(folder) or draft_autoresearch(folder) or imported(folder)
+        draft := draft_harbor(folder)
+        or draft_pi_autoresearch(folder)
+        or draft_autoresearch(folder)
+        or imported(folder)
     ):
         return draft
     return draft_plain(folder, command, metric)
