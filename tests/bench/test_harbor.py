@@ -27,7 +27,7 @@ def test_the_reference_checks_each_task_and_only_the_verifier_sees_the_tests(exa
     task = folder / "tasks/logistic-map"
     write(task / "environment/Dockerfile", f"FROM {image_for()}\nWORKDIR /app\nCOPY lyapunov.py .\n")
     write(shutil.copytree(task, folder / "tasks/broken") / "solution/solve.sh", "true")
-    blind = f"! ls /tests && ! ls /solution && ! ls {task}/tests/test.sh"
+    blind = f"! ls /tests && ! ls /solution && ! ls {task}/tests"
     command = f"test $PWD = /app && {blind} && touch /usr/mine && sed -i 's/= 5$/= 50000/' lyapunov.py"
     example("harbor", agent={"command": command})
     card = bench("run", folder, "--json", code=1).json

@@ -26,9 +26,9 @@ class Environment:
 
 
 def prepare_all(plan: BenchPlan, context: BenchContext) -> dict[str, Environment | AssayError]:
-    """Each task's environment, or why it has none."""
+    """For each task that someone is to attempt: its environment, or why it has none."""
     found: dict[str, Environment | AssayError] = {}
-    for name in plan.tasks:
+    for name in sorted({turn.task for turn in plan.turns}):
         try:
             found[name] = _prepare(plan, name, context)
         except AssayError as error:

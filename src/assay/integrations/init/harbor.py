@@ -36,7 +36,9 @@ if [ -d {new} ]; then cp -RL {new}/. "$root$folder"; fi
 chmod -R u+w "$root"
 
 paths={paths}
-grep -rIlZE "$paths" "$root" | xargs -0r sed -Ei "s#$paths#\\\\1$root\\\\2\\\\3#g"
+change="s#$paths#\\1$root\\2\\3#g"
+# Twice, since one character can end a path and begin the next.
+grep -rIlZE "$paths" "$root" | xargs -0r sed -Ei -e "$change" -e "$change"
 
 cd "$root$folder"
 chmod +x "$root/tests/test.sh"
@@ -137,6 +139,6 @@ def _script(task: config.HarborConfig, workdir: str, places: dict[str, str]) -> 
         quoted=shlex.quote(workdir),
         laying="\n".join(shlex.join(["lay", source, target]) for source, target in places.items()),
         new=NEW_FILES,
-        paths=shlex.quote(f"(^|[^[:alnum:]_./~}})-])({paths})($|[^[:alnum:]_.-])"),
+        paths=shlex.quote(f"(^|:-|[^[:alnum:]_./~}})-])({paths})($|[^[:alnum:]_.-])"),
         variables=f"env {' '.join(settings)} " if settings else "",
     )
