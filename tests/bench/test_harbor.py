@@ -6,12 +6,23 @@ from importlib.metadata import EntryPoint
 
 import pytest
 from containers import image_for
+from model_server import ModelServer, Say
+from scripted_judges import judge_table
 
 from assay import plugins
 from assay.bench.harbor import config
 from assay.bench.harbor.verifier import read_reward
 from assay.bench.running.plan import plan_of
 from assay.bench.running.submission import Unusable, copy_out
+
+ASK = """\
+import json, os, urllib.request
+body = {"model": os.environ["ASSAY_MODEL"], "messages": [{"role": "user", "content": "How much?"}]}
+headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"], "Content-Type": "application/json"}
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+print(json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"])
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +46,28 @@ def test_the_reference_checks_each_task_and_only_the_verifier_sees_the_tests(exa
     assert (attempt["task"], attempt["score"], attempt["image"][:7]) == ("logistic-map", 1, "sha256:")
     assert "reference solution earns" in card["left_out"][0]["reason"] and card["floor"] == 1
     assert card["protocol"]["time_limit"] == 600 and card["empty"] is None
+    # Mending a task that was left out costs none of the other attempts.
+    write(folder / "tasks/broken/tests/test.sh", "echo 1 > /logs/verifier/reward.txt")
+    mended = bench("run", folder, "--json").json
+    assert mended["attempts"][1:] == [attempt] and mended["left_out"] == []
+    write(task / "tests/test.sh", "echo 1 > /logs/verifier/reward.txt")
+    assert "another version" in bench("run", folder, code=2).err
+
+
+@pytest.mark.slow
+def test_an_agent_with_a_model_works_in_the_images_folder_and_tests_are_named(example, bench, write):
+    results = [("a[1234]", "failed"), ("a[5]", "passed"), ("b", "passed"), ("c", "skipped")]
+    report = {"results": {"tests": [{"name": name, "status": status} for name, status in results]}}
+    with ModelServer(Say("0.5"), key=None) as server:
+        agent = judge_table(server) | {"command": "python3 ask.py > /app/said"}
+        folder = example("harbor", agent=agent, files=["ask.py"], sandbox={"image": image_for()})
+        write(folder / "ask.py", ASK)
+        task = folder / "tasks/logistic-map"
+        shutil.rmtree(task / "solution")
+        write(task / "tests/ctrf.json", report)
+        write(task / "tests/test.sh", "cp /tests/ctrf.json /logs/verifier; cp said /logs/verifier/reward.txt")
+        [attempt] = bench("run", folder, "--json").json["attempts"]
+    assert (attempt["score"], attempt["checks"]) == (0.5, {"a": "failed", "b": ""})
 
 
 @pytest.mark.slow

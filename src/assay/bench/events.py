@@ -35,6 +35,7 @@ class TaskPrepared(Event):
 
     task: str
     key: str = ""  # changes with what its attempts must share
+    version: str = ""  # its key in the protocol
     setup: str = ""
     image: str | None = None
     fault: str = ""

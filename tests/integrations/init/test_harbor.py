@@ -45,7 +45,9 @@ def test_only_what_the_instruction_leaves_free_is_edited(task):
 
 def test_a_task_with_no_files_gets_a_folder_for_new_ones(task, tmp_path):
     (task / "environment/Dockerfile").write_text("FROM a\n")
-    (task / "tests/test.sh").write_text("ls /app /logs && cat /app/answer $PWD/apple/app > ${1:-/logs/verifier}/reward.txt")
+    (task / "tests/test.sh").write_text(
+        "ls /app /logs && cat /app/answer $PWD/apple/app > ${1:-/logs/verifier}/reward.txt"
+    )
     assert write_task(task).edit == ["work/**"]
     (task / "work/apple").mkdir(parents=True)
     (task / "work/answer").write_text("0.")

@@ -55,7 +55,7 @@ def verify(
         printed = submission.with_name(f"{submission.name}-tests.log")
         printed.write_text(context.job.secrets.redact(outcome.output), encoding="utf-8", errors="replace")
         try:
-            if results.is_symlink():
+            if results.resolve() != results:
                 raise Unusable("/logs/verifier is a link")
             reward = read_reward(results)
         except Unusable as fault:

@@ -53,17 +53,17 @@ def record_in(ledger: Ledger) -> BenchRecord:
             event.turn: GradedAttempt(**msgspec.to_builtins(event)) for event in ledger.read(AttemptGraded)
         }
         setbacks = {event.turn: event.reason for event in ledger.read(Setback)}
+        protocol = protocol_in(ledger, job) if job else None
         faults = {event.task: event.fault for event in ledger.read(TaskPrepared)}
         failed = list(ledger.read(Setback, harness=True))
         works = {event.turn: event for event in ledger.read(WorkDone)}
         calls = list(ledger.read(CallRecorded))
-    if job is None:
+    if job is None or protocol is None:
         raise BadInput(f"{ledger.state.parent}: nothing has been run here; start with `assay bench run`")
     # Lowering `attempts` must not hide any that were made.
     turns = [Turn(*turn) for session in sessions[:-1] for turn in session.turns if turn[0] == "agent"]
     turns = [turn for turn in turns if turn.name in done] + [Turn(*turn) for turn in sessions[-1].turns]
     turns = list(dict.fromkeys(turns))
-    protocol = BenchProtocol(**job.protocol)
     entrant = turns[0].who
 
     def attempts(who: str) -> list[GradedAttempt]:
@@ -126,6 +126,13 @@ def record_in(ledger: Ledger) -> BenchRecord:
         waiting=waiting(ledger),
         people=people,
     )
+
+
+def protocol_in(ledger: Ledger, began: BenchBegan) -> BenchProtocol:
+    """With the latest version of each task, since one that nobody had attempted may have been mended."""
+    protocol = BenchProtocol(**began.protocol)
+    versions = {event.task: event.version for event in ledger.read(TaskPrepared) if event.version}
+    return protocol.model_copy(update={"keys": protocol.keys | versions})
 
 
 def seconds_used(ledger: Ledger) -> float:

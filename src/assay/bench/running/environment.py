@@ -59,7 +59,7 @@ def _prepare(plan: BenchPlan, name: str, context: BenchContext) -> Environment:
         if not is_forced:
             _check_data(plan, name, files, context)
     made = {path: node for path, node in files.items() if path not in given}
-    key = digest(needs.setup, needs.image, needs.seconds, tree_digest(posed.files))
+    key = digest(plan.tasks[name].key, needs.setup, needs.image, needs.seconds, tree_digest(posed.files))
     return Environment(site, posed, files, made, image, key)
 
 

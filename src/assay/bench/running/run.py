@@ -8,7 +8,7 @@ from pathlib import Path
 from assay.agents import open_agent
 from assay.bench.events import AttemptGraded, BenchBegan, BenchStarted, TaskPrepared, WorkDone
 from assay.bench.grading import empty_scores
-from assay.bench.results.history import record_in, seconds_used
+from assay.bench.results.history import protocol_in, record_in, seconds_used
 from assay.bench.results.record import BenchRecord
 from assay.bench.results.score import BenchProtocol
 from assay.bench.running.context import BenchContext, open_context
@@ -69,7 +69,8 @@ def run(
         done = _finished_turns(plan, ready, ledger)
         _begin(plan, context, None if began else first_event)
         for name, environment in ready.items():
-            ledger.record(TaskPrepared(name, environment.key, plan.needs[name].setup, environment.image))
+            setup = plan.needs[name].setup
+            ledger.record(TaskPrepared(name, environment.key, protocol.keys[name], setup, environment.image))
         runner = TurnRunner(plan, context, agent, ready)
         for name, fault in faults.items():
             runner.leave_out(name, str(fault))
@@ -107,18 +108,18 @@ def _check_unchanged(
     began: BenchBegan,
     ledger: Ledger,
 ) -> None:
-    changes = BenchProtocol(**began.protocol).differences(protocol)
+    # A task that nobody has attempted may be mended; if a solution checks it, in all of its files.
+    attempted = _attempted_tasks(plan, ledger)
+    checked = [name for name, needs in plan.needs.items() if needs.reward is not None]
+    mended = {name: protocol.keys[name] for name in checked if name not in attempted}
+    earlier = protocol_in(ledger, began)
+    changes = earlier.model_copy(update={"keys": earlier.keys | mended}).differences(protocol)
     settings = plan.settings()
     if GIVEN in began.settings and len(ready) == len(plan.tasks):
         settings[GIVEN] = digest([tree_digest(each.posed.files) for each in ready.values()])
     changes += [name for name, key in settings.items() if began.settings.get(name, key) != key]
     if GIVEN in began.settings and any(needs.setup or needs.image for needs in plan.needs.values()):
         changes.append("`setup` or `image`")
-    # A task that nobody has attempted may be mended.
-    entrant = "agent" if plan.spec.agent else "reference"
-    worked = {event.turn for event in ledger.read(WorkDone)}
-    turns = [Turn(*turn) for start in ledger.read(BenchStarted) for turn in start.turns]
-    attempted = {turn.task for turn in turns if turn.who == entrant and turn.name in worked}
     changed = sorted(attempted & _changed_tasks(ready, ledger))
     if changed:
         changes.append(f"{GIVEN}, their `setup` or their `image` ({listed(changed)})")
@@ -127,6 +128,13 @@ def _check_unchanged(
             f"{plan.folder}: these have changed since the run began: {'; '.join(changes)}. "
             "Change them back to resume, or start afresh with --new"
         )
+
+
+def _attempted_tasks(plan: BenchPlan, ledger: Ledger) -> set[str]:
+    entrant = "agent" if plan.spec.agent else "reference"
+    worked = {event.turn for event in ledger.read(WorkDone)}
+    turns = [Turn(*turn) for start in ledger.read(BenchStarted) for turn in start.turns]
+    return {turn.task for turn in turns if turn.who == entrant and turn.name in worked}
 
 
 def _changed_tasks(ready: Mapping[str, Environment], ledger: Ledger) -> set[str]:
