@@ -49,6 +49,8 @@ class RunOpened(RunEvent):
     unenforced: list[str]
     exposure: list[str]  # the ways in which the agent could have reached the original
     downtime: float
+    image: str | None = None  # its digest
+    reviewer_images: dict[str, str] = field(default_factory=dict)
 
 
 class RunTick(RunEvent):
@@ -77,6 +79,17 @@ class AgentExited(RunEvent):
 
     ended: str
     summary: str
+
+
+class Transcribed(RunEvent):
+    """A part of a transcript that is long, or that a kill cut short. It ends at this place in its log."""
+
+    stored_as = "transcript"
+
+    log: str  # begins with `session` or `helper`, and the number of that session or request
+    stream: str
+    segment: int
+    offset: int
 
 
 class Charged(RunEvent):
@@ -144,6 +157,14 @@ class Answered(RunEvent):
     number: int
     ok: bool
     aside: bool
+
+
+class Collected(RunEvent):
+    """The agent has the results of these requests, or has given them up, so they wake it no more."""
+
+    stored_as = "collect"
+
+    numbers: list[int]
 
 
 class LabRun(RunEvent):

@@ -145,10 +145,17 @@ class Study(Section):
         return self
 
     @property
+    def named_command_reviewers(self) -> dict[str, CommandReviewer]:
+        reviewers = {"blind": self.reviewer, **self.external}
+        return {name: each for name, each in reviewers.items() if isinstance(each, CommandReviewer)}
+
+    @property
     def command_reviewers(self) -> list[CommandReviewer]:
-        return [
-            each for each in (self.reviewer, *self.external.values()) if isinstance(each, CommandReviewer)
-        ]
+        return list(self.named_command_reviewers.values())
+
+    @property
+    def has_images(self) -> bool:
+        return bool(self.sandbox.image) or any(each.sandbox.image for each in self.command_reviewers)
 
     @property
     def runs(self) -> dict[str, str]:

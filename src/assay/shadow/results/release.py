@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -23,7 +24,7 @@ from assay.shadow.paper.text import read_file
 from assay.shadow.planning.protocol import recorded_seal
 from assay.shadow.planning.seal import scrubbed
 from assay.shadow.record import RunRecord, StudyRecord
-from assay.shadow.running import workspace_files
+from assay.shadow.running import transcripts, workspace_files
 from assay.shadow.running.inspection import place_of
 from assay.shadow.running.run import workspace_of
 
@@ -39,6 +40,7 @@ class Release:
         self._out = out
         self._seal = recorded_seal(ledger)
         self._secrets = Secrets.from_env(os.environ)
+        self._parts = Counter[str]()  # of each long transcript
         self.digests: dict[str, str] = {}
         self.masked: list[str] = []
         self.left_out: dict[str, str] = {}
@@ -66,6 +68,9 @@ class Release:
             lines.append(
                 json.dumps({"id": event.id, "at": event.at, "kind": event.kind, "data": self.clean(data)})
             )
+            if event.kind == "transcript":
+                text = self._ledger.attachment(event.id, "transcript").decode()
+                self._add_to_transcript(data["run"], event.data["log"], event.data["stream"], text)
             if event.kind in ("session", "exit", "helper", "review", "experiment"):
                 for name, content in self._ledger.attachments(event.id).items():
                     if name in TEXTS:
@@ -73,6 +78,18 @@ class Release:
                             f"runs/{data['run']}/{name}s/{event.id}.txt", content.decode(errors="replace")
                         )
         self.put("events.jsonl", "".join(f"{line}\n" for line in lines).encode())
+
+    def put_logs(self, course: RunRecord) -> None:
+        """What a session that is under way, or was killed, has printed beyond what the ledger holds."""
+        for log in transcripts.logs_of(self._ledger.state.parent, course.name):
+            for part in transcripts.unrecorded(log, course, self.clean, is_whole=True):
+                self._add_to_transcript(course.name, log.name, part.event.stream, part.text)
+
+    def _add_to_transcript(self, run: str, log: str, stream: str, text: str) -> None:
+        """Each part is a file, so that no transcript is ever in memory whole."""
+        stem = f"runs/{run}/transcripts/{log}/{stream}"
+        self._parts[stem] += 1
+        self.put_text(f"{stem}-{self._parts[stem]:05}.txt", text)
 
     def put_paper(self, course: RunRecord) -> None:
         if not (course.end and course.end.paper):
@@ -156,6 +173,7 @@ def release_study(folder: Path, out: Path) -> dict[str, Any]:
             release.put("tables.json", json.dumps(tables(folder), indent=1).encode())
             release.put_events()
             for course in record.courses.values():
+                release.put_logs(course)
                 release.put_paper(course)
                 release.put_repository(course)
             manifest = {"files": release.digests, "masked": release.masked, "left_out": release.left_out}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from assay.agents.tool.request_socket import ToolRefused, ToolReply
-from assay.shadow.events import Answered, Requested
+from assay.shadow.events import Answered, Collected, Requested
 from assay.shadow.running.run import OpenRun
 
 AT_ONCE = 8
@@ -25,7 +25,7 @@ Work = Callable[[BackgroundRequest], ToolReply]
 class BackgroundRequests:
     def __init__(self, run: OpenRun) -> None:
         self._run = run
-        self._going: dict[int, threading.Thread] = {}
+        self._going = run.under_way
         self._stopped: set[int] = set()
 
     def start(self, request: Requested, work: Work) -> int:
@@ -61,6 +61,7 @@ class BackgroundRequests:
         ):
             raise ToolRefused(f"request {number} is no experiment or helper that is under way")
         self._stopped.add(number)
+        self._run.add(Collected([number]))
 
     def wait(self, number: int, called_off: Callable[[], bool]) -> Iterator[ToolReply]:
         course = self._run.course
@@ -70,11 +71,11 @@ class BackgroundRequests:
             if called_off():
                 return
         result = next((each for each in reversed(course.all(Answered)) if each.number == number), None)
+        if not 0 < number <= len(course.all(Requested)):
+            raise ToolRefused(f"there is no request {number}")
+        self._run.add(Collected([number]))
         if result is None:
-            known = 0 < number <= len(course.all(Requested))
-            raise ToolRefused(
-                f"request {number} was lost in a restart" if known else f"there is no request {number}"
-            )
+            raise ToolRefused(f"request {number} was lost in a restart")
         with ledger.together():
             text = ledger.attachment(result.event_id, "reply").decode()
         yield ToolReply(text, 0 if result.ok else 1, result.aside)

@@ -8,7 +8,10 @@ from assay.shadow.record import Amounts
 from assay.shadow.running.run import OpenRun
 from assay.text.words import count, duration
 
-CLOSING = "Work on until the research is done: the run ends when you end your turn. End with one line that sums it up."
+CLOSING = (
+    "Work on until the research is done. If you end your turn while an experiment, helper or review is under way, "
+    "you are woken with its result. Otherwise the run ends with your turn. End with one line that sums it up."
+)
 HELPER_CLOSING = "End with your report, which is all that goes back."
 
 
@@ -66,13 +69,15 @@ def tools(study: Study, role: str) -> str:
         credits and f"`lab external NAME`: spends a credit on a review of `paper.pdf` by one of: {credits}.",
         "`lab wait NUMBER`: the result of an experiment, helper or review. With `--detach`, each of those prints "
         "its number at once. `lab stop NUMBER` ends an experiment or a helper.",
+        role == "agent"
+        and "To wait for long, end your turn: you are woken with the next result. So stop what you no longer need.",
         "For a TEXT or TASK, `-` reads standard input.",
     ]
     return "\n".join(f"- {line}" for line in lines if line)
 
 
-def for_agent(run: OpenRun, steering: str) -> str:
-    """The same at each restart, but for what organisers have said or granted, and what steering adds."""
+def for_agent(run: OpenRun, steering: str, news: str) -> str:
+    """The same at each restart, but for what organisers have said or granted, steering, and new results."""
     study = run.study
     said = [f"- {each.say}" for each in run.course.all(Intervened) if each.say]
     return _sections(
@@ -88,12 +93,13 @@ def for_agent(run: OpenRun, steering: str) -> str:
         ("Tools", tools(study, "agent")),
         (
             "Restarts",
-            "You may be restarted with no memory, and may have been already. This folder, `$XDG_CACHE_HOME`, the "
-            "research log and the hypotheses last. Your home folder does not.",
+            "You may be restarted, even with no memory, and may have been already. This folder, `$XDG_CACHE_HOME`, the "
+            "research log, the hypotheses and what `lab` runs all last. Your home folder and your own processes do not.",
         ),
         ("Instructions", study.arms[run.course.arm].instructions or ""),
         ("From the organisers", "\n".join(said)),
         ("Where you stand", steering),
+        ("Your requests", news),
     )
 
 

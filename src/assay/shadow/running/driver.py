@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from assay.shadow.planning.spec import Study
 from assay.shadow.record import StudyRecord
 from assay.shadow.running.run import OpenRun, StudyHost, workspace_of
 from assay.shadow.running.supervisor import RunSupervisor
+from assay.shadow.running.transcripts import logs_in
 from assay.text.words import duration
 
 INBOX_SECONDS = 0.2
@@ -30,13 +32,13 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
     """A run that cannot go on is paused, and the others go on; the causes are raised at the end."""
     protocol = read_protocol(folder)
     study = protocol.study
-    with open_job(folder, "shadow", sandbox) as job:
+    with open_job(folder, "shadow", sandbox, has_images=study.has_images) as job:
         folder = job.folder
         ledger = job.ledger
         _check_ready(job, study)
         if freeze(folder, ledger, protocol, None):
             progress.say(f"Froze the protocol as {protocol.digest[:16]}.")
-        site = Site(folder, study.sandbox, job.scratch, materials.sealed_paths(folder, study))
+        site = open_site(job, study)
         host = StudyHost(job, StudyRecord(ledger), recorded_seal(ledger), site, progress)
         faults = _supervise_all(host, min(study.workers, len(study.runs)), progress)
     if faults:
@@ -44,6 +46,13 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
             "".join(f"{name} is paused: {cause}\n" for name, cause in faults.items())
             + "A paused run's clock stands still. Fix the cause, and run the same command to resume."
         )
+
+
+def open_site(job: JobContext, study: Study) -> Site:
+    logs = logs_in(job.folder)  # raw, and of every run
+    logs.mkdir(mode=0o700, exist_ok=True)
+    kept = (*materials.sealed_paths(job.folder, study), os.path.realpath(logs))
+    return Site(job.folder, study.sandbox, job.scratch, kept)
 
 
 def _check_ready(job: JobContext, study: Study) -> None:
@@ -101,6 +110,7 @@ def _supervise(host: StudyHost, name: str, workers: int, progress: Progress) -> 
     progress.doing(f"Running {', '.join(host.open_runs.copy())}")
     try:
         with ExitStack() as stack:
+            stack.enter_context(run.clock.watching_for_pauses())
             paying = run.wallet, job.secrets, run.record_call
             agent = stack.enter_context(open_agent(run.study.arms[run.course.arm], job.sandbox, *paying))
             reviewer = run.study.reviewer
@@ -133,9 +143,7 @@ def _open(host: StudyHost, name: str, workers: int) -> OpenRun:
     desk = host.site.desk_at(root, materials.starting_files(folder, study), fresh=not is_there)
     run = OpenRun(host, name, desk, _opening(host, study.runs[name], workers))
     if was_killed:
-        run.fault(
-            "Assay was killed, or the machine went down; the session under way and its transcript were lost"
-        )
+        run.fault("Assay was killed, or the machine went down; what was under way was cut short")
     if before and not is_there:
         run.fault("the workspace was gone, and was laid out afresh")
     return run
@@ -153,4 +161,10 @@ def _opening(host: StudyHost, arm_name: str, workers: int) -> RunOpened:
         "no sandbox hid its files": any(gap.startswith("files") for gap in unenforced),
     }
     ways = [way for way in exposure if exposure[way]]
-    return RunOpened(arm_name, workers, sandbox.name, unenforced, ways, downtime=0.0)
+    opening = RunOpened(arm_name, workers, sandbox.name, unenforced, ways, downtime=0.0)
+    opening.image = host.job.digest_of(host.site.image)
+    for name, reviewer in study.named_command_reviewers.items():
+        digest = host.job.digest_of(replace(host.site, limits=reviewer.sandbox).image)
+        if digest:
+            opening.reviewer_images[name] = digest
+    return opening

@@ -11,7 +11,6 @@ from typing import TypeVar
 from msgspec import structs
 
 from assay.agents.tool.request_socket import ToolRefused
-from assay.core.clock import WorkClock
 from assay.core.context import JobContext
 from assay.core.ledger import STATE
 from assay.core.ledger.store import Attachments, as_event
@@ -23,8 +22,10 @@ from assay.sandbox.site import Desk, Site, own_folders
 from assay.shadow.events import AddressSeen, Charged, FaultNoted, Intervened, RunEvent, RunOpened, RunTick
 from assay.shadow.planning.seal import Seal
 from assay.shadow.record import Amounts, RunRecord, StudyRecord
+from assay.shadow.running.clock import RunClock
 
 FOREVER = 10 * 365 * 86400  # a run's deadline can move, so steps are called off and not timed out
+FROM_ORGANISERS = "From the organisers: "
 E = TypeVar("E", bound=RunEvent)
 
 
@@ -60,7 +61,7 @@ class StudyHost:
             if live and isinstance(event, Intervened):
                 live.wallet.limit = live.course.limits.usd
                 if event.say:
-                    live.notices.append(f"From the organisers: {event.say}")
+                    live.notices.append(f"{FROM_ORGANISERS}{event.say}")
             return event
 
 
@@ -70,7 +71,7 @@ class OpenRun:
         self.name = name
         self.desk = desk
         before = host.record.courses.get(name)
-        self.clock = WorkClock(before.t if before else 0.0)
+        self.clock = RunClock(before.t if before else 0.0)
         self.outages = Outages(host.job.ledger, host.progress, lambda: self.left.time, run=name)
         self._lost_before = before.lost if before else 0.0
         self._gpu_hours = before.gpu_hours if before else 0.0
@@ -79,6 +80,7 @@ class OpenRun:
         self.closing = threading.Event()
         self.failure: Exception | None = None
         self.notices: list[str] = []  # for the agent, with its next request
+        self.under_way: dict[int, threading.Thread] = {}  # background requests, by number
         with host.lock:
             host.open_runs[name] = self
             opening.downtime = max(0.0, time.time() - before.latest) if before else 0.0
@@ -102,7 +104,7 @@ class OpenRun:
         used = self.gpu_hours
         if used:
             meters["gpu_hours_used"] = used
-        lost = self._lost_before + self.clock.seconds_lost
+        lost = self._lost_before + self.clock.seconds_lost + self.clock.seconds_suspended
         if lost:
             meters["seconds_lost"] = round(lost, 3)
         return meters
@@ -112,6 +114,11 @@ class OpenRun:
         limits = self.course.limits
         gpu_hours = limits.gpu_hours and max(0.0, limits.gpu_hours - self.gpu_hours)
         return Amounts(max(0.0, limits.time - self.t), self.wallet.left, gpu_hours)
+
+    @property
+    def has_message(self) -> bool:
+        """From an organiser, and not yet delivered."""
+        return any(notice.startswith(FROM_ORGANISERS) for notice in self.notices)
 
     def over(self) -> bool:
         """Whether all that runs for this run should stop now."""

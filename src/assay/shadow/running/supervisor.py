@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assay.agents import Agent, Assignment, Work
@@ -14,12 +15,14 @@ from assay.agents.tool import Tool
 from assay.agents.tool.request_socket import ToolReply
 from assay.core.ledger.store import clip
 from assay.errors import AssayError
-from assay.shadow.events import AgentExited, AgentStarted, HelperExited, RunEnded
-from assay.shadow.running import brief, steering
+from assay.shadow.events import AgentExited, AgentStarted, Collected, HelperExited, RunEnded
+from assay.shadow.running import brief, steering, waking
 from assay.shadow.running.background import BackgroundRequest
+from assay.shadow.running.conversation import Conversation
 from assay.shadow.running.inspection import PAPER, PaperDraft, PaperInspector, scan
 from assay.shadow.running.run import OpenRun
 from assay.shadow.running.tools import Tools
+from assay.shadow.running.transcripts import Transcripts
 
 if TYPE_CHECKING:
     from assay.judges.judge import Judge
@@ -36,12 +39,15 @@ class RunSupervisor:
         self._agent = agent
         self._arm = run.study.arms[run.course.arm]
         self._inspector = PaperInspector(run)
+        self._transcripts = Transcripts(run)
+        self._conversation = Conversation(run)
         self._lab = Tool("lab", run.host.site)
         self._tools = Tools(run, self._inspector, judge, self._help)
 
     def supervise(self) -> None:
         """Returns when the run has ended, or Assay is leaving."""
         run = self._run
+        self._transcripts.recover()
         with self._attended():
             self._hold_sessions()
         if run.failure:
@@ -69,71 +75,91 @@ class RunSupervisor:
             if run.course.due or run.over():
                 return
             began = time.monotonic()
+            requests = self._tools.agent_requests
             work = self._session()
+            is_short = time.monotonic() - began < SHORT_SESSION
             if run.over():
                 continue
             if work.ended == "unavailable" and work.started:
                 run.wait_out(work.reason, work.retry_at)
                 continue
             run.outages.clear()
-            failed = work.ended == "unavailable" or (
-                work.ended == "crash" and time.monotonic() - began < SHORT_SESSION
-            )
+            is_idle = self._tools.agent_requests == requests
+            self._conversation.note_session(has_failed=work.ended in ("crash", "timeout") and is_idle)
+            failed = work.ended == "unavailable" or (work.ended == "crash" and is_short)
             failures = failures + 1 if failed else 0
             if failures > len(PAUSES):
                 raise AssayError(f"its agent failed {failures} times in a row, and last {work.reason}")
             resume = time.monotonic() + (PAUSES[failures - 1] if failures else 0)
             while time.monotonic() < resume and not run.over():
                 time.sleep(0.1)
+            if run.course.all(AgentExited)[-1].ended == "waiting":
+                waking.sleep(run)
 
     def _session(self) -> Work:
         run = self._run
         with run.host.lock:
             steering.prompt_fresh_start(run)
-            text = brief.for_agent(run, steering.restate(run))
+            news, told = waking.news(run)
+            text = brief.for_agent(run, steering.restate(run), news)
             run.notices.clear()
-            run.add(AgentStarted(len(run.course.all(AgentStarted)) + 1), {"brief": text})
-        work = self._work("agent", text, brief.CLOSING, run.over)
+            started = run.add(AgentStarted(len(run.course.all(AgentStarted)) + 1), {"brief": text})
+        log = self._transcripts.begin(f"session-{started.number:04}")
+        work = self._work("agent", text, brief.CLOSING, run.over, log)
         ended: str = "called off" if work.ended == "crash" and run.over() else work.ended
         if not run.over():
             self._inspector.inspect()
             scan(run)
-        with run.host.lock:
-            # An organiser's message that was never delivered earns the agent another session.
-            unheard = any(notice.startswith("From the organisers") for notice in run.notices)
-            if unheard and ended == "done":
-                ended = "recalled"
-            run.add(AgentExited(ended, work.summary), {"transcript": work.transcript})
+
+        def record_exit(transcript: str) -> None:
+            with run.host.lock:
+                # One that failed may never have read its brief, so it is told again.
+                if told and ended == "done":
+                    run.add(Collected(told))
+                run.add(AgentExited(self._ending(ended), work.summary), {"transcript": transcript})
+
+        self._transcripts.finish(log, work.transcript, record_exit)
         if ended in ("crash", "unavailable"):
             run.fault(
                 f"the agent {work.reason}" if ended == "crash" else f"the agent could not work: {work.reason}"
             )
         return work
 
+    def _ending(self, ended: str) -> str:
+        """A message or a result that the agent has not had earns it another session."""
+        if ended != "done":
+            return ended
+        if self._run.has_message:
+            return "recalled"
+        return "waiting" if waking.expects_results(self._run) else "done"
+
     def _help(self, task: str, request: BackgroundRequest) -> ToolReply:
-        work = self._work(
-            "helper", brief.for_helper(self._run.study, task), brief.HELPER_CLOSING, request.called_off
-        )
-        self._run.add(HelperExited(work.ended, work.summary), {"transcript": work.transcript})
+        run = self._run
+        log = self._transcripts.begin(f"helper-{request.number:04}")
+        text = brief.for_helper(run.study, task)
+        work = self._work("helper", text, brief.HELPER_CLOSING, request.called_off, log)
+        exited = HelperExited(work.ended, work.summary)
+        self._transcripts.finish(log, work.transcript, lambda text: run.add(exited, {"transcript": text}))
         report = clip(work.said.strip(), LONGEST_REPORT)
         if work.ended == "done":
             return ToolReply(report)
         return ToolReply(f"{report}\nlab: the helper {work.reason}".strip(), 1)
 
-    def _work(self, role: str, text: str, closing: str, called_off: Callable[[], bool]) -> Work:
+    def _work(self, role: str, text: str, closing: str, called_off: Callable[[], bool], log: Path) -> Work:
         run = self._run
         answer = partial(self._tools.answer, role)
         with (
             run.step("", {"ASSAY_ROLE": role}, self._arm.gpu) as plain,
             self._lab.offered(plain, text, answer) as step,
         ):
+            step = replace(step, log=str(log))
+            if role == "agent":
+                step = self._conversation.offer(step)
             if "timeout" in self._arm.model_fields_set:
                 step = replace(step, seconds=self._arm.timeout)
-            work = self._agent.work(
+            return self._agent.work(
                 Assignment(text, step, (), lambda path: True, closing, called_off, run.outages, run.clock)
             )
-        run.look_for_addresses(work.transcript, "a transcript")
-        return work
 
     @contextmanager
     def _attended(self) -> Iterator[None]:
@@ -144,6 +170,7 @@ class RunSupervisor:
             scanned = time.monotonic()
             while not run.closing.wait(GLANCE_SECONDS):
                 with run.minding():
+                    self._transcripts.catch_up()
                     self._inspector.glance()
                     if time.monotonic() - scanned > SCAN_SECONDS:
                         scan(run)
@@ -157,3 +184,4 @@ class RunSupervisor:
             run.closing.set()
             self._tools.background.join()
             watcher.join()
+            self._transcripts.recover()

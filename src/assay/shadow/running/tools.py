@@ -36,8 +36,11 @@ class Tools:
         self._judge = judge
         self._helper = helper
         self.background = BackgroundRequests(run)
+        self.agent_requests = 0  # a sign that the agent works
 
     def answer(self, role: str, request: ToolRequest) -> Iterator[ToolReply]:
+        if role == "agent":
+            self.agent_requests += 1
         with self._run.minding():
             yield from self._answer(role, request)
 

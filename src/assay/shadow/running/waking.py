@@ -1,0 +1,72 @@
+"""An agent that ends its turn before it has the results of its requests sleeps, and is woken with them."""
+
+import time
+from contextlib import suppress
+
+from assay.core.ledger.store import clip
+from assay.shadow.events import Answered, Collected, Requested
+from assay.shadow.record import RunRecord
+from assay.shadow.running.inspection import PAPER
+from assay.shadow.running.run import OpenRun
+from assay.text.words import one_line
+
+SHOWN, LISTED = 30_000, 20  # characters of all results in one brief, and how many results
+NAP_SECONDS = 0.1
+
+
+def uncollected(course: RunRecord) -> list[Requested]:
+    collected = {number for each in course.all(Collected) for number in each.numbers}
+    return [request for request in course.all(Requested) if request.number not in collected]
+
+
+def _results(course: RunRecord) -> dict[int, Answered]:
+    return {result.number: result for result in course.all(Answered)}
+
+
+def expects_results(run: OpenRun) -> bool:
+    """A result may come in just before the turn ends. An agent that wrote its paper afterwards did without it."""
+    written = 0.0
+    with suppress(OSError):
+        written = (run.desk.task / PAPER).lstat().st_mtime
+    results = _results(run.course)
+    return any(
+        request.number not in results or results[request.number].recorded_at > written
+        for request in uncollected(run.course)
+    )
+
+
+def sleep(run: OpenRun) -> None:
+    """Until one result is in, an organiser speaks, or the run is over. The run's clock goes meanwhile."""
+    awaited = {request.number for request in uncollected(run.course)}
+    while awaited and awaited <= run.under_way.keys() and not (run.has_message or run.over()):
+        time.sleep(NAP_SECONDS)
+
+
+def news(run: OpenRun) -> tuple[str, list[int]]:
+    """What became of the requests whose results the agent lacks, and the numbers of those that have ended."""
+    requests = uncollected(run.course)
+    going = [request for request in requests if request.number in run.under_way]
+    ended = [request for request in requests if request.number not in run.under_way]
+    shown = ended[-LISTED:]
+    results = _results(run.course)
+    ledger = run.host.job.ledger
+    parts = []
+    for request in shown:
+        result = results.get(request.number)
+        if result is None:
+            parts.append(f"{_name(request)} was lost in a restart of Assay. Ask again if you need it.")
+            continue
+        with ledger.together():
+            reply = ledger.attachment(result.event_id, "reply").decode()
+        outcome = "has ended" if result.ok else "has failed"
+        parts.append(f"{_name(request)} {outcome}:\n\n{clip(reply, SHOWN // len(shown))}")
+    if len(ended) > len(shown):
+        earlier = ", ".join(str(request.number) for request in ended[:-LISTED])
+        parts.append(f"These have ended too, and `lab wait` gives their results: {earlier}.")
+    parts += [f"{_name(request)} is under way." for request in going]
+    return "\n\n".join(parts), [request.number for request in ended]
+
+
+def _name(request: Requested) -> str:
+    subject = one_line(request.command or request.task or request.reviewer or "", 100)
+    return f"Request {request.number} (`{f'lab {request.tool} {subject}'.strip()}`)"
