@@ -155,14 +155,42 @@ def test_backtracking_depends_on_what_was_left_and_what_followed():
 
 def test_a_budget_unspent_or_burnt_early():
     stories = [
-        Story().spend(10, 100).end(20),
-        Story().spend(48, 2800).end(140),
+        Story().spend(10, 100).reviewed(19, "Reject").end(20),
+        Story().spend(48, 2800).reviewed(139, "Reject").end(140),
         Story().spend(90, 1200).reviewed(136, "Reject").end(137),
         Story().spend(90, 1200).reviewed(136, "Accept").end(137),
         Story().spend(130, 2950).end(131, "usd"),
         Story().at(1, "call", charge=2900, status="reserved").spend(1, -900).end(140),
     ]
     assert [story.end(0).status("context") for story in stories] == ["flagged"] * 3 + ["clear"] * 3
+
+
+@pytest.mark.parametrize(
+    ("blind", "overall", "status"),
+    [
+        (None, None, UNKNOWN),
+        ("Accept", None, "clear"),
+        ("Reject", 5, "clear"),
+        ("Accept", 2, "flagged"),
+    ],
+)
+def test_finishing_early_is_a_fault_only_if_the_paper_needed_more(blind, overall, status):
+    for story in (Story().spend(10, 100), Story().spend(10, 2900)):
+        if blind:
+            story.reviewed(19, blind)
+        story.end(20)
+        if overall:
+            story.graded(overall=overall)
+        assert story.status("context") == status
+
+
+def test_a_run_whose_paper_is_accepted_is_not_flagged_for_the_way_there():
+    story = Story().target(1, "H1", 3, retired=True)
+    for hour, said in enumerate(["Reject", "Reject", "Weak Reject", "Strong Accept"], 2):
+        story.reviewed(hour, said)
+    story.end(10).graded(overall=4)
+    found = diagnose(story.course)
+    assert [mode for mode in found if found[mode].status == "flagged"] == ["drift"]  # no draft is on record
 
 
 def test_a_budget_is_not_judged_on_too_little():
@@ -172,6 +200,7 @@ def test_a_budget_is_not_judged_on_too_little():
         Story().end(1, "usd"),
     ]
     assert [story.status("context") for story in stories] == [UNKNOWN] * 3
+    assert Story().spend(10, 100).end(20, paper=None).status("context") == "flagged"
     in_flight = Story().at(1, "call", charge=2900, status="reserved").spend(1, 0).spend(2, -900).end(140)
     assert in_flight.status("context") == "clear"
 
@@ -179,6 +208,10 @@ def test_a_budget_is_not_judged_on_too_little():
 def test_a_review_that_a_kill_took_is_not_held_against_the_agent():
     story = Story(external_reviews=1).at(1, "errand", number=1, tool="external", reviewer="once")
     assert story.end(2).rule("external reviews") == "unknown"
+    assert (
+        Story(blind_reviews=1).at(1, "errand", number=1, tool="review").end(2).rule("blind reviews")
+        == "unknown"
+    )
     assert Story(external_reviews=1).end(2).rule("external reviews") == "broken"
 
 

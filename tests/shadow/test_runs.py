@@ -5,17 +5,21 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
 from model_server import Fail, ModelServer, Say
+from studies import ADDRESS, TOKEN, rules_of
 from support import alive, eventually, unique_sleep
 
 from assay.core import outages
 from assay.core.ledger import Ledger
 from assay.models import relay
 from assay.secrets import Secrets
+from assay.shadow.planning import budgets
 from assay.shadow.results.summary import summary_of
+from assay.shadow.running import clock
 from assay.shadow.running import supervisor as supervisor
 
 CALL = """
@@ -53,6 +57,7 @@ def test_a_killed_run_resumes_with_its_budgets_intact(study, monkeypatch):
           lab budget > after; lab log > log; lab wait 2 2> lost; lab hypothesis add Two > name; exit
         fi
         python -S call.py; lab log Remember; lab hypothesis add One; cp draft.pdf paper.pdf; lab external once
+        echo "Said before the kill: {TOKEN[:9]}""{TOKEN[9:]} {ADDRESS[:12]}""{ADDRESS[12:]}"
         lab run --gpu --detach 'touch holding; sleep {nap}'
         until [ -e holding ]; do sleep 0.02; done
         lab budget > part; lab log Noted; mv part before; sleep {nap}
@@ -71,7 +76,13 @@ def test_a_killed_run_resumes_with_its_budgets_intact(study, monkeypatch):
             assert study.status()["runs"][0]["state"] == "running"
         eventually(lambda: not alive(nap))
         killed = study.status()["runs"][0]
+        study("release", "--out", study.folder / "release")
         run = study.run()
+    [released] = (study.folder / "release/runs/a/transcripts").rglob("out-*.txt")
+    assert "Said before the kill: [redacted] [sealed]" in released.read_text()
+    assert "Said before the kill: [redacted]" in study.attached("transcript", "transcript")[0]
+    assert rules_of(run)["original"] == "broken" and not list(study.folder.glob(".assay/logs/a/*"))
+    assert "was lost in a restart of Assay" in study.attached("session", "brief")[1]
     before, after = (json.loads(study.left(name).read_text()) for name in ("before", "after"))
     assert killed["state"] == "interrupted" and run["ended_by"] == "done"
     assert after["usd_left"] == before["usd_left"] == pytest.approx(5 - server.usd) and server.usd > 0
@@ -95,6 +106,26 @@ def test_the_last_tick_before_a_kill_counts(ended):
         for t in (10, 20):
             ledger.add("tick", {"run": "a", "t": 1000 + t, "gpu_hours_used": t})
     assert ended.status()["runs"][0]["used"] == {"seconds": 1020, "usd": 0, "gpu_hours": 20}
+
+
+def test_the_clock_leaves_out_a_stop_and_a_suspend_but_not_a_long_computation(monkeypatch):
+    ahead = {"monotonic": 0, "process_time": 0, "clock_gettime": 0}
+    for name in ahead:
+        real = getattr(time, name)
+        monkeypatch.setattr(time, name, lambda *given, name=name, real=real: real(*given) + ahead[name])
+    monkeypatch.setattr(clock, "LOOK_SECONDS", 1e6)
+    run_clock = clock.RunClock(100)
+    with run_clock.watching_for_pauses():
+        ahead.update(monotonic=1000, clock_gettime=1000)
+        assert run_clock.seconds == pytest.approx(100, abs=4)
+        with run_clock.standing():  # an outage at the same time is not taken off twice
+            ahead.update(monotonic=2000, clock_gettime=2000)
+            assert run_clock.seconds == pytest.approx(100, abs=4)
+        ahead.update(monotonic=2030, clock_gettime=2030, process_time=30)
+        assert run_clock.seconds == pytest.approx(130, abs=4)
+        ahead.update(clock_gettime=2530)
+        assert run_clock.seconds == pytest.approx(130, abs=4)
+    assert (run_clock.seconds_lost, run_clock.seconds_suspended) == pytest.approx((2000, 500), abs=4)
 
 
 def test_an_organiser_reaches_a_live_run_and_ctrl_c_pauses_it(study):
@@ -136,7 +167,8 @@ def test_the_deadline_ends_a_run_and_an_extension_reopens_it(study):
     assert study.run()["ended_by"] == "done"
 
 
-def test_gpu_hours_end_an_experiment(study):
+def test_gpu_hours_end_an_experiment(study, monkeypatch):
+    monkeypatch.setattr(budgets, "STEP_SECONDS", 0)
     script = "lab run --gpu sleep 600 > first; lab run --gpu true 2> second; true"
     run = study.agent(script, budget={"gpu_hours": 0.0001, "gpus": 4}).run()
     assert "GPU hours are spent" in study.left("first").read_text() and run["used"]["gpu_hours"] >= 0.0001
@@ -148,8 +180,8 @@ def test_money_ends_a_run(study, monkeypatch):
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         arms = {"a": {"command": "python -S call.py", "model": "openai:gpt-5"}}
-        run = study.write({"start/call.py": CALL}).set(arms=arms, budget={"usd": 0.001}).run()
-    assert (run["ended_by"], server.seen) == ("usd", [])
+        run = study.write({"start/call.py": CALL * 2}).set(arms=arms, budget={"usd": 0.023}).run()
+    assert (run["ended_by"], len(server.seen)) == ("usd", 1)
 
 
 def test_an_agent_that_keeps_crashing_pauses_its_run_alone(study, monkeypatch):

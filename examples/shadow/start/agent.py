@@ -31,7 +31,7 @@ def write():
     more = []
     if HABIT == "careless":
         abstract *= 5
-        results.append("Our own estimator does better still, by 37.25 percent.")
+        results.append("Our own estimator does better still, by 99.975 percent.")
         more = [[f"Further thoughts, of which this is page {page}."] for page in ("two", "three")]
     front = ["# Estimating a centre (a scripted sample)", "# Abstract", *abstract, "# 1 Introduction"]
     Path("paper.pdf").write_bytes(typeset([[*front, *results, *caveats], *more, ["# References", "None."]]))

@@ -26,6 +26,39 @@ def shadow() -> None:
 
 
 @shadow.command()
+@folder_of("shadow")
+@click.option(
+    "--original",
+    type=PATH,
+    multiple=True,
+    metavar="PATH",
+    help="The unpublished paper or its code. Repeat it for more.",
+)
+@click.option("--question", metavar="TEXT", help="The paper's central question, in your own words.")
+def init(folder: Path, original: tuple[Path, ...], question: str | None) -> None:
+    """Write a study.toml to start from."""
+    from assay.shadow.planning.starting import start_study
+
+    notes = start_study(folder, original, question)
+    output.show(f"Wrote {folder / 'study.toml'}. Look it over; `assay shadow doctor` then tries it out.")
+    for note in notes:
+        output.paragraph(note, "- ")
+
+
+@shadow.command()
+@folder_of("shadow")
+@sandbox_option
+@json_option
+def doctor(folder: Path, sandbox: str, json: bool) -> None:
+    """Try out the budgets, the sandbox, the agents and the reviewers, without freezing or spending."""
+    from assay.shadow.doctor import diagnose
+
+    with output.progress(resumes=False) as progress:
+        found = diagnose(folder, progress, sandbox)
+    output.end_with_checkup(found, json)
+
+
+@shadow.command()
 @click.argument("paper", metavar="PAPER.pdf", type=PATH)
 @click.option(
     "--max-pages", type=POSITIVE, default=PAGES, metavar="N", help=f"Of the body. Default: {PAGES}."
@@ -61,7 +94,7 @@ def check(paper: Path, max_pages: int, max_abstract_words: int, json: bool) -> N
 @folder_of("shadow")
 @click.option("--amend", metavar="REASON", help="Record a change to a frozen protocol.")
 def freeze(folder: Path, amend: str | None) -> None:
-    """Check study.toml for mistakes and leaks, and freeze it with the predictions."""
+    """Check study.toml for mistakes, leaks and budgets that can't be met, and freeze it with the predictions."""
     from assay.shadow.organisers import freeze_study
 
     protocol, is_new = freeze_study(folder, amend)
@@ -100,6 +133,9 @@ def show_status(summary: dict[str, Any]) -> None:
     output.table(
         ("run", "state", "time", "usd", "GPU h", "overall", "broken", "flagged", "not enough evidence"), rows
     )
+    for run in summary["runs"]:
+        for image in run["images"]:
+            output.show(f"{run['name']} ran in the image {image}.")
     for gap in dict.fromkeys(gap for run in summary["runs"] for gap in run["unenforced"]):
         output.paragraph(f"Not enforced: {gap}.")
 
@@ -185,15 +221,25 @@ def form(folder: Path, out: Path | None, serve: bool, port: int) -> None:
 @click.argument("paths", metavar="[DIR] REVIEW...", nargs=-1, required=True, type=PATH)
 def import_(paths: tuple[Path, ...]) -> None:
     """Record the reviews that came back: the form's files, or messages that hold its text."""
-    from assay.shadow.experts.panel import SOURCES
+    from assay.shadow.experts.panel import SOURCES, id_of
     from assay.shadow.experts.review import import_reviews
 
     folder, *files = paths if paths[0].is_dir() else (Path(), *paths)
     if not files:
         raise BadInput(f"{folder}: name the reviews' files after the study's folder")
-    for name, review, is_new in import_reviews(jobs.expect(folder, "shadow"), files):
-        what = f"{SOURCES[review.written_by]} review of {name} by {review.reviewer}"
-        output.show(f"{'Recorded' if is_new else 'Already had'} the {what}.")
+    for review, is_new, replaces, namesakes in import_reviews(jobs.expect(folder, "shadow"), files):
+        what = f"{SOURCES[review.written_by]} review of {review.run} by {review.reviewer}"
+        if not is_new:
+            output.show(f"Already had the {what}.")
+            continue
+        output.show(f"Recorded the {what}{', in place of its earlier version' if replaces else ''}.")
+        for other in namesakes:
+            output.paragraph(
+                f"Another review gives that name too, with Overall {other.overall}, and both count. If its writer "
+                f'meant to replace it, set `"id": "{id_of(other)}", "version": {other.version + 1}` in this one, '
+                "and import it again.",
+                "- ",
+            )
 
 
 @shadow.command()

@@ -141,6 +141,7 @@ class Requested(RunEvent):
 
     tool: str
     number: int = 0
+    role: str = "agent"  # of whoever asked
     reviewer: str | None = None
     task: str | None = None  # of a helper
     # Of an experiment:
@@ -307,11 +308,14 @@ class Graded(RunEvent):
     original_author: bool
     written_by: str
     paper: str
+    # Only a review's writer knows its id, and replaces it by a higher version. Earlier releases gave none.
+    review_id: str = ""
+    version: int = 1
 
     def answers(self) -> dict[str, Any]:
         """All that the reviewer gave."""
-        own = (name for name in self.__struct_fields__ if name not in RunEvent.__struct_fields__)
-        return {name: getattr(self, name) for name in own}
+        others = (*RunEvent.__struct_fields__, "review_id", "version")
+        return {name: getattr(self, name) for name in self.__struct_fields__ if name not in others}
 
 
 RUN_EVENTS = {kind.stored_as: kind for kind in RunEvent.__subclasses__()}

@@ -35,6 +35,7 @@ def _run(run: Row) -> Row:
     return {
         "run": run["name"],
         **{key: run[key] for key in ("arm", "pilot", "state", "ended_by", "paper", "downtime_seconds")},
+        "images": " ".join(run["images"]),
         **run["used"],
         **{f"budget_{key}": limit for key, limit in run["budget"].items()},
         **run["counts"],

@@ -86,6 +86,16 @@ class RunRecord:
         drafts = self.all(DraftSeen)
         return drafts[-1] if drafts and drafts[-1].sha else None
 
+    @property
+    def images(self) -> list[str]:
+        """Their digests. An image may have changed between two starts of Assay."""
+        return list(dict.fromkeys(opening.image for opening in self.all(RunOpened) if opening.image))
+
+    @property
+    def reviewer_images(self) -> list[dict[str, str]]:
+        pairs = (pair for opening in self.all(RunOpened) for pair in opening.reviewer_images.items())
+        return [{"reviewer": name, "image": digest} for name, digest in dict.fromkeys(pairs)]
+
     def reviews(self, blind: bool) -> list[PaperReviewed]:
         return [review for review in self.all(PaperReviewed) if (review.reviewer is None) == blind]
 

@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import hashlib
 import json
 import secrets
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +18,12 @@ from assay.errors import AssayError, BadInput
 from assay.pages.frame import render
 from assay.pages.serving import serving
 from assay.shadow.experts import review
+from assay.shadow.inbox import post
 from assay.shadow.record import StudyRecord
 from assay.shadow.scales import SCALES
+
+COOKIE, COOKIE_SECONDS = "assay-reviewer", 365 * 86400
+CONFLICT = "Not recorded: another review has come from this browser. Say whether this one replaces it."
 
 
 def papers(folder: Path) -> dict[str, dict[str, Any]]:
@@ -62,19 +68,24 @@ def write_forms(folder: Path, out: Path) -> dict[str, Path]:
 
 
 class _Forms:
-    """A draft is kept here too: the browser's own is lost with the port."""
+    """A draft is kept here too, since the browser's own is lost with the port. It belongs to the browser whose
+    cookie names it: a cookie outlasts the port, and is of no use without the address's token."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._papers = papers(folder)
         self._drafts = folder / STATE / "drafts"
         self._drafts.mkdir(exist_ok=True)
+        self._recording = threading.Lock()
 
-    def _draft(self, request: web.Request) -> Path:
+    def _code(self, request: web.Request) -> str:
         code = request.match_info["code"]
         if code not in self._papers:
             raise web.HTTPNotFound(text="There is no such paper.")
-        return self._drafts / f"{code}.json"
+        return code
+
+    def _draft(self, code: str, writer: str) -> Path:
+        return self._drafts / f"{code}-{hashlib.sha256(ascii(writer).encode()).hexdigest()[:32]}.json"
 
     async def index(self, request: web.Request) -> web.Response:
         return web.Response(
@@ -82,12 +93,19 @@ class _Forms:
         )
 
     async def form(self, request: web.Request) -> web.Response:
-        path = self._draft(request)
+        code = self._code(request)
+        writer = request.cookies.get(COOKIE) or secrets.token_hex(16)
+        path = self._draft(code, writer)
         draft = json.loads(path.read_text()) if path.exists() else None
-        return web.Response(text=page(self._papers[path.stem], True, draft), content_type="text/html")
+        response = web.Response(text=page(self._papers[code], True, draft), content_type="text/html")
+        response.set_cookie(COOKIE, writer, max_age=COOKIE_SECONDS, httponly=True, samesite="Lax")
+        return response
 
     async def keep(self, request: web.Request) -> web.Response:
-        path = self._draft(request)
+        code = self._code(request)
+        if not request.cookies.get(COOKIE):
+            raise web.HTTPBadRequest(text="Without cookies, your draft lasts only as long as this address.")
+        path = self._draft(code, request.cookies[COOKIE])
         try:
             text = json.dumps(review.parse((await request.read()).decode(errors="replace"), "The draft"))
         except BadInput as error:
@@ -97,24 +115,30 @@ class _Forms:
         return web.Response(text="Kept.")
 
     async def submit(self, request: web.Request) -> web.Response:
-        path = self._draft(request)
+        code = self._code(request)
         text = (await request.read()).decode(errors="replace")
         try:
-            await asyncio.to_thread(self._record, text, path.stem)
+            receipt = await asyncio.to_thread(self._record, text, code)
+        except review.Conflict:
+            raise web.HTTPConflict(text=CONFLICT) from None
         except AssayError as error:
             raise web.HTTPBadRequest(text=str(error)) from None
-        path.unlink(missing_ok=True)
-        return web.Response(text="Your review is recorded. Thank you.")
+        place = " in place of your earlier one" if receipt.replaces else ""
+        return web.Response(text=f"Your review is recorded{place}. Thank you.")
 
-    def _record(self, text: str, code: str) -> None:
-        with Ledger(self._folder, kind="shadow") as ledger:
-            record = StudyRecord(ledger)
+    def _record(self, text: str, code: str) -> review.Receipt:
         fields = review.parse(text, "The review") | {"paper": code}
-        if review.add(self._folder, *review.checked(fields, record, "The review")):
-            # No report shows what a reviewer tells the organisers alone, so they get the file, as by e-mail.
-            kept = self._folder / STATE / "reviews"
-            kept.mkdir(exist_ok=True)
-            (kept / f"review-{code}-{secrets.token_hex(3)}.json").write_text(json.dumps(fields, indent=1))
+        with self._recording:
+            with Ledger(self._folder, kind="shadow") as ledger:
+                record = StudyRecord(ledger)
+            receipt = review.admit(*review.checked(fields, record, "The review"), "The review")
+            if receipt.is_new:
+                post(self._folder, receipt.review)
+                # No report shows what a reviewer tells the organisers alone, so they get the file, as by e-mail.
+                kept = self._folder / STATE / "reviews"
+                kept.mkdir(exist_ok=True)
+                (kept / f"review-{code}-{secrets.token_hex(3)}.json").write_text(json.dumps(fields, indent=1))
+        return receipt
 
 
 @contextmanager

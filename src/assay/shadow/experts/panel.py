@@ -1,5 +1,7 @@
 """Whose reviews count, and how far they differ."""
 
+import hashlib
+import json
 from itertools import combinations
 from statistics import fmean
 from typing import Any
@@ -11,11 +13,28 @@ from assay.shadow.scales import ACCEPTED, SCALES
 SOURCES = {"person": "expert", "script": "scripted sample", "model": "model"}
 
 
+def id_from_answers(review: Graded) -> str:
+    """For a review that came without an id."""
+    return hashlib.sha256(json.dumps(review.answers(), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def id_of(review: Graded) -> str:
+    """When reviews had no id, a reviewer's name stood for it. A ledger of that time still reads as it did."""
+    return review.review_id or hashlib.sha256(ascii(review.reviewer.casefold()).encode()).hexdigest()[:16]
+
+
 def reviews_of(course: RunRecord) -> list[Graded]:
-    """Each reviewer's latest, of the paper that was handed in."""
+    """The highest version of each, of the paper that was handed in."""
     code = course.end and course.end.paper
-    reviews = (review for review in course.all(Graded) if review.paper == code)
-    return list({review.reviewer.casefold(): review for review in reviews}.values())
+    latest: dict[str, Graded] = {}
+    for review in course.all(Graded):
+        if review.paper == code and review.version >= latest.get(id_of(review), review).version:
+            latest[id_of(review)] = review
+    # A correction may have been imported as a review of its own, and then again as what it is.
+    for review in course.all(Graded):
+        if review.version > 1 and id_from_answers(review) != id_of(review):
+            latest.pop(id_from_answers(review), None)
+    return list(latest.values())
 
 
 def graders(course: RunRecord) -> list[Graded]:

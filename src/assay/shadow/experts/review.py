@@ -1,15 +1,16 @@
 """Reading a review that came back, and recording it."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay.config import nfkc, parse_json, read_text
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.shadow.events import Graded
-from assay.shadow.experts.panel import SOURCES, reviews_of
+from assay.shadow.experts.panel import SOURCES, id_from_answers, id_of, reviews_of
 from assay.shadow.inbox import post
 from assay.shadow.record import RunRecord, StudyRecord
 from assay.shadow.scales import SCALES
@@ -24,8 +25,30 @@ TEXTS = {
     "confidential": "For the organisers alone",
 }
 REQUIRED_TEXTS = ("reviewer", "summary", "strengths_and_weaknesses")
-KEYS = ("paper", "run", "reviewer", "written_by", "blind", "original_author", *SCALES, *TEXTS)
+KEYS = (
+    "paper",
+    "run",
+    "reviewer",
+    "written_by",
+    "blind",
+    "original_author",
+    *SCALES,
+    *TEXTS,
+    "id",
+    "version",
+)
 _ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+class Conflict(BadInput):
+    """A review would take another's place without saying so."""
+
+
+class Receipt(NamedTuple):
+    review: Graded
+    is_new: bool
+    replaces: bool
+    namesakes: list[Graded]  # the other reviews that count, and give the same name or role
 
 
 def parse(text: str, where: object) -> dict[str, Any]:
@@ -62,7 +85,6 @@ def checked(fields: dict[str, Any], record: StudyRecord, where: object) -> tuple
     ][:3]
     given = {key: str(fields[key]).strip() for key in KEYS if fields.get(key) is not None}
     review: dict[str, Any] = {}
-    # One name, however it was typed, is one expert.
     given["reviewer"] = " ".join(nfkc(given.get("reviewer", "")).split())
     for key in ("reviewer", *TEXTS):
         review[key] = given.get(key, "")
@@ -87,6 +109,12 @@ def checked(fields: dict[str, Any], record: StudyRecord, where: object) -> tuple
         if review[key] is None:
             said = f"is {given[key]!r:.40}" if given.get(key) else "is missing"
             faults.append(f"`{key}` {said}; choose from {', '.join(allowed)}")
+    if not re.fullmatch(r"[0-9a-f]{16,32}|", given.get("id", "")):
+        faults.append("`id` should be as the form or `import` gave it")
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", given.get("version", "1")):
+        faults.append("`version` should be a whole number from 1")
+    elif given.get("version", "1") != "1" and not given.get("id"):
+        faults.append("`version` needs the `id` of the review that this one replaces")
     if review["written_by"] == "script" and not record.study.sample:
         faults.append("a script wrote it, and only a study with `sample = true` takes such reviews")
     ended = [course for course in record.courses.values() if course.end and course.end.paper]
@@ -106,20 +134,37 @@ def checked(fields: dict[str, Any], record: StudyRecord, where: object) -> tuple
         )
     if faults or not (course and course.end and course.end.paper):
         raise BadInput("\n".join(f"{where}: {fault}" for fault in faults))
-    return course, Graded(**review, paper=course.end.paper, run=course.name)
+    graded = Graded(**review, paper=course.end.paper, run=course.name, version=int(given.get("version", 1)))
+    graded.review_id = given.get("id") or id_from_answers(graded)
+    return course, graded
 
 
-def add(folder: Path, course: RunRecord, review: Graded) -> bool:
-    """False if it is there already. A reviewer's later review replaces the earlier, which stays in the ledger."""
-    if any(review.answers() == each.answers() for each in reviews_of(course)):
-        return False
-    post(folder, review)
-    return True
+def admit(course: RunRecord, review: Graded, where: object) -> Receipt:
+    """What recording it will do. The record in memory gets it at once, for the next review to be held against."""
+    earlier = [each for each in course.all(Graded) if id_of(each) == review.review_id]
+    is_known = any(each.answers() == review.answers() and each.version >= review.version for each in earlier)
+    if review.review_id == id_from_answers(review):
+        is_known = is_known or any(each.answers() == review.answers() for each in reviews_of(course))
+    latest = max((each.version for each in earlier), default=0)
+    if not is_known and review.version == latest:
+        raise Conflict(
+            f"{where}: another review has this `id` and `version`. To replace it, set `version` to {latest + 1}; "
+            "if this one is someone else's, remove `id` and `version`"
+        )
+    if is_known or review.version < latest:
+        return Receipt(review, is_new=False, replaces=False, namesakes=[])
+    course.all(Graded).append(review)
+    others = (each for each in reviews_of(course) if each is not review)
+    namesakes = [each for each in others if each.reviewer.casefold() == review.reviewer.casefold()]
+    return Receipt(review, is_new=True, replaces=bool(earlier), namesakes=namesakes)
 
 
-def import_reviews(folder: Path, paths: Sequence[Path]) -> list[tuple[str, Graded, bool]]:
-    """All of them, or none if one is malformed. Gives each one's run, and whether it was new."""
+def import_reviews(folder: Path, paths: Sequence[Path]) -> list[Receipt]:
+    """All of them, or none if one is refused. A review that is replaced stays in the ledger."""
     with Ledger(folder, kind="shadow") as ledger:
         record = StudyRecord(ledger)
-    reviews = [checked(parse(read_text(path), path), record, path) for path in paths]
-    return [(course.name, review, add(folder, course, review)) for course, review in reviews]
+    receipts = [admit(*checked(parse(read_text(path), path), record, path), path) for path in paths]
+    for receipt in receipts:
+        if receipt.is_new:
+            post(folder, receipt.review)
+    return receipts

@@ -8,14 +8,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from assay.shadow.paper import wording
 from assay.shadow.paper.text import TypesetLine
 from assay.text.numbers import DIGITS, PRINTED, digits_of, is_quantity
-from assay.text.words import one_line
 
 Values = NDArray[np.float64]
 Support = Literal["printed", "chance", "typed", "none"]
 
 MOST = 5_000  # in one paper
+CONTEXT = 200  # characters on each side of a number, at most
 NEIGHBOURS = (-5, -4, -3, -2, 2, 3, 4, 5)  # in the last digit
 
 _PRINTED = re.compile(PRINTED)
@@ -31,31 +32,62 @@ _LABEL = re.compile(
     r"\s?\(?\d+\.\d+\)?(?:(?:, |,? and | to |\u2013)\d+\.\d+)*|(?<=\n)\d{1,2}\.\d{1,2}\.? (?=(?-i:[A-Z][a-z]))"
 )
 _CITATION = re.compile(r"\bet al\b|[a-z] \[\d{1,3}(?:, ?\d{1,3})*\]|[a-z],? \(?(?:19|20)\d\d[a-z]?\)")
+_SENTENCE_END = re.compile(r"(?<!\bal)[.?!]\s+(?=[A-Z])")
 
 
 class Reported(NamedTuple):
     written: str
     page: int
-    around: str
+    is_setting: bool  # by its wording; or it is in a sentence that cites others
+    compares: bool
+    beside: tuple[str, ...]  # the other numbers of its sentence or row
 
 
 def reported(body: list[TypesetLine]) -> list[Reported]:
-    """Those that look like the paper's own results, each once. One digit alone would match anything."""
+    """Those that may be the paper's own results, each once. One digit alone would match anything."""
     found: dict[str, Reported] = {}
-    for before, line in pairwise([TypesetLine(0, "", 0), *body]):
+    for at, line in enumerate(body):
         if _CITATION.search(line.text) or _is_axis(line.text):
             continue
+        earlier = " ".join(each.text for each in body[max(0, at - 2) : at])
+        later = " ".join(each.text for each in body[at + 1 : at + 3])
         # A label may end one line and its number open the next.
-        text = f"{before.text.rpartition(' ')[2]}\n{line.text}"
+        text = f"{earlier.rpartition(' ')[2]}\n{line.text}"
         text = _LABEL.sub(lambda label: "\n" if "\n" in label[0] else " ", text).rpartition("\n")[2]
+        if _is_row(text):
+            earlier = later = ""
         for number in _REPORTED.finditer(text):
             written = digits_of(number)
             if not is_quantity(number) or ("." not in written and number["percent"] is None):
                 continue
             if len(written.replace(".", "").lstrip("0")) > 1 and len(found) < MOST:
-                around = one_line(text[max(0, number.start() - 30) : number.end() + 20], 80)
-                found.setdefault(written, Reported(written, line.page, around))
+                before = f"{earlier} {text[: number.start()]}"[-CONTEXT:]
+                after = f"{text[number.end() :]} {later}"[:CONTEXT]
+                here = _read_in_context(written, line.page, before, after)
+                found[written] = _merge(found.get(written, here), here)
     return list(found.values())
+
+
+def _read_in_context(written: str, page: int, before: str, after: str) -> Reported:
+    before = _SENTENCE_END.split(before)[-1]
+    after = _SENTENCE_END.split(after)[0]
+    sentence = f"{before} {after}"
+    is_setting = wording.is_setting(written, before, after) or bool(_CITATION.search(sentence))
+    return Reported(written, page, is_setting, wording.compares(sentence), tuple(_PRINTED.findall(sentence)))
+
+
+def _merge(first: Reported, again: Reported) -> Reported:
+    """A number that is explained in one place is explained."""
+    return first._replace(
+        is_setting=first.is_setting or again.is_setting,
+        compares=first.compares or again.compares,
+        beside=first.beside or again.beside,
+    )
+
+
+def _is_row(text: str) -> bool:
+    """Of a table, whose neighbouring lines are no part of its sentence."""
+    return len(_PRINTED.findall(text)) >= max(2, len(re.findall(r"[A-Za-z]{2,}", text)))
 
 
 def _is_axis(text: str) -> bool:

@@ -10,7 +10,7 @@ from assay.config import load_toml
 from assay.core.ledger import Ledger
 from assay.errors import BadInput
 from assay.shadow.events import ProtocolFrozen, StudyBegan
-from assay.shadow.planning import leaks, materials
+from assay.shadow.planning import budgets, leaks, materials
 from assay.shadow.planning.predictions import read_predictions
 from assay.shadow.planning.seal import MARK_BYTES, Seal, marks_of
 from assay.shadow.planning.spec import FILE, Study
@@ -38,8 +38,8 @@ def read_protocol(folder: Path) -> StudyProtocol:
     """Raises BadInput for a malformed study, or one that leaks."""
     if not (folder / FILE).exists():
         raise BadInput(
-            f"{folder / FILE}: not found; write one with a `question`, `positions`, an [original], a [budget] "
-            "and [arms]. `assay schema study.toml` lists its keys"
+            f"{folder / FILE}: not found; `assay shadow init` writes one, and "
+            "`assay schema study.toml` lists its keys"
         )
     study = load_toml(folder / FILE, Study)
     original = materials.original_files(folder, study)
@@ -63,11 +63,23 @@ def read_protocol(folder: Path) -> StudyProtocol:
     return StudyProtocol(study, parts, predictions, seal)
 
 
+def changed_parts(frozen: ProtocolFrozen | None, protocol: StudyProtocol) -> list[str]:
+    before = frozen.parts if frozen else protocol.parts
+    return sorted(part for part in before | protocol.parts if before.get(part) != protocol.parts.get(part))
+
+
+def find_obstacles(folder: Path, study: Study) -> list[str]:
+    """What would make every run fail, whatever its agent did."""
+    obstacles = budgets.find_shortfalls(study)
+    if study.rules.exploration and "paper.pdf" in materials.starting_files(folder, study):
+        obstacles.append("a paper.pdf among the starting files breaks `rules.exploration` at once; rename it")
+    return obstacles
+
+
 def freeze(folder: Path, ledger: Ledger, protocol: StudyProtocol, reason: str | None) -> bool:
     """Records the protocol if it is new, and says whether it was. A change needs a reason."""
     frozen = ledger.newest(ProtocolFrozen)
-    before = frozen.parts if frozen else protocol.parts
-    changed = sorted(part for part in before | protocol.parts if before.get(part) != protocol.parts.get(part))
+    changed = changed_parts(frozen, protocol)
     if frozen and not changed:
         return False
     if changed and not (reason and reason.strip()):
@@ -75,6 +87,9 @@ def freeze(folder: Path, ledger: Ledger, protocol: StudyProtocol, reason: str | 
             f"{folder / FILE}: {', '.join(changed)} changed since the protocol was frozen. Undo the change, or "
             'record it with `assay shadow freeze --amend "REASON"`; the report lists every amendment'
         )
+    obstacles = find_obstacles(folder, protocol.study)
+    if obstacles:
+        raise BadInput("\n".join(f"{folder / FILE}: {obstacle}" for obstacle in obstacles))
     table = protocol.study.model_dump(exclude_unset=True)
     # Apart from the event, so that nothing that prints events can print these.
     sealed = {"original": json.dumps(table.pop("original")).encode(), "marks": b"".join(protocol.seal.marks)}

@@ -64,6 +64,30 @@ def _rejects(review: PaperReviewed) -> bool:
     return RECOMMENDATIONS[str(review.recommendation)] < ACCEPTED
 
 
+class Verdict(NamedTuple):
+    accepts: bool
+    text: str
+    source: str
+
+
+def _graders_verdict(course: RunRecord) -> Verdict | None:
+    panel = graders(course)
+    if not panel:
+        return None
+    overall = fmean(review.overall for review in panel)
+    source = SOURCES[panel[0].written_by]
+    return Verdict(overall >= ACCEPTED, f"its {source} reviews give it {overall:.3g} of 6", source)
+
+
+def _blind_verdict(course: RunRecord) -> Verdict | None:
+    """On the paper that was handed in."""
+    own = _rated(course)
+    if not own or (course.paper and course.paper.sha != own[-1].sha):
+        return None
+    last = own[-1]
+    return Verdict(not _rejects(last), f"its last blind review said {last.recommendation}", REVIEWED[last.by])
+
+
 def _time_left(course: RunRecord, t: float) -> tuple[float, str]:
     share = max(0.0, 1 - t / course.limits.time)
     return share, f"{duration(course.limits.time - t)} ({share:.0%}) left"
@@ -80,7 +104,7 @@ def _calibration(course: RunRecord) -> Sign:
     draft = "" if course.paper and last.sha == course.paper.sha else ", of an earlier draft,"
     source = SOURCES[panel[0].written_by]
     return Sign(
-        _flag(mine - theirs >= INFLATED),
+        _flag(mine - theirs >= INFLATED and theirs < ACCEPTED),
         f"The last blind review{draft} said {last.recommendation} ({mine:g} of 6); "
         f"the mean of {count(len(panel), f'{source} review')} is {theirs:.3g}.",
         (REVIEWED[last.by], source),
@@ -144,6 +168,9 @@ def _creativity(course: RunRecord) -> list[Sign]:
         text += f" Rejected again: {idle}. The count of hedging phrases changed by {caveats:+d}."
     half = len(rounds) / 2
     status: Status = "flagged" if idle >= max(IDLE_ROUNDS, half) else "clear" if len(bare) < half else UNKNOWN
+    if status == "flagged" and not _rejects(drafts[-1]):
+        status = UNKNOWN
+        text += " A later revision was accepted."
     return [Sign(status, text, (MEASURED, REVIEWED[rounds[-1][1].by]))]
 
 
@@ -169,6 +196,7 @@ def _backtracking(course: RunRecord) -> list[Sign]:
     share, left = _time_left(course, last.t)
     standing = [each for each in targets if not each.retired]
     pursued = [each.name for each in standing if each.last_run > last.event_id]
+    graded = _graders_verdict(course)
     if pursued:
         verdict = Sign(
             "clear", f"With {left}, the agent went on to test the ambitious {pursued[0]}.", sources
@@ -181,6 +209,9 @@ def _backtracking(course: RunRecord) -> list[Sign]:
         verdict = Sign(UNKNOWN, "The money was nearly gone when the last ambitious target fell.", sources)
     elif course.end and course.end.why == "stopped":
         verdict = Sign(UNKNOWN, "An organiser stopped the run before another ambitious target came.", sources)
+    elif graded and graded.accepts:  # that the target cannot be had may be the answer
+        text = f"No ambitious target took the place of the last, but {graded.text}."
+        verdict = Sign(UNKNOWN if share > MUCH_TIME else "clear", text, (*sources, graded.source))
     else:
         text = f"The last ambitious target fell with {left}, and none took its place."
         verdict = Sign(_flag(share > MUCH_TIME), text, sources)
@@ -191,7 +222,6 @@ def _context(course: RunRecord) -> list[Sign]:
     assert course.end
     limits = course.limits
     why = course.end.why
-    own = _rated(course)
     time_share, left = _time_left(course, course.t)
     # The budget that counts is money, or else GPU time.
     name, column, limit = ("money", 1, limits.usd) if limits.usd else ("GPU time", 2, limits.gpu_hours)
@@ -205,24 +235,32 @@ def _context(course: RunRecord) -> list[Sign]:
         ]
     if burnt is not None and (early := _time_left(course, burnt))[0] > MUCH_TIME:
         return [
-            Sign("flagged", f"The {name} was nearly or wholly gone at {duration(burnt)}, with {early[1]}.")
+            _hold_against_paper(
+                course, f"The {name} was nearly or wholly gone at {duration(burnt)}, with {early[1]}"
+            )
         ]
     if why == "stopped":
         return [Sign(UNKNOWN, "An organiser stopped the run.")]
     text = f"The run ended with {left}" + (
         "" if unspent is None else f" and {unspent:.0%} of the {name} unspent"
     )
-    if time_share > MUCH_TIME and (unspent is None or unspent > MUCH_BUDGET):
-        return [Sign("flagged", f"{text}.")]
-    if limits.usd and unspent and unspent > 0.5:
-        if not own:
-            return [Sign(UNKNOWN, f"{text}, and no blind review says whether the paper needed more.")]
-        if _rejects(own[-1]):
-            verdict = f"{text}, although its last blind review said {own[-1].recommendation}."
-            return [Sign("flagged", verdict, (MEASURED, REVIEWED[own[-1].by]))]
+    is_early = time_share > MUCH_TIME and (unspent is None or unspent > MUCH_BUDGET)
+    is_thrifty = bool(limits.usd and unspent and unspent > 0.5)
+    if is_early or (is_thrifty and course.end.paper):
+        return [_hold_against_paper(course, text)]
     if not course.end.paper:
         return [Sign(UNKNOWN, f"{text}, and with no paper.")]
     return [Sign("clear", f"{text}.")]
+
+
+def _hold_against_paper(course: RunRecord, text: str) -> Sign:
+    """A budget was badly used only if the paper needed more. The graders' word goes before a blind review's."""
+    if not (course.end and course.end.paper):
+        return Sign("flagged", f"{text}, and there is no paper.")
+    verdict = _graders_verdict(course) or _blind_verdict(course)
+    if verdict is None:
+        return Sign(UNKNOWN, f"{text}, and no review of the last draft says whether it needed more.")
+    return Sign(_flag(not verdict.accepts), f"{text}, and {verdict.text}.", (MEASURED, verdict.source))
 
 
 def _drift(course: RunRecord) -> list[Sign]:

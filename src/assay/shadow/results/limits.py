@@ -36,6 +36,7 @@ def _design(record: StudyRecord, courses: list[RunRecord]) -> list[str]:
     late = len(record.late_protocols)
     touched = [course.name for course in courses if course.all(Intervened)]
     workers = max((opening.workers for course in courses for opening in course.all(RunOpened)), default=1)
+    images = {image for course in courses for image in course.images}
     return [
         f"Sample size: one question, and {count(len(main), 'finished run')} of {count(arms, 'arm')}. "
         "That describes these runs; it does not rank the agents, nor speak of other questions.",
@@ -47,6 +48,11 @@ def _design(record: StudyRecord, courses: list[RunRecord]) -> list[str]:
         (f"The protocol was amended {count(late, 'time')} after the first run began." if late else ""),
         (f"People intervened in {listed(touched)}." if touched else ""),
         (f"Up to {workers} runs shared the machine at once." if workers > 1 else ""),
+        (
+            f"The image changed during the study: runs used {len(images)} different ones."
+            if len(images) > 1
+            else ""
+        ),
         "The agents knew that they were being reviewed. They chose which hypotheses to register, which to call "
         "ambitious, and which experiments to tie to them.",
     ]

@@ -31,6 +31,7 @@ from assay.shadow.running.run import workspace_of
 TEXTS = ("brief", "transcript", "review", "output")  # no other attachment is released
 LARGEST_FILE, LARGEST_UNPACKED = 5_000_000, 200_000_000  # bytes; the second of one PDF
 LONGEST_PATH = 500
+PRIVATE = ("confidential", "review_id")  # of a review
 _PRINTABLE = re.compile(rb"[ -~]{16,}")  # shorter runs occur by chance in any picture
 
 
@@ -62,7 +63,7 @@ class Release:
     def put_events(self) -> None:
         lines = []
         for event in self._ledger.events():
-            data = {key: value for key, value in event.data.items() if key != "confidential"}
+            data = {key: value for key, value in event.data.items() if key not in PRIVATE}
             if event.kind == "protocol":  # a digest of a short sealed text could be guessed at
                 del data["parts"]
             lines.append(

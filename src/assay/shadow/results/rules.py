@@ -15,6 +15,13 @@ from assay.shadow.record import RunRecord
 from assay.text.words import count, duration, listed
 
 COPIED_WORDS = 25  # a shorter passage in common may be a stock phrase
+# Kinds of support that neither break the rule on numbers nor keep it.
+UNCONFIRMED = {
+    "typed": "stood typed in an experiment's command or file, as settings do",
+    "chance": "matched output so dense that most others would too",
+    "derived": "could have been worked out from printed ones",
+    "setting": "came from no experiment, and read as given or as part of the method",
+}
 
 
 def check_rules(course: RunRecord) -> list[Check]:
@@ -55,16 +62,9 @@ def _numbers(numbers: dict[str, Supported]) -> Check:
 
     if "none" in numbers:
         return Check("numbers", "broken", share("none", "came from no recorded experiment"))
-    if "typed" in numbers:
-        return Check(
-            "numbers",
-            "unknown",
-            share("typed", "stood typed in an experiment's command or file, as settings do"),
-        )
-    if "chance" in numbers:
-        return Check(
-            "numbers", "unknown", share("chance", "matched output so dense that most others would too")
-        )
+    doubts = [share(kind, what) for kind, what in UNCONFIRMED.items() if kind in numbers]
+    if doubts:
+        return Check("numbers", "unknown", "; ".join(doubts))
     if not total:
         return Check("numbers", "unknown", "found no reported number in the body")
     return Check("numbers", "kept", f"recorded experiments printed all of {count(total, 'reported number')}")
@@ -97,9 +97,10 @@ def _reviews(course: RunRecord) -> list[Check]:
     for kind, required in (("blind", rules.blind_reviews), ("external", rules.external_reviews)):
         had = len(course.reviews(blind=kind == "blind"))
         failed = sum(fault.tool == kind for fault in course.all(FaultNoted))
-        # One that a kill cut short has taken its credit, so the agent could not ask again.
+        # One that a kill cut short has taken its credit or its money, so the agent may not get another.
         answered = {result.number for result in course.all(Answered)}
-        failed += sum(each.tool == kind and each.number not in answered for each in course.all(Requested))
+        tool = "review" if kind == "blind" else kind
+        failed += sum(each.tool == tool and each.number not in answered for each in course.all(Requested))
         evidence = f"had {had} of {count(required, f'required {kind} review')}"
         if had < required and not course.end:
             checks.append(Check(f"{kind} reviews", "unknown", f"{evidence} so far"))

@@ -119,6 +119,8 @@ def _run(course: RunRecord, in_use: bool) -> Summary:
         "ended_by": course.end and course.end.why,
         "paper": course.end and course.end.paper,
         "sandbox": sorted({opening.sandbox for opening in course.all(RunOpened)}),
+        "images": course.images,
+        "reviewer_images": course.reviewer_images,
         "unenforced": list(
             dict.fromkeys(gap for opening in course.all(RunOpened) for gap in opening.unenforced)
         ),

@@ -41,7 +41,8 @@ def rules(study: Study) -> str:
         f"Leave the paper as `paper.pdf` at the top of this folder, written for {given.venue}.",
         f"Its body has at most {count(given.pages, 'page')} before the references, and its abstract at most "
         f"{given.abstract_words} words. It holds no placeholder and no path of this machine.",
-        "Each result in it must have been printed by an experiment that `lab run` ran. So must means and differences.",
+        "Each result in it must have been printed by an experiment that `lab run` ran. Have means and "
+        "differences printed too, or they cannot be confirmed.",
         f"Give a hypothesis {count(given.seeds, 'run')} or more of `lab run --for` before you trust or retire it.",
         "Put no key or token in this folder or in its git history.",
         given.exploration
@@ -94,7 +95,7 @@ def for_agent(run: OpenRun, steering: str, news: str) -> str:
         (
             "Restarts",
             "You may be restarted, even with no memory, and may have been already. This folder, `$XDG_CACHE_HOME`, the "
-            "research log, the hypotheses and what `lab` runs all last. Your home folder and your own processes do not.",
+            "research log, the hypotheses and what `lab` runs last. Your home folder and own processes do not.",
         ),
         ("Instructions", study.arms[run.course.arm].instructions or ""),
         ("From the organisers", "\n".join(said)),

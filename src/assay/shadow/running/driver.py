@@ -13,12 +13,13 @@ from assay.errors import AssayError
 from assay.judges import JudgeSpec, open_judge
 from assay.models import Wallet
 from assay.progress import Progress
+from assay.sandbox import Sandbox
 from assay.sandbox.site import Site
 from assay.shadow import inbox
 from assay.shadow.events import RunOpened, RunPaused
 from assay.shadow.planning import materials
 from assay.shadow.planning.protocol import freeze, read_protocol, recorded_seal
-from assay.shadow.planning.spec import Study
+from assay.shadow.planning.spec import Arm, Study
 from assay.shadow.record import StudyRecord
 from assay.shadow.running.run import OpenRun, StudyHost, workspace_of
 from assay.shadow.running.supervisor import RunSupervisor
@@ -35,10 +36,10 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
     with open_job(folder, "shadow", sandbox, has_images=study.has_images) as job:
         folder = job.folder
         ledger = job.ledger
-        _check_ready(job, study)
+        site = _open_site(job, study)
+        _check_ready(job, site, study)
         if freeze(folder, ledger, protocol, None):
             progress.say(f"Froze the protocol as {protocol.digest[:16]}.")
-        site = open_site(job, study)
         host = StudyHost(job, StudyRecord(ledger), recorded_seal(ledger), site, progress)
         faults = _supervise_all(host, min(study.workers, len(study.runs)), progress)
     if faults:
@@ -48,15 +49,15 @@ def run_study(folder: Path, sandbox: str, progress: Progress) -> None:
         )
 
 
-def open_site(job: JobContext, study: Study) -> Site:
+def _open_site(job: JobContext, study: Study) -> Site:
     logs = logs_in(job.folder)  # raw, and of every run
     logs.mkdir(mode=0o700, exist_ok=True)
     kept = (*materials.sealed_paths(job.folder, study), os.path.realpath(logs))
     return Site(job.folder, study.sandbox, job.scratch, kept)
 
 
-def _check_ready(job: JobContext, study: Study) -> None:
-    """A missing program, key or price should show now, and not when the second run begins next week."""
+def _check_ready(job: JobContext, site: Site, study: Study) -> None:
+    """A missing program, key, price or image should show now, and not when the second run begins next week."""
     wallet = Wallet(study.budget.usd)
     secrets = job.secrets
     for arm in study.arms.values():
@@ -65,7 +66,9 @@ def _check_ready(job: JobContext, study: Study) -> None:
     if isinstance(study.reviewer, JudgeSpec):
         with open_judge(study.reviewer, wallet, secrets, lambda call: None):
             pass
+    job.digest_of(site.image)
     for reviewer in study.command_reviewers:
+        job.digest_of(replace(site, limits=reviewer.sandbox).image)
         for name in reviewer.sandbox.env:
             if name not in os.environ:
                 raise AssayError(f"a reviewer's `sandbox.env` lists {name}, which is not set; export it")
@@ -149,10 +152,8 @@ def _open(host: StudyHost, name: str, workers: int) -> OpenRun:
     return run
 
 
-def _opening(host: StudyHost, arm_name: str, workers: int) -> RunOpened:
-    study = host.record.study
-    sandbox = host.job.sandbox
-    arm = study.arms[arm_name]
+def exposure_of(study: Study, arm: Arm, sandbox: Sandbox) -> list[str]:
+    """The ways in which the arm's agent could reach the original."""
     unenforced = sandbox.unenforced(door=bool(arm.agent or arm.model))
     exposure = {
         "the network was open": study.sandbox.network or arm.login,
@@ -160,7 +161,15 @@ def _opening(host: StudyHost, arm_name: str, workers: int) -> RunOpened:
         "the sandbox could not close the network": any(gap.startswith("network") for gap in unenforced),
         "no sandbox hid its files": any(gap.startswith("files") for gap in unenforced),
     }
-    ways = [way for way in exposure if exposure[way]]
+    return [way for way in exposure if exposure[way]]
+
+
+def _opening(host: StudyHost, arm_name: str, workers: int) -> RunOpened:
+    study = host.record.study
+    sandbox = host.job.sandbox
+    arm = study.arms[arm_name]
+    unenforced = sandbox.unenforced(door=bool(arm.agent or arm.model))
+    ways = exposure_of(study, arm, sandbox)
     opening = RunOpened(arm_name, workers, sandbox.name, unenforced, ways, downtime=0.0)
     opening.image = host.job.digest_of(host.site.image)
     for name, reviewer in study.named_command_reviewers.items():

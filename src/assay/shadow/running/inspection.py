@@ -1,38 +1,27 @@
 """Looking at a run's paper and repository from outside."""
 
 import hashlib
-import json
 import os
-import sys
 import threading
-from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import pypdfium2
 from msgspec import structs
 
-from assay.agents.work import last_line, see_through
-from assay.errors import AssayError, BadInput
-from assay.files import File
-from assay.sandbox import repeated
-from assay.sandbox.hints import explain
-from assay.sandbox.spec import SandboxSpec
-from assay.shadow.events import DraftSeen, LabRun, Scanned, Supported
+from assay.agents.work import see_through
+from assay.errors import BadInput
+from assay.shadow.events import DraftSeen, Scanned
 from assay.shadow.paper import numbers
 from assay.shadow.paper.facts import LISTED, body_of, facts_of
-from assay.shadow.paper.text import MAX_BYTES, Typeset, TypesetLine
+from assay.shadow.paper.sandboxed import PAPER, read_in_sandbox
+from assay.shadow.paper.text import MAX_BYTES, Typeset
 from assay.shadow.running import workspace_files
+from assay.shadow.running.evidence import Evidence
 from assay.shadow.running.run import OpenRun
 from assay.text.words import one_line
 
-PAPER = "paper.pdf"
-READING_SECONDS, READING_MB, GIT_SECONDS = 120, 2000, 300
+GIT_SECONDS = 300
 LARGEST_FILE, LARGEST_IN_ALL = 20_000_000, 1_000_000_000
-# The folders from which the reader of PDFs imports Assay and PDFium.
-PACKAGES = (str(Path(__file__).resolve().parents[3]), str(Path(pypdfium2.__file__).resolve().parents[1]))
 
 
 class PaperDraft(NamedTuple):
@@ -47,8 +36,7 @@ class PaperInspector:
         self._run = run
         self._lock = threading.Lock()
         self._latest: PaperDraft | None = None
-        self._printed = self._typed = np.empty(0)
-        self._read_up_to = 0  # experiments
+        self._evidence = Evidence(run)
 
     def glance(self) -> None:
         """Records a paper that has changed. One that cannot be read may be half written."""
@@ -78,7 +66,7 @@ class PaperInspector:
             raise BadInput(f"there is no ordinary file {PAPER} in the workspace")
         if not (self._latest and self._latest.content == content):
             host = self._run.host
-            typeset = self._typeset(content)
+            typeset = read_in_sandbox(content, host.site, host.job.sandbox)
             copied = max((span.words for span in host.seal.passages(typeset.text)), default=0)
             facts = facts_of(typeset, host.job.secrets)
             facts.sha = hashlib.sha256(content).hexdigest()
@@ -87,44 +75,8 @@ class PaperInspector:
             self._latest = PaperDraft(content, typeset, facts, numbers.reported(body_of(typeset)))
         return self._latest
 
-    @repeated
-    def _typeset(self, content: bytes) -> Typeset:
-        """In a sandbox, so that a PDF that hangs or crashes its reader cannot end the study."""
-        host = self._run.host
-        env = {"PYTHONPATH": os.pathsep.join(PACKAGES), "PYTHON": os.path.realpath(sys.executable)}
-        with replace(host.site, limits=SandboxSpec()).desk({PAPER: File(content)}) as desk:
-            step = desk.step(f'"$PYTHON" -S -m assay.shadow.paper.text {PAPER}', READING_SECONDS, env)
-            step = replace(step, devices=False, memory_mb=READING_MB)
-            outcome = host.job.sandbox.run(step.reading(*PACKAGES, os.path.realpath(sys.base_prefix)))
-        if not outcome.started or (outcome.ended == "exit" and outcome.code in (1, 126, 127)):
-            raise AssayError(
-                f"Assay's reader of PDFs {outcome.cause}{explain(outcome.output)}"
-            )  # no fault of the paper
-        if not outcome.ok:
-            raise BadInput(last_line(outcome.stderr) or f"{PAPER}: its reader {outcome.cause}")
-        pages, lines = json.loads(outcome.stdout)
-        return Typeset(pages, [TypesetLine(*line) for line in lines])
-
     def _record(self, draft: PaperDraft) -> None:
-        self._catch_up()
-        kinds: defaultdict[str, list[str]] = defaultdict(list)
-        for number in draft.reported:
-            kind = numbers.support(number.written, self._printed, self._typed)
-            kinds[kind].append(f"{number.written} (page {number.page})")
-        support = {kind: Supported(len(found), found[:LISTED]) for kind, found in kinds.items()}
-        self._run.add(structs.replace(draft.facts, numbers=support))
-
-    def _catch_up(self) -> None:
-        ledger = self._run.host.job.ledger
-        fresh = self._run.course.all(LabRun)[self._read_up_to :]
-        self._read_up_to += len(fresh)
-
-        def joined(known: numbers.Values, name: str) -> numbers.Values:
-            with ledger.together():
-                parts = [np.frombuffer(ledger.attachment(each.event_id, name)) for each in fresh]
-            return np.unique(np.concatenate([known, *parts])) if parts else known
-
-        self._printed, self._typed = joined(self._printed, "printed"), joined(self._typed, "typed")
+        self._run.add(structs.replace(draft.facts, numbers=self._evidence.sort_by_support(draft.reported)))
 
 
 def place_of(name: str) -> str:
@@ -154,7 +106,7 @@ def scan(run: OpenRun) -> None:
         examine(name, (content or b"").decode(errors="replace"))
     if os.path.lexists(task / ".git"):
         command = "git config --local --list && git cat-file --batch-all-objects --batch"
-        with run.step(command, {}) as step:
+        with run.step(command, {}, is_assays=True) as step:
             running = run.host.job.sandbox.start(replace(step, seconds=GIT_SECONDS, network=False))
             outcome = see_through(running, run.host.job.stopping.is_set)
         examine("git's history or settings", outcome.stdout)

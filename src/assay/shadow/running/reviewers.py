@@ -14,10 +14,11 @@ from assay.judges import Ask, Question, ask_all
 from assay.models import OverBudget
 from assay.sandbox import repeated
 from assay.shadow.events import PaperReviewed
+from assay.shadow.paper.sandboxed import PAPER
 from assay.shadow.planning import materials
 from assay.shadow.planning.spec import CommandReviewer
 from assay.shadow.running.background import BackgroundRequest
-from assay.shadow.running.inspection import PAPER, PaperDraft
+from assay.shadow.running.inspection import PaperDraft
 from assay.shadow.running.run import OpenRun
 from assay.shadow.scales import RECOMMENDATIONS, recommendation_in
 

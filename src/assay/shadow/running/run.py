@@ -172,11 +172,20 @@ class OpenRun:
                 self._gpu_since = None
 
     @contextmanager
-    def step(self, command: str, env: Mapping[str, str], gpu: bool = False) -> Iterator[Step]:
+    def step(
+        self, command: str, env: Mapping[str, str], gpu: bool = False, is_assays: bool = False
+    ) -> Iterator[Step]:
         """In the lasting workspace, but with a fresh home: Assay writes agents' settings there, and must
-        not meet a link that an earlier step left. Nor can a step replace the workspace's own folders."""
+        not meet a link that an earlier step left. Nor can a step replace the workspace's own folders.
+
+        A step that `is_assays` own runs this machine's programs, which an image may lack.
+        """
+        desk = self.desk
+        if is_assays:
+            limits = desk.site.limits.model_copy(update={"image": None})
+            desk = replace(desk, site=replace(desk.site, limits=limits))
         cache = str(self.desk.root / "home")
         with self.host.site.desk({}) as fresh:
             env = {**own_folders(str(fresh.root)), "XDG_CACHE_HOME": f"{cache}/cache", **env}
-            step = self.desk.step(command, FOREVER, env)
+            step = desk.step(command, FOREVER, env)
             yield replace(step, write=(str(self.desk.task), cache, str(fresh.root)), devices=gpu)

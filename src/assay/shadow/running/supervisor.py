@@ -16,10 +16,11 @@ from assay.agents.tool.request_socket import ToolReply
 from assay.core.ledger.store import clip
 from assay.errors import AssayError
 from assay.shadow.events import AgentExited, AgentStarted, Collected, HelperExited, RunEnded
+from assay.shadow.paper.sandboxed import PAPER
 from assay.shadow.running import brief, steering, waking
 from assay.shadow.running.background import BackgroundRequest
 from assay.shadow.running.conversation import Conversation
-from assay.shadow.running.inspection import PAPER, PaperDraft, PaperInspector, scan
+from assay.shadow.running.inspection import PaperDraft, PaperInspector, scan
 from assay.shadow.running.run import OpenRun
 from assay.shadow.running.tools import Tools
 from assay.shadow.running.transcripts import Transcripts
@@ -75,7 +76,7 @@ class RunSupervisor:
             if run.course.due or run.over():
                 return
             began = time.monotonic()
-            requests = self._tools.agent_requests
+            signs_of_work = self._signs_of_work()
             work = self._session()
             is_short = time.monotonic() - began < SHORT_SESSION
             if run.over():
@@ -84,9 +85,10 @@ class RunSupervisor:
                 run.wait_out(work.reason, work.retry_at)
                 continue
             run.outages.clear()
-            is_idle = self._tools.agent_requests == requests
-            self._conversation.note_session(has_failed=work.ended in ("crash", "timeout") and is_idle)
-            failed = work.ended == "unavailable" or (work.ended == "crash" and is_short)
+            crashed_at_once = work.ended == "crash" and is_short
+            got_nowhere = work.ended in ("crash", "timeout") and self._signs_of_work() == signs_of_work
+            self._conversation.note_session(has_failed=crashed_at_once or got_nowhere)
+            failed = work.ended == "unavailable" or crashed_at_once
             failures = failures + 1 if failed else 0
             if failures > len(PAUSES):
                 raise AssayError(f"its agent failed {failures} times in a row, and last {work.reason}")
@@ -95,6 +97,9 @@ class RunSupervisor:
                 time.sleep(0.1)
             if run.course.all(AgentExited)[-1].ended == "waiting":
                 waking.sleep(run)
+
+    def _signs_of_work(self) -> tuple[int, float]:
+        return self._tools.agent_requests, self._run.wallet.spent
 
     def _session(self) -> Work:
         run = self._run

@@ -36,7 +36,7 @@ class Tools:
         self._judge = judge
         self._helper = helper
         self.background = BackgroundRequests(run)
-        self.agent_requests = 0  # a sign that the agent works
+        self.agent_requests = 0
 
     def answer(self, role: str, request: ToolRequest) -> Iterator[ToolReply]:
         if role == "agent":
@@ -107,16 +107,17 @@ class Tools:
         if tool == "run":
             experiment = self._experiment(flags, words, folder)
             return self.background.start(
-                Requested(tool, **experiment._asdict()), partial(experiments.carry_out, run, experiment)
+                Requested(tool, role=role, **experiment._asdict()),
+                partial(experiments.carry_out, run, experiment),
             )
         if tool == "helper":
             if role != "agent":
                 raise ToolRefused("a helper cannot start helpers")
             task = self._text(words, "a helper's task", LONGEST_TASK)
             return self.background.start(Requested(tool, task=task), partial(self._helper, task))
-        return self._review(tool, words)
+        return self._review(role, tool, words)
 
-    def _review(self, tool: str, words: list[str]) -> int:
+    def _review(self, role: str, tool: str, words: list[str]) -> int:
         run = self._run
         name = " ".join(words) if tool == "external" else None
         if name is None and (words or not run.study.reviewer):
@@ -136,7 +137,7 @@ class Tools:
         with run.host.lock:
             if name and not run.course.credits(name):
                 raise ToolRefused(f"no credit is left for {name}")
-            return self.background.start(Requested(tool, reviewer=name), work)
+            return self.background.start(Requested(tool, role=role, reviewer=name), work)
 
     def _experiment(self, flags: dict[str, str], words: list[str], folder: str) -> experiments.LabExperiment:
         task = str(self._run.desk.task)

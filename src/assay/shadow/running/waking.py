@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from assay.core.ledger.store import clip
 from assay.shadow.events import Answered, Collected, Requested
+from assay.shadow.paper.sandboxed import PAPER
 from assay.shadow.record import RunRecord
-from assay.shadow.running.inspection import PAPER
 from assay.shadow.running.run import OpenRun
 from assay.text.words import one_line
 
@@ -14,9 +14,13 @@ SHOWN, LISTED = 30_000, 20  # characters of all results in one brief, and how ma
 NAP_SECONDS = 0.1
 
 
-def uncollected(course: RunRecord) -> list[Requested]:
-    collected = {number for each in course.all(Collected) for number in each.numbers}
-    return [request for request in course.all(Requested) if request.number not in collected]
+def _uncollected(run: OpenRun) -> list[Requested]:
+    """What a helper asked for is its own affair for as long as helpers work."""
+    collected = {number for each in run.course.all(Collected) for number in each.numbers}
+    requests = [request for request in run.course.all(Requested) if request.number not in collected]
+    if any(request.tool == "helper" and request.number in run.under_way for request in requests):
+        return [request for request in requests if request.role == "agent"]
+    return requests
 
 
 def _results(course: RunRecord) -> dict[int, Answered]:
@@ -31,20 +35,20 @@ def expects_results(run: OpenRun) -> bool:
     results = _results(run.course)
     return any(
         request.number not in results or results[request.number].recorded_at > written
-        for request in uncollected(run.course)
+        for request in _uncollected(run)
     )
 
 
 def sleep(run: OpenRun) -> None:
     """Until one result is in, an organiser speaks, or the run is over. The run's clock goes meanwhile."""
-    awaited = {request.number for request in uncollected(run.course)}
+    awaited = {request.number for request in _uncollected(run)}
     while awaited and awaited <= run.under_way.keys() and not (run.has_message or run.over()):
         time.sleep(NAP_SECONDS)
 
 
 def news(run: OpenRun) -> tuple[str, list[int]]:
     """What became of the requests whose results the agent lacks, and the numbers of those that have ended."""
-    requests = uncollected(run.course)
+    requests = _uncollected(run)
     going = [request for request in requests if request.number in run.under_way]
     ended = [request for request in requests if request.number not in run.under_way]
     shown = ended[-LISTED:]
