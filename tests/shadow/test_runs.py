@@ -79,7 +79,7 @@ def test_a_killed_run_resumes_with_its_budgets_intact(study, monkeypatch):
         study("release", "--out", study.folder / "release")
         run = study.run()
     [released] = (study.folder / "release/runs/a/transcripts").rglob("out-*.txt")
-    assert "Said before the kill: [redacted] [sealed]" in released.read_text()
+    assert "Said before the kill: [redacted] https://[sealed]" in released.read_text()
     assert "Said before the kill: [redacted]" in study.attached("transcript", "transcript")[0]
     assert rules_of(run)["original"] == "broken" and not list(study.folder.glob(".assay/logs/a/*"))
     assert "was lost in a restart of Assay" in study.attached("session", "brief")[1]
