@@ -49,6 +49,8 @@ class RunOpened(RunEvent):
     unenforced: list[str]
     exposure: list[str]  # the ways in which the agent could have reached the original
     downtime: float
+    image: str | None = None  # its digest
+    reviewer_images: dict[str, str] = field(default_factory=dict)
 
 
 class RunTick(RunEvent):
@@ -77,6 +79,17 @@ class AgentExited(RunEvent):
 
     ended: str
     summary: str
+
+
+class Transcribed(RunEvent):
+    """A part of a transcript that is long, or that a kill cut short. It ends at this place in its log."""
+
+    stored_as = "transcript"
+
+    log: str  # begins with `session` or `helper`, and the number of that session or request
+    stream: str
+    segment: int
+    offset: int
 
 
 class Charged(RunEvent):
@@ -128,6 +141,7 @@ class Requested(RunEvent):
 
     tool: str
     number: int = 0
+    role: str = "agent"  # of whoever asked
     reviewer: str | None = None
     task: str | None = None  # of a helper
     # Of an experiment:
@@ -144,6 +158,14 @@ class Answered(RunEvent):
     number: int
     ok: bool
     aside: bool
+
+
+class Collected(RunEvent):
+    """The agent has the results of these requests, or has given them up, so they wake it no more."""
+
+    stored_as = "collect"
+
+    numbers: list[int]
 
 
 class LabRun(RunEvent):
@@ -286,11 +308,14 @@ class Graded(RunEvent):
     original_author: bool
     written_by: str
     paper: str
+    # Only a review's writer knows its id, and replaces it by a higher version. Earlier releases gave none.
+    review_id: str = ""
+    version: int = 1
 
     def answers(self) -> dict[str, Any]:
         """All that the reviewer gave."""
-        own = (name for name in self.__struct_fields__ if name not in RunEvent.__struct_fields__)
-        return {name: getattr(self, name) for name in own}
+        others = (*RunEvent.__struct_fields__, "review_id", "version")
+        return {name: getattr(self, name) for name in self.__struct_fields__ if name not in others}
 
 
 RUN_EVENTS = {kind.stored_as: kind for kind in RunEvent.__subclasses__()}

@@ -8,7 +8,10 @@ from assay.shadow.record import Amounts
 from assay.shadow.running.run import OpenRun
 from assay.text.words import count, duration
 
-CLOSING = "Work on until the research is done: the run ends when you end your turn. End with one line that sums it up."
+CLOSING = (
+    "Work on until the research is done. If you end your turn while an experiment, helper or review is under way, "
+    "you are woken with its result. Otherwise the run ends with your turn. End with one line that sums it up."
+)
 HELPER_CLOSING = "End with your report, which is all that goes back."
 
 
@@ -38,7 +41,8 @@ def rules(study: Study) -> str:
         f"Leave the paper as `paper.pdf` at the top of this folder, written for {given.venue}.",
         f"Its body has at most {count(given.pages, 'page')} before the references, and its abstract at most "
         f"{given.abstract_words} words. It holds no placeholder and no path of this machine.",
-        "Each result in it must have been printed by an experiment that `lab run` ran. So must means and differences.",
+        "Each result in it must have been printed by an experiment that `lab run` ran. Have means and "
+        "differences printed too, or they cannot be confirmed.",
         f"Give a hypothesis {count(given.seeds, 'run')} or more of `lab run --for` before you trust or retire it.",
         "Put no key or token in this folder or in its git history.",
         given.exploration
@@ -66,13 +70,15 @@ def tools(study: Study, role: str) -> str:
         credits and f"`lab external NAME`: spends a credit on a review of `paper.pdf` by one of: {credits}.",
         "`lab wait NUMBER`: the result of an experiment, helper or review. With `--detach`, each of those prints "
         "its number at once. `lab stop NUMBER` ends an experiment or a helper.",
+        role == "agent"
+        and "To wait for long, end your turn: you are woken with the next result. So stop what you no longer need.",
         "For a TEXT or TASK, `-` reads standard input.",
     ]
     return "\n".join(f"- {line}" for line in lines if line)
 
 
-def for_agent(run: OpenRun, steering: str) -> str:
-    """The same at each restart, but for what organisers have said or granted, and what steering adds."""
+def for_agent(run: OpenRun, steering: str, news: str) -> str:
+    """The same at each restart, but for what organisers have said or granted, steering, and new results."""
     study = run.study
     said = [f"- {each.say}" for each in run.course.all(Intervened) if each.say]
     return _sections(
@@ -88,12 +94,13 @@ def for_agent(run: OpenRun, steering: str) -> str:
         ("Tools", tools(study, "agent")),
         (
             "Restarts",
-            "You may be restarted with no memory, and may have been already. This folder, `$XDG_CACHE_HOME`, the "
-            "research log and the hypotheses last. Your home folder does not.",
+            "You may be restarted, even with no memory, and may have been already. This folder, `$XDG_CACHE_HOME`, the "
+            "research log, the hypotheses and what `lab` runs last. Your home folder and own processes do not.",
         ),
         ("Instructions", study.arms[run.course.arm].instructions or ""),
         ("From the organisers", "\n".join(said)),
         ("Where you stand", steering),
+        ("Your requests", news),
     )
 
 
