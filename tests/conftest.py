@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import Project, require
+from support import ROOT, Project, require
 
 from assay import plugins
 from assay.sandbox import AUTOMATIC, open_sandbox
@@ -71,6 +71,6 @@ def browser(playwright):
 def any_browser(request, playwright):
     if request.param == "chromium":
         return request.getfixturevalue("browser")
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    require(program, "Firefox is not installed")
+    program = shutil.which("firefox", path=ROOT / ".tools/firefox/bin")
+    require(program, "Firefox is not installed; run .ci/tools thorough")
     return playwright.firefox.launch(channel="moz-firefox", executable_path=program)

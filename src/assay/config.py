@@ -76,7 +76,12 @@ class Section(BaseModel):
     """A table of a user's file. An unknown key is an error, so that a typo never passes as a default."""
 
     model_config = ConfigDict(
-        frozen=True, strict=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True
+        frozen=True,
+        strict=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        str_strip_whitespace=True,
+        use_attribute_docstrings=True,  # for an editor's schema, and the manual's reference
     )
 
     @model_validator(mode="before")

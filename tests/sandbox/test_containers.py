@@ -66,12 +66,12 @@ def test_a_loop_runs_on_the_images_programs_and_names_its_digest(project, engine
 def test_a_dockerfile_cannot_copy_in_what_a_candidate_may_not_see(project):
     files = {"Dockerfile": f"FROM {image_for()}\nCOPY . /baked\n", "labels": "secret", "prod.env": "A=secret"}
     project.number().write(files).tries("echo 2 >x; ls /baked | xargs", "echo 3 >x").task(
-        private=["labels"], sandbox={"image": "Dockerfile"}, budget={"tries": 1, "runs": 10}
+        private=["labels"], sandbox={"image": "Dockerfile"}, budget={"tries": 1, "runs": 12}
     )
     first = project.run()
     baked = project.assay("log", "--json").out
     assert "Dockerfile assay.toml" in baked and "labels" not in baked and "prod.env" not in baked
-    project.write({"Dockerfile": f"FROM {NAME}\nENV A=1\n"}).task(budget={"tries": 2, "runs": 20})
+    project.write({"Dockerfile": f"FROM {NAME}\nENV A=1\n"}).task(budget={"tries": 2, "runs": 30})
     second = project.run()
     assert (second["image"] != first["image"], second["scale"]) == (True, first["scale"] + 1)
     assert "is not there" in project.task(sandbox={"image": "gone/Dockerfile"}).refused()
@@ -148,8 +148,11 @@ def test_an_audit_runs_in_an_image(tmp_path, capsys):
 
 
 @pytest.mark.slow
-def test_with_an_image_the_coordinator_needs_nothing_of_linux(project, tmp_path):
+def test_with_an_image_the_coordinator_needs_nothing_of_linux(project, tmp_path, monkeypatch):
     """The supervisor, which ignores PYTHONPATH, is started through a stand-in for Python."""
+    # A Mac's engine is root in a machine of its own. This one may be unable to raise its limits.
+    (tmp_path / "engine.conf").write_text('[containers]\ndefault_ulimits = ["nofile=1024", "nproc=4096"]')
+    monkeypatch.setenv("CONTAINERS_CONF", str(tmp_path / "engine.conf"))
     (tmp_path / "without_linux.py").write_text(WITHOUT_LINUX)
     python = tmp_path / "python"
     python.write_text(

@@ -14,10 +14,15 @@ LOGIN = "login: the agent holds its own login and has network, and its spending 
 
 class AgentSpec(ModelSpec):
     command: Text | None = None
+    """Your own program. With `model`, it calls that through Assay."""
     agent: Annotated[Text, AfterValidator(partial(plugins.check_name, "agent"))] | None = None
+    """`claude`, `codex`, `gemini`, `opencode`, `pi` or a plug-in."""
     login: bool = False
+    """Claude Code or Codex uses its own login in place of a key."""
     timeout: Seconds = 600
+    """For one turn. A study's arm has none unless you set it, and is then restarted."""
     gpu: bool = False
+    """Whether the agent itself sees the GPUs."""
 
     @property
     def api(self) -> str:

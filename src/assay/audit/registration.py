@@ -19,17 +19,29 @@ class Experiment(Section):
     """It either writes rows, of which `expect` speaks, or prints one `metric`."""
 
     command: Annotated[Text, Field(max_length=4000)]
+    """It gets `ASSAY_SEED` and `ASSAY_CONTROL`, and writes CSV or JSON Lines, up to 10 MB, to
+    `$ASSAY_ROWS`."""
     metric: Annotated[Text, Field(max_length=100)] | None = None
+    """In place of `expect`: the one number that the command prints."""
     relation: Annotated[Relation, BeforeValidator(lambda sign: RELATIONS.get(str(sign), sign))] = "="
+    """Of `metric` to `prediction`."""
     prediction: Annotated[float, Field(gt=-1e100, lt=1e100)] | None = None
+    """What the paper says of `metric`."""
     tolerance: Annotated[float, Field(ge=0, lt=1e100)] | None = None
+    """Around `prediction`."""
     derivation: Prose | None = None
+    """How a predicted number follows, if the quotation does not print it."""
     control: Prose
+    """What `ASSAY_CONTROL=1` changes. It should miss the prediction, unless the claim is an invariance."""
     scale: Annotated[Literal["full", "reduced"], BeforeValidator(lower)]
+    """Against the paper's."""
     setting: Prose
+    """The sizes and data, beside the paper's."""
     # A registration is known by a digest of its keys, in which these appear only if they are set.
     expect: Texts = Field(default_factory=list, exclude_if=lambda parts: not parts)
+    """What the paper says of the rows: up to 30 comparisons, which must all hold."""
     tolerance_reason: Prose | None = Field(None, exclude_if=lambda reason: not reason)
+    """Why a tolerance is wider than the paper's."""
 
     @field_validator("expect")
     @classmethod
@@ -62,10 +74,15 @@ class Experiment(Section):
 
 class Registration(Section):
     claim: Annotated[int, Field(gt=0)]
+    """Its place in the list."""
     quote: Prose
+    """From 4 words to 1,000 characters of the paper; from source, the LaTeX as written."""
     against: Prose | None = None
+    """In place of an experiment: a passage that contradicts `quote`."""
     note: Prose | None = None
+    """Why it does."""
     experiment: Experiment | None = None
+    """With neither this nor `against`, the quotation supports a claim about what the paper says."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -17,26 +17,44 @@ AUDIT_FILE = "audit.toml"
 
 
 class AuditBudget(Section):
-    tries: Annotated[int, Field(gt=0, le=100)] = 2  # of the agent, for each claim
+    tries: Annotated[int, Field(gt=0, le=100)] = 2
+    """Of the agent, for each claim."""
     time: Seconds = 8 * 3600
+    """Of all agents and runs."""
     usd: Dollars | None = None
+    """Of all model calls."""
 
 
 class AuditSpec(Section):
     paper: Annotated[Texts, Field(min_length=1, max_length=2)]
+    """A PDF, LaTeX source, an archive or an arXiv id; or a PDF and its source. The first run pins that
+    copy."""
     title: Text | None = None
+    """For the logbook."""
     arxiv: Text | None = None
+    """For the logbook."""
     id: Annotated[str, Field(pattern=r"^[\w-]{1,40}$")] | None = None
+    """The OpenReview id, which also picks claims from a file of many papers."""
     claims: Text | None = None
+    """A file with one claim a line, or JSON. Without it the judge extracts up to 12."""
     code: Text | None = None
+    """The authors' code, which agents and experiments see."""
     data: Texts = Field(default_factory=list)
+    """Files or folders that they see too."""
     setup: Text | None = None
+    """Runs once, with network. What it leaves, a `.venv` too, goes to every step."""
     check: Text | None = None
+    """Must work in the agent's sandbox before anything is spent."""
     seeds: Annotated[int, Field(ge=3, le=100)] = 5
+    """Runs of each experiment, and of its control."""
     timeout: Seconds = 600
+    """For one run."""
     agent: AgentSpec | None = None
+    """Registers tests, with `ASSAY_CLAIM` and `ASSAY_BRIEF`."""
     cleanroom: AgentSpec | None = None
+    """Looks for a fault afresh. By default the agent."""
     judge: JudgeSpec | None = None
+    """The reader."""
     budget: AuditBudget = AuditBudget()
     sandbox: SandboxSpec = SandboxSpec()
 

@@ -19,7 +19,9 @@ MOST_CHECKPOINTS = 100
 
 class BenchBudget(Section):
     usd: Dollars | None = None
+    """Over all starts."""
     time: Seconds | None = None
+    """Likewise, with interrupted attempts and without `setup`."""
 
 
 Blankable = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # "" turns a default off
@@ -29,28 +31,48 @@ class TaskTable(Section):
     """[task.ID]: what holds for one task alone."""
 
     setup: Blankable | None = None
+    """For this task; `""` for none."""
     image: Blankable | None = None
+    """Likewise."""
     force: bool = False
+    """Runs it although something seems missing."""
     reward: Annotated[float, Field(ge=0, le=1)] | None = None
+    """What its Harbor solution must earn."""
 
 
 class BenchSpec(Section):
     benchmark: Text
+    """`core-bench`, `paperbench`, `replicationbench`, `harbor` or a plug-in."""
     tasks: Text
+    """The benchmark's files."""
     variant: Text | None = None
+    """By default its first."""
     split: Text | None = None
+    """A part of it."""
     only: Texts = Field(default_factory=list)
+    """Ids of tasks."""
     download: bool = False
+    """Fetch missing capsules. `ASSAY_CAPSULES_URL` names a mirror."""
     data: Text | None = None
+    """A folder whose `ID/` the agent gets as `data`."""
     files: Texts = Field(default_factory=list)
+    """The agent's own, copied to where it starts."""
     setup: Blankable | None = None
+    """Runs once for each task, with network. By default the benchmark's."""
     solutions: Text | None = None
+    """A folder of `ID/solve.sh`, each run once as an agent would be."""
     people: Texts = Field(default_factory=list)
+    """Folders of people's attempts."""
     attempts: Annotated[int, Field(ge=1, le=1000)] = 1
+    """At each task. Raise it to add more."""
     checkpoint: Seconds | None = None
+    """How often the agent's files are graded; up to 100 times, and not on a cluster."""
     reproduce_timeout: Seconds = 100 * 3600
+    """For `reproduce.sh`."""
     agent: AgentSpec | None = None
+    """By default the solutions are run."""
     judge: JudgeSpec | None = None
+    """PaperBench needs one."""
     budget: BenchBudget = BenchBudget()
     sandbox: SandboxSpec = SandboxSpec()
     task: dict[str, TaskTable] = Field(default_factory=dict)

@@ -10,9 +10,13 @@ from assay.models.spec import PROVIDERS, Dollars, ModelSpec, split_model
 
 class JudgeSpec(ModelSpec):
     model: Text
+    """As for any model."""
     name: Text | None = None
-    context: Annotated[int, Field(gt=0)] | None = None  # tokens
+    """Needed to seat one model twice."""
+    context: Annotated[int, Field(gt=0)] | None = None
+    """Tokens that its server holds. An unlisted model on your own server is taken to hold 4,096."""
     holdout: bool = False
+    """Only a loop's `assay holdout` asks this judge."""
 
     @property
     def called(self) -> str:
@@ -32,8 +36,11 @@ class JudgeSpec(ModelSpec):
 
 class Rubric(Section):
     dimensions: dict[Text, Text]
+    """Names and meanings. A judge's score is their mean."""
     scale: list[int] = Field(default=[1, 10])
+    """Worst and best."""
     verdicts: Texts = Field(default=["reject", "revise", "accept"])
+    """Those to choose from."""
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -48,11 +55,17 @@ class Rubric(Section):
 
 class PanelSpec(Section):
     rubric: Rubric
+    """What is rated."""
     judges: Annotated[list[JudgeSpec], Field(max_length=50)]
+    """Up to 50."""
     evidence: Texts = Field(default=[])
+    """Text files that every judge reads."""
     writer: Text | None = None
+    """The model that wrote the document. A judge of its family is marked."""
     repeats: Annotated[int, Field(ge=1, le=100)] = 3
+    """Rounds of `score` and `compare`."""
     usd: Dollars | None = None
+    """The most that one `assay judge` command spends."""
 
     @model_validator(mode="after")
     def _distinct_judges(self) -> Self:

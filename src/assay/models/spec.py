@@ -71,18 +71,28 @@ class Price(Section):
     """Dollars for a million tokens."""
 
     input: Dollars
+    """Dollars for a million tokens."""
     output: Dollars
+    """Likewise."""
     cache_read: Dollars | None = None
+    """Likewise."""
     cache_write: Dollars | None = None
+    """Likewise."""
 
 
 class ModelSpec(Section):
     model: Text | None = None
+    """`anthropic:NAME`, `openai:NAME` or `openrouter:NAME`."""
     base_url: Annotated[Text, AfterValidator(web_address)] | None = None
+    """Another server of the same API. By default the provider's `…_BASE_URL` variable, or its own."""
     # Left out of a dump where it is not set, so that the digests in older ledgers still match.
     key_env: Annotated[Text, AfterValidator(key_variable)] | None = Field(
         default=None, exclude_if=lambda name: name is None
     )
+    """The variable whose value is sent to `base_url` as its key."""
     effort: Annotated[Effort, BeforeValidator(lower)] | None = None
+    """Reasoning effort, as far as the model has it."""
     price: Price | None = None
+    """For a model that genai-prices does not list."""
     max_tokens: Annotated[int, Field(gt=0)] | None = None
+    """The most output of one call."""

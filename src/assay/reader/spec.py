@@ -8,7 +8,8 @@ from assay.agents.spec import AgentSpec
 
 
 class ReaderSpec(AgentSpec):
-    context: Annotated[int, Field(gt=0)] | None = None  # tokens
+    context: Annotated[int, Field(gt=0)] | None = None
+    """Tokens that its server holds."""
 
     @model_validator(mode="after")
     def _no_command(self) -> Self:

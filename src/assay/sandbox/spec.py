@@ -12,10 +12,15 @@ from assay.sandbox.step import Image
 
 class SandboxSpec(Section):
     read: Texts = Field(default_factory=list)
+    """More paths that steps may read, such as `"~/.cache/data"`."""
     env: Texts = Field(default_factory=list)
+    """Names of your variables that steps get."""
     network: bool = False
+    """Whether steps get the network."""
     memory: Megabytes | None = None
+    """For each step, such as `"8GB"`. By default nine tenths of the machine's."""
     image: Text | None = Field(default=None, exclude_if=lambda image: not image)  # so that digests hold
+    """A container image, or a Dockerfile, in which steps run."""
 
     @field_validator("env")
     @classmethod

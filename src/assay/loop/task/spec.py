@@ -66,8 +66,11 @@ class StageSpec(Section):
     """A cheap test before the scorer, scored in the same way with these commands in place of its own."""
 
     command: Text
+    """A cheap test before the scorer. It only turns versions away."""
     run: Text | None = None
+    """In place of `score.run`."""
     bound: Annotated[Text, AfterValidator(_fixed_bound)]
+    """Such as `"accuracy >= 0.5"`."""
 
 
 class ScoreModelSpec(ModelSpec):
@@ -89,27 +92,45 @@ class ScoreSpec(Section):
     model_config = ConfigDict(json_schema_extra=_required_unless_judged)
 
     command: str
+    """The scorer."""
     metric: Annotated[Text, AfterValidator(metric_name)]
+    """A name that it reports, `assay.seconds` or `assay.memory_mb`."""
     direction: Annotated[
         Literal["max", "min"], BeforeValidator(lambda word: DIRECTIONS.get(str(lower(word)), lower(word)))
     ]
+    """Which way is better."""
     results: Annotated[Text, AfterValidator(_results)] | None = None
+    """A file, or a glob, that holds the metrics."""
     pattern: Annotated[Text, AfterValidator(_pattern)] | None = None
+    """A regular expression with one group around the value."""
     timing: bool | None = None
+    """Whether the metric goes with the machine's speed. By default its name and unit tell."""
     vary_seeds: bool | None = None
+    """Adds the run's seed to each hard-coded one, in Assay's copy."""
     env: Annotated[Texts, AfterValidator(lambda names: SandboxSpec(env=names).env)] = Field(
         default_factory=list
     )
+    """Names of variables that the scorer alone gets."""
     model: ScoreModelSpec | None = None
+    """A model that scoring steps may call, within `budget.usd`."""
     panel: Text | None = None
+    """A `panel.toml`: judges in place of `command`."""
     setup: Text | None = None
+    """Runs once, with network, for up to 2 hours. What it makes is there for later steps."""
     build: Text | None = None
+    """Once a version, untimed, for up to 30 minutes or `timeout`."""
     check: Text | None = None
+    """Once a version. A failure voids the try."""
     run: Text | None = None
+    """The candidate's own step, which writes to `$ASSAY_OUT`."""
     isolate: Texts = Field(default_factory=list)
+    """Python files that the scorer imports across sandboxes."""
     timeout: Seconds = 600
+    """For each of `check`, `run` and `command`."""
     min_gain: Annotated[float, Field(ge=0)] = 0
+    """A smaller gain is not worth a keep."""
     guards: Texts = Field(default_factory=list)
+    """Bounds on other metrics, such as `"accuracy >= start - 0.01"`."""
     stages: Annotated[list[StageSpec], BeforeValidator(_tables)] = Field(default_factory=list)
 
     @model_validator(mode="before")
@@ -175,22 +196,33 @@ class ScoreSpec(Section):
 
 class DocumentSpec(Section):
     min_words: Annotated[int, Field(ge=0)] = 1
+    """Of a judged document."""
     max_words: Count | None = None
+    """Likewise."""
     sections: Texts = Field(default_factory=list)
+    """Headings that it must have."""
     pinned: Texts = Field(default_factory=list)
+    """Disclosures that must stay."""
 
 
 class HoldoutSpec(Section):
     files: Texts = Field(default_factory=list)
+    """Hidden until `assay holdout`; then candidate and scorer see them."""
     private: Texts = Field(default_factory=list)
+    """Likewise, for the scorer alone."""
 
 
 class BudgetSpec(Section):
     tries: Count | None = None
+    """The first limit that is reached stops the search, with room left to confirm."""
     runs: Count | None = None
+    """Repeats, baselines and the confirmation count; probes, stages and the holdout do not."""
     time: Seconds | None = None
+    """If runs turn slow, the confirmation may pass it by six of them."""
     usd: Annotated[float, Field(ge=0)] | None = None
+    """Of all model calls."""
     plateau: Annotated[int, Field(ge=0)] = 40
+    """Tries without a keep, for each island; 0 turns it off."""
 
     @model_validator(mode="after")
     def _ends(self) -> Self:
@@ -200,9 +232,12 @@ class BudgetSpec(Section):
 
 
 class ProposerSpec(AgentSpec):
-    weight: Annotated[float, Field(gt=0)] = 1  # its share of the tries, until it is known who pays off
+    weight: Annotated[float, Field(gt=0)] = 1
+    """Its share of the tries, until it is known who pays off."""
     conversation: Annotated[Literal["fresh", "long"], BeforeValidator(lower)] = "fresh"
-    context: Count | None = None  # tokens, of a model whose context is not listed
+    """With `long`, the agent resumes its session at each try."""
+    context: Count | None = None
+    """Tokens that an unlisted `model` holds. By default 8,192."""
 
     @model_validator(mode="after")
     def _can_remember(self) -> Self:
@@ -218,11 +253,18 @@ class ProposerSpec(AgentSpec):
 
 class SearchSpec(Section):
     strategy: Annotated[Text, AfterValidator(partial(plugins.check_name, "strategy"))] = "lead"
+    """`lead`, `population` or a plug-in."""
     islands: Annotated[int, Field(gt=0, le=100)] = 4
-    size: Annotated[int, Field(gt=0, le=10_000)] = 64  # the most versions held, over all islands
+    """Of a population; up to 100."""
+    size: Annotated[int, Field(gt=0, le=10_000)] = 64
+    """The most versions that it holds; up to 10,000."""
     features: Annotated[Texts, Field(max_length=6)] = Field(default_factory=lambda: [SIZE, DISTANCE])
+    """Up to six metrics in which they should differ. By default `assay.size` and `assay.distance`: bytes, and
+    new lines."""
     polish: bool = True
-    overlap: bool | None = None  # None: where it pays
+    """Whether the tuner may adjust a member's numbers."""
+    overlap: bool | None = None
+    """Propose while the last try is scored. By default where it pays."""
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
@@ -237,21 +279,29 @@ class SearchSpec(Section):
 
 class Task(Section):
     goal: str = ""
+    """What the proposer is told."""
     edit: Annotated[Texts, Field(min_length=1)]
+    """What a try may change, add or delete: up to 5,000 files and 16 MB."""
     private: Texts = Field(default_factory=list)
+    """Files for the scorer alone. They may lie outside the folder."""
     ignore: Texts = Field(default_factory=list)
+    """Files that no step gets, and whose changes start no new scorer version."""
     score: ScoreSpec
     document: DocumentSpec = DocumentSpec()
     holdout: HoldoutSpec | None = None
     baselines: dict[str, Text] = Field(default_factory=dict)
+    """By name, folders that stand in for the editable files."""
     proposer: Annotated[list[ProposerSpec], BeforeValidator(_tables, list[ProposerSpec] | ProposerSpec)] = (
         Field(default_factory=list)
     )
+    """One or several. By default the tuner."""
     reader: Annotated[ReaderSpec | None, BeforeValidator(lambda table: table or None)] = None
+    """Reads the diff for cheats. By default the proposer's `agent` or `model`."""
     search: SearchSpec = SearchSpec()
     budget: BudgetSpec = BudgetSpec()
     sandbox: SandboxSpec = SandboxSpec()
     notify: Text | None = None
+    """A command that is told of keeps, long waits and the end."""
 
     @model_validator(mode="after")
     def _judged_or_not(self) -> Self:

@@ -44,9 +44,13 @@ class Original(Section):
     """All of this table is sealed."""
 
     files: Annotated[Texts, Field(min_length=1)]
+    """The paper and its code, which are sealed."""
     addresses: Texts = Field(default=[])
+    """Where it can be found."""
     terms: Texts = Field(default=[])
+    """Names that only it uses."""
     allow: Texts = Field(default=[])
+    """Passages and numbers that the question may share with it."""
 
     @field_validator("addresses", "terms")
     @classmethod
@@ -61,25 +65,39 @@ class StudyBudget(Section):
     """Of each run."""
 
     time: Seconds
+    """Of each run."""
     usd: Amount | None = None
+    """Of its agent, its helpers and a model's blind reviews."""
     gpu_hours: Amount | None = None
-    gpus: Positive = 1  # that an experiment holds, and is charged for
+    """Wall time of GPU experiments, times `gpus`."""
+    gpus: Positive = 1
+    """That an experiment holds."""
 
 
 class StudyRules(Section):
     venue: Text = "a leading conference of the field"
+    """For which the paper is written."""
     pages: Positive = PAGES
+    """Of its body."""
     abstract_words: Positive = ABSTRACT_WORDS
+    """At most."""
     exploration: Seconds | None = None
+    """Time before a paper may be begun."""
     blind_reviews: Count = 0
+    """At least."""
     external_reviews: Count = 0
+    """At least."""
     seeds: Positive = 3
+    """For each hypothesis."""
 
 
 class Arm(AgentSpec):
     instructions: Text | None = None
+    """Added to this arm's brief."""
     runs: Annotated[int, Field(ge=1, le=100)] = 1
+    """They are named NAME, NAME.2 and so on."""
     pilot: bool = False
+    """Left out of the headline and the predictions."""
 
     @model_validator(mode="after")
     def _has_hands(self) -> Self:
@@ -90,30 +108,47 @@ class Arm(AgentSpec):
 
 class CommandReviewer(Section):
     command: Text
+    """It gets `paper.pdf` and `paper.txt`, and prints a review whose last `Recommendation:` line is the
+    verdict."""
     files: Texts = Field(default=[])
+    """Its own."""
     timeout: Seconds = 3600
-    sandbox: SandboxSpec = SandboxSpec()  # its own, so that its keys never reach an agent
+    """For one review."""
+    sandbox: SandboxSpec = SandboxSpec()
+    """Its own, so that its keys never reach an agent."""
 
 
 class External(CommandReviewer):
     credits: Positive = 1
+    """Reviews that a run may ask for."""
 
 
 class Study(Section):
     question: Annotated[Text, Field(max_length=20_000)]
+    """What the agents are asked."""
     original: Original
     positions: Texts
+    """The organisers' views; `[]` for none."""
     budget: StudyBudget
     arms: Named[Arm]
+    """The agents. A `model` alone will not do."""
     files: Text | None = None
-    workers: Annotated[int, Field(ge=1, le=64)] = 1  # runs at once
+    """The folder that each run starts with."""
+    workers: Annotated[int, Field(ge=1, le=64)] = 1
+    """Runs at once."""
     steer: bool = False
+    """Whether Assay restates the rules, sends back an early finish and prompts a fresh start."""
     sample: bool = False
+    """Marks predictions as made up, and admits scripted reviews."""
     predictions: Text | None = None
+    """A table of `who`, `outcome`, `probability` and perhaps `arm`."""
     outcomes: Named[Text] = Field(default={})
+    """Your own, by name, to predict and `settle`."""
     rules: StudyRules = StudyRules()
     reviewer: JudgeSpec | CommandReviewer | None = None
+    """Gives blind reviews: a model or a command."""
     external: Named[External] = Field(default={})
+    """Review services."""
     sandbox: SandboxSpec = SandboxSpec()
 
     @field_validator("reviewer", mode="before")
