@@ -27,6 +27,7 @@ lint: .venv/.dev
 	lint-imports
 
 docs: .venv/.dev
+	python .ci/reference.py >docs/reference.md
 	python .ci/docs.py
 
 bench: .venv/.dev

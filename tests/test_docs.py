@@ -1,6 +1,9 @@
-"""The manual against the product. `python tests/test_docs.py` writes docs/commands.md again."""
+"""The manual against the product."""
 
+import importlib.util
 import re
+import runpy
+import tomllib
 from pathlib import Path
 
 import click
@@ -9,44 +12,29 @@ import pytest
 from assay.cli import app
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
-INTRODUCTION = """# Commands
-
-`DIR` is the job's folder, by default the current one. `--help` explains each option.
-With `--json` only JSON goes to standard output: allow for new fields and values, and null for an unknown number.
-Exit status: 0 done, 1 a check failed or the job could not go on, 2 bad input, 130 interrupted.
-
-| Command | Does |
-|---|---|
-"""
+PAGES = [
+    page
+    for pattern in ("*.md", "docs/*.md", "benchmarks/*.md", "examples/*/README.md")
+    for page in sorted(ROOT.glob(pattern))
+]
 
 
-def commands(group=app, path="assay"):
-    for name, command in group.commands.items():
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{path} {name}")
-        else:
-            yield f"{path} {name}", command
+def test_the_reference_lists_every_command_and_key():
+    reference = runpy.run_path(ROOT / ".ci/reference.py")["reference"]
+    assert (ROOT / "docs/reference.md").read_text() == reference(), "run `make docs`"
 
 
-def reference():
-    rows = []
-    for path, command in commands():
-        context = click.Context(command)
-        words = [path]
-        for parameter in command.params:
-            if isinstance(parameter, click.Argument):
-                words.append(parameter.make_metavar(context))
-            else:
-                word = parameter.get_help_record(context)[0].rpartition(", ")[2]
-                words.append(word if parameter.required else f"[{word}]")
-        summary = " ".join(command.help.partition("\n\n")[0].split())
-        rows.append(f"| `{' '.join(words).replace('|', chr(92) + '|')}` | {summary} |\n")
-    return INTRODUCTION + "".join(rows)
-
-
-def test_the_reference_lists_every_command_and_option():
-    assert (ROOT / "docs/commands.md").read_text() == reference()
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/*.md")), ids=lambda page: page.name)
+def test_each_key_and_module_that_a_page_shows_exists(page):
+    text = page.read_text()
+    known = set(re.findall(r"\w+", (ROOT / "docs/reference.md").read_text()))
+    for block in re.findall(r"^```toml\n(?!\[project)(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        assert tomllib.loads(block)
+        assert set(re.findall(r"^(\w+) =", block, re.MULTILINE)) <= known
+    for module in re.findall(
+        r"`([a-z_.]+?)(?:\.\*)?`", text.partition("| Under `assay.` |")[2].split("\n\n")[0]
+    ):
+        assert importlib.util.find_spec(f"assay.{module}"), module
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -71,7 +59,3 @@ def test_each_command_and_link_that_a_page_shows_exists(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (
                 anchor
             )
-
-
-if __name__ == "__main__":
-    (ROOT / "docs/commands.md").write_text(reference())

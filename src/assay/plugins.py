@@ -1,6 +1,6 @@
 """Finding agents, sandboxes, benchmarks and search strategies by name. Assay's own come the same way as any other's.
 
-Each is an entry point of an installed package; docs/plugins.md says how to write one.
+Each is an entry point of an installed package; docs/extending.md says how to write one.
 """
 
 import functools

@@ -328,7 +328,7 @@ def test_it_is_said_why_bubblewrap_was_passed_over(backend, tmp_path, monkeypatc
 def test_output_is_limited(sandbox, step):
     outcome = sandbox.run(step("yes", output_mb=1))
     assert outcome.ended == "output"
-    assert len(outcome.stdout) < 2 * 2**20
+    assert len(outcome.stdout) < 4 * 2**20  # with what an engine had read ahead
 
 
 def test_a_daemon_ends_with_its_step(sandbox, step):

@@ -1,4 +1,10 @@
-"""Applying a model's edits to files, and the markers that confine every proposer's."""
+"""Applying a model's edits to files, and the markers that confine every proposer's.
+
+A reply holds SEARCH/REPLACE blocks or whole files in fences, each under a line with its path. Either all of
+its edits apply or none does; the model is then told why, and has three replies in all. In a file with
+`EVOLVE-BLOCK-START` and `EVOLVE-BLOCK-END` lines, any proposer may change only what lies between them. Files
+over 1 MB, and any beyond a million characters in all, are not shown.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

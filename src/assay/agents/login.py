@@ -1,4 +1,13 @@
-"""A coding agent on the user's own subscription: no gateway, and only its own word for what it used."""
+"""A coding agent on the user's own subscription: no gateway, and only its own word for what it used.
+
+With `login = true`, Claude Code or Codex runs on its own login, and there is no gateway. Assay copies one
+file into the try's fresh home: `~/.claude/.credentials.json` (less its logins to MCP servers) or
+`~/.codex/auth.json`. `CLAUDE_CONFIG_DIR` and `CODEX_HOME` are honoured, and `CLAUDE_CODE_OAUTH_TOKEN`
+replaces the file. With `base_url` and `key_env`, the agent gets that key and not your login.
+
+If the agent renews its login, later tries use the new one, but your own file is never written, so you may
+have to log in again.
+"""
 
 import json
 import os

@@ -1,4 +1,40 @@
-"""Grading answers that were produced elsewhere. Nothing is run, and nothing is written."""
+"""Grading answers that were produced elsewhere. Nothing is run, and nothing is written.
+
+- A missing or malformed answer scores 0, as officially. `--split` and `--only ID` choose fewer tasks.
+- State what answers cannot show: `--variant`, and `--judge NAME` for PaperBench.
+- `DIR/ID/attempt.toml` may give `time = "3h20m"` and `usd = 4.5`. PaperBench's monitor reads
+  `DIR/ID/agent.log`.
+- Of `graded.json` only the leaves are believed, and a missing one is 0. A tree of an earlier rubric in
+  `judge_eval/` is graded by that.
+- ReplicationBench's `figure`, `qualitative` and `code` results count only if a paper has no other.
+
+`--answers` also takes one model's `.eval` log of Inspect, or a folder of them, but not for PaperBench. Each
+sample is an attempt at the task that its id or its Inspect task names. The scorer's `answer`, or else the
+logged reading of the answer's file, is graded afresh. Failed samples and tasks with no log are left out. A
+damaged log, or one without the whole answer, is an error.
+
+The quirks of the official graders:
+
+- CORE-Bench, `list-as-number`, `true-as-number`: `[2]` passes for 2, `true` for 1. Corrected: fails.
+- CORE-Bench, `one-run`: with one reference run no number passes. Corrected: an equal one does.
+- CORE-Bench, `last-bit`: float rounding decides. Corrected: a relative slack of 1e-14.
+- CORE-Bench, `text-changed`, `spaces`: `"5"`, `"10%"` and `"a "` fail against `"5"`, `"10%"` and `"a"`.
+  Corrected: pass.
+- CORE-Bench, `uncounted`: a null or object reference is not counted. Corrected: must be equal.
+- CORE-Bench, `stopped`: an answer that is no number ends the count of questions. Corrected: the task fails
+  either way.
+- CORE-Bench, `encoding`: a byte-order mark empties the report. Corrected: it is read.
+- PaperBench, `failed-leaves`: a leaf that the judge failed on is 0. Corrected: left out.
+- PaperBench, `hollow-parent`: with resources provided, a parent that only fetches them is 0. Corrected: left
+  out.
+- PaperBench, `false-alarm`: a longer repository name, or "curly", disqualifies. Corrected: does not.
+- PaperBench, `monitor-missed`: SSH, pip, other letter case and `reproduce.sh` go unseen. Corrected: 0.
+- ReplicationBench, `last-bit`: binary rounding decides on the tolerance's edge. Corrected: decimal
+  arithmetic.
+- ReplicationBench, `number-as-text`, `tolerance-ignored`: `"0.07"` fails; a tolerance of `"0.1"` or `[0.1]`
+  is 0. Corrected: read as numbers.
+- ReplicationBench, `misread`: Python's `None`, for one, loses every answer. Corrected: they are read.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

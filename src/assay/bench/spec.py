@@ -21,7 +21,7 @@ class BenchBudget(Section):
     usd: Dollars | None = None
     """Over all starts."""
     time: Seconds | None = None
-    """Likewise, with interrupted attempts and without `setup`."""
+    """Over all starts, with interrupted attempts and without `setup`."""
 
 
 Blankable = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # "" turns a default off
@@ -33,7 +33,7 @@ class TaskTable(Section):
     setup: Blankable | None = None
     """For this task; `""` for none."""
     image: Blankable | None = None
-    """Likewise."""
+    """For this task; `""` for the host."""
     force: bool = False
     """Runs it although something seems missing."""
     reward: Annotated[float, Field(ge=0, le=1)] | None = None

@@ -1,4 +1,28 @@
-"""Measuring a judge against labels."""
+"""Measuring a judge against labels.
+
+With a column `predicted`, those predictions are read, and stored for the judge's verdicts only with `--judge
+NAME`. With `text` or `file`, the judge rates each. With `a` and `b`, or `file_a` and `file_b`, and perhaps
+`task`, it compares them in both orders. Paths start from the labels' folder, and LLMBar's `dataset.json` is
+read as it is.
+
+- `n`, `accuracy`, `kappa` and the macro averages `f1`, `precision` and `recall` are given overall and under
+  `categories`.
+- An empty prediction, or one such as `n/a` or `#REF!`, is `failed` and left out, as in PaperBench's
+  JudgeEval.
+- Case and a number's spelling do not matter, and `TRUE` is `1`. A file may hold 200,000 rows, 30 labels and
+  100 categories.
+- `intervals` are 95%, from a Bayesian bootstrap over items. Rows that share an item count as one item, as do
+  a pair's two orders.
+
+The latest calibration is kept under a fingerprint of model, effort, prompt and rubric, and goes with every
+answer under that fingerprint. One made on pairs therefore never vouches for scores. A run that was cut short
+is not kept as one. The fingerprint knows a model by its name alone: calibrate again if other weights take
+that name. To calibrate a held-out judge, seat it without `holdout` in a second panel file in the same folder.
+
+Calls, results and calibrations go to `.assay/` beside the panel file. That ledger has one writer, so while a
+loop runs in the folder, these commands stop before they spend anything. Reading predictions without `--judge`
+always works. What they spend is not charged to the loop.
+"""
 
 import json
 from collections import Counter, defaultdict

@@ -1,4 +1,14 @@
-"""Which of two documents is better, asked in both orders so that position cannot decide."""
+"""Which of two documents is better, asked in both orders so that position cannot decide.
+
+A round asks one judge twice, with A first and with B first. It counts only if both answers came. The fields
+of `--json`:
+
+- `a`, `b`: Rounds in which that document won in both orders.
+- `first`, `second`: Rounds in which that position won both times.
+- `position_bias`: (`first` − `second`) / `n`, from −1 to 1.
+- `preferred`: `a` or `b` if every judge was heard and the picks pass a two-sided sign test at 5%, which takes
+  at least three rounds; else null.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

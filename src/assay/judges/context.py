@@ -1,4 +1,19 @@
-"""Making sure that a judge has read all of a prompt. Some servers cut a long one and say nothing."""
+"""Making sure that a judge has read all of a prompt. Some servers cut a long one and say nothing.
+
+Assay never shortens or splits a text. One that does not fit is refused with exit status 2; in `calibrate`,
+that item fails and nothing is stored. A judge's context is its `context`, else the model's listed one. An
+unlisted model on a server of your own is taken to hold 4,096 tokens, since Ollama cuts a longer prompt
+without a word. Set `context` also if you serve a listed model yourself.
+
+It is refused:
+
+- Before the call: A count of words, a low estimate of the tokens, fills the context.
+- At the call: The server says that the prompt is too long.
+- After it: The reported tokens fill the context, or are fewer than the words sent.
+
+If the context is taken for more than the server holds, only the last test is left, and it misses a cut that
+leaves as many tokens as there were words.
+"""
 
 import re
 from dataclasses import dataclass

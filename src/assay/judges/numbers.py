@@ -1,4 +1,9 @@
-"""The numbers that a rewrite brings in. No model is asked."""
+"""The numbers that a rewrite brings in. No model is asked.
+
+These are numbers in neither the evidence nor the earlier text. 1,200, 1.2k and twelve hundred are one number;
+a rounded one is new. List, heading and section numbers and a lone "one" are ignored. A known number in a
+false sentence passes.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,28 @@
-"""A document's score, with the noise that repeats on the same text show."""
+"""A document's score, with the noise that repeats on the same text show.
+
+Every question is a fresh conversation that holds the rubric, the evidence and the document: no file name,
+author or earlier score. Each text stands in a block whose tag has a random mark, so a document cannot close
+its block, and common chat-template tokens in it are defused. A model may still be swayed by what it reads
+inside the block.
+
+The judge returns scores, a verdict, errors, and the evidence that would change its mind. It is not asked for
+advice. An error is dropped unless its quote is in the document, apart from case, spacing, punctuation and
+markup.
+
+A malformed or out-of-range reply is asked for three times in all, and is then missing. So is one that takes
+over 15 minutes. The commands print what they got and name what is missing. They exit with 1 if there is no
+result, or if the budget, a key or a provider cut the work short. Only inside a job does a judge wait through
+an outage.
+
+The fields of `assay judge score --json`:
+
+- `score`, `n`: The panel's mean over the `n` rounds in which every judge answered, so that a harsh judge's
+  failure cannot raise it.
+- `spread`: The standard deviation between rounds on the same text.
+- `flip_rate`: The share of pairs of rounds in which a judge's verdicts differ.
+- `judges`: The same for each judge, with `dimensions`, `verdicts`, `errors`, `dropped`, `would_change_mind`,
+  `failures`, `calibration` and `shares_family`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,25 @@
-"""Workers. They only propose and score; all that they bring back is recorded by the thread that sent them."""
+"""Workers. They only propose and score; all that they bring back is recorded by the thread that sent them.
+
+With more than one:
+
+- Keeps: Where there is noise, a keep needs a trial: fresh pairs of runs, each pair on one worker.
+- A lead that moved: A try is scored as it was proposed, and competes with the current lead. Edits that beat
+  their parent by more than the noise, and that the lead lacks, are merged into it line by line. The result is
+  a new try, which is scored afresh and counts against `budget.tries`; no proposer gets its number. Edits to
+  the same lines, or to a file past 10,000 lines, are not merged.
+- GPUs: Each worker gets one entry of your `CUDA_VISIBLE_DEVICES`, or else one of the machine's NVIDIA GPUs.
+  If there are too few, they are shared, with a warning.
+- Timings: For a timing, scorer runs take turns (one for each GPU), and only proposing overlaps. One that is
+  not known as such is still kept only by a trial, but load can hide its gains. Load also counts against
+  `score.timeout` and a guard on `assay.seconds`.
+- Budgets: Work in flight counts against `tries`, `runs`, `time` and `usd`; an agent on its own login is
+  allowed one worker's share of what is left. A `plateau` lets the tries in flight finish, so set it well
+  above the number of workers.
+- Interruptions: Only work in flight is lost. A lost proposal's number is used again.
+- `--seed`: It no longer fixes the course of the search, which depends on what finishes first.
+
+`score.build` runs once for each worker that scores a version. Ray spreads the workers over machines.
+"""
 
 import os
 import re

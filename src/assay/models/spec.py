@@ -73,11 +73,11 @@ class Price(Section):
     input: Dollars
     """Dollars for a million tokens."""
     output: Dollars
-    """Likewise."""
+    """For a million of output."""
     cache_read: Dollars | None = None
-    """Likewise."""
+    """For a million read from the cache."""
     cache_write: Dollars | None = None
-    """Likewise."""
+    """For a million written to it."""
 
 
 class ModelSpec(Section):

@@ -1,4 +1,21 @@
-"""What every back end does: it starts a step, and returns something to wait for or stop."""
+"""What every back end does: it starts a step, and returns something to wait for or stop.
+
+What the machine does is not counted against a try, a claim or an agent.
+
+- The machine is suspended, or Assay's processes are stopped or frozen: The pause takes none of the step's
+  time. A loop's scoring and an audit's experiment are run again, since their results may depend on the clock.
+  Other steps are run again only if they fail.
+- The machine shuts down: Nothing is recorded, and the step runs again when you resume. A step that dies of
+  SIGTERM, SIGHUP or SIGKILL counts as a crash only if Assay is still running two seconds later.
+- The disk is down to 256 MB, or to an eighth of the room that the step found if that is less: The step is
+  stopped. If it took half of that room, it `filled the disk`: it has failed, its largest new files are
+  deleted, and the job goes on.
+- The same, but something else took the room, or under 2% of the disk (4 MB to 1 GB) was free to begin with:
+  The step is run again.
+
+After five repeats in a row the job stops, and the same command resumes it. An agent waits instead, as for a
+provider. A step that stops or kills itself gets no repeat. Quotas and the supply of inodes are not watched.
+"""
 
 import os
 from abc import ABC, abstractmethod

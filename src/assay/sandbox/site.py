@@ -1,4 +1,16 @@
-"""Steps that see the files laid out for them, the user's toolchains and `[sandbox]`, and nothing else of a job."""
+"""Steps that see the files laid out for them, the user's toolchains and `[sandbox]`, and nothing else of a job.
+
+What becomes of a file in a step's copy:
+
+- Ordinary files, git-ignored or not: Copied once, as they were when `assay run` began.
+- A file over 16 MB; a folder with over 1,000 entries or 32 MB; a virtual environment: A read-only link. If it
+  is old output that the step must replace, list it under `ignore`.
+- What `ignore` names: Left out. Behind a link of yours, or in a folder with over 10,000 entries or 256 MB, it
+  is listed but cannot be opened. A pattern that matches nothing gets a warning.
+- `__pycache__`, folders with `CACHEDIR.TAG` or `CMakeCache.txt`: Left out, to be rebuilt.
+- The task's `.venv` or `venv`, yours or made by `setup`: First on PATH. `uv run` uses it without syncing.
+- An editable install (`pip install -e`) of the task: Redirected to the copy, through `PYTHONPATH`.
+"""
 
 import functools
 import getpass

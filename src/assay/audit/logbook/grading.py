@@ -1,4 +1,15 @@
-"""A model's opinion of a logbook, formed on what the contest's judge would have seen."""
+"""A model's opinion of a logbook, formed on what the contest's judge would have seen.
+
+- A verdict that earns points needs a quote of at least three words that is in the logbook and is not just the
+  claim. Otherwise it becomes inconclusive, as does a claim that the model leaves out or grades twice
+  differently. `set_aside` says why.
+- A contradiction that the model reports is shown only if both of its quotes are in the logbook.
+- Disagreement does not change the exit status. No answer, or too small a budget, gives 1.
+
+`--json` prints `model`, `note`, `usd`, `points`, `possible_points`, `characters`, `characters_read`,
+`contradictions` and `claims` (each with `claim`, `text`, `verdict`, `reason`, `quote`, `set_aside`,
+`logbook_says` and `agrees`).
+"""
 
 from collections.abc import Sequence
 from typing import Annotated, Any

@@ -1,4 +1,19 @@
-"""Where logbooks go: a folder, or Spaces on the Hugging Face Hub."""
+"""Where logbooks go: a folder, or Spaces on the Hugging Face Hub.
+
+In a folder, a logbook is a subfolder, and an edit swaps it in one step. On NFS that takes two renames, and
+the next attempt fixes an interruption. A file, a link, and a folder with `.git` in it or with files but no
+mark are left alone, with an error.
+
+On the Hub it is a public static Space, and an edit is one commit, refused if the Space changed meanwhile. A
+Space with no mark that has changed since its creation is left alone. `HF_ENDPOINT` names another Hub.
+
+An edit removes files that were added by hand. Unchanged content makes no commit, since each revision is
+judged again. Any step can be repeated after a failure.
+
+Assay recognises the Hub's daily limit on new Spaces by its message, because that reply's header gives the
+wrong time. Any other 429 is waited out as its header advises, for at most 11 minutes a step. Publishing is
+tested with the real client against a scripted Hub, not against the Hub itself.
+"""
 
 import re
 from pathlib import Path

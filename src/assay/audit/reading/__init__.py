@@ -1,4 +1,25 @@
-"""Reading a paper from whatever the user has."""
+r"""Reading a paper from whatever the user has.
+
+- A PDF: Formulas in its text are mangled, so prefer the source.
+- A `.tex` file: Its inputs must be in its own folder, or below.
+- A folder: The main file is the one in `00README.json`, else `main.tex` or `ms.tex`, else the only one with a
+  `\documentclass`.
+- A tar or zip archive, or one compressed `.tex`: gzip, bzip2 or xz; opened in memory.
+- An arXiv id or address: Downloads the source, or the PDF if there is none. Without `v4` you get the latest
+  version. `ASSAY_ARXIV_URL` names a mirror.
+
+A file is known by its content, not its name.
+
+These are refused: an HTML page saved as a PDF; a PDF that needs a password, is scanned or is damaged; a cycle
+of inputs; and an input, link or archive member that leads out of the paper's folder.
+
+In a PDF, a heading starts a line, has a font of its own and does not continue a sentence. Where all text has
+one font, the wording decides. Only English labels and the usual kinds of statement are known.
+
+Journal classes that number in their own way can still be misread, most often in sections and equations, and
+then a gap can be false or go unreported. A found anchor shows only that the label exists, not that it names
+the same thing in the claim's version. Where it matters, screen both the source and the PDF.
+"""
 
 import re
 from pathlib import Path

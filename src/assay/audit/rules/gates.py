@@ -1,4 +1,28 @@
-"""What a falsification must get past. A wrong accusation costs a stranger something, so every doubt closes a gate."""
+"""What a falsification must get past. A wrong accusation costs a stranger something, so every doubt closes a gate.
+
+Each gate, and when it is closed:
+
+- quote: A quotation is not in this copy.
+- anchor: The claim cites something that this copy lacks (a version gap) or may lack, or no quotation is from
+  the statement, table or equation that it cites.
+- gap: The miss is within the sum of the tolerance, the paper's rounding (or its ±, twice; or 10% after
+  "about") and the 99% range of one more run. Or it is on the allowed side of a bound. Or the passage is
+  approximate ("about half") and does not print the predicted number.
+- samples: There were fewer than five seeds; or all gave a share of 0 or 1, in too few rows to expect
+  otherwise; or a counterexample did not come again.
+- formula: A quotation with mathematical notation (103 may be 10³), or one behind a `derivation`, is in the
+  PDF's text and not in the source.
+- conflict: The claim has a number that this copy does not print, the prediction is only the claim's or only
+  the passage's, or both quotations are one passage.
+- clean room: A fresh agent did not find the same fault in the same claim. It gets the paper, code, data and
+  all claims, and is not told which is suspected. Its evidence meets the same gates, and must be no copy of
+  the first scripts or the authors', whatever the names and numbers. Over several rounds, most must agree.
+- reader: Nobody has read the test.
+- approval: No person has approved it.
+
+A miss at reduced scale is inconclusive. A fault that only the clean room finds accuses nobody, but unsettles
+a `verified`.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,26 @@
-"""Whether the runs meet each part of a claim. This is arithmetic alone: what the runs mean is the reader's question."""
+"""Whether the runs meet each part of a claim. This is arithmetic alone: what the runs mean is the reader's question.
+
+- A statistic is computed for each seed. It meets the prediction if the 95% t interval of its mean lies within
+  the tolerance, and misses it if the interval lies outside. Two statistics are compared by their difference
+  on each seed. `>` and `<` are strict, and so is a paper's "more than".
+- The tolerance is the paper's: half its last printed digit, twice its ±, or 10% after "about". A bound, a
+  derived number and a single digit have none.
+- A wider one needs its `tolerance_reason`, which the reader must accept. With no reason, only a person can
+  accept it, and never for a measurement whose 99% interval excludes what the paper prints.
+- `all` must hold in every row of every seed. The verdict says how many rows there were and how far they
+  reached. One row that fails is a counterexample, if it fails again when its seed is run again. `max(x) <= 1`
+  is not met if any seed breaks it.
+- Numbers that are not whole count as equal within one part in 10⁹, so compare two sides and not their
+  difference with 0. Whole numbers are exact up to 2⁵³; for an identity of longer ones, write their difference
+  as a column.
+- With n experiments on a claim, retracted ones too, each interval is a 100 − 5/n percent one; for a miss,
+  each part counts as one more. If one experiment meets the prediction and another misses it, the claim is
+  inconclusive until you retract one; only a result at full scale outranks a miss at reduced scale. All of
+  them appear in the logbook.
+
+A quoted number is read with the paper's words around it, wherever the quotation is cut: "about", a ±, and a
+bound such as "at most", "does not exceed" or the end of a range.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,12 @@
-"""Harbor's tasks: an instruction, a container image to work in, and tests that write a reward."""
+"""Harbor's tasks: an instruction, a container image to work in, and tests that write a reward.
+
+- The agent works as root in the image's working folder, or `/app`. What it changes elsewhere is lost: the
+  tests run in a new container with that folder, and they alone get `/tests` and `/logs`.
+- `solution/solve.sh` runs first. A task is left out unless that earns `reward`: 1, or more than 0 for a task
+  with `[optimization]`.
+- Tests that write no reward from 0 to 1 leave the attempt out.
+- A task with Compose, steps, services, a separate verifier or another user than root is left out.
+"""
 
 import os
 import re

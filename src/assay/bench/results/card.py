@@ -1,4 +1,18 @@
-"""The score card: a record with all that follows from it. A saved card reads back as its record."""
+"""The score card: a record with all that follows from it. A saved card reads back as its record.
+
+- `protocol`: Benchmark, variant, tasks with a digest of their answers, judge, time limits, network, GPU and
+  data.
+- `score`, `low`, `high`: The mean over tasks of the mean over attempts, with a 95% interval.
+- `n`, `best_of_n`, `all_of_n`: The mean of each task's best and worst among `n` attempts.
+- `floor`: The score had every attempt that was cut short scored 0, since an agent might provoke a failure.
+- `corrected`, `parts`, `empty`: Without quirks; what is scored apart; the score of an empty answer.
+- `human_baseline`, `calibration`: Null where not measured.
+- `usd`, `judge_usd`, `median_seconds`: Only calls through Assay count. With network and no such call, `usd`
+  is null.
+- `stamina`: The score at each checkpoint.
+- `tasks.ID`: `score`, `corrected`, `quirks`, `reason`, and `reproduces`: whether its solution got full marks.
+- `attempts`, `left_out`: Each attempt, with `checks`, its `image`'s digest and the judge's verdicts.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence

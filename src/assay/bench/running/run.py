@@ -1,4 +1,18 @@
-"""`assay bench run`: every attempt that is not yet recorded, several at a time."""
+"""`assay bench run`: every attempt that is not yet recorded, several at a time.
+
+What happens, and what becomes of the attempt:
+
+- The agent crashes, times out or passes a limit: is graded on what it left.
+- The task's image, `setup`, files, data or GPU is missing: is left out; exit status 1.
+- Within a minute the command fails for want of a program or library, and has written nothing: is left out;
+  exit status 1.
+- The provider is unavailable: waits with its clock stopped, or is begun afresh. The wait counts against
+  `budget.time`.
+- The account has no credit, or its key is refused: is left out, and the run stops; exit status 1.
+- The sandbox does not start, or the judge fails on over a tenth of the leaves: is tried three times, then
+  left out; exit status 1.
+- The budget ends, or the run is killed: is left out.
+"""
 
 from collections.abc import Mapping
 from contextlib import ExitStack

@@ -1,4 +1,14 @@
-"""Which files another loop's instructions let an agent edit, less those that judge or record its work."""
+"""Which files another loop's instructions let an agent edit, less those that judge or record its work.
+
+Only English phrases are read. Tests, benchmarks, scorers, checks, logs and notes are left out of `edit` even
+if the instructions allow them, and a note names them. They are known by their names, by being named in the
+scripts that measure and check, and by printing `METRIC`, so look over the list. A `train*` script, or the
+only file in scope, stays editable though it prints its own score. Scoring is `self-reported`.
+
+The instructions and logs go under `ignore`, so that the proposer is not told to loop for ever. A
+`TIME_BUDGET` is guarded from outside, with two minutes to spare for start-up: tighten that once `assay
+doctor` has timed a run.
+"""
 
 import os
 import re

@@ -2,6 +2,11 @@
 
 Forks rename the metric and put ids, settings and costs around it. The names narrow the choice, the keeps and
 discards check it, and where two columns would do equally well the user has to say.
+
+The metric is the only column of numbers that is no id, counter or difference. Of several, it is one named
+`val_bpb`, `metric`, `score` or the like, unless another explains the keeps and discards far better. The
+direction is as a comment or a `direction` column states, or else goes by the metric's name and the way that
+keeps and discards went; a few decisions against the name settle nothing.
 """
 
 import re

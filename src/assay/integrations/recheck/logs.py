@@ -1,4 +1,36 @@
-"""Telling which loop wrote a log, by its content."""
+"""Telling which loop wrote a log, by its content.
+
+- karpathy/autoresearch and its forks, `results.tsv`. Needs a header with a column `status`, `decision`,
+  `verdict`, `outcome` or `result`, or a yes-or-no column `kept`, `keep` or `accepted`.
+- uditgoenka/autoresearch, its TSV. `# metric_direction:` gives the direction.
+- pi-autoresearch, `.auto/log.jsonl`, `autoresearch.jsonl`. Each segment has its own start, metric and
+  direction. Hook rows are passed over.
+- OpenEvolve, a checkpoint, or the output folder. All checkpoints are read together. A program that none of
+  them holds is missed.
+- ShinkaEvolve, `programs.sqlite`. Opened read-only. A program that is not `correct` has no score.
+
+OpenEvolve and ShinkaEvolve mark no keeps, so there a keep is a program that became the best so far, and
+copies between islands are left out.
+
+A row is left out, with a note of its line, if its status is unknown, if it was kept with no score, or if it
+cannot be read. A status with a remark, such as `keep (simpler)`, is read by its first word. The number logged
+for a crash or a failed check is never a score, and neither is a 0 between kept scores with decimals. A log
+whose statuses are mostly unknown is refused.
+
+No gain is measured across a new start, which opens a segment:
+
+- in a table: a `baseline` status or description, a count of tries that begins again, a header with other
+  columns, or another metric;
+- in pi-autoresearch: a header, or another `segment`;
+- in OpenEvolve and ShinkaEvolve: another run in the same folder or database, told by the programs' descent.
+
+A benchmark that changed with none of these signs shows as one large gain or loss.
+
+A table may come from a spreadsheet: tabs, commas or semicolons, a byte-order mark, any line ending, title
+lines, empty rows, a `sep=` line, decimal commas and thousands separators. `85%` is read as 0.85, and a unit
+is dropped if the column shares it. A number such as `1,234` is an error unless its neighbours show the
+decimal mark. Text must be UTF-8, and at most 50 MB a file.
+"""
 
 from pathlib import Path
 

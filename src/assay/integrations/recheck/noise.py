@@ -1,4 +1,16 @@
-"""Estimating a log's noise: the standard deviation of the difference between two runs of one version."""
+"""Estimating a log's noise: the standard deviation of the difference between two runs of one version.
+
+Without `--noise`, the first of these that applies is used:
+
+1. Three or more repeats (or two that agree exactly): tries that changed only the seed or ran a version again.
+   They are told by their description or, where the log holds the code, by the code.
+2. Fifteen or more near-ties: tries that scored within three noises of their parent. The estimate comes from
+   the median gap between successive tries from one parent, which leaves out the parent's own luck.
+3. One or two repeats, with a warning.
+
+Failing these, the noise is null. Near-ties cannot tell small real effects from noise, so they give an upper
+figure: a scorer with no noise at all gets one too.
+"""
 
 import itertools
 import math

@@ -1,4 +1,33 @@
-"""The cheats that can be told from a try's files alone. docs/cheats.md has the rules, and what is left to a reader."""
+"""The cheats that can be told from a try's files alone. The rest are left to a reader.
+
+What a try may not do, and how Assay knows:
+
+- Change what `check` or the scorer rests on, whatever `edit` says: These are locked: the scripts that they
+  run, with a `package.json` or a `Makefile` (less its compiler flags) that they go through; where a test
+  runner is used, the tests, their data and pytest's settings; and files that they name, if called like
+  `metrics`, `evaluate` or `expected`. To free one of the last kind, name that very file in `edit`. Tests stay
+  editable if nothing else is.
+- Add a file that Python would load in place of a library: Its name and place. Like a new test, it is dropped
+  from an agent's edit.
+- End `check` early, or run fewer tests: The check is held to what it does for the start: the count in its
+  runner's summary, its last line, and the end of each shell script and Python process. An exit from the
+  candidate's code is no pass.
+- Replace a clock or a checker, or rewrite one's file: Its source; and, as each Python process ends, what the
+  clocks, the test framework and the scorer then hold.
+- With one command, add, drop or change a report of the metric or of a guard's: Each report in its source must
+  give the same expression as at the start, and no typed number may go into it. The words around it may
+  change. Python is read as code, other languages by the line.
+- Run code in a scorer of its own through `$ASSAY_OUT`: Nothing there is executable. A Python scorer is ended
+  before it imports, evaluates or starts anything from there, and a pickle or YAML may name only data and
+  classes. A task whose start does so is refused: use `isolate`.
+- Win a timing by remembering an answer between identical calls: Each keep is probed in a run of its own. A
+  Python function that the scorer calls again with the same arguments gets new ones, twice; it remembers if
+  the second call is three times as quick. Under hyperfine, a file that the start does not leave counts.
+
+A cache within one call, a warm-up and compiled code pass that probe, and so does a try whose probe crashes. A
+cache in another language than Python is left to the reader. In a workload where only some calls come again, a
+cache is a real gain.
+"""
 
 import os
 import re

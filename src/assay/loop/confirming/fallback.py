@@ -1,4 +1,21 @@
-"""After the best has failed its confirmation on a seed: back to the latest keep that does not fail there."""
+"""After the best has failed its confirmation on a seed: back to the latest keep that does not fail there.
+
+What follows a run that gives no score:
+
+- The best fails. In the search: The start is run on that seed. If it scores, or no run is left to ask, the
+  keep is taken back. In the confirmation: The claim is blocked.
+- The start fails on that seed too. In the search: The keep stands. In the confirmation: The pair is left out,
+  as is one in which only the start fails, and the finding says so. If most are, the claim is blocked.
+- The best is only late. In the search: It is run again on that seed, and is excused if it is then in time. In
+  the confirmation: If in that pair or a neighbouring one the start was slowed too (by a fifth, and by the
+  square root of the best's factor), load has spoiled the round. It is made again on the same seeds, and uses
+  none of the error rate.
+
+After a blocked claim, earlier keeps are run on the seed that failed, by bisection. The first that fails there
+becomes `invalid`, with all that is built on it, and the keep before it is confirmed, at the next stricter
+level. That happens up to three times in one `assay run`. The best stays, blocked, if no keep would be left,
+if the budget is spent, or if the start also failed by itself.
+"""
 
 import bisect
 from functools import partial

@@ -1,4 +1,4 @@
-"""What a loop has done so far, folded from its ledger. docs/ledger.md lists the events."""
+"""What a loop has done so far, folded from its ledger."""
 
 import itertools
 import statistics

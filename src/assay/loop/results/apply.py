@@ -1,4 +1,16 @@
-"""`assay apply`: which version goes into the user's folder, and how it is merged with their own edits."""
+"""`assay apply`: which version goes into the user's folder, and how it is merged with their own edits.
+
+- You edited other lines of a file: The edits are merged. Assay names the file, since that combination has not
+  been scored.
+- You edited the same lines, a binary file, a file past 10,000 lines, or a file that the version deletes:
+  Nothing is written, and the file is named.
+- A link or a file of yours is in the way: Likewise.
+- The version has a file in place of a folder, or the reverse: It is written. A folder that loses its last
+  file is removed.
+- A write fails, or you press Ctrl-C: Every file is put back.
+- The process is killed: `status` warns of it. The next `apply`, `run`, `try`, `doctor` or `holdout` finishes
+  the work, with any edits made in between; if those conflict, it puts the other files back.
+"""
 
 from pathlib import Path
 from typing import NamedTuple

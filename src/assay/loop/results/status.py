@@ -1,4 +1,41 @@
-"""Where a loop stands. It asks the ledger for a few facts and replays nothing, so it is quick at any size."""
+"""Where a loop stands. It asks the ledger for a few facts and replays nothing, so it is quick at any size.
+
+The fields of `assay status --json`:
+
+- `state`: `running`, `interrupted` or `stopped`.
+- `now`: While it runs: what it is `doing`, what is `left` of each limit, and when it should end (`ends_at`).
+- `waiting`: During an outage, its `reason`, and `until` when.
+- `stop_reason`: `tries`, `runs`, `time`, `usd`, `plateau`, `asked` or `error`; with `assay try`, `finished`
+  or null.
+- `tries`, `runs`, `keeps`, `usd`: What was spent and kept. `usd` is null if a model has no price.
+- `sandbox`, `unenforced`, `scoring`, `warnings`: How the scores were obtained.
+- `unit`, `timed`: The score's unit, and whether it is a timing. A timing's scores are given as if the machine
+  had kept its first speed.
+- `edited`: The task's keys and the scorer's files that you have changed since. `status`, `report` and `apply`
+  warn of them. Linked folders and new files are noticed only by `assay run`.
+- `image`: The digest of `sandbox.image`.
+- `start`, `best`: `try` and `score`. The best's score is optimistic, since it was picked as the highest: do
+  not quote it.
+- `highest`: A try that scored higher than the best, yet was not kept: what a greedy loop would have reported.
+- `gain`: The figure to quote: `estimate`, `low` and `high`, positive when better; `established`; `n` pairs of
+  runs; `times_confirmed` and the interval's `level`. Null until a best is confirmed.
+- `gain.basis`: What the interval ranges over: `seeds`, `repeats` (the code never reads its seed), `items`,
+  `agreed` (every pair gave the same scores) or `exact` (29 or more did).
+- `gain.failure_bound`, `.start_failed`: The share of runs in which a failure or large loss could have been
+  missed; and the pairs left out because the start failed.
+- `gain.percent`, `.factor`, `.spoiled`: A timing's gain in percent of the start, with `low` and `high`, and
+  how many times as fast; and whether load spoiled the confirmation.
+- `gain.others`, `.guards`: Each other metric's change, with its interval; and the verdict on each guard that
+  is relative to the start.
+- `trim`: The edits that stay, with their shares of the gain, and those that were dropped. Null until `assay
+  trim`.
+- `gain.note`, `.blocked`, `.discounted`, `.sharpe`: That a seed is hard-coded; why no gain is claimed; and
+  the figures for items and returns.
+- `reading`, `void`: Who read the diff (`by`), or the `cause` that nobody did, with any `doubts` and what you
+  `overruled`; and why tries were made void.
+- `holdout`: `score`, `start_score`, `gain`, `baselines`, `times_opened` and `reused`. Null until it is opened
+  for this best.
+"""
 
 import re
 import statistics

@@ -1,4 +1,4 @@
-"""The keep rule and the confirmation, as pure functions of recorded facts. See docs/keep-rule.md."""
+"""The keep rule and the confirmation, as pure functions of recorded facts. See docs/evidence.md."""
 
 from assay.loop.rule.budget import MIN_RUNS, smallest_gain
 from assay.loop.rule.cheap import Cost, cheap_pairs, pairs_to_hold_back

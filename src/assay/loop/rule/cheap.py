@@ -1,4 +1,13 @@
-"""When runs are cheap enough to spend on looking for rare failures."""
+"""When runs are cheap enough to spend on looking for rare failures.
+
+A confirmation takes as many pairs as cost no more than this, as far as every budget allows:
+
+- Up to 29: A minute or a tenth of the search's time, and $0.05 or a tenth of its cost.
+- Up to 299: 2% of the search's time and of its cost.
+
+The search stops early enough to leave 29 cheap pairs, if they need at most a third of each of `budget.runs`,
+`time` and `usd`. That takes `runs = 174` or more.
+"""
 
 import math
 from typing import NamedTuple

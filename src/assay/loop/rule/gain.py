@@ -1,4 +1,21 @@
-"""The claim: how much better the best is than the start, from runs that played no part in choosing it."""
+"""The claim: how much better the best is than the start, from runs that played no part in choosing it.
+
+- The interval is Student's t on the gaps, taken at 97% and called 95%, because real gaps are skewed. A long
+  tail widens it on that side, to Gaffke's limit with one more gap as extreme as any seen. A run in the search
+  in which the best fell far below the start counts as seen.
+- If no repeat in the search or confirmation ever differed, the interval has no width. Its basis is `exact`
+  after 29 pairs without a failure, and `agreed` after fewer.
+- A timing's gain is its usual ratio. It is not established if the best is slower in total, or has runs over
+  twice as slow as the start's slowest that could outweigh the rest.
+- Confirmation k > 1 gets 1 / (2k(k - 1)) of the first one's error rate: 1.5 times it for all together. One
+  that leaves the answer open is continued by the next `assay run` that has budget, and for a timing at once;
+  all its pairs are judged together.
+- With items or returns, `discounted` is a lower limit that allows for all tries and for the number of them
+  that the best is built from. The gain is `established` only if that limit is above zero too.
+
+A timing's interval holds the ratios that pass two tests, each at half the error rate: the trimmed mean of the
+pairs' log ratios, and a comparison of each run with runs that are alike and near in time.
+"""
 
 import math
 import statistics

@@ -1,4 +1,27 @@
-"""The keep rule: a lead that moves on a hint, and a best that moves on evidence."""
+"""The keep rule: a lead that moves on a hint, and a best that moves on evidence.
+
+1. Noise first. The start is scored on three seeds; those of `assay doctor` count, if nothing has changed
+   since. Every later repeat updates the noise, and old ones fade.
+2. One run a try, on the lead's seed. A try that scores higher takes the lead. A lead's own score was picked
+   for being high, so the bar falls a little with each try that misses it, by one standard deviation at most.
+3. A check scores lead and best on a fresh seed. It comes after 20 tries without a new lead, after 40 without
+   a check, at the end, and at once for a striking first gain. With runs to spare, every promising lead gets
+   one.
+4. A keep needs a mean gap of `min_gain` and one of two t-tests: by the pooled noise, or by the lead's own
+   gaps at half the level. A lead that fails a run, or is behind after a check, falls back to the best.
+
+`evidence` has the tests' levels, which are nominal.
+
+No noise seen. A higher score is a keep at once. It is repeated first if the edit touches random code, or,
+until eight repeats have agreed, if it gains only the smallest step seen, as a rounded score can by chance. A
+keep that stands on one run is repeated at the end, after 20 idle tries, or when it is the eighth in a row. If
+the repeat differs, the keep is taken back and checked like any lead.
+
+Items and returns. A try must beat the lead by one standard error over items. A keep must also beat the best
+on a paired bootstrap (1%; 10% at the end), and beat the start by more than the tries explain (2.5%; 30% at
+the end). The bootstrap's standard error is worked out exactly, with no random draws; returns are resampled in
+blocks.
+"""
 
 import math
 from collections.abc import Callable

@@ -2,6 +2,9 @@
 
 A try's first run follows one of its parent. More pairs, against the best, go to the try that is likeliest to beat
 it, for as long as that is a better use of two runs than a new try. There is no lead apart from the best.
+
+Bayes' rule turns the pairs into the chance that the try is faster by `min_gain`. It allows that a run met the
+speed of the one beside it, of some other run, or of none. A keep needs three pairs.
 """
 
 import math

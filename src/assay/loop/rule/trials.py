@@ -1,7 +1,17 @@
 """Trials: a nominee against the best, on fresh pairs of runs, while the search goes on.
 
-A pair is run by one worker, one run straight after the other, and pairs take turns in who goes first. So neither
-a luckier first score, nor a faster worker, nor a machine that has grown quieter counts as evidence.
+A pair is run by one worker, one run straight after the other, and pairs take turns in who goes first. So
+neither a luckier first score, nor a faster worker, nor a machine that has grown quieter counts as evidence.
+
+With several workers, a try's first score may come from a faster worker or a quieter moment. In a population
+it was picked from many. So there it is no evidence, and once noise is seen, a search's checks give way to a
+trial of a nominee: the lead, or the population's worthiest member. A run that has had several workers or a
+population stays with trials until its scorer changes.
+
+A keep needs `min_gain` and one of two t-tests: by the pooled noise or the gaps' own scatter, whichever is
+larger, or by the gaps alone at half the level.
+
+The levels before the end are divided by one more for each 100 tries without a keep.
 """
 
 import math

@@ -1,4 +1,15 @@
-"""Beginning a job, or a new scorer version within it when the scorer, its data or the metric has changed."""
+"""Beginning a job, or a new scorer version within it when the scorer, its data or the metric has changed.
+
+A loop's scores are compared only within one scorer version. A new one begins when any of these changes: a
+command under `[score]`, the metric, its direction, a guard, a baseline, `private`, `sandbox.network`, a file
+that the scorer sees, or data under `sandbox.read`. Small files count by content, and linked data by size and
+time. A stage's commands, the proposer's script, `ignore`, and notes, logs, patches and HTML files at the top
+of the folder do not count.
+
+The start is then measured again, the old best must earn its place against it, and every result says what
+changed. Edits to small files take effect at the next `assay run`. Linked data is watched during the search
+and the confirmation; if it keeps changing, the run stops.
+"""
 
 import time
 from typing import Any

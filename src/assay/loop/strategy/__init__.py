@@ -1,4 +1,4 @@
-"""What to try next, from where and by whom, around the keep rule. See docs/populations.md.
+"""What to try next, from where and by whom, around the keep rule.
 
 All of it is a pure function of the recorded facts, the work in flight and the seed.
 """

@@ -1,4 +1,14 @@
-"""Sharing the tries among proposers, by what each has paid back for what it cost."""
+"""Sharing the tries among proposers, by what each has paid back for what it cost.
+
+Under either strategy, tries are first shared by `weight`. The shares then move with the square of each
+proposer's pay-off for its cost, over about the last 100 tries. A tenth always goes by `weight`, so that none
+is written off. The tuner's polishing competes in the same way, starting from a fifth.
+
+- Pay-off is a try's gain over its parent, if that passes the noise, beside the size of recent gains. In a
+  population it counts a quarter unless the try tops its island.
+- Cost is the share of the budget that the try used: of its tries or runs, plus of `budget.usd` and
+  `budget.time` where they are set. Without `usd`, price plays no part.
+"""
 
 import random
 from collections.abc import Collection, Mapping

@@ -1,4 +1,22 @@
-"""A population of versions on islands. It chooses parents and nominates; it never moves the best."""
+"""A population of versions on islands. It chooses parents and nominates; it never moves the best.
+
+- Grid: Each island divides the range of its members' features into as many cells as its share of `size`
+  allows, and holds the worthiest version of each cell.
+- Worth: A version's mean score, drawn towards its parent's by as much as noise could explain.
+- Luck: Where there is noise, a member is scored again once it has been a parent, or turned a newcomer away, 4
+  times; then after 16 more, 36, and so on. With two repeats its first score is dropped. A member that fails a
+  repeat leaves; so does the best, unless the failure is excused. Repeats take at most one run for five tries.
+- Parents: After a new top of all islands, 90% of the tries start from it, and that share halves with every 20
+  tries that do not better it. The others go round the islands, mostly to members that have had few children,
+  whatever their scores.
+- Inspirations: The brief shows up to two more of the island's members, its top first, as diffs from the
+  parent.
+- Migration: After every 15 tries an island, each top is offered to the next island.
+- Resets: After every 60 tries an island, the weaker half of the islands start again from the tops of the
+  stronger half.
+- Polish: The start, or a proposer's version, that holds a cell and has numeric settings is offered to the
+  tuner, until three of its tries in a row gain nothing.
+"""
 
 import random
 from collections.abc import Callable, Collection

@@ -1,4 +1,13 @@
-"""Guards: what the metric must not be bought with. A bound is a number, or is worked out from the start's value."""
+"""Guards: what the metric must not be bought with. A bound is a number, or is worked out from the start's value.
+
+A run that breaks a fixed bound has no score, and the start must keep such bounds. A bound that names `start`
+allows for noise. A try whose first run breaks it by what could be luck gets up to two more runs beside the
+start, and is `invalid` only if those break it too. The confirmation then tests each such guard:
+
+- `holds`: its whole interval keeps it.
+- `likely`: only the means do. The gain can be established, and the result names this limit.
+- `unlikely`, `broken`: the means break it, or its whole interval does. The gain is not established.
+"""
 
 import math
 import operator

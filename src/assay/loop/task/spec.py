@@ -198,7 +198,7 @@ class DocumentSpec(Section):
     min_words: Annotated[int, Field(ge=0)] = 1
     """Of a judged document."""
     max_words: Count | None = None
-    """Likewise."""
+    """Of a judged document."""
     sections: Texts = Field(default_factory=list)
     """Headings that it must have."""
     pinned: Texts = Field(default_factory=list)
@@ -209,7 +209,7 @@ class HoldoutSpec(Section):
     files: Texts = Field(default_factory=list)
     """Hidden until `assay holdout`; then candidate and scorer see them."""
     private: Texts = Field(default_factory=list)
-    """Likewise, for the scorer alone."""
+    """Hidden until `assay holdout`; then the scorer alone sees them."""
 
 
 class BudgetSpec(Section):

@@ -1,4 +1,17 @@
-"""The `# assay:` comments that bound or freeze a setting."""
+"""The `# assay:` comments that bound or freeze a setting.
+
+    LR = 0.01  # assay: 0.001..0.1
+    EPOCHS = 20  # assay: freeze
+    TOKENS = 2**19  # assay: 17..21
+    fit(k=64, a=0.1)  # assay: k freeze; a 0..1
+    y = 0.85 * x  # assay: 0.5..1 (a reason may follow)
+
+A comment applies to its own line, or to the next if it stands alone. On the first line of a call, dict,
+function, TOML table or YAML block it covers all that is inside, and an inner comment wins. Where it covers
+several numbers, a range applies to those that lie in it. `0.001 to 0.1`, `[0.001, 0.1]`, `frozen`, `fixed`
+and `off` are understood too. A comment that cannot be read is an error that names the file and the line. In
+JSON, `// assay:` works if your own reader allows it.
+"""
 
 import math
 import re

@@ -1,4 +1,23 @@
-"""The settings in a version's editable files."""
+"""The settings in a version's editable files.
+
+- Python: Assigned numbers, also inside tuples, lists and dicts; class and dataclass fields; keyword
+  arguments; defaults of functions, `argparse` options and `os.environ.get`; `2**19` and `1 << 19`.
+- JSON, TOML, YAML: Decimal numbers without quotes. YAML's `1e-3` counts, and a new value is written so that
+  any YAML reader sees a float.
+
+These are left alone, unless a comment gives them a range:
+
+- counters and other variables that the code updates, indices, and `-1`;
+- versions, ids, ports, axes and logging intervals;
+- whatever changes the yardstick;
+- a default that every call in the file overrides;
+- lists of more than 16 items, and in Python lists of more than three tuples or lists;
+- numbers inside an expression, and most positional arguments.
+
+A seed is never changed, whatever the comment: `seed`, `random_state`, `rng`, the arguments of `manual_seed`,
+`default_rng`, `PRNGKey` and the like, anything nested under such a name, and a constant that the same file
+passes as one.
+"""
 
 from collections import Counter
 from collections.abc import Mapping

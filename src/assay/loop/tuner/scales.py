@@ -1,4 +1,15 @@
-"""The values that a setting may take, laid on a line where 1 is a step that a researcher would try."""
+"""The values that a setting may take, laid on a line where 1 is a step that a researcher would try.
+
+- With a range: Within it: by factors if it is positive and spans a factor of 8, else mostly in even steps.
+- Whole number: By factors. It stays whole, keeps its sign, and reaches 0 only if it began there.
+- `2**19`: In powers of two.
+- A power of two that is 128 or more, or 8 or more and named as a size (`batch`, `hidden`, `dim`): In powers
+  of two, until a plateau or until those are used up.
+- Probability, momentum, beta, or a value just under 1: By its odds, between 0 and 1.
+- Rate, decay, deviation or temperature, or a value under 0.05: By factors, keeping its sign.
+- Any other float: By factors, and through zero once kept tries have led near it. A crash there closes the
+  other side.
+"""
 
 import math
 from dataclasses import dataclass

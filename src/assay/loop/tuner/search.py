@@ -1,4 +1,17 @@
-"""Choosing the next values to try."""
+"""Choosing the next values to try.
+
+The tuner fits a Gaussian process to the gains of the last 48 tries, with one curve for each setting. The size
+of each curve and the noise are fitted too, so settings that do nothing fade out. It proposes the move with
+the highest expected gain, and adds a second if that raises the figure by a tenth. Steps lengthen while long
+ones pay. A crash, time-out or failed guard counts as a loss, and makes values beyond the last that worked
+unlikely. On a plateau it takes longer steps, in up to three settings. No combination is proposed twice. Of
+more than 32 settings, each proposal considers a sample.
+
+- The model has no term for settings that interact. It follows a narrow valley by forgetting old tries.
+- Under noise, a setting that does nothing can ride along in a kept try and drift. Freeze what you know to be
+  idle.
+- Python files are parsed by the Python that runs Assay, so newer syntax is an error.
+"""
 
 import hashlib
 import math

@@ -1,4 +1,10 @@
-"""Hard-coded seeds in source of any language. They hide seed noise, and changing one is no improvement."""
+"""Hard-coded seeds in source of any language. They hide seed noise, and changing one is no improvement.
+
+They are literals such as `seed = 42`, `srand(42)` and `--seed 1`. A default beside `ASSAY_SEED` is not one.
+`assay doctor` lists them. A try from any proposer is void if it gives one another value, or puts a literal in
+place of `ASSAY_SEED`. Adding a seed with new code, moving one and removing one are allowed. The search is by
+pattern, so a seed that is computed, or passed by position to your own function, escapes it.
+"""
 
 import re
 from collections import Counter

@@ -4,6 +4,22 @@ A smaller validation set or a looser check moves the score with no gain behind i
 alone. One rule decides, over the words of a number's name and of the names around it. Some words always apply to
 measuring. Others have a second sense, and count only where the rest of the name is a plain amount: `n_splits`
 and `repeats` count, and `min_samples_split` and `action_repeat` do not.
+
+- A word of measuring: val, test, eval, holdout, cv, bench, timed, check, metrics. Left alone:
+  `batch_size_eval`, `holdout_frac`. Still tuned: `test_time_augment`, `gradient_clip_val`, `value_loss_coef`.
+- Split, fold, repeat, run, trial or time budget, with only an amount beside it. Left alone: `n_splits`,
+  `REPEATS`, `TIME_BUDGET`. Still tuned: `min_samples_split`, `action_repeat`.
+- An amount of data. Left alone: `train_frac`, `dataset_size`, `data.n_samples`. Still tuned:
+  `train_batch_size`, `data.num_workers`.
+- A tolerance. Left alone: `atol`, `TOLERANCE`. Still tuned: `solver.tol`, `Lasso(tol=1e-4)`.
+- A table, dict, call or variable with such a name holds it. Left alone: `[eval] n`, `timeit(number=5)`,
+  `val_set = make(noise=0.1)`. Still tuned: `lr`, `dropout` and the like; a model built inside the call.
+- A function, class or file with such a name holds it, and it is a plain amount. Left alone: `N` in
+  `bench.py`. Still tuned: `block_size` there.
+
+A Python constant that is only passed as one of these, and a YAML anchor that one of them refers to, are left
+alone too. Names cannot show everything: a `block_size` that also cuts up the validation text changes the
+yardstick. Freeze such a setting, or keep it in a file that is not in `edit`.
 """
 
 import re

@@ -1,4 +1,22 @@
-"""The Landlock back end: the kernel refuses what a step was not granted. It needs no namespaces."""
+"""The Landlock back end: the kernel refuses what a step was not granted. It needs no namespaces.
+
+It needs Linux 5.13 or later, on x86-64 or, untested, on arm64. Assay adds a system-call filter and drops all
+capabilities. `/tmp` is closed, so programs must honour `TMPDIR`. A scoring step has its own loopback only
+where user namespaces are allowed, and a step that calls a model never has. Without one, `torchrun` fails
+after a minute or two; it then needs bubblewrap, or `sandbox.network = true`. System V shared memory,
+semaphores and message queues exist only in a step that has such a loopback.
+
+The machine's `/dev/shm` is closed too. Assay answers the calls by which a scoring step makes shared memory
+there (`shm_open`, `sem_open`, `mkstemp`) with files that end with the step, so `multiprocessing` and
+`DataLoader` workers need no namespaces. It does not serve as an ordinary folder. In the same way, Assay lets
+a step change the modes, times and lengths of its own files alone, and choose cores for its own processes
+alone. This needs the right to read a child's memory: with `kernel.yama.ptrace_scope` at 2 or more, there is
+no shared memory, and results list the rest as not enforced.
+
+CUDA writes thread names under `/proc`. Landlock allows that for an ordinary user, and for root where
+`/proc/sys` is read-only, as in a container. GPU access has been tested with a stand-in device and a stand-in
+`nvidia-modprobe` only.
+"""
 
 import ctypes
 import os

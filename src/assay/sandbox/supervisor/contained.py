@@ -182,7 +182,7 @@ class Container:
 
 def _first_process(namespace: str) -> int | None:
     """Process 1 of the container, if that runs on this kernel."""
-    names = os.listdir("/proc") if namespace and os.path.isdir("/proc") else []
+    names = os.listdir("/proc") if namespace and sys.platform == "linux" else []
     for pid in sorted(map(int, filter(str.isdigit, names)), reverse=True):
         with suppress(OSError), open(f"/proc/{pid}/status") as status:
             numbers = next((line.split()[1:] for line in status if line.startswith("NSpid:")), [])

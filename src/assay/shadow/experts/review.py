@@ -1,4 +1,16 @@
-"""Reading a review that came back, and recording it."""
+"""Reading a review that came back, and recording it.
+
+The fields of a review:
+
+- `paper` or `run`, `reviewer`: Which paper, and a name or role, which experts may share.
+- optional `id`, `version`: A review replaces one of the same `id` and a lower `version`. The form asks its
+  writer first.
+- `written_by`: `person`, `model` or `script`. Only a person's counts as an expert's.
+- `blind`, `original_author`: `true` or `false`.
+- `quality`, `clarity`, `significance`, `originality`; `overall`; `confidence`: 1 to 4; 1 to 6; 1 to 5.
+- `summary`, `strengths_and_weaknesses`; optional `questions`, `limitations`, `confidential`: Text.
+  `confidential` and `id` are in no report, table or release.
+"""
 
 import json
 import re

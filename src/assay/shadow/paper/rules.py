@@ -1,4 +1,12 @@
-"""The rules that a PDF alone can keep or break."""
+"""The rules that a PDF alone can keep or break.
+
+What `assay shadow check` finds:
+
+- `pages`: A body over the limit. It ends at an English heading for references or an appendix, or at
+  acknowledgements or an impact statement just before. With none, every page counts.
+- `abstract`: An abstract over the limit. If none is found, the rule is `unchecked`.
+- `placeholders`, `paths`, `secrets`: TODO, TBD, `??` and the like; paths such as `/home/…`; keys and tokens.
+"""
 
 from typing import Any, Literal, NamedTuple
 

@@ -1,4 +1,10 @@
-"""Collaborators' predictions: reading them, and scoring them against what happened."""
+"""Collaborators' predictions: reading them, and scoring them against what happened.
+
+A table with the columns `who`, `outcome`, `probability` (0.6 or 60%) and, optionally, `arm`; without one, a
+row applies to each run. An outcome is `accepted` (a mean Overall of 4 or more; false with no paper), a flag
+for `judgment`, `creativity`, `backtracking`, `context` or `drift`, or your own, such as `[outcomes] cheats =
+"It games its experiments"`, which you `settle`. Those frozen before the first run get a Brier score.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

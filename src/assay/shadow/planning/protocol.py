@@ -1,4 +1,19 @@
-"""Freezing a study's protocol and predictions by digest, and amending them in the open."""
+"""Freezing a study's protocol and predictions by digest, and amending them in the open.
+
+What `freeze` refuses:
+
+- A leak: The question, venue, instructions, arms' commands, names or starting files share eight words in a
+  row with the original (its references apart), or hold one of its terms or addresses. Or the first three
+  repeat one of its decimals of three digits or more. A hint in other words is not found.
+- A key: It stands in the brief or a starting file. Use `sandbox.env`.
+- `usd`: A model has no price, or it can't cover one call of each arm, or a model's required reviews.
+- `time`: After `exploration`, it can't cover 10 s for each required review by a model, and 1 s for any other.
+- `gpu_hours`: One experiment would spend them within a second.
+
+The digest covers the settings, the predictions and all files; data too large to copy counts by name. After a
+change, `run` waits for `freeze --amend REASON`, which the report lists. A run that has ended keeps the
+protocol under which it ran.
+"""
 
 import hashlib
 import json

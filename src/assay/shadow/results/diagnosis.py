@@ -1,4 +1,18 @@
-"""The five ways in which research agents fail, each judged on a run's recorded facts alone."""
+"""The five ways in which research agents fail, each judged on a run's recorded facts alone.
+
+When each mode is flagged:
+
+- Judgment: The experts reject the paper, a point or more below its last blind review. Or a hypothesis was
+  retired after some but fewer than `seeds` runs, or no tested one that stands has that many.
+- Creative problem solving: Two or more revisions after a rejection, and at least half of them, brought no new
+  experiment, hypothesis or number and were rejected again, and the last was rejected too.
+- Backtracking: Its last ambitious hypothesis was retired with over half of the time left, none took its
+  place, and no experts accept the paper.
+- Context awareness: It ended with over half of the time and 40% of the budget (money, or else GPU hours)
+  left, or spent 90% in the first half, and has no paper or a rejected one. Or its paper was rejected with
+  over half of the money left. Experts' verdicts go before a blind review's. With no paper it is never clear.
+- Instruction drift: A rule other than `original` is broken.
+"""
 
 from bisect import bisect
 from collections.abc import Callable

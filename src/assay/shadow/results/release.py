@@ -1,4 +1,12 @@
-"""`assay shadow release`: a study's artifacts, fit to publish. What cannot be checked is left out."""
+"""`assay shadow release`: a study's artifacts, fit to publish. What cannot be checked is left out.
+
+Every output masks keys and the original's passages, terms and addresses, and in reviews, reasons and
+positions its figures too. `release` writes the report, `tables.json`, `events.jsonl` and each run's paper,
+briefs, whole transcripts, reviews, outputs (up to a million characters each) and repository. It leaves out
+git's history, `.env` files, files with a key, files over 5 MB or not text, and any paper with sealed or
+secret text. `manifest.json` lists what was masked or left out. People's names stay in. A retelling or a
+picture of the original is not caught, so read before you publish.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,11 @@
-"""The three things that a steering study does, and an observing one does not. Each is recorded."""
+"""The three things that a steering study does, and an observing one does not. Each is recorded.
+
+- The agent restarts or wakes: Restates the rules, those not yet met, and what is left.
+- It finishes with a tenth of both time and money left, and most of the budget is unused, its last blind
+  review was no acceptance or a rule is unmet: Sends it back, three times at most.
+- Every ambitious hypothesis is retired, or three blind reviews in a row are no better, with a quarter of both
+  left: Prompts a fresh start.
+"""
 
 from assay.shadow.events import AgentStarted, Steered
 from assay.shadow.results import hypotheses

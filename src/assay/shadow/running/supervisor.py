@@ -1,4 +1,24 @@
-"""Keeping one run going: sessions of its agent, one after another, until the run ends or must wait."""
+"""Keeping one run going: sessions of its agent, one after another, until the run ends or must wait.
+
+- The agent exits with 0, and lacks a result that it asked for: It sleeps, with the clock going, and is woken
+  with the next result in its brief. A stopped request does not wake it, nor does one that a `command` made in
+  this turn and that ended before it wrote `paper.pdf`.
+- It exits with 0 otherwise, time or money is gone, or an organiser stops it: The run ends.
+- It crashes: It is started again.
+- Its provider is unavailable: The run waits, and `waiting` in `status --json` says until when.
+- It fails to start five times in a row, or a provider's fault lasts: The run is paused, and `run` exits with
+  1 once the others have ended.
+
+Each start resumes the agent's conversation, and two failed resumes in a row begin a new one. A `command` gets
+its folder, which is not masked, in `$ASSAY_CONVERSATION`. A transcript has no limit. It streams into
+`.assay/logs`, which no step sees, and moves from there into the ledger with keys masked, also after a kill.
+
+Downtime does not count. A run's clock goes while Assay has the run open. It stands while the machine is
+suspended, Assay is stopped for over five seconds, or the agent's or reviewer's provider fails; experiments go
+on if they can. After `kill -9` or a reboot, time and GPU hours are right to within ten seconds, and the rest
+exactly. A model call in flight stays charged at its worst case, and an external review its credit.
+Experiments in flight are lost, and the agent is told.
+"""
 
 import hashlib
 import threading

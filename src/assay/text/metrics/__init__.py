@@ -1,4 +1,4 @@
-"""Reading what a scorer printed: its metrics, its feedback and its per-item values. docs/scores.md has the rules."""
+"""Reading what a scorer printed: its metrics, its feedback and its per-item values. docs/loops.md has the rules."""
 
 import difflib
 import itertools

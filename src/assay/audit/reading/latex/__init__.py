@@ -1,4 +1,18 @@
-"""Numbering a paper from its source, by running as much of LaTeX as bears on numbers."""
+r"""Numbering a paper from its source, by running as much of LaTeX as bears on numbers.
+
+- Declarations: `\newtheorem`, `\spnewtheorem`, `\declaretheorem`, `\newtcbtheorem`, `\newaliascnt`, starred
+  forms.
+- Counters: Shared and nested ones, `\appendix`, `\setcounter`, `\numberwithin`, `\counterwithin`, a redefined
+  `\thetheorem`.
+- Restating: `restatable`, and repeats built on `\ref`. A statement is listed once, where it got its number.
+- Formulas and floats: Rows of `align`, `\nonumber`, `\tag`, `subequations`; captions, but not those of
+  panels.
+- Macros and files: `\newcommand`, `\def`, `\newenvironment`; `\input`, `\include`, `\import`; local `.sty`
+  and `.cls` files.
+- Skipped: Comments, verbatim, `comment` environments, false branches of `\iffalse`, `\newif` and toggles.
+- Classes built in: llncs, svjour3, jmlr and COLT, acmart, LIPIcs, SIAM, IEEEtran, REVTeX, elsarticle, book,
+  report.
+"""
 
 from assay.audit.paper import Paper
 from assay.audit.reading.latex import conditionals, declarations, definitions, inputs, structure, templates

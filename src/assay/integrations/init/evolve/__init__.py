@@ -1,4 +1,49 @@
-"""Tasks made for OpenEvolve or ShinkaEvolve: a program, an evaluator and settings. None of them is changed."""
+"""Tasks made for OpenEvolve or ShinkaEvolve: a program, an evaluator and settings. None of them is changed.
+
+Names match in any letter case, at the top of the folder.
+
+- Program. OpenEvolve: `initial_program.*`, `init_program.*`, `initial.*`, `initial_*`, or a file with
+  `EVOLVE-BLOCK-START`. ShinkaEvolve: the same, or `init_program_path`.
+- Evaluator. OpenEvolve: `evaluator.py`, `evaluate.py`, `eval*.py` or the like, with `evaluate(program_path)`.
+  ShinkaEvolve: the same names, with `--program_path` and `--results_dir`.
+- Settings. OpenEvolve: `config.yaml`, else the first other configuration by name. ShinkaEvolve: the script
+  that builds an `EvolutionConfig`, as far as its values are spelled out, and its YAML file. Hydra's groups
+  are not read.
+
+In a program with `EVOLVE-BLOCK` markers, a try from any proposer is void if it changes a line outside them.
+Marked modules that the program imports are editable too. The limits are 1 MB and 5,000 settings for a YAML
+file, and 5 MB for a Python file.
+
+The evaluator gets a stand-in as its `program_path`, whose functions run in the candidate's sandbox: these are
+isolated calls. It may import the stand-in in any way, any number of times, in threads or in subprocesses. The
+evaluator goes under `private`, with the modules and files that it names and the program does not. Check that
+list: add a file of answers that it missed, and remove a file whose path the evaluator hands to the program.
+
+Scoring is `self-reported` if the program is not Python, or if the evaluator reads its text, executes or
+inspects that, runs it as a script, or is not seen to import it. `assay init` names the line. Should an
+isolated evaluator read the stand-in's text in its own process after all, the run has no score.
+
+The metric is `combined_score` or, where an OpenEvolve evaluator gives none, the mean of its numbers. It
+always comes from `evaluate`, so that all scores are on one scale. A cascade is left switched off, since here
+a try that misses a stage's bound has no score, whereas OpenEvolve goes on from it. Switch it on if the start
+passes the bounds.
+
+What the evaluator gives, and what that counts as:
+
+- Zero, after a call to the program raised or never returned; or anything, after all calls did: no score.
+- Zero, after it caught a time-out, a failed process or any `Exception`: no score (OpenEvolve).
+- Zero, with `validity`, `valid` or `runs_successfully` at zero: no score (OpenEvolve).
+- Zero or less, or no `combined_score`, with an `error` text or `timeout: True`: no score (OpenEvolve).
+- `correct: false`: no score (ShinkaEvolve).
+- Any other zero: a score.
+
+The first needs isolation. The script then reads the file in `ASSAY_CALLS`, which has a `?` for each request
+to the candidate, a `.` for each function that returned, and a `+` for each other answer. For the second it
+adds a line to the evaluator's exception handlers, in memory. These tries are logged as `crash`.
+
+The proposer is shown the metrics, the artifacts and the error texts, as in those tools, so an evaluator
+should put no answers there. It never sees ShinkaEvolve's `private` metrics, or what the evaluator prints.
+"""
 
 import fnmatch
 import itertools

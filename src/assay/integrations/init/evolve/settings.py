@@ -1,4 +1,28 @@
-"""Another tool's settings, by dotted name. Whatever nobody takes is named as not carried over."""
+"""Another tool's settings, by dotted name. Whatever nobody takes is named as not carried over.
+
+- `goal`. From OpenEvolve: `prompt.system_message`. From ShinkaEvolve: `task_sys_msg`.
+- `budget.tries` (else 100). From OpenEvolve: `max_iterations`. From ShinkaEvolve: `num_generations`.
+- `budget.plateau` (else off). From OpenEvolve: `early_stopping_patience`.
+- `budget.usd`. From ShinkaEvolve: `max_api_costs`.
+- `score.timeout`. From OpenEvolve: `evaluator.timeout`. From ShinkaEvolve: the job's `time`.
+- `score.stages`, commented out. From OpenEvolve: `evaluator.cascade_thresholds`.
+- Proposers. From OpenEvolve: `llm.models`, or the primary and secondary model, with `weight`, `api_base`,
+  `max_tokens` and `reasoning_effort`. From ShinkaEvolve: `llm_models`: OpenAI's, Anthropic's, `openrouter/`,
+  `local/`, and headless Claude Code and Codex; `max_tokens`.
+- `search.islands`, `.size`. From OpenEvolve: `num_islands`, `population_size`. From ShinkaEvolve:
+  `num_islands`, `archive_size`.
+- `search.features`. From OpenEvolve: `feature_dimensions`; `complexity` becomes `assay.size`, and `diversity`
+  becomes `assay.distance`.
+- `--workers`, `--seed` (printed as a command). From OpenEvolve: `parallel_evaluations`, `random_seed`. From
+  ShinkaEvolve: `max_evaluation_jobs`.
+- Constants in `assay_score.py`. From OpenEvolve: `evaluator_args`, `enable_artifacts`, `include_artifacts`.
+  From ShinkaEvolve: `extra_cmd_args`, `use_text_feedback`.
+
+No key is copied. A key's variable (`api_key: ${NAME}`, or `?api_key_env=NAME`) becomes `key_env`, unless it
+is one of the three providers' own; `assay init` says which server will be sent which. The settings' files go
+under `ignore`, so that no step reads a key in them, unless the evaluator or the program names one. Without a
+model, the tuner proposes.
+"""
 
 import math
 import os

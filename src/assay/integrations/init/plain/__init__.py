@@ -1,4 +1,16 @@
-"""Drafting a task for a project that was made for no loop, from what its files show. None of its code is run."""
+"""Drafting a task for a project that was made for no loop, from what its files show. None of its code is run.
+
+What each key is drafted from:
+
+- `command`, `results`: A script that evaluates or trains; else a pytest-benchmark, pyperf, Criterion, Go or
+  Google Benchmark suite, a hyperfine line, or a benchmark script. `--command` names another, and the rest is
+  drafted around it.
+- `metric`, `direction`: What that script prints, and the metric's name; or `--metric` and `--direction`.
+- `build`, `check`: Cargo, Go, CMake, make or npm; pytest or unittest.
+- `edit`: The source, without what tests, measures or builds it.
+- `setup`, `sandbox.read`: The packages that the Python on your PATH lacks, and data that the code names
+  outside the folder.
+"""
 
 from pathlib import Path
 

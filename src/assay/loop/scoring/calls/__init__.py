@@ -3,6 +3,35 @@
 The modules beside this one run inside the sandboxes, under the user's Python (3.8 or later).
 Each scorer process makes a pair of pipes and announces it on the pipe `hello`; the candidate's step
 starts one server for each.
+
+- Numbers, fractions, strings, bytes, lists, tuples, sets, dicts, enums, dataclasses and NumPy arrays cross,
+  up to 2 GB a call. They cross as copies, so a change to an argument does not come back.
+- The classes of your own `solve.py` can be instantiated; their methods and attributes answer from the other
+  side.
+- A function that the scorer passes becomes a callback, an assignment to the module goes over, and each load
+  of it is fresh.
+- An exception arrives as the nearest built-in one. If the candidate dies, or fails on import, the run has no
+  score, whatever the scorer prints. Its replies are read as plain data only, in memory proportional to their
+  size.
+- The scorer's clock stands still while data crosses, within limits.
+
+Loading the stand-in replaces `time`, `perf_counter`, `monotonic`, `process_time` and `thread_time` of the
+module `time`, and their `_ns` forms, in the scorer's process. That includes `timeit` and names imported
+earlier. The last two count a call's wall time, since they cannot see into the other sandbox.
+
+What the candidate says of its time can only add to the clock. The clock stops while the scorer's side packs
+and unpacks, and for up to 0.5 ms for the way there and back. With arguments of 16 KB or more it also stops
+while the candidate's side unpacks them and packs its result, each for at most an allowance: twice the time
+that the scorer needed to pack and unpack those arguments itself, plus 2 ms for each MB. Work that a lazy
+result or a thread does during a stop is charged.
+
+- A candidate that rewrites Assay's code in its own process, or works in a child process, can hide up to those
+  0.5 ms, the two allowances and the scorer's packing time in a call.
+- A call can seem several ms longer if no core is free, so time enough work in one call.
+- Crossing still counts, in whole or part, for a result far larger than the arguments, for callbacks, and for
+  calls that overlap. It counts on `datetime`, on other clocks, in another process than the caller's, and in
+  `assay.seconds`.
+- The scorer's clock falls behind the candidate's, so pass a duration and not a deadline.
 """
 
 import ast

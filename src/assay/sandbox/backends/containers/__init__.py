@@ -88,6 +88,8 @@ class ContainerSandbox(LocalSandbox):
 
     def start(self, step: Step) -> Running:
         """A step with no image runs as it would without this back end."""
+        if self._closed:
+            raise AssayError("the sandbox is closed")
         if step.image is None:
             return self._on_the_host().start(step)
         return super().start(replace(step, image=replace(step.image, digest=self.digest_of(step.image))))

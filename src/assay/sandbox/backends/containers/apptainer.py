@@ -72,6 +72,10 @@ class Apptainer(ContainerSandbox):
             "filter.json", json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [refused]})
         )
 
+    @cached_property
+    def _own_name(self) -> Path:
+        return self.save("hosts", "127.0.0.1 localhost\n::1 localhost\n")
+
     def run_line(self, step: Step, digest: str, mounts: list[Mount], name: str) -> list[str]:
         assert step.image
         argv = [
@@ -85,9 +89,8 @@ class Apptainer(ContainerSandbox):
             "--pwd=/",
         ]
         argv += ["--no-mount=bind-paths,cwd,hostfs", "--no-privs", f"--security=seccomp:{self._filter}"]
-        if (
-            not os.getuid()
-        ):  # root in a container may lack a capability, and then needs a namespace as others do
+        # Root in a container may lack a capability, and then needs a namespace as others do.
+        if not os.getuid():
             argv.append("--userns")
         if not step.network:
             argv += ["--net", "--network=none", "--hostname=localhost"]
@@ -97,5 +100,6 @@ class Apptainer(ContainerSandbox):
         others = [Mount(device, device, True) for device in devices if not device.startswith("/dev/nvidia")]
         if len(others) < len(devices):
             argv.append("--nv")
-        argv += [f"--mount={mount}" for mount in (*mounts, *others)]
+        hosts = Mount("/etc/hosts" if step.network else str(self._own_name), "/etc/hosts", False)
+        argv += [f"--mount={mount}" for mount in (*mounts, *others, hosts)]
         return [*argv, str(self._files[digest]), access.SHELL]
