@@ -26,8 +26,9 @@ Exit status: 0 done, 1 a check failed or the job could not go on, 2 bad input, 1
 """
 KEYS = """## Keys
 
-An unknown key is an error. Paths are globs from the file's folder: `*.py` is the top level, `src/**/*.py` goes deeper, and a folder
-stands for all that is in it. Times are seconds, or written `"90s"`, `"5m"` or `"1h30m"`.
+An unknown key is an error. Paths are globs from the file's folder: `*.py` is the top level,
+`src/**/*.py` goes deeper, and a folder stands for all that is in it.
+Times are seconds, or written `"90s"`, `"5m"` or `"1h30m"`.
 """
 # Tables that several files have. The most specific comes first.
 SHARED = {AgentSpec: "An agent", JudgeSpec: "A judge", ModelSpec: "A model", SandboxSpec: "A sandbox"}

@@ -20,7 +20,7 @@ PAGES = [
 
 
 def test_the_reference_lists_every_command_and_key():
-    reference = runpy.run_path(ROOT / ".ci/reference.py")["reference"]
+    reference = runpy.run_path(str(ROOT / ".ci/reference.py"))["reference"]
     assert (ROOT / "docs/reference.md").read_text() == reference(), "run `make docs`"
 
 

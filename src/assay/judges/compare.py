@@ -5,7 +5,7 @@ of `--json`:
 
 - `a`, `b`: Rounds in which that document won in both orders.
 - `first`, `second`: Rounds in which that position won both times.
-- `position_bias`: (`first` − `second`) / `n`, from −1 to 1.
+- `position_bias`: (`first` - `second`) / `n`, from -1 to 1.
 - `preferred`: `a` or `b` if every judge was heard and the picks pass a two-sided sign test at 5%, which takes
   at least three rounds; else null.
 """

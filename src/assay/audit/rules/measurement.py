@@ -13,7 +13,7 @@
 - Numbers that are not whole count as equal within one part in 10⁹, so compare two sides and not their
   difference with 0. Whole numbers are exact up to 2⁵³; for an identity of longer ones, write their difference
   as a column.
-- With n experiments on a claim, retracted ones too, each interval is a 100 − 5/n percent one; for a miss,
+- With n experiments on a claim, retracted ones too, each interval is a 100 - 5/n percent one; for a miss,
   each part counts as one more. If one experiment meets the prediction and another misses it, the claim is
   inconclusive until you retract one; only a result at full scale outranks a miss at reduced scale. All of
   them appear in the logbook.

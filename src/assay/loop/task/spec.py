@@ -259,8 +259,7 @@ class SearchSpec(Section):
     size: Annotated[int, Field(gt=0, le=10_000)] = 64
     """The most versions that it holds; up to 10,000."""
     features: Annotated[Texts, Field(max_length=6)] = Field(default_factory=lambda: [SIZE, DISTANCE])
-    """Up to six metrics in which they should differ. By default `assay.size` and `assay.distance`: bytes, and
-    new lines."""
+    """Up to six metrics in which they should differ. The defaults count bytes and new lines."""
     polish: bool = True
     """Whether the tuner may adjust a member's numbers."""
     overlap: bool | None = None
