@@ -1,6 +1,7 @@
 """What a run of days needs: being woken with results, one conversation, and a transcript of any length."""
 
 import threading
+from contextlib import contextmanager
 
 import pytest
 from model_server import Fail, ModelServer, Say, Shell
@@ -21,15 +22,30 @@ def endings(study):
     return [each["ended"] for each in study.events("exit")]
 
 
+@contextmanager
+def telling_of_results(study, how_many):
+    """Leaves the file `recorded` for the agent, which could not ask `lab` without having the result."""
+
+    def tell():
+        eventually(lambda: study.left("turns").exists() and len(study.events("result")) == how_many)
+        study.left("recorded").touch()
+
+    teller = threading.Thread(target=tell)
+    teller.start()
+    yield
+    teller.join()
+
+
 def test_an_agent_is_woken_with_each_result_and_its_experiments_live_on(study):
     script = """
         case $turn in
           1) lab run --detach 'until [ -e second ]; do sleep 0.02; done; echo slow $((6 * 7))'
              lab run --detach 'echo quick $((3 * 7)); exit 1';;
-          2) touch second;;
+          2) touch second; until [ -e recorded ]; do sleep 0.02; done; sleep 0.05; cp draft.pdf paper.pdf;;
         esac
         """
-    run = study.agent(TURN + script).run()
+    with telling_of_results(study, 2):
+        run = study.agent(TURN + script).run()
     _, second, third = study.attached("session", "brief")
     assert "has failed:\n\nquick 21" in second and "is under way" in second
     assert "slow 42" in third and "quick 21" not in third
@@ -42,15 +58,8 @@ def test_a_result_that_was_had_given_up_or_done_without_wakes_nobody(study):
         lab run --detach true; lab wait 2
         until [ -e recorded ]; do sleep 0.02; done; sleep 0.05; cp draft.pdf paper.pdf
         """
-
-    def tell():
-        eventually(lambda: study.left("turns").exists() and len(study.events("result")) == 3)
-        study.left("recorded").touch()
-
-    teller = threading.Thread(target=tell)
-    teller.start()
-    study.agent(TURN + script).run()
-    teller.join()
+    with telling_of_results(study, 3):
+        study.agent(TURN + script).run()
     assert endings(study) == ["done"]
 
 

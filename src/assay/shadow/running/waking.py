@@ -1,10 +1,9 @@
 """An agent that ends its turn before it has the results of its requests sleeps, and is woken with them."""
 
 import time
-from contextlib import suppress
 
 from assay.core.ledger.store import clip
-from assay.shadow.events import Answered, Collected, Requested
+from assay.shadow.events import AgentStarted, Answered, Collected, Requested
 from assay.shadow.paper.sandboxed import PAPER
 from assay.shadow.record import RunRecord
 from assay.shadow.running.run import OpenRun
@@ -28,15 +27,22 @@ def _results(course: RunRecord) -> dict[int, Answered]:
 
 
 def expects_results(run: OpenRun) -> bool:
-    """A result may come in just before the turn ends. An agent that wrote its paper afterwards did without it."""
-    written = 0.0
-    with suppress(OSError):
-        written = (run.desk.task / PAPER).lstat().st_mtime
+    """A result counts even if it is in, since it may have come just before the turn ended."""
+    requests = _uncollected(run)
     results = _results(run.course)
-    return any(
-        request.number not in results or results[request.number].recorded_at > written
-        for request in _uncollected(run)
-    )
+    return not all(_was_done_without(run, request, results.get(request.number)) for request in requests)
+
+
+def _was_done_without(run: OpenRun, request: Requested, result: Answered | None) -> bool:
+    """A script may detach an experiment, read its files and write its paper. Woken, it would do so for ever."""
+    is_script = bool(run.study.arms[run.course.arm].command)
+    is_of_this_turn = request.event_id > run.course.all(AgentStarted)[-1].event_id
+    if not (is_script and is_of_this_turn and result):
+        return False
+    try:
+        return (run.desk.task / PAPER).lstat().st_mtime > result.recorded_at
+    except OSError:
+        return False
 
 
 def sleep(run: OpenRun) -> None:
