@@ -106,7 +106,7 @@ def write_report(folder: Path) -> Path:
     return out
 
 
-def update_reports(folder: Path, since: float) -> None:
+def update_reports(folder: Path, since: float = 0) -> None:
     """Writes again each saved report that a change since then has outdated. A running job writes its own."""
     with suppress(AssayError, OSError):  # the change itself is made
         changed = [each for each in folders_of(folder) if since < _last_written(each)]

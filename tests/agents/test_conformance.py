@@ -10,6 +10,7 @@ from model_server import GEMINI_PRICE, KEY, Fail, Say, Shell, shell_then_say
 
 from assay.errors import AssayError, BadInput
 from assay.models import relay
+from assay.text.transcript import read_transcript
 
 pytestmark = pytest.mark.slow
 
@@ -61,6 +62,10 @@ def test_it_edits_despite_passing_failures_and_is_charged_what_was_served(desk, 
     work = desk.hire(**spec, usd=5, effort="high").work(desk.assign(brief=brief))
     assert (work.ended, work.summary, desk.read()) == ("done", SUMMARY, "x = 2\n"), work
     assert SUMMARY in work.transcript
+    if "agent" in spec:
+        turns = [turn for turn in read_transcript(work.transcript) if turn.kind in ("call", "said")]
+        assert [turn.kind for turn in turns] == ["call", "said"]
+        assert "x.py" in turns[0].text and SUMMARY in turns[1].text
     assert brief in server.seen[0].text and not (desk.folder / "made").exists()
     assert desk.charged == pytest.approx(server.usd) == desk.wallet.spent
     assert server.usd > 0 and (

@@ -201,6 +201,12 @@ def test_two_experts_of_one_name_both_count_until_one_is_said_to_be_a_correction
     assert correction["id"].encode() not in b"".join(published)
 
 
+def test_an_imported_review_is_in_the_saved_report_at_once(ended):
+    ended("report")
+    ended.send(review(summary="A summary of my own."))
+    assert "A summary of my own." in (ended.folder / ".assay/report.html").read_text()
+
+
 def test_reviews_from_before_ids_read_as_they_did_and_no_newcomer_replaces_them(ended):
     texts = {"questions": "", "limitations": "", "confidential": "", "t": 1}
     with Ledger(ended.folder, Secrets()) as ledger:

@@ -212,7 +212,7 @@ def form(folder: Path, out: Path | None, serve: bool, port: int) -> None:
             ("run", "form, which does not name the run"), [(name, str(written[name])) for name in written]
         )
         return
-    with serve_forms(folder, port) as address:
+    with serve_forms(folder, port, lambda: jobs.update_reports(folder)) as address:
         output.show(f"Open {address}\nCtrl-C stops the server. Drafts are kept.")
         threading.Event().wait()
 
@@ -240,6 +240,7 @@ def import_(paths: tuple[Path, ...]) -> None:
                 "and import it again.",
                 "- ",
             )
+    jobs.update_reports(folder)
 
 
 @shadow.command()

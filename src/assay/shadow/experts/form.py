@@ -6,7 +6,7 @@ import hashlib
 import json
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -71,8 +71,9 @@ class _Forms:
     """A draft is kept here too, since the browser's own is lost with the port. It belongs to the browser whose
     cookie names it: a cookie outlasts the port, and is of no use without the address's token."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, on_review: Callable[[], None]) -> None:
         self._folder = folder
+        self._on_review = on_review
         self._papers = papers(folder)
         self._drafts = folder / STATE / "drafts"
         self._drafts.mkdir(exist_ok=True)
@@ -138,12 +139,13 @@ class _Forms:
                 kept = self._folder / STATE / "reviews"
                 kept.mkdir(exist_ok=True)
                 (kept / f"review-{code}-{secrets.token_hex(3)}.json").write_text(json.dumps(fields, indent=1))
+                self._on_review()
         return receipt
 
 
 @contextmanager
-def serve_forms(folder: Path, port: int = 0) -> Iterator[str]:
-    forms = _Forms(folder)
+def serve_forms(folder: Path, port: int = 0, on_review: Callable[[], None] = lambda: None) -> Iterator[str]:
+    forms = _Forms(folder, on_review)
     routes = [web.get("/", forms.index), web.get("/{code}", forms.form)]
     with serving(
         [*routes, web.put("/{code}", forms.keep), web.post("/{code}", forms.submit)], port
