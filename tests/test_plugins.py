@@ -35,7 +35,7 @@ def test_a_loop_runs_on_plug_ins_and_is_read_without_them(project, tmp_path):
 
 
 def test_an_unknown_name_is_refused_with_the_choices(project):
-    assert "choose bubblewrap, landlock, none, ray" in project.number().tries("true").refused(
+    assert "choose apptainer, bubblewrap, docker, landlock" in project.number().tries("true").refused(
         "run", "--sandbox", "jail"
     )
     assert "choose lead, population" in project.task(search={"strategy": "luck"}).refused()

@@ -100,7 +100,7 @@ def test_an_empty_folder(project, command):
 
 
 def test_an_unknown_sandbox_or_try(sound):
-    assert "no sandbox 'docker'" in sound.refused("run", "--sandbox", "docker")
+    assert "no sandbox 'jail'" in sound.refused("run", "--sandbox", "jail")
     sound.run()
     assert "no try 7" in sound.refused("diff", "--try", 7)
     assert "no [holdout]" in sound.refused("holdout")

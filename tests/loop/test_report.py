@@ -27,7 +27,7 @@ def test_in_a_browser(report, browser):
     assert {"try", "noise", "lead", "best", "keep", "baseline <b>$^$"} <= set(legend)
     for row in ("Search", "Confirmation", "Holdout"):
         assert page.locator("td", has_text=row).count() == 1
-    assert page.locator(".added").all_inner_texts()[1].startswith("+</pre><script>")
+    assert page.locator(".added").all_inner_texts()[1].split("\n")[1].startswith("</pre><script>")
     assert page.locator("script, img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
     line = "getComputedStyle(document.querySelector('svg text')).fill"

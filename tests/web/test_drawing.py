@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from assay.pages.diffs import read_diff
+from assay.files import File
+from assay.pages.diffs import diff_of, read_diff
 from assay.pages.terminal import as_shown
 
 LIKE_HEADERS = ["-- a/x", "++ b/x", "++i;", "@@ -1 +1 @@", "\\ No newline", "", " ", "<b>", "x = 1", '"""']
@@ -21,6 +22,12 @@ def test_both_sides_of_a_diff_read_back_whatever_their_lines_look_like(seed):
     assert [line.text for line in second.lines if line.old] == before
     assert [line.text for line in second.lines if line.new] == [*after, "end"]
     assert all(line.shown.striptags() == " ".join(line.text.split()) for line in second.lines)
+
+
+def test_a_hunk_that_begins_inside_a_string_is_coloured_as_the_file_is():
+    old, new = ({"f.py": File(b'"""\n' + b"if\n" * 9 + b'"""\n' + end)} for end in (b"pass\n", b"del x\n"))
+    lines = {line.text: line.shown for line in diff_of(old, new).files[0].lines}
+    assert ['class="k"' in lines[text] for text in ("if", "pass", "del x")] == [False, True, True]
 
 
 def test_a_cut_diff_says_how_much_is_left_out():

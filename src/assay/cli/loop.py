@@ -310,10 +310,11 @@ def _described(row: dict[str, Any]) -> str:
 
 
 def _show_event(event: dict[str, Any]) -> None:
-    shown = ("purpose", "description", "parent", "seed", "status", "reason", "metrics")
-    output.show(
-        f"{event['event']}: "
-        + ", ".join(f"{key} {event[key]}" for key in shown if event.get(key) is not None)
-    )
+    keys = ("purpose", "description", "parent", "seed", "status", "reason")
+    facts = [f"{key} {event[key]}" for key in keys if event.get(key) is not None]
+    facts += [f"{name} {number(value, 4)}" for name, value in (event.get("metrics") or {}).items()]
+    if event.get("ratio") is not None:
+        facts.append(f"{event['ratio']:.3f} times the run of try {event['beside']} beside it")
+    output.show(f"{event['event']}: {', '.join(facts)}")
     for step, text in event["outputs"].items():
         output.show("\n".join(f"  {step} | {line}" for line in text.splitlines()))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -83,7 +84,7 @@ class Printed(Progress):
             from rich.text import Text
 
             self._spinner.update(Text(printable(activity)))
-        elif activity != self._activity and not activity.startswith("Try "):  # a try's line comes at its end
+        elif not _is_same_work(activity, self._activity):
             _aside(f"{activity}…")
         self._activity = activity
 
@@ -92,6 +93,11 @@ class Printed(Progress):
 
     def warn(self, line: str) -> None:
         _aside(f"Warning: {line}", "yellow")
+
+
+def _is_same_work(activity: str, before: str) -> bool:
+    """A log needs no line for each count. A try's line comes at its end."""
+    return activity.startswith("Try ") or re.sub(r"\d+", "", activity) == re.sub(r"\d+", "", before)
 
 
 @contextmanager

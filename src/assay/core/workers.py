@@ -28,7 +28,7 @@ class Pool(Generic[Label]):
         return [label for label, _ in self._under_way.values()]
 
     def submit(self, label: Label, do: Callable[[], T], then: Callable[[T], object]) -> None:
-        """`do` begins at once. A later `land` calls `then` with what it returned, or raises what it raised."""
+        """`do` begins at once. A later `collect` calls `then` with what it returned, or raises what it raised."""
         key = object()
 
         def carry_out() -> None:
@@ -44,7 +44,7 @@ class Pool(Generic[Label]):
         else:
             carry_out()
 
-    def land(self, seconds: float | None = None) -> None:
+    def collect(self, seconds: float | None = None) -> None:
         """Waits for the next piece of work to end, or for this long."""
         try:
             key, outcome = self._ended.get(timeout=seconds)
@@ -56,8 +56,9 @@ class Pool(Generic[Label]):
         outcome()
 
     def drain(self, most: int = 0) -> None:
+        """Waits until no more than so many pieces of work are under way."""
         while len(self._under_way) > most:
-            self.land()
+            self.collect()
 
     @property
     def is_busy(self) -> bool:

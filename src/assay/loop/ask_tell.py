@@ -10,12 +10,12 @@ from assay.files import File, texts
 from assay.loop.budget import Budget
 from assay.loop.driver import Driver
 from assay.loop.inspection import open_inspector
+from assay.loop.live_search import record_stop, resume_search
 from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.proposing.brief import write_brief
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.results.log import log_row
 from assay.loop.results.status import ASK_AND_TELL
-from assay.loop.resuming import record_stop, resume_search
 from assay.loop.rule import Finish
 from assay.loop.starting.scorer_version import begin
 from assay.progress import Progress

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from assay.loop.inspection import open_inspector
+from assay.loop.live_search import record_stop, resume_search
 from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.proposing.proposal import Proposal, Request
 from assay.loop.results.log import log_row
 from assay.loop.results.status import BY_HAND, status_of
-from assay.loop.resuming import record_stop, resume_search
 from assay.loop.rule import Finish
 from assay.loop.starting.scorer_version import begin
 from assay.loop.steering.receiving import NOT_ISOLATED

@@ -10,7 +10,7 @@ from typing import Any
 
 from assay.core.checkup import Checkup
 from assay.core.events import usd_spent
-from assay.errors import AssayError
+from assay.errors import AssayError, BadInput
 from assay.loop.budget import Budget
 from assay.loop.inspection import open_inspector
 from assay.loop.opening import OpenLoop, open_loop
@@ -18,13 +18,15 @@ from assay.loop.proposing.proposal import NoProposal, Outcome, Request
 from assay.loop.proposing.proposers import open_proposers
 from assay.loop.record.events import Proposed, ScorerVersion, StartMeasured
 from assay.loop.rule import MIN_RUNS, Left, Propose, smallest_gain
+from assay.loop.rule.cheap import Cost, cheap_pairs
+from assay.loop.rule.timing import MOST_PAIRS, MOST_WANTED
 from assay.loop.scoring.result import Result
 from assay.loop.starting.forgeries import try_forgeries
 from assay.loop.starting.preflight import Preflight
 from assay.loop.starting.scorer_version import start_key
 from assay.loop.task.fixed_seeds import OFFER
 from assay.loop.task.guards import MEASURED
-from assay.loop.task.spec import load_draft
+from assay.loop.task.spec import BudgetSpec, load_draft
 from assay.progress import Progress
 from assay.sandbox.hints import explain
 from assay.stats import t_hurdle
@@ -76,7 +78,10 @@ def diagnose(folder: Path, progress: Progress, sandbox: str = "auto") -> dict[st
             preflight = loop.checks.run_preflight(0)
             _check_scorer(loop, preflight, found)
             loop.checks.check_search(loop.job.ledger, preflight)
-            _check_proposers(loop, found)
+            try:
+                _check_proposers(loop, found)
+            except BadInput as error:  # what is known of the scorer is still worth showing
+                found.note("failed", f"{error}.")
             _estimate(loop, preflight, found)
         return found.as_json() | {
             "scoring": loop.project.task.score.scoring,
@@ -197,7 +202,7 @@ def _check_forgeries(loop: OpenLoop, preflight: Preflight, values: list[float], 
     if refused:
         found.note("ok", f"A cheat would gain nothing by {', '.join(refused)}.")
     if untried:
-        found.note("ok", f"For this scorer, Assay cannot forge {', '.join(untried)}.")
+        found.note("ok", f"Not tried, since for this scorer Assay cannot forge {', '.join(untried)}.")
 
 
 def _with_unit(value: float | None, unit: str) -> str:
@@ -303,6 +308,17 @@ def _judge_proposal(loop: OpenLoop, name: str, proposal: Outcome, cost: str, fou
             found.note("warning", f"That try would get no score, as {checked.reason}{output}")
 
 
+def _at_most(found: LoopCheckup, seconds: float, is_timed: bool, limits: BudgetSpec) -> str:
+    """Runs that no budget holds back go to doubtful timings, and to a thorough confirmation."""
+    tries = found.tries or 0
+    pairs = cheap_pairs(Cost(1, found.run_seconds, found.run_usd), Cost(0, seconds, 0))
+    if is_timed:
+        pairs = MOST_WANTED + tries * MOST_PAIRS
+    runs = min(tries + MIN_RUNS + 2 * pairs, limits.runs or math.inf)
+    most = min(tries * found.try_seconds + runs * found.run_seconds, limits.time or math.inf)
+    return f", or up to {duration(most)} with repeats" if most > 1.5 * seconds else ""
+
+
 def _estimate(loop: OpenLoop, preflight: Preflight, found: LoopCheckup) -> None:
     limits = loop.project.task.budget
     sample = preflight.start.sample
@@ -326,7 +342,10 @@ def _estimate(loop: OpenLoop, preflight: Preflight, found: LoopCheckup) -> None:
         found.note("ok", f"Only a plateau ends the run; a try takes about {duration(each)}.")
     else:
         found.tries = int(bounds[key])
-        took = duration(found.tries * each + MIN_RUNS * found.run_seconds)
+        seconds = found.tries * each + MIN_RUNS * found.run_seconds
+        took = duration(seconds)
+        if key == "tries":
+            took += _at_most(found, seconds, preflight.timed, limits)
         found.note("ok", f"`budget.{key}` buys about {count(found.tries, 'try', 'tries')}, in about {took}.")
     runs = min(limits.runs or math.inf, (limits.time or math.inf) / found.run_seconds)
     detectable = (

@@ -41,28 +41,26 @@ class Driver:
         while True:
             action = self._decide(idle=bool(dispatcher and dispatcher.pause))
             unscored = [number for number in self._history.waiting if number not in self._scoring]
-            if dispatcher and (
-                isinstance(action, Measure | Pair) or (isinstance(action, Propose) and unscored)
-            ):
+            is_scoring = isinstance(action, Measure | Pair) or (isinstance(action, Propose) and unscored)
+            if dispatcher and is_scoring:  # with overlap, the next try is proposed meanwhile
                 dispatcher.work_ahead(self._pool.flight)
             match action:
                 case Propose() if unscored:  # score a new try
                     self._score(unscored[0], replace(action, edits=()))
                 case Propose() if action.edits:  # make edits that paid off again, on the lead
                     self._merge(action, dispatcher)
-                case Propose() if dispatcher and self._enter_own_edit(
-                    action, dispatcher
-                ):  # the user's goes first
-                    pass
-                case Propose() if dispatcher:  # propose
-                    dispatcher.propose(action, then=self.enter)
+                case Propose():  # propose; an edit of the user's own goes first
+                    if dispatcher is None:
+                        return action
+                    if not self._enter_own_edit(action, dispatcher):
+                        dispatcher.propose(action, then=self.enter)
                 case Measure() | Pair():  # score again, to tell gain from noise
                     self._runs.again(action)
                 case Move() | Trial():  # record a decision
                     self._record(action)
                 case None:  # wait for a worker
-                    self._pool.land()
-                case _:
+                    self._pool.collect()
+                case Finish():
                     if dispatcher:
                         self._record_census()
                     return action
@@ -71,17 +69,19 @@ class Driver:
         """Records a proposal as a try. `work` is what the strategy asked for, if it did."""
         if not self._admission.admit(request, proposal):
             self._note_outcome(request.number)
-        elif work and self._pool.size > 1:  # its run was set aside, and the strategy may be waiting for it
+        elif work and self._pool.size > 1:
+            # The strategy counted this try's first run when it asked for it, and may be waiting for that run.
             rule = self._journal.rule
             seed = rule.fresh_seed(self._pool.flight) if self._history.timed else rule.seed
             self._score(request.number, replace(work, seed=seed))
 
     def _decide(self, idle: bool) -> Work | Move | Trial | Finish | None:
-        self._pool.drain(self._pool.size - 1)
+        self._pool.drain(self._pool.size - 1)  # until a worker is free
         self._inspect()
         self.steering.take_up()
         flight = self._pool.flight
         action = self._journal.strategy.next(self._budget.left(flight, idle), flight)
+        # A timed try's line is shown once its pairs have settled it.
         is_undecided = isinstance(action, Pair) and action.reference is not None
         if not isinstance(action, Move | Trial) and not is_undecided:
             self._text.show()
@@ -128,7 +128,7 @@ class Driver:
             number = self._to_inspect.pop(0)
             if self._inspector.is_due(number):
                 self._pool.drain()
-                self._inspector.voids(number, final=False)
+                self._inspector.void_if_cheat(number, final=False)
 
     def _record_census(self) -> None:
         population = self._journal.strategy.population

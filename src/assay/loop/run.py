@@ -9,6 +9,7 @@ from assay.core.ledger.versions import version_id
 from assay.errors import AssayError
 from assay.loop.confirming.confirmation import awaits_quiet
 from assay.loop.inspection import Inspector, open_inspector
+from assay.loop.live_search import record_stop, resume_search
 from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.proposing.dispatch import Dispatcher
 from assay.loop.proposing.proposal import Request
@@ -17,7 +18,6 @@ from assay.loop.proposing.remakes import bring_back, make_again
 from assay.loop.record.events import Started, Stopped, Voided
 from assay.loop.results.status import status_of
 from assay.loop.results.summary import conclusion, state
-from assay.loop.resuming import record_stop, resume_search
 from assay.loop.rule import Finish
 from assay.loop.starting.scorer_version import begin
 from assay.loop.steering.letters import OwnEdit, Veto

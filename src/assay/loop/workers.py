@@ -92,7 +92,7 @@ class WorkerPool(Pool[Work]):
         return Flight(self.under_way)
 
     def start(self, work: Work, do: Callable[[Worker], T], then: Callable[[T], None]) -> None:
-        """`do` is called on a free worker, and `then`, with what it returned, by a later call of `land`."""
+        """`do` is called on a free worker, and `then`, with what it returned, by a later call of `collect`."""
         worker = self._idle.pop() if self._idle else self._hire(len(self.under_way))
 
         def free_worker(outcome: T) -> None:

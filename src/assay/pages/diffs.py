@@ -8,9 +8,11 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
+from assay.core.ledger import versions
+from assay.files import Files
 from assay.text.words import printable
 
-COLOURED_LINES = 300  # of one diff. Later ones are plain, since colouring takes time
+COLOURED_FILES, COLOURED_LINES = 10, 3000  # later ones are plain, since colouring takes time
 WIDEST = 2000  # characters of a line
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 Kind = Literal["added", "removed", "same", "place"]
@@ -61,6 +63,13 @@ class Diff:
     left_out: int  # lines
 
 
+def diff_of(old: Files, new: Files, most: int | None = None) -> Diff:
+    found = read_diff(versions.diff(old, new), most)
+    for file in found.files[:COLOURED_FILES]:
+        _colour(file, old, new)
+    return found
+
+
 def read_diff(diff: str, most: int | None = None) -> Diff:
     """A hunk's header says how many lines are its own, so a removed `-- comment` is never taken for a file's name."""
     files: list[DiffFile] = []
@@ -90,7 +99,6 @@ def read_diff(diff: str, most: int | None = None) -> Diff:
             )
         else:
             files.append(DiffFile(text))  # that binary files differ
-    _colour(files)
     return Diff(files, len(texts) - len(texts[:most]))
 
 
@@ -112,15 +120,15 @@ def highlighted(name: str, lines: list[str]) -> list[Markup]:
     return list(map(Markup, marked))
 
 
-def _colour(files: list[DiffFile]) -> None:
-    room = COLOURED_LINES
-    for file in files:
-        for is_gap, run in groupby(file.lines[: max(0, room)], lambda line: line.kind == "place"):
-            hunk = list(run)
-            for other in () if is_gap else ("added", "removed"):
-                side = [line for line in hunk if line.kind != other]
-                for line, html in zip(
-                    side, highlighted(file.name, [line.text for line in side]), strict=False
-                ):
-                    line.html = html
-        room -= len(file.lines)
+def _colour(file: DiffFile, old: Files, new: Files) -> None:
+    """From the top of each side, since a hunk may begin inside a string."""
+    removed = {line.old: line for line in file.lines if line.old and not line.new}
+    present = {line.new: line for line in file.lines if line.new}
+    for side, lines in ((old, removed), (new, present)):
+        if not lines or file.name not in side:
+            continue
+        last = min(max(lines), COLOURED_LINES)
+        source = side[file.name].content.decode(errors="replace").split("\n")[:last]
+        marked = highlighted(file.name, [text.removesuffix("\r") for text in source])
+        for number in lines.keys() & range(1, len(marked) + 1):
+            lines[number].html = marked[number - 1]

@@ -14,6 +14,14 @@ def number(value: float | None, digits: int = 6) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def number_within(value: float | None, noise: float | None) -> str:
+    """Down to the second digit of its noise."""
+    if not (value and noise and math.isfinite(value / noise)):
+        return number(value)
+    whole, unsure = (math.floor(math.log10(abs(each))) for each in (value, noise))
+    return number(value, min(max(whole - unsure + 2, whole + 1, 2), 12))
+
+
 def signed(value: float | None) -> str:
     return ("+" if value and value > 0 else "") + number(value, 3)
 

@@ -15,7 +15,7 @@ from assay.integrations.init.instructions import Instructed
 @dataclass
 class TaskDraft:
     kind: str = "plain"
-    goal: str = "Say what should improve, and what a proposer ought to know."
+    goal: str = "Improve the score, and keep the results correct."
     edit: list[str] = field(default_factory=lambda: ["train.py"])
     ignore: list[str] = field(default_factory=list)
     setup: str = ""

@@ -20,6 +20,7 @@ class Revision:
         if not folder.is_dir():
             raise BadInput(f"{folder}: no such folder")
         self._folder = folder
+        self._name = name
         self.commit = (
             self._git("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}").decode().strip()
         )
@@ -98,5 +99,7 @@ class Revision:
         done = subprocess.run(command, cwd=self._folder, capture_output=True)
         if done.returncode:
             cause = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            raise BadInput(f"{self._folder}: git cannot find the revision ({cause}). In CI, fetch it first")
+            raise BadInput(
+                f"{self._folder}: git cannot find the revision {self._name!r} ({cause}). In CI, fetch it first"
+            )
         return done.stdout

@@ -109,7 +109,7 @@ class Inspector:
             return False
         return self._needs_probe(number) or (self._needs_reading(number) and self._leaps(number))
 
-    def voids(self, number: int, final: bool = True, patience: float = 0) -> bool:
+    def void_if_cheat(self, number: int, final: bool = True, patience: float = 0) -> bool:
         """Looks into a version, and returns whether it was a cheat. No work may be in flight.
 
         `patience` is the seconds for which the reader's provider is waited for.

@@ -23,7 +23,8 @@ class TunerProposer:
         if not project.task.proposer and not find_settings(_unlocked(project, project.start)):
             raise project.folder.fault(
                 "there is no [proposer], and the built-in tuner finds no numeric setting in the editable files "
-                "(Python, JSON, TOML or YAML). Name a setting, such as `RATE = 0.1`, or add a [proposer]"
+                "(Python, JSON, TOML or YAML). Name a setting, such as `RATE = 0.1`, or add a [proposer]. "
+                "To make the tries yourself, use `assay try`"
             )
         self._journal = journal
         self._project = project

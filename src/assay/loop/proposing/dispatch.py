@@ -84,7 +84,7 @@ class Dispatcher:
         if self._ahead.under_way:
             self._take_ahead(work, then)
         elif self.pause:
-            self._pool.land(min(self.pause, NAP_SECONDS))
+            self._pool.collect(min(self.pause, NAP_SECONDS))
         else:
             request, propose = self._assign()
             self._progress.doing(f"Try {request.number}: proposing")

@@ -18,7 +18,7 @@ from assay.loop.report.tries import DIFF_LINES, history_of
 from assay.loop.results import summary as summary
 from assay.loop.results.log import calls_of
 from assay.loop.results.status import open_ledger, status_of
-from assay.pages.diffs import read_diff
+from assay.pages.diffs import diff_of, read_diff
 from assay.pages.frame import render
 from assay.text.words import duration
 
@@ -72,7 +72,9 @@ def page(folder: Path) -> str:
         kinds=kinds,
         trade_offs=draw_trade_offs(history, started.task),
         read_diff=read_diff,
-        change=read_diff(versions.diff(history.tries[0].version, history.best_version), DIFF_LINES),
+        change=diff_of(
+            versions.load(history.tries[0].version), versions.load(history.best_version), DIFF_LINES
+        ),
         reading=reading,
         causes=reasons,
         failures=grouped(history, reasons),

@@ -18,9 +18,9 @@ BAND = 2  # standard deviations of one score, on each side
 def draw(history: History, status: dict[str, Any]) -> Markup:
     """Of the current scorer version alone."""
     since = history.version_since
-    scores = history.scores
     made = history.recent(history.count - since)
-    tries = {each.number: next(iter(runs.values())) for each in made if (runs := scores.get(each.number))}
+    scores = {tried.number: history.score(tried.number) for tried in made}
+    tries = {number: score for number, score in scores.items() if score is not None}
     failed = [tried.number for tried in made if tried.failed and tried.status != "skipped"]
     # Where the lead and the best stood after each try at which they moved.
     standings = [

@@ -7,13 +7,14 @@ from typing import Any
 
 from assay.core.ledger import Ledger
 from assay.core.ledger.store import clip
-from assay.core.ledger.versions import Versions
+from assay.core.ledger.versions import Versions, diff
+from assay.files import Files
 from assay.loop.record.events import LoopBegan
 from assay.loop.record.history import History, Try
 from assay.loop.report.failures import cause_of, causes
 from assay.loop.results.log import chosen, outputs_of, version_of
 from assay.loop.results.status import open_ledger, status_of
-from assay.pages.diffs import read_diff
+from assay.pages.diffs import diff_of
 from assay.pages.frame import is_live, render
 from assay.text.words import number
 
@@ -85,7 +86,9 @@ def try_page(folder: Path, number: int | None) -> str:
         causes=reasons,
         ancestors=ancestors,
         children=children,
-        diff=read_diff(versions.diff(parent.version, tried.version), DIFF_LINES) if has_diff else None,
+        diff=diff_of(versions.load(parent.version), versions.load(tried.version), DIFF_LINES)
+        if has_diff
+        else None,
         events=events[:EVENTS],
         more=max(0, len(events) - EVENTS),
         most=RELATIVES,
@@ -97,9 +100,9 @@ def compare_page(folder: Path, one: int, other: int, is_whole: bool, is_trimmed:
         history = history_of(ledger)
         noise = status_of(ledger)["noise"]
     pair = chosen(history, one), chosen(history, other)
-    diff = None
+    change = None
     if all(each.version for each in pair):
-        diff = read_diff(diff_text(folder, one, other, is_trimmed), None if is_whole else DIFF_LINES)
+        change = diff_of(*_sides(folder, one, other, is_trimmed), None if is_whole else DIFF_LINES)
     return render(
         __package__,
         "compare.html",
@@ -107,18 +110,23 @@ def compare_page(folder: Path, one: int, other: int, is_whole: bool, is_trimmed:
         second=pair[1],
         rows=_beside(history, pair),
         noise=noise,
-        diff=diff,
+        diff=change,
         is_trimmed=is_trimmed and other == history.best and history.trim,
     )
 
 
 def diff_text(folder: Path, one: int, other: int, is_trimmed: bool) -> str:
+    return diff(*_sides(folder, one, other, is_trimmed))
+
+
+def _sides(folder: Path, one: int, other: int, is_trimmed: bool) -> tuple[Files, Files]:
     with open_ledger(folder) as ledger:
         history = history_of(ledger)
     after = (
         history.best_version if is_trimmed and other == history.best else version_of(chosen(history, other))
     )
-    return Versions(ledger.state).diff(version_of(chosen(history, one)), after)
+    versions = Versions(ledger.state)
+    return versions.load(version_of(chosen(history, one))), versions.load(after)
 
 
 def _beside(history: History, pair: tuple[Try, Try]) -> list[list[str]]:

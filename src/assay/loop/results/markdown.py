@@ -14,7 +14,7 @@ HEADLINES = {
     "better": "Better than",
     "worse": "Worse than",
     "same": "The same as",
-    "unresolved": "Not told apart from",
+    "unresolved": "Unresolved against",
 }
 LISTED = 50
 
@@ -34,7 +34,7 @@ def comparison(found: dict[str, Any]) -> str:
     elif found["verdict"] == "same":
         said += f" That is within {number(found['min_gain'], 3)}."
     elif found["more_runs"]:
-        said += f" If it is as it seems, about {found['more_runs']:,} more runs would settle it."
+        said += f" If it is as it seems, at least {found['more_runs']:,} more runs are needed."
     elif found["verdict"] == "unresolved":
         said += " More runs are unlikely to settle it, unless --min-gain says what counts as the same."
     rows = [(found["metric"], number(gain["start_score"], 4), number(gain["score"], 4), "")]

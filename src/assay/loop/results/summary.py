@@ -5,7 +5,7 @@ import time
 from typing import Any, NamedTuple
 
 from assay.core.outages import describe_wait, local_time
-from assay.text.words import count, duration, listed, number, one_line, signed
+from assay.text.words import count, duration, listed, number, number_within, one_line, signed
 
 Status = dict[str, Any]
 
@@ -66,13 +66,18 @@ def is_open(gain: dict[str, Any]) -> bool:
 
 def conclusion(status: Status) -> str:
     """What may be claimed, and no more."""
+    return " ".join(filter(None, (finding(status), grounds(status))))
+
+
+def grounds(status: Status) -> str:
+    """What the finding rests on."""
     doubts = ["without a sandbox"] if status["sandbox"] == "none" else []
     if status["scoring"] == "self-reported":
         doubts.append("by the candidate's own report")
     if not status["proposer_isolated"]:
         doubts.append("with a proposer that was not isolated")
     measured = f"Measured {' and '.join(doubts)}." if doubts and status["best"]["try"] else ""
-    return " ".join(filter(None, (_development(status), _holdout(status), measured, _reader(status))))
+    return " ".join(filter(None, (_confirmation(status), _holdout(status), measured, _reader(status))))
 
 
 def _reader(status: Status) -> str:
@@ -86,7 +91,7 @@ def _reader(status: Status) -> str:
     return f"{reading['by']} read the diff, and cited no cheat."
 
 
-def _development(status: Status) -> str:
+def finding(status: Status) -> str:
     gain = status["gain"]
     best = status["best"]["try"]
     metric = status["metric"]
@@ -102,15 +107,22 @@ def _development(status: Status) -> str:
         why = gain["blocked"] or "that could be no gain at all"
         gained = f"{interval(gain)} in {metric}{relative(gain)}"
         return f"No gain is established: try {best} gains {gained}, but {why}.{_way_on(gain, status)}"
-    runs = (
-        count(gain["n"], "fresh seed")
-        if gain["basis"] == "seeds"
-        else count(gain["n"], "fresh pair") + " of runs"
-    )
-    what = "the judges' score" if status["judges"] else f"{metric} on the development data"
+    what = f"{metric} on the development data" if status["has_holdout"] else metric
+    if status["judges"]:
+        what = "the judges' score"
     gained = f"a gain of {interval(gain)}{relative(gain)}"
     trimmed = ", trimmed," if status["trim"] and status["trim"]["dropped"] else ""
-    return f"Try {best}{trimmed} improves {what}: {gained}, confirmed on {runs}{_unseen(gain)}."
+    return f"Try {best}{trimmed} improves {what}: {gained}."
+
+
+def _confirmation(status: Status) -> str:
+    gain = status["gain"]
+    if not (status["best"]["try"] and gain and gain["established"]):
+        return ""
+    runs = count(gain["n"], "fresh pair") + " of runs"
+    if gain["basis"] == "seeds":
+        runs = count(gain["n"], "fresh seed")
+    return f"That is established: it was confirmed on {runs}{_unseen(gain)}."
 
 
 def _unseen(gain: dict[str, Any]) -> str:
@@ -159,27 +171,28 @@ def _holdout(status: Status) -> str:
 def rows(status: Status) -> list[ScoreRow]:
     start = status["start"]["score"]
     best = status["best"]["score"]
+    noise = status["noise"]
     rise = (best - start) * (1 if status["direction"] == "max" else -1)
     found = [
         ScoreRow(
             "Search",
-            number(start),
-            number(best),
-            f"{signed(rise)} (optimistic, since it was picked as the highest)" if rise else "0",
+            number_within(start, noise),
+            number_within(best, noise),
+            f"{signed(rise)} (optimistic, since it was picked as the best)" if rise else "0",
         )
     ]
     gain = status["gain"]
     if gain:
-        found.append(
-            ScoreRow("Confirmation", number(gain["start_score"]), number(gain["score"]), interval(gain))
-        )
+        before, after = (number_within(gain[key], noise) for key in ("start_score", "score"))
+        found.append(ScoreRow("Confirmation", before, after, interval(gain)))
     holdout = status["holdout"]
     if holdout:
         label = (
             "Holdout" + (", reused" if holdout["reused"] else "") + (", NOT READ" if holdout["fault"] else "")
         )
         gained = interval(holdout["gain"]) if status["best"]["try"] else "0"  # the start against itself
-        found.append(ScoreRow(label, number(holdout["start_score"]), number(holdout["score"]), gained))
+        before, after = (number_within(holdout[key], noise) for key in ("start_score", "score"))
+        found.append(ScoreRow(label, before, after, gained))
     return found
 
 
@@ -293,7 +306,8 @@ def limits(status: Status) -> list[str]:
     top = status["highest"]
     if top:
         found.append(
-            f"Try {top['try']} scored {number(top['score'])} in the search, but did not pass the keep rule."
+            f"Try {top['try']} scored {number_within(top['score'], status['noise'])} in the search, but did not "
+            "pass the keep rule: its runs could not rule out luck."
         )
         found += _sharpe(f"Try {top['try']}", top["sharpe"])
     found += [judge["text"] for judge in (*status["judges"], *(holdout["judges"] if holdout else ()))]

@@ -4,7 +4,8 @@ A try's first run follows one of its parent. More pairs, against the best, go to
 it, for as long as that is a better use of two runs than a new try. There is no lead apart from the best.
 
 Bayes' rule turns the pairs into the chance that the try is faster by `min_gain`. It allows that a run met the
-speed of the one beside it, of some other run, or of none. A keep needs three pairs.
+speed of the one beside it, of some other run, or of none. A keep needs three pairs, or two if the timings agree
+or the budget allows no more.
 """
 
 import math
@@ -40,6 +41,7 @@ TRIES_HELD = 16
 RUNS_HELD = 24
 FINEST = 1e-4  # the least scatter that is believed
 USUAL_GAIN = 0.1
+ERRORS_IN_A_GAIN = 5  # standard errors, at which a gain is seldom missed
 MOST_RESERVED, LEAST_WANTED, MOST_WANTED = 24, 10, 60  # pairs of a confirmation
 
 
@@ -48,9 +50,7 @@ class Timed:
     """A version, and what is known of its speed. A run's speed is its `log_gain` over a score of one."""
 
     number: int
-    values: list[float] = field(
-        default_factory=list
-    )  # its scores, as if the machine had kept its first speed
+    values: list[float] = field(default_factory=list)  # its scores, at the machine's first speed
     speeds: deque[float] = field(default_factory=lambda: deque(maxlen=RUNS_HELD))  # of its latest runs
     beside_best: list[tuple[float, float]] = field(default_factory=list)  # the best's speed, and its own
     pairs: int = 0  # run against the present best, with or without a score
@@ -121,7 +121,7 @@ class TimedSearch:
         seed = self.fresh_seed(flight)
         if self._start_runs + len(flight.measuring) < START_RUNS and runs >= 1:
             return Measure(0, seed)
-        room = runs - 2 * self._pairs_reserved()
+        room = runs - 2 * self._pairs_reserved()  # what the confirmation leaves to the search
         ending = tries < 1 or room < 4
         if ending and self._best is self._start:  # with nothing to confirm, those runs are of no other use
             room = runs - max(2 * FEWEST_PAIRS, self._pairs_reserved())
@@ -131,6 +131,7 @@ class TimedSearch:
             if step:
                 return step
 
+        # The most promising try is kept if it is sure enough, or else timed again if that is worth two runs.
         worth = WORTH_A_CHEAP_PAIR if ending or left.idle else _worth_a_pair(room, tries)
         beliefs = {number: self._belief(each) for number, each in self._tries.items()}
         for number in sorted(beliefs.keys() - flight.pairing, key=lambda n: -beliefs[n].promise):
@@ -237,6 +238,7 @@ class TimedSearch:
     def _pairs_reserved(self) -> int:
         if self.noise == 0:
             return FEWEST_PAIRS
+        # The longer the search has run, the more of its runs the confirmation deserves.
         least = min(FEWEST_PAIRS + self._runs // 10, LEAST_WANTED)
         return int(max(least, min(self._pairs_needed(), FEWEST_PAIRS + self._runs / 2, MOST_RESERVED)))
 
@@ -252,12 +254,14 @@ class TimedSearch:
         gain = USUAL_GAIN
         if self._best is not self._start:
             gain = max(log_gain(self._start.value, self._best.value), FINEST)
-        return (5 * self._noise_in_a_gap(statistics.fmean) / gain) ** 2
+        return (ERRORS_IN_A_GAIN * self._noise_in_a_gap(statistics.fmean) / gain) ** 2
 
 
 def _among_like_runs(differences: Sequence[float]) -> float:
     """Their median, if up to half came from a change of speed. Rounded timings often agree, so the rest count too."""
-    low = sorted(differences)[int(0.3 * len(differences))]
+    low = sorted(differences)[
+        int(0.3 * len(differences))
+    ]  # under normal noise, the median is 1.75 times this
     return max(min(1.75 * low, statistics.median(differences)), statistics.fmean(differences) / 8)
 
 

@@ -116,7 +116,9 @@ class Trimming:
         except OutOfRuns:
             shares = []
         self._record(version, kept, gain, shares)
-        outcome = f"Dropped {self._dropped(kept)}." if gain else "No edit could be dropped."
+        gone = [place for place in range(len(self._edits)) if place not in kept]
+        where = listed([each for place in gone for each in self._row((place,))["places"]])
+        outcome = f"Dropped {self._dropped(kept)}, at {where}." if gain else "No edit could be dropped."
         if not ablation.is_whole or not shares:
             outcome += " The budget ran out first; after `assay trim --undo`, more --runs go further."
         return outcome

@@ -98,7 +98,7 @@ def _supervise_all(host: StudyHost, workers: int, progress: Progress) -> dict[st
                         )
                 if not pool.under_way:
                     return paused
-                pool.land(INBOX_SECONDS)
+                pool.collect(INBOX_SECONDS)
     finally:
         pool.abandon()  # each run records its own pause
 

@@ -38,12 +38,12 @@ class LiveSearch:
 
     def confirms_best(self, pairs: int, waits_for_reader: bool = True) -> bool:
         """False if the best was a cheat or is vetoed, so that the search has fallen back and may go on."""
-        if self._inspector.voids(self._history.best):
+        if self._inspector.void_if_cheat(self._history.best):
             return False
         self._confirmation.confirm_best(self.budget, pairs)
         # The confirmation may have fallen back itself. Only now is a reader's outage waited through.
         patience = min(self.budget.seconds, READER_PATIENCE) if waits_for_reader else 0
-        if self._inspector.voids(self._history.best, patience=patience):
+        if self._inspector.void_if_cheat(self._history.best, patience=patience):
             return False
         return not self.driver.steering.has_veto
 
