@@ -107,7 +107,7 @@ class Game:
         took = sum(self.dice.uniform(0.5, 1.5) for _ in range(runs)) if math.isinf(self.pool.time) else runs
         heapq.heappush(self.flight, (self.now + took, next(self._order), work, load))
 
-    def collect(self) -> tuple[Any, Any]:
+    def land(self) -> tuple[Any, Any]:
         self.now, _, work, load = heapq.heappop(self.flight)
         return work, load
 
@@ -161,7 +161,7 @@ class Player:
             action = None if game.busy else strategy.next(game.left_to_search, flight)
             match action:
                 case None:
-                    self.collect(*game.land())
+                    self.land(*game.land())
                 case Propose():
                     self.propose(action)
                 case Measure() | Pair():
@@ -208,7 +208,7 @@ class Player:
     def score(self, number: int, seed: int, **facts: Any) -> Score:
         return Score(number, seed, *self.game.run(self.versions[number], seed), **facts)
 
-    def collect(self, work: Propose | Measure | Pair, made: Made) -> None:
+    def land(self, work: Propose | Measure | Pair, made: Made) -> None:
         if isinstance(work, Propose):
             self.game.tries += 1
             self.strategy.tried(made, self.score(made.number, work.seed, parent=made.parent))
@@ -262,7 +262,7 @@ def _climb(game: Game, seeds: int, wins: Callable[[list[float]], bool], top: lis
             game.start(game.propose(earlier, game.best)[0], runs=seeds)
             earlier = game.best
             continue
-        version = game.collect()[0]
+        version = game.land()[0]
         game.tries = game.tries + 1
         scores = [game.run(version, seed)[0] for seed in range(seeds)]
         if wins([new - old for new, old in zip(scores, top, strict=True)]):

@@ -1,4 +1,3 @@
-import math
 import os
 import shutil
 import sys
@@ -8,20 +7,12 @@ import pytest
 from support import ROOT, Project, require
 
 from assay import plugins
-from assay.loop.rule.cheap import Cost
 from assay.sandbox import AUTOMATIC, open_sandbox
 
 pytest_plugins = ["real_programs"]
 
 # As in an activated environment: `python` in a task is the one that runs the tests.
 os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-
-
-@pytest.fixture(autouse=True)
-def short_confirmation(request, monkeypatch):
-    """The 29 pairs that cheap runs buy would be most of the suite's time. Commands in other processes have them."""
-    if not request.node.get_closest_marker("full_confirmation"):
-        monkeypatch.setattr("assay.loop.rule.cheap.ALWAYS_CHEAP", Cost(math.inf, 0, 0))
 
 
 @pytest.fixture(scope="session")
