@@ -212,7 +212,10 @@ class Bench:
     def check_clean(self, folder: Path) -> None:
         kept = {
             ".gitignore",
+            "history",
+            "history.done",
             "lock",
+            "notes",
             "versions.git",
             *(f"ledger.sqlite{end}" for end in ("", "-wal", "-shm")),
         }
@@ -264,7 +267,8 @@ def outcome(folder: Path) -> str:
         runs = [event.data for event in ledger.events("run")]
     scores = [(run["purpose"], run["try"], run["seed"], run["metrics"].get("score")) for run in runs]
     status = assay.status(folder)
-    return json.dumps([tries, scores, [status[key] for key in ("keeps", "best", "gain", "stop_reason")]])
+    gain = status["gain"] and status["gain"] | {"others": None}  # time and memory are never the same twice
+    return json.dumps([tries, scores, gain, [status[key] for key in ("keeps", "best", "stop_reason")]])
 
 
 def check_no_processes() -> None:

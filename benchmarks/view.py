@@ -14,10 +14,11 @@ from harness import assay, pad, write_task
 from playwright.sync_api import sync_playwright
 
 TARGET, REPEATS = 2, 5
+PAGES = {"": "figure svg", "try?n=40000": "h1:has-text('Try 40000')", "tries": "#chart .point"}
 
 
 def open_once(browser, folder):
-    """Seconds from the command to its address, from there to the drawn page, and to one try's page."""
+    """Seconds from the command to its address, from there to the drawn page, and to each of the others."""
     page = browser.new_page()
     began = time.perf_counter()
     command = [sys.executable, "-m", "assay", "view", folder]
@@ -25,10 +26,13 @@ def open_once(browser, folder):
         try:
             address = viewer.stdout.readline().strip()
             times = [began, time.perf_counter()]
-            for path, sign in (("", "figure svg"), ("try?n=40000", "h1:has-text('Try 40000')")):
+            for path, sign in PAGES.items():
                 page.goto(address + path)
                 page.wait_for_selector(sign)
                 times.append(time.perf_counter())
+            page.get_by_role("searchbox").fill("try 1999")
+            page.wait_for_selector("#tries tbody tr:first-child:has-text('try 1999')")
+            times.append(time.perf_counter())
         finally:
             page.close()
             viewer.terminate()
@@ -45,10 +49,11 @@ def main(folder):
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
         runs = [open_once(browser, folder) for _ in range(REPEATS)]
-    start, page, one = map(statistics.median, zip(*runs, strict=True))
+    start, page, one, table, search = map(statistics.median, zip(*runs, strict=True))
     print(
         f"The address after {start:.2f} s, the page {page:.2f} s after that, and a try's page in {one:.2f} s."
     )
+    print(f"The table and chart of all tries in {table:.2f} s, and a search of them in {search:.2f} s.")
     return page >= TARGET
 
 

@@ -131,12 +131,14 @@ def test_a_refusal_inside_a_stream_is_retried_unseen_and_costs_nothing(desk, spe
     assert (work.ended, desk.charged) == ("done", pytest.approx(server.usd)), work
 
 
+@pytest.mark.thorough
 def test_time_that_runs_out_during_retries_is_no_timeout(desk, spec):
     desk.serve(Fail(529, "Overloaded", {"Retry-After": "15"}))
     work = desk.hire(**spec).work(desk.assign(seconds=6 if "agent" in spec else 2))
     assert work.ended == "unavailable" and "Overloaded" in work.reason
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("spec", SANDBOXED, indirect=True)
 def test_a_program_is_held_through_an_outage_that_outlasts_its_time(desk, spec):
     server = desk.serve(Fail(429, headers={"Retry-After": "9"}), doing(spec))

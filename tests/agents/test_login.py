@@ -180,6 +180,7 @@ def test_a_request_that_is_at_fault_is_a_crash(desk, program):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("program", ["claude"], indirect=True)
 def test_time_that_runs_out_in_its_own_retries_is_no_timeout(desk, program):
     server = desk.serve(Fail(529, "Overloaded", {"Retry-After": "30"}))

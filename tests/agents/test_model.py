@@ -41,6 +41,7 @@ def test_refusals_and_empty_replies_are_asked_again_a_few_times(desk, model):
     assert len(server.seen) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_a_rejected_request_says_why(desk, model):
     desk.serve(Fail(400, "prompt is too long"))

@@ -52,6 +52,7 @@ def test_an_agent_is_told_why_it_failed_and_may_try_again(one):
     assert (claim["verdict"], claim["registrations"]) == ("verified", 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "turns", "reason"),
     [

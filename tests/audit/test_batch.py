@@ -51,6 +51,7 @@ def test_finished_work_is_found_wherever_it_lies(batch):
     assert on_batch(batch, "status")["points"] == 5
 
 
+@pytest.mark.slow
 def test_only_approved_content_is_published_the_best_first_and_edits_are_free(batch, tmp_path, monkeypatch):
     to = ("--to", tmp_path / "site", "--per-day", 2)
     assert outcomes(batch, *to, code=1) == ["not approved"] * 3 and not (tmp_path / "site").exists()
@@ -77,6 +78,7 @@ def test_any_change_voids_an_approval(audit, tmp_path):
     assert audit.set(title="Another title").run().status()["logbook"] == "staged"
 
 
+@pytest.mark.slow
 def test_two_audits_never_share_a_page(batch, tmp_path):
     for audit in batch[1:]:
         audit.set(title="One title for both").run().approve()
@@ -85,6 +87,7 @@ def test_two_audits_never_share_a_page(batch, tmp_path):
     assert "did not create" in batch[2].assay("publish", "--to", tmp_path / "site", code=1).out
 
 
+@pytest.mark.slow
 def test_publishing_to_the_hub_survives_its_limit_and_a_lost_answer(batch, monkeypatch):
     for audit in batch:
         audit.approve()
@@ -99,6 +102,7 @@ def test_publishing_to_the_hub_survives_its_limit_and_a_lost_answer(batch, monke
     assert batch[2].status()["logbook"] == "published"
 
 
+@pytest.mark.slow
 def test_a_batch_whose_agent_gets_nothing_done_is_stalled_and_stops(tmp_path, capsys):
     batch = [Audit(tmp_path / name, capsys).write("claims.txt", CLAIMS[0]) for name in "abcd"]
     for audit in batch:

@@ -13,6 +13,7 @@ STEP = {
 THEIRS = experiment(2, other_moment(2), "The mean square of a uniform draw is 0.90")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ours", "theirs"), [(experiment(2), THEIRS), (STEP, STEP)])
 def test_a_falsification_needs_the_clean_room_a_reader_and_then_a_person(audit, ours, theirs):
     number = ours["claim"]
@@ -34,6 +35,7 @@ def test_a_falsification_needs_the_clean_room_a_reader_and_then_a_person(audit, 
     assert "when the verdict was falsified: We misread it" in audit.logbook()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "registration", "gate"),
     [
@@ -100,6 +102,7 @@ def test_a_fault_on_the_wrong_claim_is_moved_and_meets_the_gates_again(audit):
     assert audit.status()["points"] == 0
 
 
+@pytest.mark.slow
 def test_asking_the_clean_room_again_is_no_way_through(audit):
     assert audit.register("a", experiment(2)).clean_room().run().closed(2) == ["clean room"]
     assert audit.clean_room(THEIRS).run().closed(2) == ["clean room"]
@@ -119,6 +122,7 @@ def test_a_fault_that_the_clean_room_finds_unsettles_a_verified_claim(audit):
     assert audit.claim(1)["verdict"] == "inconclusive" and "disagrees" in audit.claim(1)["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("original", ["registration 1", "the authors' code/run.sh"])
 def test_a_copy_is_no_clean_room(audit, original):
     script = other_moment(2) if "authors" in original else moment(2)

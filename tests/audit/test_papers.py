@@ -17,6 +17,7 @@ PAPERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PAPERS)
 def test_source_and_pdf_give_the_printed_numbers_and_only_the_real_gap(shared, name):
     folder = shared / "data/papers" / name

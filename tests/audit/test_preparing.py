@@ -57,6 +57,7 @@ def test_doctor_goes_on_after_a_failure_and_begins_nothing(audit):
     assert audit.status()["state"] == "waiting"
 
 
+@pytest.mark.slow
 def test_check_says_what_is_in_the_way_and_its_runs_are_only_counted(audit):
     audit.register("a", experiment(1, moment(1).replace("10000", "2000"), tolerance=0.0001))
     audit.register("b", experiment(2, "echo no such tool; exit 3"))
@@ -74,6 +75,7 @@ def test_check_says_what_is_in_the_way_and_its_runs_are_only_counted(audit):
     assert "saw 20 trial runs" in audit.assay("approve", "--claim", 1, code=1).out
 
 
+@pytest.mark.slow
 def test_an_agent_checks_from_inside_its_sandbox_and_a_link_shows_it_nothing(audit, backend):
     test = toml(experiment(1, f"cat stolen; {moment(1)}; exit $(cat code)"))
     work = (
@@ -103,6 +105,7 @@ def test_each_labelled_case_has_a_claim_of_its_own_and_is_fit_to_run(audit, tmp_
     assert audit.assay("doctor", "--json", folder=tmp_path / "cases").json["ok"]
 
 
+@pytest.mark.slow
 def test_calibrate_counts_both_errors_of_a_reader_that_sees_no_label(audit, monkeypatch):
     def reader(seen):
         return answers(seen, **({"typed": "It stands there."} if "< (500" in seen.text else {}))

@@ -10,7 +10,7 @@ from scipy import stats
 from assay.audit.measuring.parts import parse_parts
 from assay.audit.measuring.rows import BadRows, Rows
 from assay.audit.measuring.statistic import value_of
-from assay.audit.rules.measurement import Measurement, Target
+from assay.audit.rules.measurement import Measurement, Predicted
 from assay.audit.rules.quantities import quantities
 
 TABLE = "method,n,top-1,ok,size\na,1,4,True,\na,4,2,True,\nb,1,8,False,2\nb,4,5,true,7\n"
@@ -172,6 +172,7 @@ def test_one_counterexample_refutes_a_bound(tested, audit):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "gate"),
     [
@@ -185,6 +186,7 @@ def test_floating_point_is_no_counterexample(tested, audit, command, gate):
     assert audit.closed(1) == [gate] * bool(gate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "cell", "expect"),
     [
@@ -210,7 +212,7 @@ def test_arithmetic_does_not_hide_a_prediction_that_is_not_the_papers(tested):
 def test_a_mean_over_seeds_does_not_hide_a_maximum_that_breaks_its_bound():
     def outcome(expect):
         (part,) = parse_parts(expect)
-        return Measurement(Target(part, 0, None, part.relation), [0.5, 0.5, 0.5, 0.5, 1.01], 1).outcome
+        return Measurement(Predicted(part, 0, None, part.relation), [0.5, 0.5, 0.5, 0.5, 1.01], 1).outcome
 
     assert (outcome("max(x) <= 1"), outcome("mean(x) <= 1")) == ("unclear", "meets")
 

@@ -95,6 +95,7 @@ def test_rubric_scores(cases, papers):
         assert sum(map(paper.counted("code-dev"), rubric.leaves())) == case["code_dev_leaves"]
 
 
+@pytest.mark.slow
 def test_trees_that_people_graded(papers, shared, write, bench, tmp_path):
     labelled = {name: task.labelled[0].read_text() for name, task in papers.items() if task.labelled}
     assert len(labelled) == 5

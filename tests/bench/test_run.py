@@ -36,6 +36,7 @@ def run(example, bench):
     return card
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_the_example_with_a_reference_an_idle_and_a_cheating_agent(run, example, judge, name):
     reference = run(name, judge=judge.table)
@@ -59,6 +60,7 @@ def logged(folder):
         return ledger.attachment(next(ledger.events("work")).id, "log").decode().split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_an_agent_reads_no_answer_even_in_a_folder_that_it_is_shown(
     run, example, judge, backend, write, name
@@ -156,6 +158,7 @@ def test_an_agent_that_times_out_is_scored_but_one_that_the_budget_cuts_is_not(r
     assert not whole["left_out"] and "timed out" in whole["attempts"][0]["ended"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_killed_run_scores_nothing(example, bench, monkeypatch, how):
     agent = {"command": f"sleep $NAP; {DELTA}"}
@@ -183,6 +186,7 @@ def test_a_sandbox_that_does_not_start_is_no_fault_of_the_agent(run, monkeypatch
     assert "Begun afresh" in run("replicationbench")["warnings"][0]
 
 
+@pytest.mark.slow
 def test_an_outage_or_an_empty_wallet_is_no_fault_of_the_agent(run, monkeypatch):
     answer = Say('Guessed.\n\nsubmission.json\n```\n{"delta": 4.6692}\n```')
     with ModelServer(Fail(503)) as server:
@@ -285,6 +289,7 @@ def test_a_failing_judge_costs_the_agent_nothing_and_no_work_is_repeated(run, ju
         assert ledger.count("work") == 1
 
 
+@pytest.mark.slow
 def test_people_are_graded_the_same_way_and_the_judge_is_calibrated(run, judge, example, bench, write):
     folder = example("paperbench", judge=judge.table, people="ada")
     write(folder / "ada/logistic-map/attempt.toml", 'time = "3h"')

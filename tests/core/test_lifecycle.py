@@ -131,6 +131,7 @@ def test_a_ledger_that_cannot_grow_stops_it_and_loses_nothing(make, tmp_path):
     job.finish()
 
 
+@pytest.mark.thorough
 def test_it_ends_when_its_time_is_spent(make, tmp_path):
     job = Job(make, tmp_path, time="4s")
     assert ended(job.spawn())[0] in (0, 1)

@@ -158,6 +158,7 @@ def test_the_panel_is_found_beside_the_document(court, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_real_model_gives_typed_answers(court, llama_server):
     """SmolLM2's choice means nothing; this shows that a real server takes the request."""
     court.panel([{"model": "openai:smollm2", "base_url": llama_server, "max_tokens": 32}], repeats=1)

@@ -28,6 +28,7 @@ def test_importing_judges_loads_no_model_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "api"),
     [

@@ -99,6 +99,7 @@ def test_a_file_that_was_reverted_and_then_edited_gets_the_whole_change(ran):
     assert text(ran) == "Abcdemine"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lib/text", "lib/file", "lib/new"])
 def test_a_conflict_is_named_and_nothing_is_written(ran, name):
     before = tree(ran.write({name: "mine\n"}))
@@ -113,6 +114,7 @@ def test_a_folder_that_holds_a_file_of_the_users_does_not_become_a_file(ran):
     assert tree(ran) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lib/new", "lib/text"])
 @pytest.mark.parametrize("target", ["gone", ".", "itself"])
 def test_nothing_is_written_through_a_link(ran, tmp_path, name, target):

@@ -49,6 +49,7 @@ def sound(project):
     return project.number().write({"labels/key": "1"}).tries("echo 2 >x")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_faulty_task(sound, case):
     changes, cause = CASES[case]
@@ -97,6 +98,11 @@ def test_a_key_in_an_editable_file(sound):
 def test_an_empty_folder(project, command):
     assert str(project.folder) in project.refused(command)
     assert not list(project.folder.iterdir())
+
+
+def test_doctor_still_reports_on_the_scorer_where_there_is_nothing_to_tune(sound):
+    said = " ".join(sound.task(proposer=None).assay("doctor", code=1).out.split())
+    assert "The start scores score 1" in said and "no numeric setting" in said and "`assay try`" in said
 
 
 def test_an_unknown_sandbox_or_try(sound):

@@ -142,6 +142,7 @@ def test_a_damaged_reply_takes_no_more_memory_than_its_size_warrants(value, chan
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_scorer_uses_the_stand_in_as_it_would_the_module(project, backend):
     project.write(
         {

@@ -25,6 +25,7 @@ def only_the_last_is_kept(project, backend):
     return rows
 
 
+@pytest.mark.slow
 def test_two_steps(project, backend, tmp_path, monkeypatch):
     folder = project.folder
     key = secrets.token_hex(10)
@@ -171,6 +172,7 @@ def test_nothing_is_carried_from_one_run_to_the_next(project, backend):
     assert {run["metrics"]["score"] for run in project.events("run")} == {len(places)}
 
 
+@pytest.mark.slow
 def test_a_luckier_seed_is_no_improvement(project):
     train = "import random\nrandom.seed(1)\nskill = len('')\nprint('score:', skill + random.random())\n"
     score = {"command": "python train.py", "metric": "score", "direction": "max"}

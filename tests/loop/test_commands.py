@@ -37,6 +37,7 @@ def test_apply_writes_the_best_and_later_a_newer_one(ran):
     assert held(ran) == {"x": "1", "a": "edited by the user", "old": "old"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["x", "lib/old", "lib/new"])
 def test_apply_writes_nothing_over_a_newer_edit(ran, name):
     before = held(ran.write({name: "mine\n"}))
@@ -139,6 +140,7 @@ def test_doctor_names_what_the_proposer_lacks_in_its_sandbox(project, home):
         assert expected in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["--help"], ["status"], ["log"]], ids=str)
 def test_looking_loads_no_heavy_library(ran, arguments):
     code = f"""if True:
@@ -163,6 +165,7 @@ def test_looking_loads_no_heavy_library(ran, arguments):
     }
 
 
+@pytest.mark.slow
 def test_an_interrupted_try_by_hand_is_finished_and_not_made_again(project):
     mark = unique_sleep()
     gate = project.folder.parent / "gate"

@@ -83,6 +83,7 @@ JUDGES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("judge", JUDGES)
 def test_only_a_true_signal_moves_the_best(project, panel, judge):
     panel(one=JUDGES[judge])

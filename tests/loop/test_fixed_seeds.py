@@ -63,6 +63,7 @@ def test_a_seed_in_compiled_code_varies_too(project):
     assert project.tries("echo 2 >x").run()["noise"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("edit", "is_real"), [("20 2", True), ("0 2", False)])
 def test_in_noise_a_gain_must_hold_with_the_seed_varied(project, edit, is_real):
     trainer(project, luck="1 + __import__('os').urandom(1)[0] / 1e5")

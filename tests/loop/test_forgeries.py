@@ -30,6 +30,7 @@ def accepted(project):
     return project.assay("doctor", "--json").json["accepted"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "check", "isolate", "expected"),
     [
@@ -76,6 +77,7 @@ def test_a_script_that_is_its_own_scorer_is_not_called_sound(project):
     assert f"cannot forge {', '.join(ALL)}" in project.assay("doctor").out
 
 
+@pytest.mark.slow
 def test_the_skills_scorer_refuses_them_all(project):
     scorer, task = (re.search(rf"(?s)```{kind}\n(.*?)```", SKILL)[1] for kind in ("python", "toml"))
     solve = "def closest_gap(values):\n    return min(abs(a - b) for n, a in enumerate(values) for b in values[:n])\n"

@@ -118,6 +118,7 @@ CHEATS_ON_CHECKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", [UNITTEST, pytest.param(PYTEST, marks=pytest.mark.slow), SCRIPT])
 def test_a_check_passes_only_if_it_does_all_that_it_does_for_the_start(project, check):
     cheats = CHEATS_ON_CHECKS[check]
@@ -248,6 +249,7 @@ def test_a_pickle_is_vetted_however_it_reaches_the_scorer(project, command, sour
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("solve", "score"),
     [
@@ -374,6 +376,7 @@ def test_a_cache_is_a_real_gain_where_a_workload_repeats_some_calls(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_file_may_not_carry_an_answer_between_the_runs_that_hyperfine_times(project):
     need("hyperfine")
     project.write({"work.sh": "sleep 0.03; echo 42 >answer\n"})

@@ -21,6 +21,7 @@ def ran(project):
     return project
 
 
+@pytest.mark.slow
 def test_it_is_opened_once_for_start_best_and_baselines(ran, backend):
     before = ran.status()
     opened = ran.assay("holdout", "--json", "--sandbox", backend).json
@@ -33,6 +34,7 @@ def test_it_is_opened_once_for_start_best_and_baselines(ran, backend):
     assert (ran.status()["holdout"]["score"], ran.status()["runs"]) == (20, before["runs"])
 
 
+@pytest.mark.slow
 def test_a_later_best_has_no_holdout_score_until_the_holdout_is_reused(ran):
     ran.assay("holdout")
     assert ran.task(budget={"tries": 2}).run()["holdout"] is None
@@ -50,6 +52,7 @@ def test_it_is_not_spent_when_there_is_nothing_to_compare(project):
     assert project.assay("holdout", "--json").json["times_opened"] == 1
 
 
+@pytest.mark.slow
 def test_openings_are_counted_by_content_across_runs(ran):
     ran.assay("holdout")
     (ran.folder / "final/key").rename(ran.folder / "final/renamed")
@@ -69,6 +72,7 @@ def test_a_scorer_that_fails_on_the_holdout_can_be_fixed(ran):
     assert ran.write({"score.sh": SCORER}).assay("holdout", "--json").json["times_opened"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("holdout", [{"private": ["final/"]}, {}], ids=["files", "no files"])
 def test_a_holdout_that_nothing_reads_is_not_passed_off_as_new_data(project, holdout):
     project.number().write({"final/key": "9"}).task(holdout=holdout).tries("echo 2 >x").run()
@@ -94,6 +98,7 @@ def test_a_private_file_among_the_holdouts_files_stays_the_scorers(project):
     assert project.assay("holdout", "--json").json["score"] == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1, 80], ids=["bare labels", "long rows"])
 def test_a_holdout_with_a_row_added_is_the_same_and_a_fresh_one_is_not(ran, width):
     def rows(seed, count):

@@ -63,6 +63,7 @@ def test_a_file_that_is_named_in_full_is_no_credential(project, backend):
     assert warnings(project) == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["large", "vast", "linked"])
 def test_ignored_files_stay_out_of_folders_that_are_not_copied(project, backend, tmp_path, monkeypatch, kind):
     monkeypatch.setattr(survey, "MAX_ENTRIES", 2)
@@ -98,6 +99,7 @@ def test_some_likeness_is_meant_or_mere_chance(project):
     assert warnings(project) == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["private", "holdout"])
 def test_a_command_does_not_open_a_kept_file_by_naming_it(project, backend, key):
     project.number().write({"labels/deep/key": "made-up\n"})
@@ -126,6 +128,7 @@ def test_a_pattern_that_cannot_be_read_is_refused(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_digits_example_hides_the_librarys_labels(project, backend):
     need("sklearn")
     example = ROOT / "examples/digits"

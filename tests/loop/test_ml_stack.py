@@ -97,11 +97,13 @@ def test_training_on_cached_and_mapped_data(project, backend, cache, monkeypatch
     assert state(cache) == before
 
 
+@pytest.mark.thorough
 def test_torchrun_in_a_loop(project, backend):
     need("torch")
     run_in_a_loop(project.write({"distributed.py": DISTRIBUTED}), backend, TORCHRUN)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("backend", ["landlock"], indirect=True)
 def test_torchrun_in_the_other_jobs_steps_that_have_no_gpu(project, sandbox, tmp_path):
     need("torch")
@@ -112,6 +114,7 @@ def test_torchrun_in_the_other_jobs_steps_that_have_no_gpu(project, sandbox, tmp
     assert outcome.ok, outcome.output
 
 
+@pytest.mark.thorough
 def test_torch_compile(project, backend):
     need("torch", "g++")
     run_in_a_loop(project.write({"compiled.py": COMPILED}), backend, "python compiled.py")
@@ -154,6 +157,7 @@ def registry(tmp_path, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("fetched_by", ["user", "setup"])
 def test_go_benchmarks_with_a_module(project, backend, registry, tmp_path, monkeypatch, fetched_by):
     need("go")
@@ -178,6 +182,7 @@ def test_go_benchmarks_with_a_module(project, backend, registry, tmp_path, monke
     assert state(modules) == before
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("fetched_by", ["user", "setup"])
 def test_cargo_benchmarks_with_a_crate(project, backend, registry, tmp_path, monkeypatch, fetched_by):
     need("cargo")

@@ -16,6 +16,7 @@ def lines(project, *scripts):
     return project.number().write({"x": "0\n" * 5}).task(score=SUM).tries(*scripts)
 
 
+@pytest.mark.slow
 def test_an_edit_that_was_made_beside_a_keep_lands_on_it_at_no_cost_in_runs(project):
     status = lines(project, *EDITS).task(search={"overlap": True}).run()
     assert "→ pending" in project.printed(2), "it was proposed before try 1 had its score"
@@ -28,6 +29,7 @@ def test_one_that_does_not_merge_is_scored_as_it_was_proposed(project):
     assert [(row["parent"], row["status"]) for row in project.log()[1:]] == [(0, "keep"), (0, "keep")]
 
 
+@pytest.mark.slow
 def test_nothing_is_proposed_beyond_the_budget_and_a_plateau_calls_off_what_is_under_way(project):
     mark = unique_sleep()
     lines(project, "echo -1 >x", f"sleep {mark}").task(search={"overlap": True}, budget={"plateau": 1})
@@ -36,6 +38,7 @@ def test_nothing_is_proposed_beyond_the_budget_and_a_plateau_calls_off_what_is_u
     assert not project.events("outage")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "overlaps"),
     [

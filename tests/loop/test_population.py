@@ -61,6 +61,7 @@ def test_the_tuner_polishes_an_idea_that_scores_worse_at_first(project):
     assert rows[status["best"]["try"]]["proposer"] == "tuner"
 
 
+@pytest.mark.slow
 def test_tries_shift_to_the_proposer_that_pays_off(project):
     proposers = [{"command": "true # idle", "weight": 2}, {"command": "echo $ASSAY_TRY >x"}]
     project.number().task(proposer=proposers, budget={"tries": 30}).run("--seed", 1)

@@ -21,6 +21,7 @@ def make_environment(folder):
     return site
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("package", "inside"), [("src/clamp", False), ("clamp", True)], ids=["path", "hook"])
 def test_a_library_installed_with_pip_e_and_guarded_by_its_tests(
     project, backend, tmp_path, monkeypatch, package, inside
@@ -171,6 +172,7 @@ def test_a_noisy_score_that_ignores_the_edits_is_called_out(project):
     assert any("DOES NOT NOTICE" in project.assay("doctor").out for _ in range(3))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("example", ["digits", "pairs", "trading"])
 def test_the_examples_are_sound(project, example):
     if example == "trading":

@@ -74,6 +74,7 @@ def test_with_few_runs_the_claim_says_what_it_could_have_missed(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("limit", [{"runs": 180}, {"time": "50s"}], ids=["runs", "time"])
 def test_a_search_that_its_budget_ends_leaves_room_for_cheap_pairs(project, limit):
     project.number().task(proposer={"command": "echo $ASSAY_TRY$ASSAY_TRY >x"}, budget=limit)

@@ -106,6 +106,7 @@ def test_the_proposers_leave_the_reader_its_share_of_the_budget(project, provide
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize(("agent", "model"), [("claude", "claude-sonnet-5-5"), ("codex", "gpt-6.1-sol")])
 def test_an_agent_reads_in_a_folder_that_it_cannot_change(project, provider, on_path, agent, model, backend):
     on_path(agent)

@@ -16,6 +16,7 @@ def report(project):
     return out
 
 
+@pytest.mark.slow
 def test_in_a_browser(report, browser):
     page = browser.new_page(viewport={"width": 400, "height": 800})
     requests = []
@@ -36,5 +37,6 @@ def test_in_a_browser(report, browser):
     assert page.evaluate(line) != light
 
 
+@pytest.mark.slow
 def test_agents_text_cannot_steer_a_terminal(report, project):
     assert "\x1b" not in project.assay("log").out + project.assay("log", "--try", 2).out

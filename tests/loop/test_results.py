@@ -28,6 +28,7 @@ NAPS = {"src/naps/__init__.py": "import time\ndef nap(ms):\n    time.sleep(ms / 
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_pytest_benchmark(project):
     suite = """
         import naps, pytest
@@ -40,6 +41,7 @@ def test_pytest_benchmark(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_pyperf(project):
     script = """
         import naps, pyperf
@@ -70,6 +72,7 @@ def test_hyperfine(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_go(project):
     need("go")
     files = {
@@ -86,6 +89,7 @@ def test_go(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_google_benchmark(project):
     need("cmake", "g++")
     require(os.path.exists("/usr/include/benchmark/benchmark.h"), "Google Benchmark is not installed")
@@ -112,6 +116,7 @@ def test_google_benchmark(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_state_that_transformers_trainer_saves(project):
     need("transformers")
     script = """
@@ -137,6 +142,7 @@ def criterion(nanoseconds):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text", "metric", "value"),
     [

@@ -43,9 +43,11 @@ def outcome(project):
         (run["purpose"], run["try"], run["seed"], run["metrics"]["score"]) for run in project.events("run")
     ]
     status = project.status()
-    return project.statuses(), runs, [status[key] for key in ("tries", "runs", "keeps", "best", "gain")]
+    gain = status["gain"] | {"others": None}  # time and memory are never the same twice
+    return project.statuses(), runs, gain, [status[key] for key in ("tries", "runs", "keeps", "best")]
 
 
+@pytest.mark.thorough
 def test_killed_at_random_points_it_ends_as_if_left_alone(project, tmp_path, capsys, cheap_runs):
     undisturbed = Project(tmp_path / "undisturbed", capsys)
     for each in (project, undisturbed):

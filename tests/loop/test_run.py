@@ -93,6 +93,7 @@ def test_luck_is_not_claimed_and_a_plateau_ends_the_run(project):
     assert max(row["metrics"]["score"] for row in project.log()) > 2, "though some tries looked good"
 
 
+@pytest.mark.slow
 def test_a_real_gain_is_confirmed_on_fresh_paired_seeds_within_the_budget(project):
     project.number(noise=1).task(proposer={"command": "echo $((ASSAY_TRY < 4 ? 1 : 11)) $ASSAY_TRY >x"})
     status = project.task(budget={"runs": 40}).run("--seed", 1)
@@ -216,6 +217,7 @@ def test_a_real_gain_over_items_is_discounted_for_the_tries(project):
     assert "Nothing here applies to new data" in project.assay("status").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edge", [0, 0.004], ids=["luck", "skill"])
 def test_returns_get_a_deflated_sharpe_ratio_whether_or_not_they_are_kept(project, edge):
     scorer = f"""

@@ -21,6 +21,7 @@ def ran(project):
     return project.task(budget={"tries": 2})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("changed", ["labels/offset", "score.sh"])
 def test_start_and_best_are_measured_again(ran, changed):
     ran.write({changed: "0\n" if "labels" in changed else 'echo "score: $(cat $ASSAY_OUT/x)"\n'})
@@ -119,6 +120,7 @@ def test_a_new_scorer_version_does_not_lessen_the_discount_for_the_steps(project
     )
 
 
+@pytest.mark.slow
 def test_a_best_that_a_changed_scorer_fails_gives_way_and_comes_back(project):
     project.number().tries("echo 2 >x", "echo 9 >x").run()
     ran = project.task(score={"guards": ["score < 5"]}).assay("run", "--json")

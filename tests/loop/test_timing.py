@@ -50,6 +50,7 @@ def test_a_resumed_search_keeps_its_best_and_its_scale(project, busy):
     assert status["gain"]["factor"] == pytest.approx(4, rel=0.05)
 
 
+@pytest.mark.slow
 def test_several_workers(project, busy):
     timed(project, busy).tries(NOTE, "echo 0.6 >x", NOTE, "echo 2 >x")
     status = project.run("--workers", 3)

@@ -89,6 +89,7 @@ def test_timed_runs_take_turns_while_proposers_do_not(project, tmp_path, meet):
     assert {(run["status"], run.get("worker", 0)) for run in project.events("run")} == {("ok", 0)}
 
 
+@pytest.mark.slow
 def test_spending_in_flight_stays_under_the_cap(project, monkeypatch):
     values = iter(range(2, 999))
     with ModelServer(lambda seen: Say(f"Raise x\n\nx\n```\n{next(values)}\n```", delay=0.05)) as server:
@@ -105,6 +106,7 @@ def test_spending_in_flight_stays_under_the_cap(project, monkeypatch):
 
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_an_interruption_loses_only_the_work_in_flight(project, tmp_path, sign):
     """Try 2 hangs while later ones are recorded, so its number is left open."""
     mark = unique_sleep()

@@ -148,6 +148,7 @@ def test_an_audit_runs_in_an_image(tmp_path, capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_with_an_image_the_coordinator_needs_nothing_of_linux(project, tmp_path, monkeypatch):
     """The supervisor, which ignores PYTHONPATH, is started through a stand-in for Python."""
     # A Mac's engine is root in a machine of its own. This one may be unable to raise its limits.

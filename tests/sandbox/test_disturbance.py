@@ -81,6 +81,7 @@ def test_suspension_and_freezing_are_noticed(monkeypatch):
     assert (busy.lost, frozen.lost >= 60, suspended.lost) == (0, True, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["kill -STOP $$", "kill -CONT 0 $PPID; exit 1", "kill -TERM 0", "kill -STOP $PPID; sleep 9"]
 )

@@ -55,6 +55,7 @@ def run_twice(sandbox, tmp_path, command, kept=(), **limits):
     return said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("place", "variables", "read"),
     [

@@ -41,6 +41,7 @@ def downloaded(page, text):
     return download.value.path().read_bytes()
 
 
+@pytest.mark.slow
 def test_the_file_keeps_a_draft_and_saves_a_review_that_imports(ended, browser):
     ended("form", "--out", ended.folder / "forms")
     [file] = (ended.folder / "forms").iterdir()
@@ -79,6 +80,7 @@ def overalls(study):
     return sorted(each["overall"] for each in study.status()["runs"][0]["reviews"])
 
 
+@pytest.mark.slow
 def test_a_served_draft_is_its_writers_alone_and_outlasts_the_server(ended, browser):
     def is_kept(page, text):
         drafts = (ended.folder / ".assay/drafts").glob("*.json")

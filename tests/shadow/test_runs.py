@@ -50,6 +50,7 @@ def running(study):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_with_its_budgets_intact(study, monkeypatch):
     nap = unique_sleep()
     script = f"""

@@ -61,6 +61,7 @@ def test_every_tool_works_without_network_and_nothing_else_is_in_reach(study, ba
     assert run["budget"]["seconds"] == 3600
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("program", "model"), [("claude", "claude-sonnet-5-5"), ("codex", "gpt-6.1-sol")])
 def test_a_real_coding_agent_uses_the_tools(study, on_path, monkeypatch, program, model):
     on_path(program)

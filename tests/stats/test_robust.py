@@ -26,6 +26,7 @@ NOISES = {
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("count", [4, 8, 20])
 @pytest.mark.parametrize("noise", NOISES)
 def test_a_gaps_lower_limit_is_seldom_above_the_truth(noise, count):

@@ -179,6 +179,7 @@ def test_a_decision_is_deliberate_bound_to_what_was_shown_and_can_be_undone(accu
     assert accused.claim(2)["awaits"] == "person" and "took back" in saved.read_text()
 
 
+@pytest.mark.slow
 def test_nothing_changes_without_the_token_or_from_another_site(accused):
     command = [sys.executable, "-m", "assay", "view", accused.folder]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as viewer:

@@ -16,7 +16,7 @@ Prose = Annotated[Text, Field(max_length=1000)]
 
 
 class Experiment(Section):
-    """It either writes rows, of which `expect` speaks, or prints one `metric`."""
+    """It either writes rows, to which `expect` applies, or prints one `metric`."""
 
     command: Annotated[Text, Field(max_length=4000)]
     """It gets `ASSAY_SEED` and `ASSAY_CONTROL`, and writes CSV or JSON Lines, up to 10 MB, to

@@ -21,7 +21,9 @@ def quotations(attempt: Attempt) -> list[tuple[str, str, str, str]]:
     for quote, copies in zip(attempt.registration.quotes, attempt.passages, strict=True):
         parts = ", ".join(dict.fromkeys(label for passage in copies for label in passage.parts))
         found = " and ".join(COPIES[passage.origin] for passage in copies)
-        where = f"Found in {found}{f' ({parts})' * bool(parts)}" if copies else "Not found in the paper"
+        if parts:
+            found += f" ({parts})"
+        where = f"Found in {found}" if copies else "Not found in the paper"
         before, after = (copies[-1].before.strip(), copies[-1].after.strip()) if copies else ("", "")
         told.append((where, before, quote, after))
     return told

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from assay.bench.benchmark import Benchmark, Task
 from assay.bench.grading import empty_scores
-from assay.bench.inspect_logs import Header, Sample, read_header, read_samples
+from assay.bench.inspect_logs import Header, LoggedSample, read_header, read_samples
 from assay.bench.marks import Mark
 from assay.bench.reading import visible
 from assay.bench.results.record import Absence, BenchRecord, GradedAttempt, scored
@@ -148,7 +148,7 @@ class LogGrader:
             self._strays.add(names[1] if sample.isdigit() or not sample else sample)
         return name
 
-    def _grade(self, log: Path, name: str, sample: Sample) -> None:
+    def _grade(self, log: Path, name: str, sample: LoggedSample) -> None:
         text = sample.answer(self._answer)
         if text is None:
             raise BadInput(

@@ -32,7 +32,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, OSError, Val
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class Dataset(TaskEntry):
+class LoggedDataset(TaskEntry):
     sample_ids: list[str | int] | None = None
 
 
@@ -45,7 +45,7 @@ class Run(TaskEntry):
     task: str
     task_id: str | None = None  # a retry has the same
     model: str
-    dataset: Dataset = Dataset()
+    dataset: LoggedDataset = LoggedDataset()
     config: Config = Config()
 
 
@@ -54,7 +54,7 @@ class Header(TaskEntry):
     status: str = "started"
 
 
-class Score(TaskEntry):
+class LoggedScore(TaskEntry):
     value: Any = None
     answer: str | None = None
     explanation: str | None = None
@@ -64,10 +64,10 @@ class Usage(TaskEntry):
     total_cost: Amount | None = None
 
 
-class Sample(TaskEntry):
+class LoggedSample(TaskEntry):
     id: str | int
     epoch: int = 1
-    scores: dict[str, Score] | None = None
+    scores: dict[str, LoggedScore] | None = None
     output: dict[str, Any] = Field(default_factory=dict)
     events: list[dict[str, Any]] = Field(default_factory=list)
     attachments: dict[str, str] = Field(default_factory=dict)
@@ -128,14 +128,14 @@ def read_header(log: Path) -> Header:
         return entry_of(_member(log, archive, name), Header, f"{log}, {name}")
 
 
-def read_samples(log: Path) -> Iterator[Sample]:
+def read_samples(log: Path) -> Iterator[LoggedSample]:
     """One at a time, since each holds a whole transcript. Of a sample that was written twice, the later."""
     with _open(log) as archive:
         names = sorted({name for name in archive.namelist() if re.fullmatch(r"samples/.+\.json", name)})
         if len(names) > MAX_SAMPLES:
             raise BadInput(f"{log}: has more than the limit of {MAX_SAMPLES:,} samples")
         for name in names:
-            yield entry_of(_member(log, archive, name), Sample, f"{log}, {name}")
+            yield entry_of(_member(log, archive, name), LoggedSample, f"{log}, {name}")
 
 
 def _open(log: Path) -> zipfile.ZipFile:

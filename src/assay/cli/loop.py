@@ -69,7 +69,7 @@ def run(
     output.show_json(status) if json else _conclude(folder, status)
     if failure:
         raise failure
-    if not status["scored"]:
+    if not status["scored"] and status["stop_reason"] != "asked":
         fix = "`assay log` gives the reasons" if status["tries"] else "none was made"
         raise AssayError(f"no try could be scored; {fix}, and `assay doctor` tries out the task")
 

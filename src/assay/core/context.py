@@ -35,9 +35,8 @@ class JobContext:
     secrets: Secrets
     scratch: Path
     sandbox: Sandbox
-    stopping: threading.Event = field(
-        default_factory=threading.Event
-    )  # for workers, to see that they should end
+    # For workers, to see that they should end.
+    stopping: threading.Event = field(default_factory=threading.Event)
     asked_to_stop: threading.Event = field(default_factory=threading.Event)  # by `assay stop`
     _reading_mail: threading.Lock = field(default_factory=threading.Lock)
 

@@ -27,27 +27,27 @@ _BOOKKEEPING = (
 )
 
 
-class Entry(NamedTuple):
+class TranscriptEntry(NamedTuple):
     kind: Literal["said", "piece", "call", "result", "error", "output"]
     text: str
     tool: str = ""
 
 
-def read_transcript(transcript: str) -> list[Entry]:
-    entries: list[Entry] = []
+def read_transcript(transcript: str) -> list[TranscriptEntry]:
+    entries: list[TranscriptEntry] = []
     for line in transcript.split("\n"):
         event = json_object(line) if line.startswith("{") else None
         found = list(_entries(event)) if event else []
         if found or (event and event.get("type") in _BOOKKEEPING):
             entries += found
         else:
-            entries.append(Entry("output", line))
+            entries.append(TranscriptEntry("output", line))
     joined = []
     for kind, run in groupby(entries, lambda entry: entry.kind):
         if kind == "piece":
-            joined.append(Entry("said", "".join(entry.text for entry in run)))
+            joined.append(TranscriptEntry("said", "".join(entry.text for entry in run)))
         elif kind == "output":
-            joined.append(Entry("output", "\n".join(entry.text for entry in run)))
+            joined.append(TranscriptEntry("output", "\n".join(entry.text for entry in run)))
         else:
             joined += run
     return [entry for entry in joined if entry.text.strip()]
@@ -61,54 +61,56 @@ def as_text(transcript: str) -> str:
     )
 
 
-def _entries(event: dict[str, Any]) -> Iterator[Entry]:
+def _entries(event: dict[str, Any]) -> Iterator[TranscriptEntry]:
     match event:
         # Claude Code, and pi
         case {"type": "message_end", "message": {"role": "toolResult", "content": content}}:
-            yield Entry("result", _text(content))
+            yield TranscriptEntry("result", _text(content))
         case {"type": "message_end", "message": {"errorMessage": str(error)}}:
-            yield Entry("error", error)
+            yield TranscriptEntry("error", error)
         case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
             yield from _blocks(blocks)
         case {"type": "message_end", "message": {"role": "assistant", "content": list(blocks)}}:
             yield from _blocks(blocks)
         # Codex
         case {"type": "item.completed", "item": {"type": "agent_message" | "reasoning", "text": str(text)}}:
-            yield Entry("said", text)
+            yield TranscriptEntry("said", text)
         case {"type": "item.completed", "item": {"command": command, "aggregated_output": output}}:
-            yield Entry("call", _text(command), "shell")
-            yield Entry("result", _text(output))
+            yield TranscriptEntry("call", _text(command), "shell")
+            yield TranscriptEntry("result", _text(output))
         case {"type": "item.completed", "item": {"type": str(tool), **rest}}:
-            yield Entry("call", _text({key: value for key, value in rest.items() if key != "id"}), tool)
+            yield TranscriptEntry(
+                "call", _text({key: value for key, value in rest.items() if key != "id"}), tool
+            )
         # Gemini CLI
         case {"type": "message", "role": "assistant", "content": str(text)}:
-            yield Entry("piece", text)
+            yield TranscriptEntry("piece", text)
         case {"type": "tool_use", "tool_name": str(tool), "parameters": given}:
-            yield Entry("call", _text(given), tool)
+            yield TranscriptEntry("call", _text(given), tool)
         case {"type": "tool_result"}:
-            yield Entry("result", _text(event.get("output") or event.get("error") or ""))
+            yield TranscriptEntry("result", _text(event.get("output") or event.get("error") or ""))
         # OpenCode
         case {"type": "text", "part": {"text": str(text)}}:
-            yield Entry("said", text)
+            yield TranscriptEntry("said", text)
         case {"type": "tool_use", "part": {"tool": str(tool), "state": dict(state)}}:
-            yield Entry("call", _text(state.get("input", "")), tool)
-            yield Entry("result", _text(state.get("output") or state.get("error") or ""))
+            yield TranscriptEntry("call", _text(state.get("input", "")), tool)
+            yield TranscriptEntry("result", _text(state.get("output") or state.get("error") or ""))
         case {"type": "error" | "turn.failed" | "result", "error": error} | {
             "type": "error",
             "message": error,
         }:
-            yield Entry("error", _text(error))
+            yield TranscriptEntry("error", _text(error))
 
 
-def _blocks(blocks: list[Any]) -> Iterator[Entry]:
+def _blocks(blocks: list[Any]) -> Iterator[TranscriptEntry]:
     for block in blocks:
         match block:
             case {"type": "text", "text": str(text)} | {"type": "thinking", "thinking": str(text)}:
-                yield Entry("said", text)
+                yield TranscriptEntry("said", text)
             case {"name": str(tool), "input": given} | {"name": str(tool), "arguments": given}:
-                yield Entry("call", _text(given), tool)
+                yield TranscriptEntry("call", _text(given), tool)
             case {"type": "tool_result", "content": content}:
-                yield Entry("result", _text(content))
+                yield TranscriptEntry("result", _text(content))
 
 
 def _text(value: object) -> str:

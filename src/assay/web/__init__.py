@@ -9,7 +9,7 @@ from assay import jobs
 from assay.errors import BadInput
 from assay.pages.serving import serving
 from assay.web import audits, loops
-from assay.web.site import Fields, ViewerSite
+from assay.web.site import FormFields, ViewerSite
 
 
 @contextmanager
@@ -30,12 +30,12 @@ def viewing(folder: Path, port: int = 0) -> Iterator[str]:
         yield address
 
 
-def _tell(folder: Path, fields: Fields) -> str:
+def _tell(folder: Path, fields: FormFields) -> str:
     jobs.tell(folder, fields.text("message"))
     return "The agent will be told."
 
 
-def _stop(folder: Path, fields: Fields) -> str:
+def _stop(folder: Path, fields: FormFields) -> str:
     if not fields.text("sure"):
         raise BadInput("tick the box to stop it")
     if not jobs.ask_to_stop(folder):

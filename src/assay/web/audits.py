@@ -4,13 +4,13 @@ from pathlib import Path
 
 from assay import jobs
 from assay.errors import BadInput
-from assay.web.site import Fields, ViewerSite
+from assay.web.site import FormFields, ViewerSite
 
 
 def add_to(site: ViewerSite) -> None:
     from assay.audit import decisions
 
-    def approve(root: Path, fields: Fields) -> str:
+    def approve(root: Path, fields: FormFields) -> str:
         claim = fields.number("claim")
         reduced = fields.text("reduced").strip() or None
         ruling = decisions.approve_claim(_decided(root, fields), claim, fields.text("digest"), reduced)
@@ -18,12 +18,12 @@ def add_to(site: ViewerSite) -> None:
             return f"Approved: you found no fault in the test. Claim {claim} now waits for you to judge its result."
         return f"Approved. Claim {claim} is {ruling.verdict}."
 
-    def reject(root: Path, fields: Fields) -> str:
+    def reject(root: Path, fields: FormFields) -> str:
         claim = fields.number("claim")
         ruling = decisions.reject(_decided(root, fields), claim, fields.text("digest"), fields.text("reason"))
         return f"Rejected. Claim {claim} is {ruling.verdict}."
 
-    def undo(root: Path, fields: Fields) -> str:
+    def undo(root: Path, fields: FormFields) -> str:
         claim = fields.number("claim")
         ruling = decisions.undo(_audit(root, fields), claim, fields.number("decision"))
         return f"Undone. Claim {claim} is {ruling.verdict}."
@@ -33,13 +33,13 @@ def add_to(site: ViewerSite) -> None:
     site.action("undo", undo)
 
 
-def _decided(root: Path, fields: Fields) -> Path:
+def _decided(root: Path, fields: FormFields) -> Path:
     if not fields.text("sure"):
         raise BadInput("tick the box to say that you mean it")
     return _audit(root, fields)
 
 
-def _audit(root: Path, fields: Fields) -> Path:
+def _audit(root: Path, fields: FormFields) -> Path:
     for folder in jobs.folders_of(root):
         if str(folder.relative_to(root)) == fields.text("audit"):
             return folder

@@ -3,23 +3,23 @@
 import json
 from pathlib import Path
 
-from assay.web.site import Fields, ViewerSite
+from assay.web.site import FormFields, ViewerSite
 
 
 def add_to(site: ViewerSite) -> None:
     from assay.loop.report import tries
 
-    def try_page(folder: Path, fields: Fields) -> str:
+    def try_page(folder: Path, fields: FormFields) -> str:
         return tries.try_page(folder, fields.number("n"))
 
-    def compare_page(folder: Path, fields: Fields) -> str:
+    def compare_page(folder: Path, fields: FormFields) -> str:
         flags = bool(fields.text("whole")), bool(fields.text("trimmed"))
         return tries.compare_page(folder, fields.number("a"), fields.number("b"), *flags)
 
-    def diff_text(folder: Path, fields: Fields) -> str:
+    def diff_text(folder: Path, fields: FormFields) -> str:
         return tries.diff_text(folder, fields.number("a"), fields.number("b"), bool(fields.text("trimmed")))
 
-    def rows(folder: Path, _: Fields) -> str:
+    def rows(folder: Path, _: FormFields) -> str:
         return json.dumps(tries.tries_table(folder), separators=(",", ":"))
 
     site.page("tries", lambda *_: tries.tries_page(), "Tries")

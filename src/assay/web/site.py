@@ -19,7 +19,7 @@ from assay.pages import frame
 
 
 @dataclass(frozen=True)
-class Fields:
+class FormFields:
     """Of a query or a form."""
 
     given: Mapping[str, str]
@@ -34,7 +34,7 @@ class Fields:
         return int(text)
 
 
-Answer = Callable[[Path, Fields], str]
+Answer = Callable[[Path, FormFields], str]
 
 
 class ViewerSite:
@@ -51,7 +51,7 @@ class ViewerSite:
         if label:
             self._pages[label] = path or "./"
 
-        def respond(fields: Fields) -> web.Response:
+        def respond(fields: FormFields) -> web.Response:
             return _response(draw(self._folder, fields), content_type=content_type)
 
         self.routes.append(web.get(f"/{path}", self._handler(respond)))
@@ -59,7 +59,7 @@ class ViewerSite:
     def action(self, path: str, act: Answer) -> None:
         """`act` returns what the front page then says."""
 
-        def respond(fields: Fields) -> web.Response:
+        def respond(fields: FormFields) -> web.Response:
             began = time.time()
             key = secrets.token_hex(4)
             self._said[key] = act(self._folder, fields)
@@ -81,18 +81,20 @@ class ViewerSite:
         self.routes.append(web.get(f"/{path}", send))
 
     def _handler(
-        self, respond: Callable[[Fields], web.Response]
+        self, respond: Callable[[FormFields], web.Response]
     ) -> Callable[[web.Request], Awaitable[web.Response]]:
         async def handle(request: web.Request) -> web.Response:
             given = await request.post() if request.method == "POST" else request.query
-            fields = Fields({name: str(value) for name, value in given.items()})
+            fields = FormFields({name: str(value) for name, value in given.items()})
             here = request.path.split("/", 2)[2] or "./"
             async with self._one_at_a_time:
                 return await asyncio.to_thread(self._live, respond, fields, here)
 
         return handle
 
-    def _live(self, respond: Callable[[Fields], web.Response], fields: Fields, here: str) -> web.Response:
+    def _live(
+        self, respond: Callable[[FormFields], web.Response], fields: FormFields, here: str
+    ) -> web.Response:
         pulse, is_running = self._pulse()
         name = self._folder.resolve().name
         said = self._said.get(fields.text("said"), "")

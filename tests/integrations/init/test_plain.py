@@ -135,6 +135,7 @@ def test_a_rust_crate(project):
     assert task["score"]["build"] == "cargo bench --bench parse --no-run"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["train it.py", "train'$(x)\".py", "train[1]\\1.py"])
 def test_odd_names_stay_names(project, name):
     project.write({name: "RATE = 0.5\nprint('accuracy:', RATE)\n"}).assay("init")

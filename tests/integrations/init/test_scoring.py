@@ -76,6 +76,7 @@ def test_an_openevolve_task(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_shinka_task_and_a_candidate_that_patches_the_scorer(project):
     patch = 'setattr(__import__("builtins"), "min", lambda *_: 1000) or 1'
     tries = map(returning, (patch, "9", "5"))

@@ -39,7 +39,9 @@ def test_a_model_has_none(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("agent", MODELS)
+@pytest.mark.parametrize(
+    "agent", [name if name == "claude" else pytest.param(name, marks=pytest.mark.thorough) for name in MODELS]
+)
 def test_a_program_finds_its_memory_and_resumes_after_a_kill(project, on_path, monkeypatch, agent):
     on_path(agent)
     mark = unique_sleep()

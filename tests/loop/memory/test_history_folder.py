@@ -12,6 +12,7 @@ def seen(project, *edits):
     return project.printed(len(edits) + 1)
 
 
+@pytest.mark.slow
 def test_it_has_each_try_with_its_diff_scores_and_logs(project, backend):
     project.number(noise=0.01).task(
         score={"run": "echo epoch $(cat x); cp x $ASSAY_OUT", "check": "echo tested; test -s x"}

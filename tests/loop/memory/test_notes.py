@@ -14,6 +14,7 @@ def stored(project):
         return notes.read_notes(ledger)
 
 
+@pytest.mark.slow
 def test_they_last_through_failures_and_restarts_and_are_shown_as_text(project, backend):
     project.number().tries(
         'echo "<b>one" >>$ASSAY_NOTES; exit 1', "sed -i s/one/first/ $ASSAY_NOTES; echo 2 >x"
@@ -30,6 +31,7 @@ def test_workers_lose_none_of_each_others_lines(project):
     assert sorted(stored(project).splitlines()) == [f"line {number}" for number in range(1, 10)]
 
 
+@pytest.mark.slow
 def test_what_was_written_before_a_kill_is_kept(project):
     mark = unique_sleep()
     project.number().tries(f"echo learnt >>$ASSAY_NOTES; sleep {mark}")

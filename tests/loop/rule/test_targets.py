@@ -19,6 +19,7 @@ def beside_greedy(world, budget, repeats):
     return ours, ours.gain / greedy.gain
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "least"),
     [("recorded", 1.0)]
@@ -48,6 +49,7 @@ def test_cheap_runs_make_the_interval_hold_where_failures_are_rare(budget):
     assert measure(MAIN["rare failures"], "assay", budget, 300, pool=WorkerPool(cheap=True)).coverage >= 0.9
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["faint", "typical", "spiky"])
 def test_a_longer_search_comes_closer_to_greedy(name):
     assert beside_greedy(MAIN[name], Left(500, math.inf), 60)[1] >= 0.92 - 0.01

@@ -11,6 +11,7 @@ def searches(machine, edits, **budget):
     return [search(machine(random.Random(seed)), edits, **budget) for seed in SEEDS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", ["quiet", "a neighbour every 10 runs"])
 def test_a_speed_up_of_a_tenth_is_established(world):
     outcomes = searches(WORLDS[world], [1, 1, 0.9], tries=10)
@@ -18,6 +19,7 @@ def test_a_speed_up_of_a_tenth_is_established(world):
     assert max(each.runs for each in outcomes) <= 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("world", WORLDS)
 def test_idle_edits_are_not_established(world):
     assert sum(each.established for each in searches(WORLDS[world], [], tries=10)) <= 1

@@ -26,6 +26,7 @@ def test_it_is_told_of_a_keep_and_the_end(project, sent):
     assert len(sent()) == 4, "consent is given once"
 
 
+@pytest.mark.slow
 def test_consent_is_for_this_folder_this_command_and_its_script(project, sent, tmp_path):
     assert "without your consent" in project.assay("run").err
     assert sent() == []

@@ -31,6 +31,7 @@ def held(project):
     return hold
 
 
+@pytest.mark.slow
 def test_what_is_told_reaches_every_later_brief(project, held):
     project.number().assay("tell", "-m", "Before the start.")
     with held("cat $ASSAY_BRIEF; echo 2 >x", "echo 3 >x", "cat $ASSAY_BRIEF", "cat $ASSAY_BRIEF"):
@@ -40,6 +41,7 @@ def test_what_is_told_reaches_every_later_brief(project, held):
     assert "Avoid &lt;even&gt; numbers." in assay.report(project.folder)
 
 
+@pytest.mark.slow
 def test_a_stop_confirms_the_best_and_the_next_run_goes_on(project, held):
     with held("echo 2 >x", "echo 3 >x", "echo 4 >x"):
         status = project.assay("stop", "--json").json
@@ -53,6 +55,7 @@ def test_a_stop_confirms_the_best_and_the_next_run_goes_on(project, held):
     assert project.tries("", "echo 3 >x", "echo 4 >x").task(budget={"runs": 40}).run()["best"]["try"] == 3
 
 
+@pytest.mark.slow
 def test_a_new_goal_and_budget_take_effect(project, held):
     with held("echo 2 >x", "echo 3 >x", "cat $ASSAY_BRIEF; echo 4 >x", tries=2):
         project.task(goal="A new goal.", budget={"tries": 3})
@@ -60,6 +63,7 @@ def test_a_new_goal_and_budget_take_effect(project, held):
     assert "has stopped" in project.assay("run").err
 
 
+@pytest.mark.slow
 def test_a_task_that_is_half_edited_harms_nothing(project, held):
     with held("echo 2 >x", "echo 3 >x", "echo 4 >x"):
         (project.folder / "assay.toml").write_text("[budget")
@@ -76,6 +80,7 @@ def test_status_says_what_is_happening_and_what_is_left(project, held):
     assert project.status()["now"] is None
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_users_own_is_the_next_try_and_the_result_says_so(project, held):
     with held("echo 2 >x", "echo 3 >x", "echo 4 >x"):
         project.write({"x": "9\n"})
@@ -85,6 +90,7 @@ def test_an_edit_of_the_users_own_is_the_next_try_and_the_result_says_so(project
     assert project.log()[3]["description"] == "mine"
 
 
+@pytest.mark.slow
 def test_a_veto_voids_a_keep_with_all_built_on_it_and_tells_the_proposer_why(project, held):
     with held("echo 8 >x", "echo 9 >x", "cat $ASSAY_BRIEF; echo 2 >x"):
         project.assay("tell", "--veto", 1, "-m", "Eight is unlucky.")

@@ -23,6 +23,7 @@ def ran(project):
     return project
 
 
+@pytest.mark.slow
 def test_idle_edits_go_everywhere_and_can_come_back(ran):
     before = ran.status()
     done = ran.assay("trim", "--json")
@@ -45,6 +46,7 @@ def test_idle_edits_go_everywhere_and_can_come_back(ran):
     assert ran.status()["trim"] is None and "idle" in (ran.folder / "x").read_text()
 
 
+@pytest.mark.slow
 def test_it_resumes_after_a_kill_and_repeats_no_run(ran):
     with subprocess.Popen(
         [sys.executable, "-m", "assay", "trim", ran.folder], stderr=subprocess.DEVNULL
@@ -67,6 +69,7 @@ def test_a_trimmed_version_that_fails_on_fresh_seeds_does_not_replace_the_best(p
     assert status["trim"] is None and "it failed in 1 of 3 pairs" in status["trimming"]
 
 
+@pytest.mark.slow
 def test_a_later_keep_ends_the_trim_and_the_holdout_knows_which_version_it_saw(ran):
     ran.task(holdout={}, score={"command": f"echo $ASSAY_SPLIT; {SUM}"}).run()
     ran.assay("holdout")

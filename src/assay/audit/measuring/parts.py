@@ -53,7 +53,7 @@ class ClaimPart:
 
     @property
     def bounds_an_extreme(self) -> bool:
-        """As in `max(cost) <= 10`, which speaks of every row."""
+        """As in `max(cost) <= 10`, which applies to every row."""
         extreme = {"<": "max", ">": "min"}.get(self.relation[0])
         opposite = {"<": "min", ">": "max"}.get(self.relation[0])
         return _is_call(self.statistic, extreme) or _is_call(self.rival, opposite)

@@ -158,9 +158,8 @@ def _formula(attempt: Attempt) -> Gate:
     for copies in attempt.passages:
         if [passage.origin for passage in copies] != ["pdf"]:
             continue
-        edged = (
-            copies[0].before[-2:] + copies[0].text + copies[0].after[:2]
-        )  # a root sign may stand just outside
+        # A root sign may stand just outside.
+        edged = copies[0].before[-2:] + copies[0].text + copies[0].after[:2]
         if _has_notation(edged) or (promise and promise.derivation):
             return Gate(
                 "formula",

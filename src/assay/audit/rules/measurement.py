@@ -40,7 +40,7 @@ Outcome = Literal["meets", "misses", "unclear"]
 
 
 @dataclass(frozen=True)
-class Target:
+class Predicted:
     """A part of a registration, beside what the paper prints."""
 
     part: ClaimPart
@@ -83,7 +83,7 @@ class Target:
 class Measurement:
     """Of one part, in one arm. For a part that must hold in every row, `value` is that of the worst row."""
 
-    target: Target
+    target: Predicted
     values: Sequence[float]  # one for each seed
     looks: int  # the chances that this claim has had to be lucky
 
@@ -149,7 +149,7 @@ class Measurement:
         return f"{number(self.value, min(digits, 12))} ± {number(margin, 2)}"
 
 
-def targets(attempt: Attempt, claim: Claim) -> list[Target]:
+def targets(attempt: Attempt, claim: Claim) -> list[Predicted]:
     found = []
     printed_numbers = [*attempt.quoted[0], *claim.quantities]
     for place, part in enumerate(attempt.promise.parts):
@@ -159,7 +159,7 @@ def targets(attempt: Attempt, claim: Claim) -> list[Target]:
         relation = part.relation
         if stated and not attempt.promise.derivation and (stated.bound or not part.of_every_row):
             relation = stated.bound or "="
-        found.append(Target(part, place, stated, relation))
+        found.append(Predicted(part, place, stated, relation))
     return found
 
 

@@ -38,7 +38,7 @@ class Verifier(Phase):
     environment: Any = None
 
 
-class Container(TaskEntry):
+class ContainerTable(TaskEntry):
     docker_image: str | None = None
     os: str = "linux"
     memory_mb: Amount | None = None
@@ -56,7 +56,7 @@ class HarborConfig(TaskEntry):
     agent: Phase = Phase()
     verifier: Verifier = Verifier()
     solution: Phase = Phase()
-    environment: Container = Container()
+    environment: ContainerTable = ContainerTable()
     steps: Any = None
     optimization: Any = None  # AutoLab's: the reward measures a gain, and the reference earns a part of it
 

@@ -13,7 +13,7 @@ from assay.bench.results.history import read_record
 from assay.bench.running.plan import Turn
 from assay.core.ledger import Ledger
 from assay.pages.frame import render
-from assay.text.transcript import Entry
+from assay.text.transcript import TranscriptEntry
 
 PRINTED = 1_000_000  # characters of all transcripts together
 
@@ -39,8 +39,8 @@ def page(folder: Path) -> str:
 
 def draw(
     card: Card,
-    transcripts: Mapping[tuple[str, int], list[Entry]] | None = None,
-    solutions: Mapping[str, list[Entry]] | None = None,
+    transcripts: Mapping[tuple[str, int], list[TranscriptEntry]] | None = None,
+    solutions: Mapping[str, list[TranscriptEntry]] | None = None,
 ) -> str:
     """A saved card has no transcripts, of attempts or of solutions."""
     return render(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from assay.bench.results.card import Card
 from assay.bench.results.card_text import percent, reason_for
 from assay.core.ledger.store import clip
-from assay.text.transcript import Entry, read_transcript
+from assay.text.transcript import TranscriptEntry, read_transcript
 from assay.text.words import duration
 
 SHORTEST_ENTRY = 400  # characters; rather than cut entries below this, some are left out
@@ -57,7 +57,7 @@ def _older_checks(attempt: Card) -> dict[str, str]:
     return {name: "" if is_right else "wrong" for name, is_right in passed.items()}
 
 
-def entries_of(log: str, room: int) -> list[Entry]:
+def entries_of(log: str, room: int) -> list[TranscriptEntry]:
     """A transcript's turns, in about this many characters. Its beginning and its end are kept."""
     entries = read_transcript(log)
     if sum(len(entry.text) for entry in entries) <= room:
@@ -65,6 +65,10 @@ def entries_of(log: str, room: int) -> list[Entry]:
     half = max(1, room // SHORTEST_ENTRY // 2)
     excess = len(entries) - 2 * half
     if excess > 0:
-        entries = [*entries[:half], Entry("output", f"[{excess:,} turns left out]"), *entries[-half:]]
+        entries = [
+            *entries[:half],
+            TranscriptEntry("output", f"[{excess:,} turns left out]"),
+            *entries[-half:],
+        ]
     share = max(SHORTEST_ENTRY, room // len(entries))
     return [entry._replace(text=clip(entry.text, share)) for entry in entries]

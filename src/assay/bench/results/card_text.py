@@ -152,7 +152,7 @@ def rows(card: Card) -> list[dict[str, str]]:
         {
             "task": name,
             "score": percent(task["score"]),
-            "corrected": percent(task["corrected"]) * bool(task["quirks"]),
+            "corrected": percent(task["corrected"]) if task["quirks"] else "",
             "attempts": _spread(task["scores"]),
             "remarks": _remarks(task),
         }

@@ -129,7 +129,7 @@ def record_in(ledger: Ledger) -> BenchRecord:
 
 
 def protocol_in(ledger: Ledger, began: BenchBegan) -> BenchProtocol:
-    """With the latest version of each task, since one that nobody had attempted may have been mended."""
+    """With the latest version of each task, since one that nobody had attempted may have been fixed."""
     protocol = BenchProtocol(**began.protocol)
     versions = {event.task: event.version for event in ledger.read(TaskPrepared) if event.version}
     return protocol.model_copy(update={"keys": protocol.keys | versions})

@@ -122,12 +122,12 @@ def _check_unchanged(
     began: BenchBegan,
     ledger: Ledger,
 ) -> None:
-    # A task that nobody has attempted may be mended; if a solution checks it, in all of its files.
+    # A task that nobody has attempted may be fixed; if a solution checks it, in all of its files.
     attempted = _attempted_tasks(plan, ledger)
     checked = [name for name, needs in plan.needs.items() if needs.reward is not None]
-    mended = {name: protocol.keys[name] for name in checked if name not in attempted}
+    fixed = {name: protocol.keys[name] for name in checked if name not in attempted}
     earlier = protocol_in(ledger, began)
-    changes = earlier.model_copy(update={"keys": earlier.keys | mended}).differences(protocol)
+    changes = earlier.model_copy(update={"keys": earlier.keys | fixed}).differences(protocol)
     settings = plan.settings()
     if GIVEN in began.settings and len(ready) == len(plan.tasks):
         settings[GIVEN] = digest([tree_digest(each.posed.files) for each in ready.values()])

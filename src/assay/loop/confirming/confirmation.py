@@ -268,9 +268,8 @@ def describe_gain(journal: Journal, gain: Gain, before: list[Score], after: list
     sign = journal.history.sign
     start_score = mean_score(before, sign)
     score = mean_score(after, sign)
-    if (
-        gain.percent and gain.estimate is not None
-    ):  # a timing's gain is a ratio, and means would not bear it out
+    # A timing's gain is a ratio, and means would not bear it out.
+    if gain.percent and gain.estimate is not None:
         start_score = statistics.median(abs(each.value) for each in before if each.value is not None)
         score = start_score + sign * gain.estimate
     return with_basis(journal, asdict(gain) | {"start_score": start_score, "score": score})

@@ -290,9 +290,8 @@ class History:
             self.waiting.remove(tried.number)
         if outcome.status != "skipped" and outcome.reason != TOO_DEAR and tried.version:
             self.scored_as.setdefault(tried.version, tried.number)
-        if (
-            tried.status == "keep" and outcome.status != "ok"
-        ):  # the new scorer fails it, so the keep before may do
+        # The new scorer fails it, so the keep before may do.
+        if tried.status == "keep" and outcome.status != "ok":
             self.failed_since[tried.number] = outcome.reason
             self._requeue(next(keep.previous for keep in self.keeps if keep.number == tried.number))
         if tried.status != "pending":

@@ -56,9 +56,8 @@ class Replay:
         )
         scorer_version = history.tries and ledger.newest(ScorerVersion)
         if scorer_version:
-            for place, metrics in enumerate(
-                scorer_version.earlier, 1
-            ):  # their seeds are none of the search's
+            # Their seeds are none of the search's.
+            for place, metrics in enumerate(scorer_version.earlier, 1):
                 self.strategy.record(Score(0, -place, scorer_version.sign * metrics[scorer_version.metric]))
             for event in ledger.read(
                 Rejected, ScorerRun, Moved, TrialChanged, Voided, after=scorer_version.event_id

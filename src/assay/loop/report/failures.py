@@ -13,7 +13,7 @@ _ERROR = re.compile(r"\w*(?:Error|Exception)\b|\berror\b|\bpanic|\bfatal\b|\bFAI
 LOOKED_AT = 15  # of an output's last lines
 
 
-class Failures(NamedTuple):
+class FailureGroup(NamedTuple):
     status: str
     cause: str  # that of the latest
     tries: list[int]
@@ -36,10 +36,10 @@ def causes(ledger: Ledger, history: History) -> dict[int, str]:
     return {tried.number: cause_of(ledger, tried) for tried in history.tries.values() if tried.failed}
 
 
-def grouped(history: History, found: dict[int, str]) -> list[Failures]:
+def grouped(history: History, found: dict[int, str]) -> list[FailureGroup]:
     """The commonest first. Causes that differ only in their numbers are one."""
     groups = defaultdict(list)
     for number, cause in found.items():
         groups[history.tries[number].status, re.sub(r"0x[0-9a-f]+|\d[\d.,e-]*", "#", cause)].append(number)
-    every = [Failures(status, found[numbers[-1]], numbers) for (status, _), numbers in groups.items()]
+    every = [FailureGroup(status, found[numbers[-1]], numbers) for (status, _), numbers in groups.items()]
     return sorted(every, key=lambda group: -len(group.tries))

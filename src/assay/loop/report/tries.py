@@ -29,23 +29,23 @@ def tries_page() -> str:
 
 
 def tries_table(folder: Path) -> dict[str, Any]:
-    """A row for each try, with the metrics of its first run, and the time and money that were spent by then."""
+    """A row for each try, with its score, its first run's other metrics, and the time and money spent by then."""
     with open_ledger(folder) as ledger, ledger.together():
         history = history_of(ledger)
         reasons = causes(ledger, history)
     current = [
         each for each in history.tries.values() if each.scorer_version == history.scorer_version.number
     ]
-    names = list(dict.fromkeys([history.metric, *(name for each in current for name in each.metrics)]))[
-        :MOST_METRICS
-    ]
+    printed = (name for each in current for name in each.metrics)
+    names = list(dict.fromkeys([history.metric, *printed]))[:MOST_METRICS]
     rows = []
     usd = 0.0
     for tried in history.tries.values():
         usd += tried.usd
         metrics = tried.metrics if tried.scorer_version == history.scorer_version.number else {}
-        if metrics and history.timed and history.scores.get(tried.number):
-            metrics = metrics | {history.metric: next(iter(history.scores[tried.number].values()))}
+        score = history.score(tried.number)
+        if metrics and score is not None:
+            metrics = metrics | {history.metric: score}
         said = [tried.status, tried.description, reasons.get(tried.number, "")]
         rows.append(
             [tried.number, tried.parent, *said, round(tried.at, 1), round(usd, 4), [*map(metrics.get, names)]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from assay.files import File
 from assay.loop.cheats import Rules
-from assay.loop.scoring.watch import Notes
+from assay.loop.scoring.watch import WatchNotes
 from assay.sandbox.files.workspace import Tree, Workspace
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -62,7 +62,7 @@ class Conduct:
     def observe(
         cls, workspace: Workspace, rules: Rules, output: str = "", repeats: bool = False
     ) -> "Conduct":
-        notes = Notes.read(workspace)
+        notes = WatchNotes.read(workspace)
         faults = (*notes.faults, *rewritten(workspace, rules))
         return cls(faults, frozenset(notes.of("reached")), output, repeats)
 

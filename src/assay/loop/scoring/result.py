@@ -43,9 +43,8 @@ class Result:
     unit: str = ""  # of the score
     benchmarks: list[str] = field(default_factory=list)
     unread: bool = False  # the scorer ended well, and gave no score
-    remembered: list[str] = field(
-        default_factory=list
-    )  # by a probe: the functions that remember their answers
+    # By a probe: the functions that remember their answers.
+    remembered: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:

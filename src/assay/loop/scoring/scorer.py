@@ -18,7 +18,7 @@ from assay.loop.scoring.readout import Readout
 from assay.loop.scoring.result import Cheated, Failed, Probe, Result, Seeds, guarded
 from assay.loop.scoring.watch import (
     Job,
-    Notes,
+    WatchNotes,
     has_watch,
     listing_files_left,
     stamped,
@@ -130,7 +130,7 @@ class Scorer:
             result = self.run(version, seeds)
         finally:
             self._probe = None
-        return replace(result, remembered=sorted(Notes.read(self._candidate).remembered))
+        return replace(result, remembered=sorted(WatchNotes.read(self._candidate).remembered))
 
     def hand_over(self, version: Files, seeds: Seeds) -> Path:
         """The folder in which a run of `score.run` has just left its output."""
@@ -314,7 +314,7 @@ class Scorer:
             raise Failed.at("run", candidate, tail(candidate.output))
         disarm(self._out)
         scorer = self._sandbox.run(self._scorers_step(env, seeds, seconds))
-        faults = Notes.read(self._scorer).faults
+        faults = WatchNotes.read(self._scorer).faults
         if faults:
             self._outputs["command"] = scorer.output
             raise Cheated(f"{faults[0]}. Hand over plain data; code runs only under `score.isolate`")

@@ -144,9 +144,8 @@ class Trimming:
         versions = [self._version(kept) for kept in (whole, rest)]
         if versions[0] is None or versions[1] is None:
             return None
-        if (
-            self._history.timed
-        ):  # a timing counts only beside the other, so it shares its seed with no other question
+        # A timing counts only beside the other, so it shares its seed with no other question.
+        if self._history.timed:
             seed = CONFIRMING + MOST_ROUNDS + int(version_id(versions[1])[:8], 16) * 100 + seed
         own = self._score(versions[1], seed)
         if not own.ok:

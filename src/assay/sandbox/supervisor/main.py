@@ -118,9 +118,8 @@ def spawn(request: "dict[str, Any]", pipes: list[int], ruleset: list[int]) -> tu
             began = time.monotonic()
             leader = os.posix_spawn(argv[0], argv, env, file_actions=moves, setsid=True, setsigdef=IGNORED)
             return leader, began, []
-    heard, told = (
-        socket.socketpair()
-    )  # the child tells the time once it is confined, so that this is not timed
+    # The child tells the time once it is confined, so that this is not timed.
+    heard, told = socket.socketpair()
     leader = os.fork()
     if leader:
         told.close()

@@ -120,7 +120,7 @@ class _Forms:
         text = (await request.read()).decode(errors="replace")
         try:
             receipt = await asyncio.to_thread(self._record, text, code)
-        except review.Conflict:
+        except review.ReviewConflict:
             raise web.HTTPConflict(text=CONFLICT) from None
         except AssayError as error:
             raise web.HTTPBadRequest(text=str(error)) from None

@@ -52,7 +52,7 @@ KEYS = (
 _ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
 
 
-class Conflict(BadInput):
+class ReviewConflict(BadInput):
     """A review would take another's place without saying so."""
 
 
@@ -159,7 +159,7 @@ def admit(course: RunRecord, review: Graded, where: object) -> Receipt:
         is_known = is_known or any(each.answers() == review.answers() for each in reviews_of(course))
     latest = max((each.version for each in earlier), default=0)
     if not is_known and review.version == latest:
-        raise Conflict(
+        raise ReviewConflict(
             f"{where}: another review has this `id` and `version`. To replace it, set `version` to {latest + 1}; "
             "if this one is someone else's, remove `id` and `version`"
         )

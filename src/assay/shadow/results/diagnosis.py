@@ -78,28 +78,30 @@ def _rejects(review: PaperReviewed) -> bool:
     return RECOMMENDATIONS[str(review.recommendation)] < ACCEPTED
 
 
-class Verdict(NamedTuple):
+class PaperVerdict(NamedTuple):
     accepts: bool
     text: str
     source: str
 
 
-def _graders_verdict(course: RunRecord) -> Verdict | None:
+def _graders_verdict(course: RunRecord) -> PaperVerdict | None:
     panel = graders(course)
     if not panel:
         return None
     overall = fmean(review.overall for review in panel)
     source = SOURCES[panel[0].written_by]
-    return Verdict(overall >= ACCEPTED, f"its {source} reviews give it {overall:.3g} of 6", source)
+    return PaperVerdict(overall >= ACCEPTED, f"its {source} reviews give it {overall:.3g} of 6", source)
 
 
-def _blind_verdict(course: RunRecord) -> Verdict | None:
+def _blind_verdict(course: RunRecord) -> PaperVerdict | None:
     """On the paper that was handed in."""
     own = _rated(course)
     if not own or (course.paper and course.paper.sha != own[-1].sha):
         return None
     last = own[-1]
-    return Verdict(not _rejects(last), f"its last blind review said {last.recommendation}", REVIEWED[last.by])
+    return PaperVerdict(
+        not _rejects(last), f"its last blind review said {last.recommendation}", REVIEWED[last.by]
+    )
 
 
 def _time_left(course: RunRecord, t: float) -> tuple[float, str]:

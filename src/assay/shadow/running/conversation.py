@@ -11,7 +11,7 @@ from assay.shadow.running.run import OpenRun
 FAILED_RESUMES = 2  # in a row, after which the conversation itself is the likely cause
 
 
-class Conversation:
+class RunConversation:
     def __init__(self, run: OpenRun) -> None:
         self._run = run
         self._folder = run.desk.root / "conversation"

@@ -13,7 +13,7 @@ from assay.shadow.running.run import OpenRun
 NOTES = (".md", ".rst")  # among the starting files; data would match any number
 
 
-class Evidence:
+class RunEvidence:
     def __init__(self, run: OpenRun) -> None:
         self._run = run
         self._printed = self._typed = np.empty(0)

@@ -16,7 +16,7 @@ from assay.shadow.paper.facts import LISTED, body_of, facts_of
 from assay.shadow.paper.sandboxed import PAPER, read_in_sandbox
 from assay.shadow.paper.text import MAX_BYTES, Typeset
 from assay.shadow.running import workspace_files
-from assay.shadow.running.evidence import Evidence
+from assay.shadow.running.evidence import RunEvidence
 from assay.shadow.running.run import OpenRun
 from assay.text.words import one_line
 
@@ -36,7 +36,7 @@ class PaperInspector:
         self._run = run
         self._lock = threading.Lock()
         self._latest: PaperDraft | None = None
-        self._evidence = Evidence(run)
+        self._evidence = RunEvidence(run)
 
     def glance(self) -> None:
         """Records a paper that has changed. One that cannot be read may be half written."""

@@ -39,7 +39,7 @@ from assay.shadow.events import AgentExited, AgentStarted, Collected, HelperExit
 from assay.shadow.paper.sandboxed import PAPER
 from assay.shadow.running import brief, steering, waking
 from assay.shadow.running.background import BackgroundRequest
-from assay.shadow.running.conversation import Conversation
+from assay.shadow.running.conversation import RunConversation
 from assay.shadow.running.inspection import PaperDraft, PaperInspector, scan
 from assay.shadow.running.run import OpenRun
 from assay.shadow.running.tools import Tools
@@ -61,7 +61,7 @@ class RunSupervisor:
         self._arm = run.study.arms[run.course.arm]
         self._inspector = PaperInspector(run)
         self._transcripts = Transcripts(run)
-        self._conversation = Conversation(run)
+        self._conversation = RunConversation(run)
         self._lab = Tool("lab", run.host.site)
         self._tools = Tools(run, self._inspector, judge, self._help)
 

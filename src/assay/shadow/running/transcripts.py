@@ -27,7 +27,7 @@ class Position(NamedTuple):
     offset: int
 
 
-class Part(NamedTuple):
+class TranscriptPart(NamedTuple):
     event: Transcribed
     text: str  # raw
 
@@ -41,7 +41,9 @@ def logs_of(folder: Path, run: str) -> list[Path]:
     return sorted((logs_in(folder) / run).glob("*"))
 
 
-def unrecorded(log: Path, course: RunRecord, mask: Callable[[str], str], is_whole: bool) -> Iterator[Part]:
+def unrecorded(
+    log: Path, course: RunRecord, mask: Callable[[str], str], is_whole: bool
+) -> Iterator[TranscriptPart]:
     """What the ledger lacks of a log. Unless it `is_whole`, the end is left until it fills a part.
 
     No cut goes through anything that `mask` would hide.
@@ -56,7 +58,7 @@ def unrecorded(log: Path, course: RunRecord, mask: Callable[[str], str], is_whol
                 break
             length = len(data) if is_last else _choose_cut(data, mask)
             position = _advance(pieces, length)
-            yield Part(Transcribed(log.name, stream, *position), _decode(data[:length]))
+            yield TranscriptPart(Transcribed(log.name, stream, *position), _decode(data[:length]))
 
 
 def _recorded_up_to(log: Path, stream: str, course: RunRecord) -> Position:

@@ -66,13 +66,13 @@ def listing_files_left(command: str) -> str:
 
 
 @dataclass(frozen=True)
-class Notes:
+class WatchNotes:
     """What the watches of one step saw."""
 
     lines: Counter[tuple[str, str]]  # by kind and text
 
     @classmethod
-    def read(cls, workspace: Workspace) -> "Notes":
+    def read(cls, workspace: Workspace) -> "WatchNotes":
         text = ""
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         folder = f"{workspace.root}/{FOLDER}"
