@@ -15,7 +15,6 @@ from assay.core.ledger import Ledger
 
 @pytest.mark.slow
 @pytest.mark.thorough
-@pytest.mark.timeout(900)
 def test_a_loop_stops_before_the_time_limit_and_resumes_when_it_is_requeued(project):
     need("slurmctld", "slurmd", "sbatch", "ip")
     require(os.getuid() == 0, "Slurm's daemons need root")

@@ -39,7 +39,7 @@ def _design(record: StudyRecord, courses: list[RunRecord]) -> list[str]:
     images = {image for course in courses for image in course.images}
     return [
         f"Sample size: one question, and {count(len(main), 'finished run')} of {count(arms, 'arm')}. "
-        "That describes these runs; it does not rank the agents, nor apply to other questions.",
+        "That describes these runs; it does not rank the agents, nor speak of other questions.",
         f"Pilots: {listed(pilots)}. No prediction is scored on them."
         if pilots
         else "No pilot is on record here.",
