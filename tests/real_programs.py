@@ -49,7 +49,7 @@ def on_path(monkeypatch):
 def llama_server(tmp_path_factory):
     """The `base_url` of SmolLM2-135M-Instruct, as "openai:smollm2". Set `max_tokens`: it rambles."""
     model = TOOLS / "model/smollm2.gguf"
-    require(model.exists(), "SmolLM2 is not installed; run .ci/tools")
+    require(model.exists(), "SmolLM2 is not installed; run .ci/tools thorough")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     home = tmp_path_factory.mktemp("llama")

@@ -104,6 +104,8 @@ def test_a_bad_key_is_an_error_at_once(desk, spec):
     assert KEY not in f"{error.value}{[asdict(call) for call in desk.records]}"
 
 
+@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_provider_that_keeps_failing_is_unavailable(desk, spec):
     server = desk.serve(Fail(500))
     work = desk.hire(**spec, usd=5).work(desk.assign())

@@ -42,6 +42,7 @@ def test_refusals_and_empty_replies_are_asked_again_a_few_times(desk, model):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("model", MODELS)
 def test_a_rejected_request_says_why(desk, model):
     desk.serve(Fail(400, "prompt is too long"))
@@ -59,6 +60,7 @@ def test_a_link_is_not_followed_to_show_a_file(desk):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_real_model_is_heard_and_its_bad_edits_are_rejected(desk, llama_server):
     """SmolLM2 is too weak to edit code, so either ending will do."""
     agent = desk.hire(

@@ -106,6 +106,7 @@ def test_each_labelled_case_has_a_claim_of_its_own_and_is_fit_to_run(audit, tmp_
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_calibrate_counts_both_errors_of_a_reader_that_sees_no_label(audit, monkeypatch):
     def reader(seen):
         return answers(seen, **({"typed": "It stands there."} if "< (500" in seen.text else {}))

@@ -213,6 +213,8 @@ def test_a_plateau_lists_the_evidence_asked_for_and_the_report_says_what_moved_t
         assert expected in page
 
 
+@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("workers", [1, 3])
 def test_money_is_left_to_confirm_and_to_open_the_holdout(project, panel, workers):
     server = panel(one=Scripted(score=noisy(facts_shown, 0.05)), other=Scripted(score=noisy(facts_shown)))

@@ -87,6 +87,8 @@ def cache(tmp_path_factory):
     return folder / "hf"
 
 
+@pytest.mark.slow
+@pytest.mark.thorough
 def test_training_on_cached_and_mapped_data(project, backend, cache, monkeypatch):
     monkeypatch.setenv("HF_HOME", str(cache))
     before = state(cache)

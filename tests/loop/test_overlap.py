@@ -39,6 +39,7 @@ def test_nothing_is_proposed_beyond_the_budget_and_a_plateau_calls_off_what_is_u
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("changes", "overlaps"),
     [

@@ -37,6 +37,7 @@ def test_a_killed_runs_scratch_is_cleared_after_a_move(project, tmp_path, held_u
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("hides_original", [False, True])
 def test_a_copy_leaves_the_scratch_of_its_running_original(project, tmp_path, held_up, hides_original):
     copy = shutil.copytree(project.folder, tmp_path / "copy")

@@ -104,6 +104,8 @@ def test_large_and_ignored_data_is_read_where_it_lies(project, backend, home, tm
     assert ".assay" not in git(project.folder, "status", "--porcelain")
 
 
+@pytest.mark.slow
+@pytest.mark.thorough
 def test_uv_run_with_an_environment_made_by_the_set_up(project, backend):
     require(shutil.which("uv"), "uv is not installed")
     project.write(

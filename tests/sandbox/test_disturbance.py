@@ -163,6 +163,7 @@ def test_a_step_is_excused_when_something_else_fills_the_disk(backend, tmp_path)
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("step", ["proposer", "candidate"])
 def test_a_loop_repeats_a_step_that_failed_after_a_pause(project, step):
     mark = unique_sleep()

@@ -58,6 +58,7 @@ def imported(project, files, *tries):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_an_openevolve_task(project):
     status = imported(
         project,

@@ -37,6 +37,8 @@ def test_real_gains_are_made_and_established(name, least):
     assert 0 < result.stages[0] < result.stages[1] < result.stages[2] < result.gain
 
 
+@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["null", "drifting null", "whole numbers null"])
 def test_luck_is_seldom_kept_or_claimed(name):
     result = measure(MAIN[name], "assay", HUNDRED, 500)

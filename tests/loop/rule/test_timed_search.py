@@ -12,6 +12,7 @@ def searches(machine, edits, **budget):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("world", ["quiet", "a neighbour every 10 runs"])
 def test_a_speed_up_of_a_tenth_is_established(world):
     outcomes = searches(WORLDS[world], [1, 1, 0.9], tries=10)
@@ -20,6 +21,7 @@ def test_a_speed_up_of_a_tenth_is_established(world):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("world", WORLDS)
 def test_idle_edits_are_not_established(world):
     assert sum(each.established for each in searches(WORLDS[world], [], tries=10)) <= 1
