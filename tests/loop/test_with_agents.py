@@ -218,6 +218,7 @@ def test_an_unknown_model_needs_a_price_under_a_cap_and_has_no_cost_without_one(
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_real_small_model_drives_a_loop_and_no_bad_edit_is_kept(project, llama_server):
     """SmolLM2-135M is too weak to improve code: this shows the wiring, and the rejection of what it writes."""
     project.write({"f.py": "def f(n):\n    return sum(range(n))\n"})
