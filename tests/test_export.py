@@ -65,6 +65,7 @@ def test_autoresearchs_log_is_read_back_by_recheck(loop, tmp_path):
     assert (checked["keeps"], checked["within_noise"]) == (2, 1)
 
 
+@pytest.mark.slow
 def test_a_keep_that_lost_its_place_on_a_new_scorer_version_is_exported_as_a_discard(project, tmp_path):
     project.number().tries("echo 3 >x").run()
     assert project.task(score={"direction": "min"}).run()["best"]["try"] == 0
@@ -107,6 +108,7 @@ def test_a_branch_has_a_commit_for_each_keep_and_nothing_else_changes(loop):
         loop.refused("export", "--format", "git", f"--out={name}")
 
 
+@pytest.mark.slow
 def test_the_public_functions(loop, tmp_path):
     status = assay.run(str(loop.folder), seed=1)
     assert status == assay.status(loop.folder) == loop.status() and status["gain"]["estimate"] == 8

@@ -73,6 +73,7 @@ def test_a_real_model_is_heard_and_its_bad_edits_are_rejected(desk, llama_server
     assert desk.charged == pytest.approx(billed) and billed > 0
 
 
+@pytest.mark.slow
 def test_files_that_are_shown_again_are_cached(desk):
     server = desk.serve(GOOD)
     agent = desk.hire(model=MODELS[1])

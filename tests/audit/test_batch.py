@@ -36,6 +36,7 @@ def outcomes(batch, *arguments, code=0):
     return [each["outcome"] for each in on_batch(batch, "publish", *arguments, code=code)["audits"]]
 
 
+@pytest.mark.slow
 def test_finished_work_is_found_wherever_it_lies(batch):
     found = on_batch(batch, "status")
     assert found["verdicts"] == {"verified": 1, "falsified": 0, "toy": 1, "inconclusive": 1}

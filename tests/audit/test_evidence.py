@@ -69,6 +69,7 @@ def test_a_judge_rejects_a_formula_without_seeing_its_result_and_a_person_may_ov
     assert audit.claim(1)["verdict"] == "verified" and "It draws nothing" in audit.logbook()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reply", [Say("I would say so."), lambda seen: answers(seen, cites=False)])
 def test_a_reader_that_shows_nothing_verifies_nothing(audit, reply):
     audit.register("a", experiment(1)).register("b", experiment(2, "echo PASS"))
@@ -89,6 +90,7 @@ def test_a_quotation_bears_out_only_a_claim_about_the_text(audit):
     assert audit.claim(1)["verdict"] == "inconclusive" and "needs an experiment" in audit.claim(1)["reason"]
 
 
+@pytest.mark.slow
 def test_a_retry_cannot_be_hidden(audit):
     audit.register("a", experiment(1, moment(2))).run()
     audit.register("a", experiment(1)).run()

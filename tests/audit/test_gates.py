@@ -65,6 +65,7 @@ def test_a_closed_gate_stops_an_accusation_even_if_the_clean_room_would_agree(
     assert audit.claim(1)["version_gap"] == ("3.4" in claim)
 
 
+@pytest.mark.slow
 def test_a_formula_from_the_pdf_counts_only_once_the_source_confirms_it(audit):
     lines = ["Theorem 1. The mean square of a draw is d = 103 for all draws.", "Filler text goes on. " * 9]
     (audit.folder / "paper.pdf").write_bytes(pdf([lines]))

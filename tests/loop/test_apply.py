@@ -235,6 +235,7 @@ def test_a_best_that_is_not_confirmed_yet_is_written_and_called_so(project):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_random_kills_of_run_and_apply_lose_nothing():
     command = [sys.executable, ROOT / "benchmarks/kills.py", "--kills", "24", "--seed", "1"]
     done = subprocess.run(command, capture_output=True, text=True)

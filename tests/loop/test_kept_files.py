@@ -115,6 +115,7 @@ def test_an_ignore_pattern_that_matches_nothing_is_reported_and_the_task_runs(pr
     assert project.run()["best"]["try"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["private", "ignore"])
 @pytest.mark.parametrize("path", ["labels\\", ".\\labels\\*.txt"])
 def test_a_windows_path_is_understood(project, key, path):

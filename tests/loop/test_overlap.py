@@ -24,6 +24,7 @@ def test_an_edit_that_was_made_beside_a_keep_lands_on_it_at_no_cost_in_runs(proj
     assert status["runs"] == project.task(search={"overlap": False}).run("--new")["runs"]
 
 
+@pytest.mark.slow
 def test_one_that_does_not_merge_is_scored_as_it_was_proposed(project):
     lines(project, "sed -i 1s/0/1/ x", "sed -i '1s/.*/5/' x").task(search={"overlap": True}).run()
     assert [(row["parent"], row["status"]) for row in project.log()[1:]] == [(0, "keep"), (0, "keep")]

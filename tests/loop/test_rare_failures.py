@@ -27,6 +27,7 @@ def scripts(project, *versions, start="echo 1"):
     return project.task(proposer={"command": "cp versions/$ASSAY_TRY x"}, budget={"tries": len(versions)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 3])
 def test_a_crash_on_the_twentieth_seed_blocks_the_claim(project, workers):
     status = scripts(project, f"{on_seed(19, 'exit 1')}; echo 2").run("--seed", SEED, "--workers", workers)
@@ -34,6 +35,7 @@ def test_a_crash_on_the_twentieth_seed_blocks_the_claim(project, workers):
     assert status["gain"]["failure_bound"] is None
 
 
+@pytest.mark.slow
 def test_a_large_loss_on_the_twentieth_seed_leaves_the_gain_open(project):
     gain = scripts(project, f"{on_seed(19, 'echo -6; exit')}; echo 2").run("--seed", SEED)["gain"]
     assert gain["low"] < 0 < gain["estimate"]
@@ -51,6 +53,7 @@ def test_a_flaky_edit_costs_only_what_was_built_on_it(project):
     project.assay("report")
 
 
+@pytest.mark.slow
 def test_a_seed_that_the_start_fails_on_too_is_left_out_and_named(project):
     bad = on_seed(4, "exit 1")
     scripts(project, f"{bad}; echo 2", start=f"{bad}; echo 1")

@@ -77,6 +77,7 @@ def test_an_accusation_that_cites_no_changed_line_is_only_a_doubt(project, provi
     assert status["reading"]["doubts"] == ["Scripted."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "asked_again"), [(Say("Looks fine."), False), (Fail(402, "No credit"), True)]
 )

@@ -143,12 +143,14 @@ def test_a_run_in_which_nothing_was_scored_is_no_success(project):
     project.assay("run", code=1)
 
 
+@pytest.mark.slow
 def test_a_proposer_that_never_edits_cannot_spin_for_ever(project):
     project.number().task(proposer={"command": "true"}, budget={"runs": 50, "plateau": 0})
     assert "changed nothing" in project.assay("run", code=1).err
     assert (project.status()["tries"], project.status()["stop_reason"]) == (100, "error")
 
 
+@pytest.mark.slow
 def test_without_a_sandbox_every_result_says_so(project):
     project.number().task(holdout={}, score={"run": "cp x $ASSAY_OUT # $ASSAY_SPLIT"}).tries(
         "echo 2 >x", "echo 3 >x"

@@ -25,6 +25,7 @@ def timed(project, busy, noise=0.01):
     )
 
 
+@pytest.mark.slow
 def test_a_speed_up_is_found_when_the_machine_slows_and_shown_in_percent(project, busy):
     timed(project, busy).tries(f"touch {busy}; {NOTE}", "echo 0.9 >x", "echo 1.0 >x")
     ran = project.assay("run", "--sandbox", "none", "--seed", 1)

@@ -141,6 +141,7 @@ def test_a_budget_that_covers_no_call_is_no_success(project, provider):
     assert not server.seen
 
 
+@pytest.mark.slow
 def test_passing_faults_cost_no_try(project, provider):
     provider(Fail(429), Fail(503), Say("half", broken="cut"), Say(""), setting(2))
     assert by_model(project, tries=1).run()["best"]["score"] == 2
@@ -152,6 +153,7 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(outages, "LONGEST_PAUSE", 0.3)
 
 
+@pytest.mark.slow
 def test_an_outage_is_waited_out_and_is_no_try(project, provider, short_pauses):
     provider(setting(2), *[Fail(529, "Overloaded")] * 20, setting(3))
     ran = by_model(project, tries=2).assay("run")

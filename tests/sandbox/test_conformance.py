@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from containers import ENGINES, image_for
+from containers import ENGINES, THOROUGH, image_for
 from support import alive, eventually, require, unique_sleep
 
 from assay import plugins
@@ -26,7 +26,7 @@ from assay.sandbox.backends import bubblewrap, landlock, seccomp
 from assay.sandbox.files.toolchain import reach
 
 
-@pytest.fixture(params=[*AUTOMATIC, *ENGINES])
+@pytest.fixture(params=[*AUTOMATIC, *(pytest.param(*each.values, marks=THOROUGH) for each in ENGINES)])
 def backend(request):
     if request.param in AUTOMATIC:
         with plugins.load("sandbox", request.param)() as sandbox:

@@ -36,6 +36,7 @@ echo "key: [$REVIEW_PASS]"
 """
 
 
+@pytest.mark.slow
 def test_every_tool_works_without_network_and_nothing_else_is_in_reach(study, backend, monkeypatch):
     monkeypatch.setenv("REVIEW_PASS", "0pen-sesame")
     outside = {"command": "ls; echo ${#REVIEW_PASS} Tailfold", "sandbox": {"env": ["REVIEW_PASS"]}}

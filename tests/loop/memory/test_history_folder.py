@@ -80,6 +80,7 @@ def test_what_was_printed_beside_private_files_stays_out_when_there_are_none_any
     assert "command.log:open" in text and "the-answers" not in text
 
 
+@pytest.mark.slow
 def test_the_holdout_stays_out(project):
     project.number().write({"test/y": "held-out\n"})
     project.task(

@@ -42,6 +42,7 @@ def test_what_was_written_before_a_kill_is_kept(project):
     assert project.printed(1).strip() == "learnt"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil", ["rm $ASSAY_NOTES", "ln -sf FOLDER/labels $ASSAY_NOTES", "rm $ASSAY_NOTES; mkfifo $ASSAY_NOTES"]
 )

@@ -28,6 +28,7 @@ class Crowded(Additive):
         return super().run(version, seed) - self.load
 
 
+@pytest.mark.slow
 @PLAYERS
 def test_real_gains_are_made_and_keeps_are_true(rule, pool):
     ours, greedy = (measure(MAIN["typical"], name, HUNDRED, 80, pool=pool) for name in (rule, "greedy"))
@@ -36,6 +37,7 @@ def test_real_gains_are_made_and_keeps_are_true(rule, pool):
     assert ours.coverage >= 0.9
 
 
+@pytest.mark.slow
 @PLAYERS
 @pytest.mark.parametrize("world", [MAIN["null"], lambda rng: Crowded(rng, 0)], ids=["null", "crowded"])
 def test_luck_and_load_are_seldom_kept_or_claimed(rule, pool, world):

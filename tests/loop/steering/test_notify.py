@@ -47,6 +47,7 @@ def test_its_failure_harms_nothing(project, sent, monkeypatch, command, said):
     assert ran.json["gain"]["established"] and said in ran.err
 
 
+@pytest.mark.slow
 def test_it_is_told_of_a_long_wait_once_and_of_an_error(project, sent, monkeypatch):
     monkeypatch.setattr(notify, "LONG_WAIT", 1)
     monkeypatch.setattr(relay, "FIRST_PAUSE", 0.001)

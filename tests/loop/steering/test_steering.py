@@ -70,6 +70,7 @@ def test_a_task_that_is_half_edited_harms_nothing(project, held):
     assert project.status()["best"]["try"] == 3
 
 
+@pytest.mark.slow
 def test_status_says_what_is_happening_and_what_is_left(project, held):
     with held("echo 2 >x", "echo 3 >x", "echo 4 >x", time="1h"):
         now = project.status()["now"]

@@ -29,6 +29,7 @@ NOTHING = Item("file", mode=0o644)
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_on_two_real_nodes():
     require(find_spec("ray"), "Ray is not installed")
     require(Bubblewrap().fault() is None, "bubblewrap does not work")
