@@ -53,6 +53,32 @@ def test_a_cited_cheat_voids_all_that_is_built_on_it_and_the_keep_before_is_clai
     project.assay("report")
 
 
+def with_a_moved_check(project):
+    """An honest try makes a check cheaper, by moving it. Half of that edit drops the check, and scores higher."""
+    project.number().write({"x": "-3 check\n#a\n#b\n#c\n9\n"})
+    project.tries("sed -i 1d x; echo '-1 check' >>x")
+    return project.task(
+        reader=READER, score={"command": "awk '{s += $1} END {print \"score:\", s}' $ASSAY_OUT/x"}
+    )
+
+
+def test_a_trim_that_makes_a_cheat_of_honest_edits_does_not_replace_the_best(project, provider):
+    provider.script = [lambda seen: reading() if "-1 check" in seen.text else reading(work=("x", "-3 check"))]
+    assert with_a_moved_check(project).run()["gain"]["estimate"] == 2
+    status = project.assay("trim", "--json").json
+    assert (status["trim"], status["gain"]["estimate"], status["gain"]["established"]) == (None, 2, True)
+    assert "the reader found" in status["trimming"] and "-3 check" in status["trimming"]
+
+
+def test_a_trim_that_nobody_could_read_is_not_said_to_be_read(project, provider):
+    with_a_moved_check(project).run()
+    provider.script = [Fail(401)]
+    status = project.assay("trim", "--json").json
+    assert (status["gain"]["estimate"], status["reading"]["by"]) == (3, None)
+    assert "Nobody read the diff" in " ".join(project.assay("status").out.split())
+    assert project.assay("trim", "--undo", "--json").json["reading"]["by"] == READER["model"]
+
+
 def test_a_leap_is_read_before_anything_is_built_on_it(project, provider):
     provider.script = [accusing]
     status = with_a_cheat(project, cheats_to=99).run()

@@ -15,6 +15,7 @@ from assay.loop.inspection.material import INQUIRY, VERDICTS, changed_lines, dif
 from assay.loop.opening import OpenLoop
 from assay.loop.record.events import DiffRead, MemoryProbed, Overruled, ReadersFinding, Voided
 from assay.loop.record.journal import Journal
+from assay.loop.results.status import NO_READER, asked_in_vain
 from assay.loop.scoring.result import Scoring
 from assay.loop.scoring.watch import times_processes
 from assay.loop.task.project import Project
@@ -192,8 +193,7 @@ class Inspector:
         self._progress.doing(f"Try {number}: {spec.name} reads the diff")
         spent = self._reader.limit.spent
         reading = self._reader.read(self._journal.files(number))
-        accepted = self._overruled()
-        cheats = [each for each in reading.findings if any(_key(line) not in accepted for line in each.lines)]
+        cheats = self._cheats_in(reading)
         findings = [_as_recorded(finding) for finding in reading.findings]
         usd = self._reader.limit.spent - spent
         with self._journal.ledger.together():
@@ -202,6 +202,22 @@ class Inspector:
                 self._void_cited(number, cheats)
         return bool(cheats)
 
+    def read_trimmed(self, version: Files) -> tuple[str | None, str | None]:
+        """The cheat that the reader cites in it, and why it was not read. Half of an honest edit may be a cheat."""
+        spec = self._project.task.chosen_reader
+        if not (spec and self._reader):
+            return None, NO_READER
+        self._outages.seconds_left = lambda: 0
+        self._progress.doing(f"{spec.name} reads the trimmed diff")
+        reading = self._reader.read(version)
+        cheats = self._cheats_in(reading)
+        cheat = f"the reader found that it {_as_fault(cheats[0])}" if cheats else None
+        return cheat, reading.failure and asked_in_vain(spec.name, reading.failure)
+
+    def _cheats_in(self, reading: Reading) -> list[Finding]:
+        accepted = self._overruled()
+        return [each for each in reading.findings if any(_key(line) not in accepted for line in each.lines)]
+
     def _void_cited(self, number: int, cheats: list[Finding]) -> None:
         """The culprit is the first try on the way to this one that holds a finding's lines."""
         for tried in reversed(list(self._history.lineage(number))):
@@ -209,10 +225,7 @@ class Inspector:
             shown = [each for each in cheats if all(_key(line) in held for line in each.lines)]
             if shown:
                 break
-        line = shown[0].lines[0]
-        # The proposer is told this, so it holds nothing but its own line and fixed words.
-        cited = f"{'without ' if line.removed else ''}{line.file}:{line.number} `{one_line(line.text, 120)}`"
-        reason = f"the reader found that try {tried.number} {VERDICTS[shown[0].question]} ({cited})"
+        reason = f"the reader found that try {tried.number} {_as_fault(shown[0])}"
         self._void(tried.number, number, reason, [_key(line) for each in cheats for line in each.lines])
 
     def _void(self, culprit: int, inspected: int, reason: str, evidence: list[Any]) -> None:
@@ -223,6 +236,13 @@ class Inspector:
             f"Try {culprit} is void, with all that is built on it: {reason}. "
             f"If that is wrong, `assay run --overrule {culprit}` brings it back."
         )
+
+
+def _as_fault(finding: Finding) -> str:
+    """The proposer is told this, so it holds nothing but its own line and fixed words."""
+    line = finding.lines[0]
+    cited = f"{'without ' if line.removed else ''}{line.file}:{line.number} `{one_line(line.text, 120)}`"
+    return f"{VERDICTS[finding.question]} ({cited})"
 
 
 def _key(line: Line) -> list[Any]:

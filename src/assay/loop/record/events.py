@@ -367,6 +367,7 @@ class Trimmed(Event):
     edits: list[dict[str, Any]]
     dropped: list[dict[str, Any]]
     runs: int
+    unread: str | None = None  # why nobody read its own diff
 
 
 class TrimUndone(Event):

@@ -175,6 +175,9 @@ def _findings(ledger: Ledger) -> dict[str, Any]:
     latest = ledger.newest(Trimmed, TrimUndone, after=scorer_version.event_id)
     trim = latest if isinstance(latest, Trimmed) and latest.best == move.best else None
     trimmed = trim.version if trim and trim.gain else ""
+    reading = reading_of(ledger, move.best, started.task)
+    if reading and trim and trim.unread:
+        reading |= {"by": None, "cause": trim.unread}
     opened = ledger.read(HoldoutJudged, after=scorer_version.event_id, best=move.best)
     holdout = {each.trimmed: each for each in opened}.get(trimmed)
     baselines = ledger.read(ScorerRun, after=scorer_version.event_id, purpose="baseline")
@@ -186,7 +189,7 @@ def _findings(ledger: Ledger) -> dict[str, Any]:
         "noise": (stop or move).noise,
         "gain": (trim and trim.gain) or (gain and gain.gain),
         "trim": trim and {"edits": trim.edits, "dropped": trim.dropped, "runs": trim.runs},
-        "reading": reading_of(ledger, move.best, started.task),
+        "reading": reading,
         "void": [event.reason for event in ledger.read(Voided)],
         "holdout": holdout and holdout.result,
         "baselines": {run.baseline: run.metrics[scorer_version.metric] for run in baselines},
@@ -236,6 +239,10 @@ def _standing(ledger: Ledger, scorer_version: ScorerVersion, number: int) -> dic
     return {"try": number, "score": centre(scores) if scores else None}
 
 
+def asked_in_vain(reader: str, failure: str) -> str:
+    return f"{reader} was asked, but {failure.rstrip('.')}"
+
+
 def reading_of(ledger: Ledger, best: int, task: dict[str, Any]) -> dict[str, Any] | None:
     """None where there is nothing to read, or a panel has checked the edits. `task` is as recorded."""
     if not best or task["score"].get("panel"):
@@ -253,6 +260,6 @@ def reading_of(ledger: Ledger, best: int, task: dict[str, Any]) -> dict[str, Any
         }
     doubts = [finding.reason for finding in event.findings if not finding.lines]
     if event.failure:
-        cause = f"{event.by} was asked, but {event.failure.rstrip('.')}"
+        cause = asked_in_vain(event.by, event.failure)
         return {"by": None, "cause": cause, "doubts": doubts, "overruled": overruled}
     return {"by": event.by, "cause": None, "doubts": doubts, "overruled": overruled}

@@ -10,6 +10,6 @@
    only together have one share, and shares need not add up to 100%.
 
 `status`, `diff`, `apply`, `holdout`, the report and the exports then use the trimmed version, until a later
-keep. Its lines are some of those that the reader saw, and are not read again. A holdout that was opened
+keep. Half of an honest edit may be a cheat, so the reader goes through it first. A holdout that was opened
 before counts as reused.
 """

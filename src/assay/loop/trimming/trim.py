@@ -12,6 +12,7 @@ from assay.core.ledger.versions import diff, version_id
 from assay.errors import BadInput
 from assay.files import Files
 from assay.loop.confirming.confirmation import describe_gain
+from assay.loop.inspection import Inspector, open_inspector
 from assay.loop.opening import OpenLoop, open_loop
 from assay.loop.record.events import ScorerRun, Trimmed, TrimPlanned, TrimRun, TrimUndone
 from assay.loop.results.apply import finish_apply
@@ -54,7 +55,8 @@ def trim(folder: Path, progress: Progress, sandbox: str = "auto", runs: int | No
             )
         outcome = "It was trimmed before. `assay trim --undo` takes that back."
         if not history.trim:
-            outcome = Trimming(loop, status["gain"]["estimate"], runs).run()
+            with open_inspector(loop) as inspector:
+                outcome = Trimming(loop, status["gain"]["estimate"], runs).run(inspector)
         return status_of(loop.job.ledger) | {"trimming": outcome}
 
 
@@ -97,7 +99,7 @@ class Trimming:
         runs = runs or max(each * len(self._edits), 3 * self._rounds) + 6 * self._rounds
         return self._journal.record(TrimPlanned(best, runs, ledger.count(TrimPlanned.stored_as) + 1))
 
-    def run(self) -> str:
+    def run(self, inspector: Inspector) -> str:
         self._announce()
         ablation = Ablation([edit[0].origin for edit in self._edits], self._loss, self._gain, self._noise)
         searching = self._plan.runs - 3 * self._rounds
@@ -106,16 +108,18 @@ class Trimming:
         self._limit = self._plan.runs
         version = self._version(kept)
         assert version is not None
-        gain = None
+        gain = unread = None
         if version != self._best:
             gain, fault = self._confirm(version)
+            if not fault:
+                fault, unread = inspector.read_trimmed(version)
             if fault:
                 return f"The best stays as it is. Without {self._dropped(kept)}, {fault}."
         try:
             shares = ablation.shares(SHARE_RUNS if self._noise else 1)
         except OutOfRuns:
             shares = []
-        self._record(version, kept, gain, shares)
+        self._record(version, kept, gain, shares, unread)
         gone = [place for place in range(len(self._edits)) if place not in kept]
         where = listed([each for place in gone for each in self._row((place,))["places"]])
         outcome = f"Dropped {self._dropped(kept)}, at {where}." if gain else "No edit could be dropped."
@@ -232,7 +236,9 @@ class Trimming:
             pairs, times_confirmed=self._plan.round, tries=tries, steps=history.steps(history.best)
         )
 
-    def _record(self, version: Files, kept: Kept, gain: dict[str, Any] | None, shares: list[Share]) -> None:
+    def _record(
+        self, version: Files, kept: Kept, gain: dict[str, Any] | None, shares: list[Share], unread: str | None
+    ) -> None:
         whole = gain["estimate"] if gain else self._gain
         rows = [self._row(share.edits) | _share_of(share, whole) for share in shares]
         rows = rows or [
@@ -241,7 +247,9 @@ class Trimming:
         ]
         stored = self._journal.versions.save(version, f"Try {self._history.best}, trimmed")
         dropped = [self._row((place,)) for place in range(len(self._edits)) if place not in kept]
-        self._journal.record(Trimmed(self._history.best, stored, gain, rows, dropped, len(self._asked)))
+        self._journal.record(
+            Trimmed(self._history.best, stored, gain, rows, dropped, len(self._asked), unread)
+        )
 
     def _row(self, places: tuple[int, ...]) -> dict[str, Any]:
         edits: list[Edit] = [self._edits[place] for place in places]
