@@ -18,6 +18,7 @@ test-slow: .venv/.dev
 	pytest --numprocesses 3 --dist worksteal -q -m "slow and not thorough"
 
 test-thorough: .venv/.dev
+	bash .ci/tools thorough
 	pytest --numprocesses 3 --dist worksteal -q -m thorough
 
 lint: .venv/.dev
