@@ -1,5 +1,6 @@
 """Who does the work: the table that a task calls [proposer]."""
 
+import shutil
 from functools import partial
 from typing import Annotated, Self
 
@@ -10,6 +11,14 @@ from assay.config import Seconds, Text
 from assay.models.spec import PROVIDERS, ModelSpec, split_model
 
 LOGIN = "login: the agent holds its own login and has network, and its spending is only what it reports"
+
+
+SELF_SUFFICIENT = ("claude", "codex")  # the agents that need no model named
+
+
+def installed_agent() -> str | None:
+    """For a drafted file."""
+    return next(filter(shutil.which, SELF_SUFFICIENT), None)
 
 
 class AgentSpec(ModelSpec):

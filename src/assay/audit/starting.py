@@ -3,10 +3,10 @@
 import json
 import os
 import re
-import shutil
 from functools import partial
 from pathlib import Path
 
+from assay.agents.spec import installed_agent
 from assay.audit.folder import AuditFolder
 from assay.audit.paper import Paper
 from assay.audit.rules.quantities import quantities
@@ -16,7 +16,6 @@ from assay.text.words import count
 
 CLAIMS_FILE = "claims.txt"
 MOST_CLAIMS, LONGEST_CLAIM = 12, 500
-AGENTS = ("claude", "codex")  # those that need no model named
 CODE_FOLDERS = ("code", "src")
 ASSERTING = ("Theorem", "Proposition", "Corollary", "Lemma")
 
@@ -66,7 +65,7 @@ def start_audit(folder: Path, paper: str, claims: Path | None, code: Path | None
         raise BadInput(f"{file}: exists already; edit it, or name another folder")
     folder.mkdir(parents=True, exist_ok=True)
     code = code or next((folder / name for name in CODE_FOLDERS if (folder / name).is_dir()), None)
-    agent = next(filter(shutil.which, AGENTS), None)
+    agent = installed_agent()
     needs = code and code / "requirements.txt"
     place = _from(folder, code) if code else "code"
     inside = os.path.basename(place) if place.startswith("..") else place

@@ -2,17 +2,16 @@
 
 import json
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from assay.agents.spec import SELF_SUFFICIENT, installed_agent
 from assay.bench.benchmark import Benchmark, Needs, open_benchmark
 from assay.bench.spec import BenchSpec
 from assay.errors import BadInput
 from assay.files import refuse_dangling_link
 from assay.text.words import count, listed
 
-AGENTS = ("claude", "codex")  # these choose a model by themselves
 TEMPLATE = """\
 # `assay bench doctor` tries out this run, and `assay bench run` starts it.
 {choice}
@@ -55,11 +54,11 @@ def start_bench(folder: Path, name: str, source: Path, split: str | None, only: 
     spec = BenchSpec(benchmark=benchmark.name, tasks=str(place), split=split, only=list(only))
     needs = {task: benchmark.needs(each, spec) for task, each in tasks.items()}
     keys = spec.model_dump(exclude_defaults=True) | {"variant": spec.chosen_variant}
-    agent = next(filter(shutil.which, AGENTS), None)
+    agent = installed_agent()
     has_limits = any(each.seconds for each in needs.values())
     text = TEMPLATE.format(
         choice="\n".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()),
-        agent=agent or AGENTS[0],
+        agent=agent or SELF_SUFFICIENT[0],
         timeout='# timeout = "1h"  # absent: each task\'s own' if has_limits else 'timeout = "1h"',
         gpu=json.dumps(any(each.gpu for each in needs.values())),
         judge='\n[judge]\nmodel = "openai:o3-mini"\neffort = "high"\n' if benchmark.judge else "",
@@ -70,7 +69,7 @@ def start_bench(folder: Path, name: str, source: Path, split: str | None, only: 
     file.write_text(text, encoding="utf-8")
     notes = _notes(benchmark, needs)
     if agent is None:
-        notes.append(f"Neither {' nor '.join(AGENTS)} is on your PATH. Say who works under [agent].")
+        notes.append(f"Neither {' nor '.join(SELF_SUFFICIENT)} is on your PATH. Say who works under [agent].")
     return notes
 
 

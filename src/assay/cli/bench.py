@@ -47,9 +47,7 @@ def init(name: str, folder: Path, tasks: Path, split: str | None, only: tuple[st
     from assay.bench.starting import start_bench
 
     notes = start_bench(folder, name, tasks, split, only)
-    output.show(f"Wrote {folder / 'bench.toml'}. Look it over; `assay bench doctor` then tries it out.")
-    for note in notes:
-        output.paragraph(note, "- ")
+    output.show_draft(folder / "bench.toml", "bench", notes)
 
 
 @bench.command()

@@ -54,6 +54,12 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     show("\n".join("  ".join([*map(str.ljust, line, widths), line[-1]]).rstrip() for line in lines))
 
 
+def show_draft(file: Path, job: str, notes: Sequence[str]) -> None:
+    show(f"Wrote {file}. Look it over; `assay {job} doctor` then tries it out.")
+    for note in notes:
+        paragraph(note, "- ")
+
+
 def end_with_checkup(found: dict[str, Any], as_json: bool) -> None:
     if as_json:
         show_json(found)

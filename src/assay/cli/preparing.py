@@ -22,9 +22,7 @@ def init(paper: str, folder: Path, claims: Path | None, code: Path | None) -> No
     from assay.audit.starting import start_audit
 
     notes = start_audit(folder, paper, claims, code)
-    output.show(f"Wrote {folder / 'audit.toml'}. Look it over; `assay audit doctor` then tries it out.")
-    for note in notes:
-        output.paragraph(note, "- ")
+    output.show_draft(folder / "audit.toml", "audit", notes)
 
 
 @click.command()

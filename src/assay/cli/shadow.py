@@ -40,9 +40,7 @@ def init(folder: Path, original: tuple[Path, ...], question: str | None) -> None
     from assay.shadow.planning.starting import start_study
 
     notes = start_study(folder, original, question)
-    output.show(f"Wrote {folder / 'study.toml'}. Look it over; `assay shadow doctor` then tries it out.")
-    for note in notes:
-        output.paragraph(note, "- ")
+    output.show_draft(folder / "study.toml", "shadow", notes)
 
 
 @shadow.command()

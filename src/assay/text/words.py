@@ -42,6 +42,10 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
 
 
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]{0,20}[A-Za-z]", "", text)
+
+
 def printable(text: str) -> str:
     """Without the characters that would steer a terminal."""
     return CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))

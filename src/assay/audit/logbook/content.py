@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from assay.audit.verdicts import Verdict
 from assay.secrets import Secrets
-from assay.text.words import printable
+from assay.text.words import printable, without_colour
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")  # its last letter would hide the start of a key
 _SHAPES = Secrets()
 
 
@@ -55,4 +54,5 @@ class Logbook:
 
 
 def clean(text: str) -> str:
-    return _SHAPES.redact(printable(re.sub("[\u2028\u2029]", "\n", _COLOUR.sub("", text))))
+    text = without_colour(text)  # a code's last letter would hide the start of a key
+    return _SHAPES.redact(printable(re.sub("[\u2028\u2029]", "\n", text)))

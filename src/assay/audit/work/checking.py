@@ -10,7 +10,7 @@ from assay.audit.events import Checked, ExperimentRun
 from assay.audit.registration import REGISTRATION_FILE
 from assay.audit.rules.cleanroom import looks_at
 from assay.audit.rules.facts import Attempt, Claim, attempt_of
-from assay.audit.rules.finding import by_arithmetic
+from assay.audit.rules.finding import AttemptFinding, by_arithmetic
 from assay.audit.rules.gates import paper_gates
 from assay.audit.rules.measurement import targets
 from assay.audit.rules.notes import notes_on
@@ -71,7 +71,7 @@ def try_out(
         series = Series(audit, attempt, draft.scripts, secrets.token_hex(16), keep, called_off)
         attempt.measured = series.finish(claim)
     found = by_arithmetic(attempt, claim, looks)
-    obstacles = _obstacles(attempt, claim, looks)
+    obstacles = _obstacles(found, attempt, claim, looks)
     if attempt.failure:
         obstacles[0] += explain(audit.job.secrets.redact(outputs[-1]), "setup")
     return {
@@ -87,8 +87,7 @@ def try_out(
     }
 
 
-def _obstacles(attempt: Attempt, claim: Claim, looks: int) -> list[str]:
-    found = by_arithmetic(attempt, claim, looks)
+def _obstacles(found: AttemptFinding, attempt: Attempt, claim: Claim, looks: int) -> list[str]:
     if found.shows == "fault":
         return [
             f"gate `{gate.name}`: {gate.reason}"

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from assay.core.ledger import Ledger
 from assay.loop.record.history import History, Try
-from assay.text.words import one_line
+from assay.text.words import one_line, without_colour
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 _ERROR = re.compile(r"\w*(?:Error|Exception)\b|\berror\b|\bpanic|\bfatal\b|\bFAILED\b")
 LOOKED_AT = 15  # of an output's last lines
 
@@ -25,7 +24,7 @@ def cause_of(ledger: Ledger, tried: Try) -> str:
     if tried.status != "crash":
         return reason
     outputs = [text for name, text in ledger.attachments(tried.outcome).items() if name != "sample"]
-    end = _COLOUR.sub("", b"".join(outputs[-1:])[-10_000:].decode(errors="replace"))
+    end = without_colour(b"".join(outputs[-1:])[-10_000:].decode(errors="replace"))
     lines = [line for line in end.splitlines() if line.strip()][-LOOKED_AT:]
     named = [line for line in lines if _ERROR.search(line)]
     last = one_line("".join((named or lines)[-1:]), 200)

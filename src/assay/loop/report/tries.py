@@ -102,7 +102,7 @@ def compare_page(folder: Path, one: int, other: int, is_whole: bool, is_trimmed:
     pair = chosen(history, one), chosen(history, other)
     change = None
     if all(each.version for each in pair):
-        change = diff_of(*_sides(folder, one, other, is_trimmed), None if is_whole else DIFF_LINES)
+        change = diff_of(*_sides(ledger, history, one, other, is_trimmed), None if is_whole else DIFF_LINES)
     return render(
         __package__,
         "compare.html",
@@ -116,17 +116,17 @@ def compare_page(folder: Path, one: int, other: int, is_whole: bool, is_trimmed:
 
 
 def diff_text(folder: Path, one: int, other: int, is_trimmed: bool) -> str:
-    return diff(*_sides(folder, one, other, is_trimmed))
-
-
-def _sides(folder: Path, one: int, other: int, is_trimmed: bool) -> tuple[Files, Files]:
     with open_ledger(folder) as ledger:
         history = history_of(ledger)
-    after = (
-        history.best_version if is_trimmed and other == history.best else version_of(chosen(history, other))
-    )
+    return diff(*_sides(ledger, history, one, other, is_trimmed))
+
+
+def _sides(ledger: Ledger, history: History, one: int, other: int, is_trimmed: bool) -> tuple[Files, Files]:
+    before, after = (version_of(chosen(history, number)) for number in (one, other))
+    if is_trimmed and other == history.best:
+        after = history.best_version
     versions = Versions(ledger.state)
-    return versions.load(version_of(chosen(history, one))), versions.load(after)
+    return versions.load(before), versions.load(after)
 
 
 def _beside(history: History, pair: tuple[Try, Try]) -> list[list[str]]:

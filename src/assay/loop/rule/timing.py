@@ -259,9 +259,8 @@ class TimedSearch:
 
 def _among_like_runs(differences: Sequence[float]) -> float:
     """Their median, if up to half came from a change of speed. Rounded timings often agree, so the rest count too."""
-    low = sorted(differences)[
-        int(0.3 * len(differences))
-    ]  # under normal noise, the median is 1.75 times this
+    # Under normal noise, the median is 1.75 times this.
+    low = sorted(differences)[int(0.3 * len(differences))]
     return max(min(1.75 * low, statistics.median(differences)), statistics.fmean(differences) / 8)
 
 

@@ -27,9 +27,8 @@ class First(NamedTuple):
     seconds: float  # that preparing took
     result: Result | None = None
     parents: Result | None = None  # for a timing, the run of its parent just before
-    checks: Sequence[
-        tuple[Result, Result]
-    ] = ()  # of the start and the try, where it may have broken a guard by luck
+    # Of the start and the try, where it may have broken a guard by luck.
+    checks: Sequence[tuple[Result, Result]] = ()
 
 
 class Runs:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from assay.stats import Estimate, mean_of
 
 Kept = frozenset[int]  # edits, by their places
-Losses = Callable[
-    [Kept, Kept, int], float | None
-]  # what the second scores below the first on a seed; None: it fails
+# What the second scores below the first on a seed. None: it fails.
+Losses = Callable[[Kept, Kept, int], float | None]
 
 TOLERANCE = 0.1  # of the gain: what all that is dropped may cost together, where noise could hide it
 SURE = 2.0  # standard errors

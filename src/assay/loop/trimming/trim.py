@@ -28,10 +28,8 @@ from assay.loop.trimming.edits import Edit, find_edits, make_version
 from assay.progress import Progress
 from assay.text.words import count, duration, listed, signed
 
-FEWEST_ROUNDS, MOST_ROUNDS = (
-    3,
-    20,
-)  # of a confirmation, each with a run of the start, the best and the trimmed
+# Of a confirmation, each with a run of the start, the best and the trimmed.
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 20
 MOST_LOSS = 1 / 3  # of the gain, at the far end of the interval
 DIFF_CHARS = 20_000
 SHARE_RUNS = 4  # for each edit that stays, where there is noise
@@ -119,9 +117,8 @@ class Trimming:
             shares = ablation.shares(SHARE_RUNS if self._noise else 1)
         except OutOfRuns:
             shares = []
-        self._record(version, kept, gain, shares, unread)
-        gone = [place for place in range(len(self._edits)) if place not in kept]
-        where = listed([each for place in gone for each in self._row((place,))["places"]])
+        trimmed = self._record(version, kept, gain, shares, unread)
+        where = listed([place for row in trimmed.dropped for place in row["places"]])
         outcome = f"Dropped {self._dropped(kept)}, at {where}." if gain else "No edit could be dropped."
         if not ablation.is_whole or not shares:
             outcome += " The budget ran out first; after `assay trim --undo`, more --runs go further."
@@ -238,7 +235,7 @@ class Trimming:
 
     def _record(
         self, version: Files, kept: Kept, gain: dict[str, Any] | None, shares: list[Share], unread: str | None
-    ) -> None:
+    ) -> Trimmed:
         whole = gain["estimate"] if gain else self._gain
         rows = [self._row(share.edits) | _share_of(share, whole) for share in shares]
         rows = rows or [
@@ -247,7 +244,7 @@ class Trimming:
         ]
         stored = self._journal.versions.save(version, f"Try {self._history.best}, trimmed")
         dropped = [self._row((place,)) for place in range(len(self._edits)) if place not in kept]
-        self._journal.record(
+        return self._journal.record(
             Trimmed(self._history.best, stored, gain, rows, dropped, len(self._asked), unread)
         )
 

@@ -3,17 +3,16 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from assay.agents.spec import installed_agent
 from assay.errors import BadInput
 from assay.sandbox.site import tree_of
 from assay.shadow.planning import materials
 from assay.shadow.planning.spec import FILE
 
 SEALED, START = "sealed", "start"
-AGENTS = ("claude", "codex")  # those that need no model named
 MOST_ADDRESSES = 10
 
 _ADDRESS = re.compile(r"https?://[\w.-]+/[\w./~-]*\w", re.ASCII)
@@ -57,7 +56,7 @@ def start_study(folder: Path, originals: Sequence[Path], question: str | None) -
         raise BadInput(f"{file}: exists already; edit it, or name another folder")
     addresses = _addresses_in(originals)
     names = [os.path.relpath(path.resolve(), folder.resolve()) for path in originals]
-    agent = next(filter(shutil.which, AGENTS), None)
+    agent = installed_agent()
     arm = f'[arms.{agent}]\nagent = "{agent}"' if agent else '[arms.own]\ncommand = "python agent.py"'
     text = _TEMPLATE.format(
         question=json.dumps(question or "", ensure_ascii=False),

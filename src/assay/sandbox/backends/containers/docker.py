@@ -48,6 +48,11 @@ class Docker(ContainerSandbox):
         """If so, root inside is this user outside."""
         return "rootless" in ask([self.program, "info", "--format", "{{json .SecurityOptions}}"])
 
+    @property
+    def _user(self) -> str:
+        """This one, as a container knows it."""
+        return "0:0" if self.is_rootless else f"{os.getuid()}:{os.getgid()}"
+
     def obtain(self, image: Image) -> str:
         dockerfile = dockerfile_of(image)
         if dockerfile:
@@ -101,8 +106,7 @@ class Docker(ContainerSandbox):
         if step.image.is_writable:
             argv += ["--user=0:0", *(f"--cap-add={name}" for name in TO_INSTALL)]
         else:
-            user = "0:0" if self.is_rootless else f"{os.getuid()}:{os.getgid()}"
-            argv += [f"--user={user}", "--read-only"]
+            argv += [f"--user={self._user}", "--read-only"]
             if all(mount.target != "/tmp" for mount in mounts):
                 argv.append(f"--tmpfs=/tmp:rw,exec,mode=1777,size={room}")
         if sys.platform != "linux":  # where the supervisor cannot see its processes
@@ -124,8 +128,7 @@ class Docker(ContainerSandbox):
         """What it made as root, or as another user, must be this user's to remove."""
         if not (step.image and step.image.is_writable and step.write):
             return ":"
-        user = "0:0" if self.is_rootless else f"{os.getuid()}:{os.getgid()}"
-        return shlex.join(["chown", "-hR", user, *step.write])
+        return shlex.join(["chown", "-hR", self._user, *step.write])
 
     def remove_line(self, name: str) -> list[str]:
         return [self.program, "rm", "--force", name]

@@ -9,9 +9,8 @@ from assay.sandbox.access import SHELL
 from assay.sandbox.step import Step
 
 IN_PYTHON = str(Path(__file__).resolve().parents[1] / "bridge.py")
-IN_PERL = str(
-    Path(__file__).resolve().with_name("bridge.pl")
-)  # Debian's and Ubuntu's smallest images have Perl
+# Debian's and Ubuntu's smallest images have Perl.
+IN_PERL = str(Path(__file__).resolve().with_name("bridge.pl"))
 HOST = "host.docker.internal"  # as a container in a virtual machine knows the machine around that
 
 
