@@ -22,7 +22,7 @@ def test_init_drafts_an_audit_that_doctor_reads(audit, tmp_path, monkeypatch):
         return ended.value.code
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("assay.audit.starting.AGENTS", ())
+    monkeypatch.setattr("assay.agents.spec.SELF_SUFFICIENT", ())
     (tmp_path / 'a "paper".tex').write_text(
         PAPER.replace("Elsewhere", "We find that it is faster than 2 others, and")
     )
